@@ -1,0 +1,30 @@
+"""The one error that users are meant to see."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+MOST_NAMES_LISTED = 20
+
+
+class InputError(ValueError):
+    """The input or the options were refused. The message names the cause and ends with the fix."""
+
+
+def fold(name: object) -> str:
+    """A name without regard to case or spaces."""
+    return "".join(str(name).split()).casefold()
+
+
+def find_name(wanted: object, names: Iterable[str], what: str) -> str:
+    """The one of `names` that the user means, or an error that offers the nearest."""
+    names = list(names)
+    if str(wanted) in names:
+        return str(wanted)
+    folded = {fold(name): name for name in reversed(names)}
+    if fold(wanted) in folded:
+        return folded[fold(wanted)]
+    nearest = get_close_matches(fold(wanted), folded, n=1, cutoff=0.5)
+    hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
+    listed = ", ".join(map(repr, names[:MOST_NAMES_LISTED]))
+    more = ", ..." if len(names) > MOST_NAMES_LISTED else ""
+    raise InputError(f"There is no {what} {str(wanted)!r}.{hint} Choose from: {listed}{more}.")

@@ -1,0 +1,1 @@
+"""The zip parts of a workbook, for reading and rendering."""

@@ -1,0 +1,1 @@
+"""Frozen records that pass between reading, detection and rendering."""

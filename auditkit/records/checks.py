@@ -1,0 +1,29 @@
+"""Findings that rest on several rows, or on a test other than the residual."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """One finding of a check, such as a set of duplicates or a price rise."""
+
+    reason: str  # names only `Columns.shared` values, as it reaches the HTML and the JSON
+    records: tuple[int, ...]  # empty where no row is at fault, as with a gap in a series
+    amount: float  # the money in question
+    currency: str = ""
+
+
+@dataclass(frozen=True)
+class Check:
+    """The outcome of one test of the whole ledger."""
+
+    name: str  # as `--tests` spells it; also "recomputation", "party", "new-party" and "shift"
+    title: str
+    ran: bool
+    summary: str  # the result in a sentence or two, or why the test was skipped
+    parameters: dict[str, str] = field(default_factory=dict)
+    patterns: tuple[Pattern, ...] = ()  # weightiest first
+    left_out: int = 0  # further patterns that are counted in the summary but not listed
+    table: pd.DataFrame | None = None  # for Benford: digits, count, observed, expected

@@ -1,0 +1,130 @@
+"""The one summary that every output renders. Writers compute no statistics of their own."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+
+from auditkit.records.checks import Check
+from auditkit.records.columns import Columns
+from auditkit.records.fit import Fit
+from auditkit.records.ledger import Choice, Population
+from auditkit.records.review import Review
+
+PRIORITIES = ("high", "medium", "low")
+RESULT_COLUMNS = (
+    "role",
+    "expected",
+    "low",
+    "high",
+    "difference",
+    "score",
+    "p_value",
+    "forest_score",
+    "forest_p",
+    "verdict",
+    "priority",
+    "reason",
+)
+
+
+@dataclass(frozen=True)
+class Total:
+    rows: int
+    amount: Decimal
+
+
+@dataclass(frozen=True)
+class Account:
+    """The tie-out and the money at stake, in one currency."""
+
+    currency: str  # "" if the ledger has only one
+    records: Total  # = reference + tested + unscored, in recorded amounts
+    reference: Total
+    tested: Total
+    unscored: Total
+    control_difference: Decimal | None  # records less `--control-total`
+    weakly_tested: Total  # tested rows whose range is too wide to show a doubled amount
+    above: Total  # tested rows above their range, and the sum of their differences
+    below: Total
+    unflagged_difference: Decimal  # the net difference of the other tested rows
+
+
+@dataclass(frozen=True)
+class FlagCount:
+    """Flags among the rows of one role."""
+
+    role: str
+    scored: int
+    high: int
+    medium: int
+    low: int
+    outside_by_chance: float  # to set beside high + medium
+    cross_check: int  # verdict `both` or `forest`
+    cross_check_by_chance: float
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Every scored row, binned. The last bin also takes all that lies beyond it."""
+
+    edges: np.ndarray
+    reference: np.ndarray
+    tested: np.ndarray
+
+
+@dataclass(frozen=True)
+class KnownCatch:
+    """How many `--known` rows one threshold catches."""
+
+    threshold: str
+    flagged: int
+    caught: int
+    known: int
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A finished audit. It holds only the rows that outputs show, so any size of ledger fits.
+
+    `flagged`, `unscored`, `near` and `sample` are indexed by record and hold RESULT_COLUMNS,
+    `recorded` and `currency`. `flagged` adds `sign` (see `Formula`), `similar` (a tuple of up to
+    three records) and `also` (a tuple with the titles of the checks that hit the row).
+    """
+
+    name: str
+    version: str
+    created: datetime
+    settings: str  # TOML that repeats the run
+    objective: str
+    warnings: tuple[str, ...]  # to be said before anything else
+    headline: tuple[str, ...]  # what was tested, against what, what was found, how much money
+    choices: tuple[Choice, ...]
+    population: Population
+    columns: Columns
+    accounts: tuple[Account, ...]
+    counts: tuple[FlagCount, ...]
+    fits: tuple[Fit, ...]
+    forest_threshold: float
+    materiality: float
+    flagged: pd.DataFrame  # worst first: by priority, tested before reference, then by score
+    unscored: pd.DataFrame
+    near: pd.DataFrame  # the unflagged tested rows nearest each threshold, 2,000 or so at most
+    sample: pd.DataFrame  # an even sample of the scored rows, 2,000 at most
+    # The ledger's rows and places for every record above, in `similar`, a pattern or a note.
+    cells: pd.DataFrame
+    places: pd.DataFrame
+    similar_cells: pd.DataFrame  # the rows that `similar` points to; they may be another file's
+    similar_places: pd.Series  # for each of those, where it is: "row 12", "2025.xlsx row 12"
+    residuals: Histogram  # of `score`, signed as the difference is; the first bin is open too
+    scores: Histogram
+    forest_scores: Histogram  # of -log10(forest_p)
+    checks: tuple[Check, ...]
+    # By party, strongest evidence first: rows, recorded, difference, low, high (its interval),
+    # p_value, flagged, currency. Empty if there is no party column.
+    parties: pd.DataFrame
+    known: tuple[KnownCatch, ...]
+    review: Review
+    all_rows_at: str | None  # where every row's result is, when the workbook cannot hold them

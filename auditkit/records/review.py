@@ -1,0 +1,23 @@
+"""A reviewer's work on earlier findings, matched to today's records."""
+
+from dataclasses import dataclass, field
+
+STATUSES = ("Open", "Explained", "Error")
+
+
+@dataclass(frozen=True)
+class Note:
+    status: str
+    explanation: str
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Review:
+    notes: dict[int, Note] = field(default_factory=dict)  # by record
+    # Notes whose row changed or vanished, each with a description of that row.
+    unmatched: tuple[tuple[str, Note], ...] = ()
+
+    def records(self, status: str) -> list[int]:
+        wanted = status.casefold()
+        return [at for at, note in self.notes.items() if note.status.strip().casefold() == wanted]

@@ -1,0 +1,1 @@
+"""Findings as a workbook, a report, JSON and terminal text."""

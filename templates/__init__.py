@@ -1,0 +1,1 @@
+"""Pages, styles and scripts of the report and the local page."""
