@@ -1,13 +1,17 @@
 """A ledger as it was read: typed records, where each came from, and what was set aside."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 Kind = Literal["number", "date", "code", "text"]
+
+LARGEST_EXACT = 2.0**53 / 100  # past this, a float holds no cents
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,12 @@ class ColumnTotal:
     kind: Kind
     totals: dict[str, Decimal]  # by currency, "" if there is only one; empty unless a number
 
+    def merge(self, other: "ColumnTotal") -> "ColumnTotal":
+        totals = dict(self.totals)
+        for currency, total in other.totals.items():
+            totals[currency] = totals.get(currency, Decimal(0)) + total
+        return replace(self, totals=totals)
+
 
 @dataclass(frozen=True)
 class Population:
@@ -82,3 +92,61 @@ class Population:
     columns: tuple[ColumnTotal, ...]
     set_aside: tuple[SetAside, ...]
     sum_checks: tuple[str, ...]
+
+    def merge(self, other: "Population") -> "Population":
+        """This and a later chunk of the same ledger, as one."""
+        later = {column.name: column for column in other.columns}
+        return Population(
+            sources=max(other.sources, self.sources, key=len),
+            records=self.records + other.records,
+            hidden=self.hidden + other.hidden,
+            columns=tuple(
+                one.merge(later.get(one.name, replace(one, totals={}))) for one in self.columns
+            ),
+            set_aside=self.set_aside + other.set_aside,
+            sum_checks=self.sum_checks + other.sum_checks,
+        )
+
+
+def exact_total(values: ArrayLike) -> Decimal:
+    """The sum of the amounts as they were written, with no floating-point drift.
+
+    Each is taken to six decimals and missing ones are skipped, so the totals of parts add up to
+    the total of the whole. The result has two decimals unless the amounts have more.
+    """
+    amounts = np.asarray(values, dtype=float)
+    amounts = amounts[np.isfinite(amounts)]
+    huge = np.abs(amounts) >= LARGEST_EXACT
+    millionths = sum(int(amount) for amount in amounts[huge]) * 10**6
+    amounts = amounts[~huge]
+    cents = np.rint(amounts * 100)
+    # Summed in two halves, so that no count of rows overflows 64 bits.
+    high, low = np.divmod(cents.astype(np.int64), 2**26)
+    millionths += (int(high.sum()) * 2**26 + int(low.sum())) * 10**4
+    millionths += int(np.rint((amounts - cents / 100) * 1e6).sum())
+    places = next(n for n in range(2, 7) if millionths % 10 ** (6 - n) == 0)
+    return Decimal(f"{millionths // 10 ** (6 - places)}e-{places}")
+
+
+def totals_by_currency(values: pd.Series, currencies: pd.Series | None) -> dict[str, Decimal]:
+    """Exact totals. The key is "" with a single currency, and for rows that state none."""
+    if currencies is None:
+        return {"": exact_total(values)}
+    groups = values.groupby(currencies.fillna(""))
+    return {str(currency): exact_total(group) for currency, group in groups}
+
+
+def population(ledger: Ledger) -> Population:
+    """The counts and totals of a ledger or of one chunk; `Population.merge` joins chunks."""
+    table = ledger.table
+    currencies = table[ledger.currency] if ledger.currency else None
+    columns = tuple(
+        ColumnTotal(
+            name, kind, totals_by_currency(table[name], currencies) if kind == "number" else {}
+        )
+        for name, kind in ledger.kinds.items()
+    )
+    hidden = int(ledger.places["hidden"].sum())
+    return Population(
+        ledger.sources, len(table), hidden, columns, ledger.set_aside, ledger.sum_checks
+    )
