@@ -1,5 +1,7 @@
 """One set of options behind the command, the API, the settings file and the page."""
 
+# ruff: noqa: RUF009 - `_option` returns a dataclass field
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any

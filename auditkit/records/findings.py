@@ -13,6 +13,7 @@ from auditkit.records.fit import Fit
 from auditkit.records.ledger import Choice, Population
 from auditkit.records.review import Review
 
+ROLES = ("tested", "reference")
 PRIORITIES = ("high", "medium", "low")
 RESULT_COLUMNS = (
     "role",
@@ -34,6 +35,9 @@ RESULT_COLUMNS = (
 class Total:
     rows: int
     amount: Decimal
+
+    def __add__(self, other: "Total") -> "Total":
+        return Total(self.rows + other.rows, self.amount + other.amount)
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,8 @@ class Findings:
 
     `flagged`, `unscored`, `near` and `sample` are indexed by record and hold RESULT_COLUMNS,
     `recorded` and `currency`. `flagged` adds `sign` (see `Formula`), `similar` (a tuple of up to
-    three records) and `also` (a tuple with the titles of the checks that hit the row).
+    three labels of `similar_cells`), `also` (a tuple with the titles of the checks that hit the
+    row) and `shift` (the label of the shift that the row belongs to, or "").
     """
 
     name: str
@@ -109,9 +114,9 @@ class Findings:
     fits: tuple[Fit, ...]
     forest_threshold: float
     materiality: float
-    flagged: pd.DataFrame  # worst first: by priority, tested before reference, then by score
+    flagged: pd.DataFrame  # by priority, tested before reference, lone before shifts, by score
     unscored: pd.DataFrame
-    near: pd.DataFrame  # the unflagged tested rows nearest each threshold, 2,000 or so at most
+    near: pd.DataFrame  # the unflagged tested rows nearest each threshold, a few thousand at most
     sample: pd.DataFrame  # an even sample of the scored rows, 2,000 at most
     # The ledger's rows and places for every record above, in `similar`, a pattern or a note.
     cells: pd.DataFrame
@@ -128,3 +133,6 @@ class Findings:
     known: tuple[KnownCatch, ...]
     review: Review
     all_rows_at: str | None  # where every row's result is, when the workbook cannot hold them
+    # Every tested row with a higher score, or a lower forest_p, is in `flagged` or `near`.
+    near_score: float = 0.0
+    near_forest_p: float = 1.0
