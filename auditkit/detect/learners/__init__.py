@@ -1,0 +1,35 @@
+"""Regressions that can stand in for the default expectation."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from auditkit.detect.learners.line import Line
+from auditkit.detect.learners.mlp import Perceptron, fit_mlp
+from auditkit.detect.learners.supplied import fit_supplied
+from auditkit.detect.learners.svr import SupportVectors, fit_svr
+from auditkit.detect.learners.tree import ModelTree, Split, fit_tree
+from auditkit.detect.network import Network
+from auditkit.errors import find_name
+
+STORED = (ModelTree, Split, Line, SupportVectors, Perceptron, Network)
+LEARNERS = {"tree": fit_tree, "svr": fit_svr, "mlp": fit_mlp}
+
+
+class Learner(Protocol):
+    @property
+    def note(self) -> str:
+        """The method in a sentence or two, with any sampling or approximation."""
+
+    def predict(self, x: np.ndarray) -> np.ndarray: ...
+
+
+def fit_learner(name_or_regressor: Any, x: np.ndarray, y: np.ndarray, seed: int) -> Learner:
+    """Learns `y`, which may hold outliers, from finite and standardised columns."""
+    x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+    if not isinstance(name_or_regressor, str):
+        return fit_supplied(name_or_regressor, x, y, seed)
+    fit = LEARNERS[find_name(name_or_regressor, LEARNERS, "model")]
+    with threadpool_limits(1):  # sums split among threads differ in their last digits
+        return fit(x, y, seed)

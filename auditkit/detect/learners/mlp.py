@@ -1,0 +1,40 @@
+"""A multilayer perceptron, which learns what a straight line leaves unexplained."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditkit.detect import arrays
+from auditkit.detect.learners.line import Line, fit_line, spread, tamed
+from auditkit.detect.network import Network, train_network
+
+MOST_ROWS = 30_000
+LAYERS = (64, 32)
+
+
+@dataclass(frozen=True)
+class Perceptron:
+    line: Line
+    network: Network
+    unit: float  # what an output of 1 adds to the line
+    note: str
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return arrays.in_blocks(self._predict, x)
+
+    def _predict(self, x: np.ndarray) -> np.ndarray:
+        return self.line.predict(x) + self.unit * self.network.outputs(x).ravel()
+
+
+def fit_mlp(x: np.ndarray, y: np.ndarray, seed: int) -> Perceptron:
+    rows = arrays.some_rows(len(x), MOST_ROWS, seed)
+    line = fit_line(x[rows], y[rows])
+    residuals = y[rows] - line.predict(x[rows])
+    network = train_network(x[rows], tamed(residuals)[:, None], LAYERS, seed)
+    note = (
+        "A neural network (two ReLU layers, stopped early) learns what a straight line leaves "
+        "unexplained."
+    )
+    return Perceptron(
+        line, network, spread(residuals), note + arrays.sample_note(len(x), MOST_ROWS)
+    )
