@@ -1,0 +1,1 @@
+"""The expectation of an amount, its spread, and the chance of a score. Arrays in, arrays out."""

@@ -1,0 +1,45 @@
+"""What a date says beyond its place in time."""
+
+import numpy as np
+import pandas as pd
+
+from auditkit.errors import InputError
+
+EXCEL_EPOCH = np.datetime64("1899-12-30")
+
+
+def serial_days(dates: pd.Series) -> np.ndarray:
+    """Dates as Excel counts them; NaN where empty."""
+    return (dates.to_numpy(dtype="datetime64[us]") - EXCEL_EPOCH) / np.timedelta64(1, "D")
+
+
+def holiday_names(dates: pd.Series, country: str) -> pd.Series:
+    """The public holiday on each date, or "". `country` is as in "GB" or "US-CA"."""
+    import holidays
+
+    code, _, region = country.strip().upper().partition("-")
+    try:
+        calendar = holidays.country_holidays(code, subdiv=region or None, language="en_US")
+    except NotImplementedError:
+        raise InputError(
+            f"No holidays are known for {country!r}. "
+            "Pass --country a two-letter code such as GB, or one with a region such as US-CA."
+        ) from None
+    at, days = pd.factorize(dates.dt.normalize())
+    names = np.array([*(calendar.get(day.date(), "") for day in days), ""], dtype=object)
+    return pd.Series(names[at], index=dates.index, dtype="str")
+
+
+def date_part(dates: pd.Series, part: str, country: str | None) -> pd.Series:
+    """The month, the weekday, the holiday or whether it is a day off, as a code."""
+    at, distinct = pd.factorize(dates.dt.normalize(), use_na_sentinel=False)
+    days = pd.Series(distinct)
+    if part == "month":
+        names = days.dt.month_name()
+    elif part == "weekday":
+        names = days.dt.day_name()
+    else:
+        names = holiday_names(days, country or "")
+        if part == "day off":
+            names = names.where(names == "", "any holiday")
+    return pd.Series(names.astype("category").array[at], index=dates.index)
