@@ -6,13 +6,29 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Relation:
-    """An exact relation among columns: result = factor x (sum or product of the terms)."""
+    """An exact relation that gives the `result` column from the `terms`.
+
+    sum: the terms, each with its sign. product: `factor` x the terms. rate: the one term x any of
+    the `rates`. balance: the result in the row before, plus the terms with their signs.
+    """
 
     result: str
-    operation: Literal["sum", "product"]
+    operation: Literal["sum", "product", "rate", "balance"]
     terms: tuple[str, ...]
-    signs: tuple[int, ...]  # +1 or -1 for each term of a sum
+    signs: tuple[int, ...] = ()
     factor: float = 1.0
+    steps: tuple[
+        float, ...
+    ] = ()  # a product's term enters as 1 + step x term, unless its step is 0
+    rates: tuple[float, ...] = ()
+    newest_first: bool = False  # a balance that runs up the sheet
+    within: str | None = None  # the column whose values each have their own balance
+    tolerance: float = 0.0  # what rounding can explain
+    slack: tuple[float, ...] = ()  # how far each term of a product may itself have been rounded
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (*self.terms, self.result)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,100 @@
+"""The columns that the expectation is built from."""
+
+from auditkit.detect.choose.giveaways import certain_giveaways, follows_target, is_doubtful
+from auditkit.detect.choose.profile import Column
+from auditkit.detect.choose.roles import names_a_document
+from auditkit.detect.choose.screen import Screen, rank_correlation
+from auditkit.phrases import series
+from auditkit.records.columns import Columns, Relation
+from auditkit.records.ledger import Choice, Ledger
+
+MOST_PREDICTORS = 10
+FEW_NUMBERS = 6  # so few cost nothing to keep, and the cross-check can use them
+EXPLAINS_NOTHING = 0.15
+EXPLAINS_LITTLE = 0.5
+
+
+def choose_predictors(
+    ledger: Ledger, chosen: Columns, target: Column, columns: list[Column]
+) -> tuple[tuple[str, ...], tuple[Choice, ...]]:
+    """Columns that help to predict the target and are not computed from it."""
+    by_name = {column.name: column for column in columns}
+    taken = (target.name, chosen.document, chosen.currency)
+    free = [column for column in columns if column.name not in taken and column.varies]
+    numbers = [c for c in free if c.kind == "number" and c.meaning != "id" and c.distinct > 1]
+    labels = [column for column in free if _is_usable_code(column)]
+    dates = [column for column in free if column.kind == "date" and column.distinct > 1]
+    if target.distinct < 2:
+        return (), ()
+
+    left_out = certain_giveaways(target, numbers, labels, chosen.relations)
+    if ledger.net == target.name:
+        left_out |= {c.name for c in numbers if c.meaning == "money"}
+    numbers = [column for column in numbers if column.name not in left_out]
+    doubtful = [column for column in numbers if is_doubtful(column, target)]
+    numbers = [column for column in numbers if not is_doubtful(column, target)]
+
+    screen = Screen(target)
+    if chosen.currency in by_name:
+        screen.add(by_name[chosen.currency])
+    baseline = screen.explained
+    using = _select(screen, numbers, labels, dates, chosen.date)
+    explained = (screen.explained - baseline) / max(1 - baseline, 1e-9)
+
+    if explained < EXPLAINS_NOTHING and (terms := _relation_terms(ledger, chosen)):
+        why = "nothing else explains the amount, so its exact relation is the model"
+        return terms, (Choice("Predictors", ", ".join(terms), why, "--using"),)
+    if explained >= EXPLAINS_LITTLE:
+        left_out |= {column.name for column in doubtful if follows_target(column, screen)}
+    doubtful = [column for column in doubtful if column.name not in left_out]
+    using += screen.add_useful(doubtful, most=FEW_NUMBERS)
+    names = tuple(column.name for column in sorted(using, key=lambda column: column.position))
+    return names, _choices(names, [name for name in by_name if name in left_out])
+
+
+def _is_usable_code(column: Column) -> bool:
+    """Not a note, nor a document number, whose other lines would vouch for a padded one."""
+    if column.kind not in ("code", "text") or "note" in column.senses or names_a_document(column):
+        return False
+    return 0 < column.distinct <= 0.7 * column.filled
+
+
+def _select(
+    screen: Screen,
+    numbers: list[Column],
+    labels: list[Column],
+    dates: list[Column],
+    date: str | None,
+) -> list[Column]:
+    """The date and a few numbers are taken on trust; the rest must earn their place."""
+    trusted = [column for column in dates if column.name == date]
+    plain = [column for column in numbers if column.meaning != "calendar" or not trusted]
+    for column in plain if len(plain) <= FEW_NUMBERS else ():
+        if all(rank_correlation(column.numbers, kept.numbers) < 0.9999 for kept in trusted):
+            trusted.append(column)
+    for column in reversed(trusted):
+        screen.add(column)
+    names = {column.name for column in trusted}
+    others = [column for column in (*numbers, *labels, *dates) if column.name not in names]
+    return trusted + screen.add_useful(others, most=max(MOST_PREDICTORS - len(trusted), 4))
+
+
+def _relation_terms(ledger: Ledger, chosen: Columns) -> tuple[str, ...]:
+    """The other columns of the relation that best defines the target."""
+
+    def defines(relation: Relation) -> bool:
+        is_copy = relation.operation == "sum" and len(relation.terms) == 1
+        usable = relation.operation != "balance" and not is_copy and len(relation.rates) <= 1
+        return usable and chosen.target in relation.columns and ledger.net not in relation.columns
+
+    relations = sorted(filter(defines, chosen.relations), key=lambda r: r.result != chosen.target)
+    return tuple(name for r in relations[:1] for name in r.columns if name != chosen.target)
+
+
+def _choices(using: tuple[str, ...], left_out: list[str]) -> tuple[Choice, ...]:
+    why = "they help to predict the amount" if using else "no column helps to predict the amount"
+    choices = [Choice("Predictors", ", ".join(using) or "none", why, "--using")]
+    if left_out:
+        why = "they follow from the amount, so they would hide a padded one"
+        choices.append(Choice("Left out", series(left_out), why, "--using"))
+    return tuple(choices)

@@ -1,0 +1,107 @@
+"""The date, the party and the document number."""
+
+from collections.abc import Callable
+
+from auditkit.detect.choose.profile import Column, profile
+from auditkit.detect.choose.vocabulary import words
+from auditkit.errors import InputError, find_name, fold
+from auditkit.records.ledger import Choice, Ledger
+
+PARTY_RANKS = {"supplier": 4, "customer": 3, "person": 2}
+DOCUMENT_RANKS = {"invoice": 5, "voucher": 4, "order": 2}
+Picked = tuple[str | None, tuple[Choice, ...]]
+
+
+def choose_date(ledger: Ledger, given: str | None) -> Picked:
+    """It is judged on all rows, since a cut-off date needs it before any row is normal."""
+    dates = [column for column in profile(ledger, None, ()) if column.kind == "date"]
+    why = "the only date column" if len(dates) == 1 else "its heading best fits a transaction date"
+    name, choices = _pick(ledger, given, dates, _date_rank, Choice("Date", "", why, "--date"))
+    if name is not None and ledger.kinds[name] != "date":
+        raise InputError(f"{name!r} does not hold dates. Give --date a date column, or 'none'.")
+    return name, choices
+
+
+def choose_party(ledger: Ledger, given: str | None, columns: list[Column]) -> Picked:
+    choice = Choice("Party", "", "it names who each row is with", "--party")
+    return _pick(ledger, given, columns, _party_rank, choice)
+
+
+def choose_document(ledger: Ledger, given: str | None, columns: list[Column]) -> Picked:
+    choice = Choice("Document number", "", "it identifies each row's document", "--document")
+    return _pick(ledger, given, columns, _document_rank, choice)
+
+
+def names_a_document(column: Column) -> bool:
+    """Whether the heading is that of a document's number, as opposed to its type or amount."""
+    said = column.senses
+    if not said & DOCUMENT_RANKS.keys() or "attribute" in said or not _is_label(column):
+        return False
+    return "id" in said or len(words(column.name)) == 1
+
+
+def _pick(
+    ledger: Ledger,
+    given: str | None,
+    columns: list[Column],
+    rank: Callable[[Column], float],
+    choice: Choice,
+) -> Picked:
+    """The user's column, or else the leftmost of those that rank highest, if above zero."""
+    if given is not None:
+        declined = fold(given) == "none" and given not in ledger.kinds
+        return (None if declined else find_name(given, ledger.kinds, "column")), ()
+    best = max(columns, key=rank, default=None)
+    if best is None or rank(best) <= 0:
+        return None, ()
+    return best.name, (Choice(choice.what, best.name, choice.why, choice.flag),)
+
+
+def _date_rank(column: Column) -> float:
+    if not column.filled:
+        return 0
+    said = column.senses
+    plain = "date" in said and len(words(column.name)) == 1
+    heading = 0 if "side_date" in said else 3 if plain else 2 if "booked" in said else 1
+    mostly_filled = column.filled >= 0.8 * len(column.rows)
+    return 1 + heading + 4 * mostly_filled + 4 * (column.distinct > 1)
+
+
+def _is_label(column: Column) -> bool:
+    if column.kind == "number":
+        return column.meaning in ("id", "") and not column.decimals
+    return column.kind != "date"
+
+
+def _party_rank(column: Column) -> float:
+    said = column.senses
+    rank = max((rank for sense, rank in PARTY_RANKS.items() if sense in said), default=0)
+    bare_id = words(column.name) == ["id"]
+    if not (rank or bare_id) or not _is_label(column) or column.distinct < 2:
+        return 0
+    if bare_id:  # An id that keeps coming back belongs to someone, not to a row.
+        return float(column.filled >= 2 * column.distinct)
+    if said & {"attribute", "note", "invoice", "order"} or column.filled < len(column.rows) / 2:
+        return 0
+    return rank + 0.5 * ("id" not in said)
+
+
+def _document_rank(column: Column) -> float:
+    if names_a_document(column):
+        rank = max(rank for sense, rank in DOCUMENT_RANKS.items() if sense in column.senses)
+    elif words(column.name) in (["id"], ["no"], ["nr"], ["number"]) and _is_label(column):
+        rank = 3 if column.distinct > 0.9 * column.filled else 0
+    else:
+        return float(not column.senses and column.kind == "code" and _is_serial(column))
+    if column.distinct < max(2, 0.02 * column.filled) or not rank:
+        return 0
+    return rank * (0.3 if column.filled < len(column.rows) / 2 else 1)
+
+
+def _is_serial(column: Column) -> bool:
+    """Codes such as A-1001, A-1002: all different, and numbered down the sheet."""
+    head = column.values.head(200).dropna()
+    if len(head) < 10 or not head.is_unique:
+        return False
+    serials = head.str.extract(r"^\D{0,8}(\d{1,12})$")[0].astype(float)
+    return bool((serials.diff() > 0).mean() > 0.85)

@@ -1,0 +1,107 @@
+"""The amount to test."""
+
+import numpy as np
+
+from auditkit.detect.choose.profile import Column
+from auditkit.detect.choose.screen import rank_correlation
+from auditkit.errors import InputError, find_name
+from auditkit.phrases import series
+from auditkit.records.columns import Relation
+from auditkit.records.ledger import Choice, Ledger
+
+HEADING_POINTS = {"outcome": 9, "money": 6, "": 2, "price": 2, "extra": 1, "baseline": 1}
+SAME_THING = 0.95  # columns that correlate this well would give much the same findings
+
+
+def resolve_target(ledger: Ledger, given: str) -> str:
+    """The column that the user named, which must hold numbers."""
+    if ledger.net and "," in given and given not in ledger.kinds:
+        return ledger.net
+    name = find_name(given, ledger.kinds, "column")
+    if ledger.kinds[name] != "number":
+        numbers = [repr(other) for other, kind in ledger.kinds.items() if kind == "number"]
+        fix = f"one of {', '.join(numbers)}" if numbers else "a column of amounts"
+        raise InputError(f"{name!r} does not hold numbers. Give --target {fix}.")
+    return name
+
+
+def choose_target(
+    ledger: Ledger, numbers: list[Column], relations: tuple[Relation, ...]
+) -> tuple[str, Choice]:
+    name, why = _best(ledger, numbers, relations)
+    return name, Choice("Amount", name, why, "--target")
+
+
+def _best(
+    ledger: Ledger, numbers: list[Column], relations: tuple[Relation, ...]
+) -> tuple[str, str]:
+    if ledger.net:
+        return ledger.net, "debits and credits are tested together"
+    candidates = [column for column in numbers if column.filled and column.meaning != "id"]
+    if not candidates:
+        raise InputError(
+            "No column holds amounts. See how the file was read with `auditkit inspect`, "
+            "then name the amount with --target."
+        )
+    if len(candidates) == 1:
+        return candidates[0].name, "the only column of amounts"
+    points = {column.name: _points(column, relations) for column in candidates}
+    best, *tied = (column for column in candidates if points[column.name] == max(points.values()))
+    if not all(rank_correlation(best.numbers, other.numbers) > SAME_THING for other in tied):
+        names = series(repr(column.name) for column in (best, *tied)[:10])
+        raise InputError(
+            f"Which column is the amount to test? {names} are equally likely. "
+            f'Name one, as in --target "{best.name}".'
+        )
+    if base := _before_extras(best, candidates):
+        return base.name, "the amount before tax and other extras"
+    if best.meaning in ("money", "outcome"):
+        return best.name, "its heading best fits the amount of a row"
+    return best.name, "its values best fit the amount of a row"
+
+
+def _points(column: Column, relations: tuple[Relation, ...]) -> float:
+    """The heading counts most; the column's place in exact relations settles the rest."""
+    said = column.senses
+    points: float = HEADING_POINTS.get(column.meaning, 0)
+    if column.meaning == "money":
+        points += bool(said & {"amount", "total"}) + 0.5 * ("total" in said)
+        points += 0.5 * bool(said & {"money", "pay"} and said & {"amount", "total"})
+        points -= 0.5 * ({"net", "pay"} <= said)
+    computed = {relation.operation for relation in relations if relation.result == column.name}
+    points += 2 * ("product" in computed) + 1 * (
+        "sum" in computed and not _is_rest(column, relations)
+    )
+    points -= 2 * ("balance" in computed)
+    if column.meaning != "money":
+        points += 0.5 * column.has_cents + 0.25 * (column.decimals > 0)
+        points += 0.25 * any(
+            r.operation in ("rate", "balance") and column.name in r.terms for r in relations
+        )
+    elif not column.decimals and not said & {"amount", "money", "pay"}:
+        points -= 2  # "Total visits" is a count.
+    return points - 4 * (column.filled < len(column.rows) / 2) - 8 * (column.distinct < 2)
+
+
+def _is_rest(column: Column, relations: tuple[Relation, ...]) -> bool:
+    """Whether the column is what remains after deductions."""
+    return any(r.result == column.name and -1 in r.signs for r in relations)
+
+
+def _before_extras(total: Column, candidates: list[Column]) -> Column | None:
+    """The one amount that makes up most of a total whose other parts are tax, tips or freight.
+
+    It is the more predictable of the two. Pay is the exception: tax comes out of it, not on top.
+    """
+    said = frozenset().union(*(column.senses for column in candidates))
+    if "total" not in total.senses or "extra" not in said or said & {"pay", "deduction"}:
+        return None
+    parts = [
+        column
+        for column in candidates
+        if column.meaning == "money" and column is not total and column.filled >= 0.9 * total.filled
+    ]
+    if len(parts) != 1:
+        return None
+    share = np.nansum(np.abs(parts[0].numbers)) / (np.nansum(np.abs(total.numbers)) or 1)
+    return parts[0] if 0.55 < share <= 1 else None

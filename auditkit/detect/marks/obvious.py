@@ -1,0 +1,86 @@
+"""Columns in which someone has plainly marked rows as checked, or as suspect.
+
+A business status (paid, approved, posted) says nothing of whether a row was checked, so none of
+those words is here.
+"""
+
+from dataclasses import dataclass
+
+from auditkit.detect.choose.vocabulary import words
+from auditkit.detect.marks.rules import HasValue, values_in
+from auditkit.records.ledger import Ledger
+
+MOST_MARKS = 12
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+CHECKED = _set(
+    """ok okay checked verified reviewed audited vouched inspected tested gepruft io inordnung
+    verifie controle verificado revisado verificato controllato gecontroleerd ✓ ✔ ☑ ✅"""
+)
+# These also describe goods and priorities, so they count only beside a word of review.
+SOUND = _set("normal clean good fine valid correct agreed pass passed legit legitimate genuine")
+SUSPECT = _set(
+    """query queried suspect suspicious fraud fraudulent anomaly anomalous abnormal outlier
+    exception investigate verdachtig suspecte sospechoso sospetto verdacht"""
+)
+OPEN = _set(
+    """unchecked notchecked tocheck check unverified unreviewed notreviewed toreview review
+    unaudited untested totest test unknown unkn todo tbc ungepruft averifier ?"""
+)
+YES = _set("yes y true 1 x ja j oui si sim tak wahr vrai")
+NO = _set("no n false 0 nein non nee nao nie falsch faux")
+REVIEW_HEADINGS = (CHECKED - {"io"}) | _set(
+    """normal check review audit insp inspection verification mark marked label prufung prufstatus
+    revision verifica"""
+)
+STATUS_HEADINGS = _set("status statut estado stato result flag")
+FILLER = _set("is was row has been by auditor as")
+
+
+@dataclass(frozen=True)
+class Found:
+    rule: HasValue
+    suspect: bool  # the rule names the rows to test, not the normal ones
+
+
+def find_marks(ledger: Ledger) -> list[Found]:
+    found = []
+    for name, kind in ledger.kinds.items():
+        heading = set(words(name)) - FILLER
+        if kind == "date" or (kind == "number" and not heading & (REVIEW_HEADINGS | SUSPECT)):
+            continue
+        column = ledger.table[name]
+        if column.iloc[:: len(column) // 300 + 1].nunique() > 3 * MOST_MARKS:
+            continue
+        values = values_in(column)
+        if len(values) <= MOST_MARKS and (marks := _read_marks(name, heading, values)):
+            found.append(marks)
+    return found
+
+
+def _read_marks(name: str, heading: set[str], values: dict[str, str]) -> Found | None:
+    plain = {"".join(words(key)) or key: value for key, value in values.items() if key}
+
+    def having(marks: frozenset[str], suspect: bool = False) -> Found | None:
+        hits = tuple(value for key, value in plain.items() if key in marks)
+        return Found(HasValue(name, hits), suspect) if hits else None
+
+    if plain.keys() <= YES | NO:
+        asked = heading - STATUS_HEADINGS
+        if asked and asked <= CHECKED | {"normal"}:
+            return having(YES)
+        return having(YES, suspect=True) if asked and asked <= SUSPECT else None
+    rest = plain.keys() - CHECKED - SOUND
+    of_review = bool(heading & REVIEW_HEADINGS) and heading <= REVIEW_HEADINGS | STATUS_HEADINGS
+    of_status = bool(heading) and heading <= STATUS_HEADINGS
+    if of_review or (rest and rest <= SUSPECT | OPEN) or (of_status and not rest):
+        normal = having(CHECKED | SOUND)
+    else:
+        normal = having(CHECKED) if of_status or not rest else None
+    if normal is None and (of_review or of_status) and rest <= SUSPECT:
+        return having(SUSPECT, suspect=True)
+    return normal
