@@ -1,0 +1,142 @@
+"""The findings table, and what opens when one of its rows is clicked."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from auditkit import phrases
+from auditkit.records.findings import PRIORITIES, Findings
+from auditkit.render.report.templating import chance, clip, money, signed
+
+MOST_COLUMNS = 16
+LONGEST_CELL = 120
+LONGEST_REASON = 900
+MOST_LABELS = 3  # cells that identify a row in the table
+
+
+class Line(NamedTuple):
+    """A line of the table, as text. Its figures are in `details`, for sorting and thresholds."""
+
+    record: int
+    place: str
+    priority: str
+    labels: list[str]
+    recorded: str
+    expected: str
+    difference: str
+    score: str
+    reason: str
+    tags: list[str]
+
+
+def shown_columns(findings: Findings) -> list[str]:
+    """The shared columns. If they are too many, some that the model used give way."""
+    columns = findings.columns
+    named = {columns.document, columns.date, columns.party, columns.target, *columns.show}
+    kept = sorted(columns.shared, key=lambda name: name not in named)[:MOST_COLUMNS]
+    return [name for name in columns.shared if name in kept]
+
+
+def label_columns(findings: Findings) -> list[str]:
+    columns = findings.columns
+    names = [name for name in (columns.date, columns.document, columns.party) if name is not None]
+    return list(dict.fromkeys([*names, *columns.show, *columns.using]))[:MOST_LABELS]
+
+
+def places(findings: Findings, records: pd.Index) -> list[str]:
+    """The row number, after the file or sheet if the ledger has several."""
+    sources, where = findings.population.sources, findings.places.loc[records]
+    files = [source.path.name if source.path else "" for source in sources]
+    sheets = [source.sheet or "" for source in sources]
+    telling = [names for names in (files, sheets) if len(set(names)) > 1]
+    prefixes = ["".join(f"{names[at]} " for names in telling) for at in range(len(sources))]
+    return [f"{prefixes[at]}{row}" for at, row in where[["source", "row"]].to_numpy().tolist()]
+
+
+def cell_texts(cells: pd.DataFrame, names: list[str], target: str) -> list[list[str]]:
+    texts = [_texts(cells[name], name == target) for name in names]
+    return [[column[at] for column in texts] for at in range(len(cells))]
+
+
+def _texts(values: pd.Series, is_amount: bool) -> list[str]:
+    if pd.api.types.is_datetime64_any_dtype(values):
+        timed = (values.dropna() != values.dropna().dt.normalize()).any()
+        stamps = np.datetime_as_string(values.to_numpy(), "m" if timed else "D").tolist()
+        return ["" if stamp == "NaT" else stamp.replace("T", " ") for stamp in stamps]
+    if pd.api.types.is_numeric_dtype(values):
+        write = money if is_amount else phrases.number
+        return [write(value) if value == value else "" for value in values.tolist()]
+    return [clip(text, LONGEST_CELL) for text in values.fillna("").tolist()]
+
+
+def lines(findings: Findings, rows: pd.DataFrame) -> list[Line]:
+    labels = cell_texts(findings.cells.loc[rows.index], label_columns(findings), "")
+    described = zip(rows.itertuples(), places(findings, rows.index), labels, strict=True)
+    return [
+        Line(
+            row.Index,
+            place,
+            row.priority if row.priority in PRIORITIES else "added",
+            texts,
+            money(row.recorded, row.currency),
+            money(row.expected),
+            signed(row.difference),
+            f"{row.score:,.1f}" if row.score < 1e6 else f"{row.score:.1e}",
+            clip(_reason(row), LONGEST_REASON),
+            _tags(findings, row),
+        )
+        for row, place, texts in described
+    ]
+
+
+def _reason(row: Any) -> str:
+    if row.priority in PRIORITIES:
+        return row.reason
+    return "Not flagged in this run. It passes the threshold that you are trying."
+
+
+def _tags(findings: Findings, row: Any) -> list[str]:
+    note = findings.review.notes.get(row.Index)
+    tags = (
+        "Marked as normal" if row.role == "reference" else "",
+        f"Status: {note.status}" if note and note.status else "",
+        f"Shift: {row.shift}" if getattr(row, "shift", "") else "",
+        *(f"Also: {title}" for title in getattr(row, "also", ())),
+    )
+    return [clip(tag, LONGEST_CELL) for tag in tags if tag]
+
+
+def details(findings: Findings, *frames: pd.DataFrame) -> dict[str, Any]:
+    """What the script needs to sort, filter and open the lines of `frames`."""
+    names, target = shown_columns(findings), findings.columns.target
+    rows = {}
+    for frame in frames:
+        cells = cell_texts(findings.cells.loc[frame.index], names, target)
+        for row, texts in zip(frame.itertuples(), cells, strict=True):
+            rows[row.Index] = _detail(row, texts, findings.materiality)
+    wanted = pd.Index(sorted({record for row in rows.values() for record in row["similar"]}))
+    # A model may have learnt from a file that lacks a column shown here.
+    cells = cell_texts(findings.similar_cells.reindex(wanted, columns=names), names, target)
+    where = findings.similar_places.loc[wanted]
+    similar = {at: [place, *texts] for at, place, texts in zip(wanted, where, cells, strict=True)}
+    return {
+        "columns": [clip(name, LONGEST_CELL) for name in names],
+        "rows": rows,
+        "similar": similar,
+    }
+
+
+def _detail(row: Any, cells: list[str], materiality: float) -> dict[str, Any]:
+    return {
+        "cells": cells,
+        "range": f"{money(row.low)} to {money(row.high)}",
+        "chances": [chance(row.p_value), chance(row.forest_p)],
+        "similar": [int(record) for record in getattr(row, "similar", ())],
+        "tested": row.role == "tested",
+        "shift": bool(getattr(row, "shift", "")),
+        "outside": row.verdict in ("both", "residual"),
+        "material": abs(row.difference) >= materiality,
+        "score": row.score,
+        "forest": row.forest_p if row.forest_p == row.forest_p else 1,
+    }

@@ -1,0 +1,69 @@
+"""The Jinja environment of the report and of the local page."""
+
+import math
+from decimal import Decimal
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from auditkit import phrases
+
+LONGEST_TEXT = 2000
+NO_FIGURE = "–"
+LOADER = PackageLoader("auditkit_templates", ".")
+
+
+def clip(text: str, longest: int = LONGEST_TEXT) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def money(amount: float | Decimal, currency: str = "") -> str:
+    return phrases.money(amount, currency) if math.isfinite(amount) else NO_FIGURE
+
+
+def signed(amount: float | Decimal, currency: str = "") -> str:
+    return ("+" if amount >= 0.005 else "") + money(amount, currency)
+
+
+def figure(value: float, form: str = ",") -> str:
+    return format(value, form) if math.isfinite(value) else NO_FIGURE
+
+
+def chance(p_value: float) -> str:
+    """A small probability as "1 in 2,500", which readers judge better than 0.0004."""
+    if math.isnan(p_value):
+        return NO_FIGURE
+    if p_value < 1e-6:
+        return "under 1 in a million"
+    if p_value > 0.2:
+        return f"{p_value:.0%}"
+    return f"1 in {float(f'{1 / p_value:.2g}'):,.0f}"
+
+
+def asset(*names: str) -> Markup:
+    """Style sheets or scripts from templates/, joined and otherwise untouched."""
+    return Markup("".join(LOADER.get_source(environment(), name)[0] for name in names))
+
+
+@cache
+def environment() -> Environment:
+    jinja = Environment(
+        loader=LOADER,
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    jinja.filters.update(
+        clip=clip,
+        money=money,
+        signed=signed,
+        figure=figure,
+        chance=chance,
+        counted=phrases.count,
+        series=phrases.series,
+    )
+    jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    return jinja

@@ -1,0 +1,68 @@
+// The sliders. Counts and money are looked up in `outcomes`, which covers unlisted rows too.
+{
+  const outcomes = JSON.parse(byId("outcomes").textContent);
+  const cents = new Intl.NumberFormat("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+
+  const sliders = ["score-slider", "forest-slider"].map((id) => {
+    const input = byId(id);
+    const [values, places] = [input.dataset.values, input.dataset.places].map((list) => JSON.parse(list));
+    return {
+      input,
+      get step() { return input.valueAsNumber; },
+      get value() { return values[this.step]; },
+      get place() { return places[this.step]; },
+      get moved() { return input.value !== input.defaultValue; },
+    };
+  });
+  const [score, forest] = sliders;
+
+  const drawLine = ({ input, place, value }) => {
+    const [shade, line] = input.closest("figure").querySelectorAll(".beyond, .cut");
+    shade.setAttribute("width", `${100 - place}%`);
+    for (const [mark, name] of [[shade, "x"], [line, "x1"], [line, "x2"]]) mark.setAttribute(name, `${place}%`);
+    input.setAttribute("aria-valuetext", String(Number(value.toPrecision(3))));
+  };
+
+  const showMoney = (name, amounts) => {
+    const card = document.querySelector(`[data-money=${name}]`);
+    card.replaceChildren(card.firstChild, ...amounts.map((amount, at) => {
+      const line = document.createElement("dd");
+      line.className = amounts.length > 1 ? "key several" : "key";
+      line.textContent = `${cents.format(amount)} ${outcomes.currencies[at]}`.trim();
+      return line;
+    }));
+  };
+
+  const holds = (row) => {
+    const outside = score.moved ? row.material && row.score > score.value : row.outside;
+    return row.tested && (outside || (row.material && row.forest < forest.value));
+  };
+
+  const update = () => {
+    const outcome = outcomes.steps[score.step], total = outcome.flagged[forest.step];
+    const moved = sliders.filter((slider) => slider.moved);
+    sliders.forEach(drawLine);
+    byId("now-flagged").textContent = grouped(total);
+    byId("now-outside").textContent =
+      `${grouped(outcome.outside)} outside the range, ${grouped(total - outcome.outside)} only rare`;
+    showMoney("recorded", outcome.recorded.map((byStep) => byStep[forest.step]));
+    showMoney("above", outcome.above);
+    showMoney("below", outcome.below.map(Math.abs));
+    byId("flags").textContent = moved.map(({ input, value }) => `${input.dataset.flag} ${value}`).join(" ");
+    byId("moved").hidden = !moved.length;
+    byId("as-run").hidden = moved.length > 0;
+
+    // The table is above the sliders. They must not slip from under the pointer as it changes.
+    const before = score.input.getBoundingClientRect().top;
+    table.select(moved.length ? { holds, total } : null);
+    scrollBy(0, score.input.getBoundingClientRect().top - before);
+  };
+
+  sliders.forEach(({ input }) => input.addEventListener("input", update));
+  byId("reset").addEventListener("click", () => {
+    sliders.forEach(({ input }) => (input.value = input.defaultValue));
+    update();
+    score.input.focus();
+  });
+  update();
+}
