@@ -46,8 +46,8 @@ def squared_distances(x: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 
 def kernel_gamma(x: np.ndarray) -> float:
-    """How fast a Gaussian kernel falls: to 1/e at the rows' typical distance from their mean."""
-    return 1 / max(float(x.var(axis=0).sum()), 1.0)
+    """Twice scikit-learn's default, whose kernel is too wide to follow a curved cloud of rows."""
+    return 2 / max(float(x.var(axis=0).sum()), 1.0)
 
 
 def centres_of(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -73,6 +73,6 @@ def centres_of(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _halves(rows: np.ndarray) -> list[np.ndarray]:
     """The rows on either side of the mean of their widest column."""
     widest = rows[:, rows.var(axis=0).argmax()]
-    below = np.count_nonzero(widest < widest.mean())
+    below = int(np.count_nonzero(widest < widest.mean()))
     below = min(max(below, FEWEST_ROWS_PER_CENTRE), len(rows) - FEWEST_ROWS_PER_CENTRE)
     return np.split(rows[widest.argsort(kind="stable")], [below])

@@ -8,7 +8,7 @@ import numpy as np
 from auditkit.detect.arrays import dots
 
 MOST_EPOCHS = 300
-MOST_ROWS_SEEN = 1_000_000  # over all epochs
+MOST_ROWS_SEEN = 600_000  # over all epochs
 PATIENCE = 10  # epochs with no gain on the held-back rows
 FEWEST_HELD_BACK = 2  # scikit-learn needs this many to score an epoch
 # Standardised values are held within this, so that one wild cell cannot steer a network.
@@ -34,7 +34,7 @@ def train_network(x: np.ndarray, y: np.ndarray, layers: tuple[int, ...], seed: i
     from sklearn.neural_network import MLPRegressor
 
     rows = len(x)
-    held_back = max(FEWEST_HELD_BACK, min(rows // 5, 2000))
+    held_back = min(max(rows // 5, FEWEST_HELD_BACK), 2000, rows)
     network = MLPRegressor(
         hidden_layer_sizes=layers,
         activation="relu",

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
-from auditkit.detect.model.codes import code_key
+from auditkit.detect.keys import BLANK, code_ids, joint_ids
+from auditkit.detect.model.inputs import kind_of
 from auditkit.records.columns import Columns
 
 HOW_MANY = 3
@@ -60,22 +60,17 @@ def _describe(normal: pd.DataFrame, wanted: pd.DataFrame, columns: Columns) -> _
             continue
         values = pd.concat([normal[name], wanted[name]], ignore_index=True)
         if name == columns.currency:
-            currency = _numbered(values)
-        elif is_datetime64_any_dtype(values):
+            currency = code_ids(values)[0]
+        elif kind_of(values) == "date":
             days = (values - values.min()) / pd.Timedelta(days=1)
             measures.append(DATE_WEIGHT * _standardised(days.to_numpy(), len(normal)))
-        elif is_numeric_dtype(values):
+        elif kind_of(values) == "number":
             sizes = _by_ratio(values.to_numpy(dtype=float), len(normal))
             measures.append(_standardised(sizes, len(normal)))
         else:
-            codes.append(_numbered(values))
-    codes.sort(key=lambda code: -np.count_nonzero(np.bincount(code[: len(normal)])))
+            codes.append(code_ids(values)[0])
+    codes.sort(key=lambda code: -np.count_nonzero(np.bincount(code[: len(normal)] - BLANK)))
     return _Rows(len(normal), currency, codes, measures)
-
-
-def _numbered(values: pd.Series) -> np.ndarray:
-    numbers, spellings = pd.factorize(values, use_na_sentinel=False)
-    return pd.factorize(code_key(pd.Series(spellings)), use_na_sentinel=False)[0][numbers]
 
 
 def _by_ratio(values: np.ndarray, normal: int) -> np.ndarray:
@@ -112,9 +107,7 @@ def _nearest(rows: _Rows, pending: np.ndarray, shared: list[np.ndarray]) -> np.n
     """For each pending row, near normal rows with the same currency and `shared` codes."""
     from scipy.spatial import KDTree
 
-    group = rows.currency
-    for code in shared:
-        group = pd.factorize(group * len(code) + code)[0]
+    group = joint_ids(rows.currency, *shared)
     points = np.column_stack([group * APART, *rows.measures[:MOST_SEARCHED]])
     asked = rows.normal + pending
     offered = np.flatnonzero(np.isin(group[: rows.normal], group[asked], kind="table"))

@@ -1,5 +1,6 @@
 """Second opinions: is this combination of values rare among the normal rows?"""
 
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -34,6 +35,10 @@ def fit_cross_check(name: str, x: np.ndarray, settings: Settings) -> CrossCheck:
     x = np.asarray(x, dtype=float)
     if name == "forest":
         return fit_forest(x, settings.seed, settings.forest_params)
-    fit = {"ocsvm": fit_ocsvm, "envelope": fit_envelope, "autoencoder": fit_autoencoder}[name]
+    others: dict[str, Callable[..., CrossCheck]] = {
+        "ocsvm": fit_ocsvm,
+        "envelope": fit_envelope,
+        "autoencoder": fit_autoencoder,
+    }
     with threadpool_limits(1):  # sums split among threads differ in their last digits
-        return fit(x, settings.seed)
+        return others[name](x, settings.seed)

@@ -9,6 +9,7 @@ import numpy as np
 
 from auditkit.detect.arrays import some_rows
 from auditkit.errors import InputError, find_name
+from auditkit.phrases import count, series
 
 LEAF = -1
 BLOCK_ROWS = 65_536
@@ -39,32 +40,36 @@ class Forest:
             block = slice(start, start + BLOCK_ROWS)
             table = list(_single_precision(x[block].T))
             for columns, values in trees:
-                lengths[block] += values.take(_leaves(columns, values, table))
+                lengths[block] += _lengths(columns, values, table)
         if self.usual_length == 0:
             return np.full(len(x), 0.5)
         return 2 ** (-lengths / (len(trees) * self.usual_length))
 
 
-def _leaves(columns: np.ndarray, values: np.ndarray, table: list[np.ndarray]) -> np.ndarray:
-    """The leaf of one tree that each row falls in.
+def _lengths(columns: np.ndarray, values: np.ndarray, table: list[np.ndarray]) -> np.ndarray:
+    """Each row's path length in one tree.
 
     Every row is put to every split, from the leaves up. That is more work than walking down, but
-    it runs on vector instructions with no branch to mispredict. Nodes on the right have the higher
-    numbers, so `maximum` picks the right side wherever it has not been zeroed.
+    it runs on vector instructions with no branch to mispredict.
     """
-    nodes = np.arange(len(columns), dtype=np.min_scalar_type(len(columns)))
-    sides: list[np.ndarray] = []
-    for node, column, limit in zip(
-        nodes[::-1], columns[::-1].tolist(), values[::-1].tolist(), strict=True
-    ):
+    lengths = values[columns == LEAF]
+    small = np.min_scalar_type(len(lengths) - 1)
+    # For each finished side: how many leaves it has, and which of them each row would reach.
+    sides: list[tuple[int, Any]] = []
+    for column, limit in zip(columns[::-1].tolist(), values[::-1].tolist(), strict=True):
         if column == LEAF:
-            sides.append(node)
+            sides.append((1, 0))
             continue
-        left, right = sides.pop(), sides.pop()
-        chosen = (table[column] > limit).view(np.uint8) * right
-        sides.append(np.maximum(chosen, left, out=chosen))
-    (leaves,) = sides
-    return leaves
+        (on_left, left), (on_right, right) = sides.pop(), sides.pop()
+        reached = (table[column] > limit).view(np.uint8).astype(small, copy=False)
+        if on_left + on_right > 2:
+            right += on_left
+            reached *= right
+        if on_left > 1:  # any leaf on the right has a higher number
+            np.maximum(reached, left, out=reached)
+        sides.append((on_left + on_right, reached))
+    ((_, reached),) = sides
+    return lengths.take(np.asarray(reached, dtype=np.intp), mode="clip")
 
 
 def fit_forest(x: np.ndarray, seed: int, params: Mapping[str, Any]) -> Forest:
@@ -74,13 +79,18 @@ def fit_forest(x: np.ndarray, seed: int, params: Mapping[str, Any]) -> Forest:
         x = x[some_rows(len(x), max(samples, DEFAULT_SAMPLES) * POOL_ROWS_PER_SAMPLE, seed)]
     grown = _grow(_single_precision(x), seed, params)
     columns, values = zip(*map(_export, grown.estimators_, grown.estimators_features_), strict=True)
+    note = (
+        f"The isolation forest has {count(len(columns), 'tree')}, "
+        f"each grown on {grown.max_samples_:,} of the normal rows."
+    )
+    if "contamination" in params:
+        note += " Its contamination parameter has no effect: --forest-threshold decides what flags."
     return Forest(
         sizes=np.array([len(tree) for tree in columns]),
         columns=np.concatenate(columns).astype(np.int32),
         values=np.concatenate(values),
         usual_length=float(_usual_length(np.array(grown.max_samples_))),
-        note=f"The isolation forest has {len(columns):,} trees, "
-        f"each grown on {grown.max_samples_:,} of the normal rows.",
+        note=note,
     )
 
 
@@ -99,9 +109,10 @@ def _grow(x: np.ndarray, seed: int, params: Mapping[str, Any]) -> Any:
     except ValueError as error:
         if not params:
             raise
+        given = series(f"{name}={value!r}" for name, value in params.items())
         raise InputError(
-            f"The forest cannot be grown: {str(error).rstrip('.')}. "
-            "Correct that forest parameter, or leave it out."
+            f"The forest cannot be grown with {given}: {str(error).rstrip('.')}. "
+            "Correct the forest parameter, or leave it out."
         ) from error
 
 

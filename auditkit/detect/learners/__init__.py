@@ -1,11 +1,12 @@
 """Regressions that can stand in for the default expectation."""
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from auditkit.detect.learners.line import Line
+from auditkit.detect.learners.line import Line, fit_line
 from auditkit.detect.learners.mlp import Perceptron, fit_mlp
 from auditkit.detect.learners.supplied import fit_supplied
 from auditkit.detect.learners.svr import SupportVectors, fit_svr
@@ -14,7 +15,6 @@ from auditkit.detect.network import Network
 from auditkit.errors import find_name
 
 STORED = (ModelTree, Split, Line, SupportVectors, Perceptron, Network)
-LEARNERS = {"tree": fit_tree, "svr": fit_svr, "mlp": fit_mlp}
 
 
 class Learner(Protocol):
@@ -25,9 +25,14 @@ class Learner(Protocol):
     def predict(self, x: np.ndarray) -> np.ndarray: ...
 
 
+LEARNERS: dict[str, Callable[..., Learner]] = {"tree": fit_tree, "svr": fit_svr, "mlp": fit_mlp}
+
+
 def fit_learner(name_or_regressor: Any, x: np.ndarray, y: np.ndarray, seed: int) -> Learner:
     """Learns `y`, which may hold outliers, from finite and standardised columns."""
     x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+    if x.shape[1] == 0:
+        return ModelTree(fit_line(x, y), "With no other columns, the usual amount is expected.")
     if not isinstance(name_or_regressor, str):
         return fit_supplied(name_or_regressor, x, y, seed)
     fit = LEARNERS[find_name(name_or_regressor, LEARNERS, "model")]

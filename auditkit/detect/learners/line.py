@@ -8,7 +8,7 @@ from auditkit.detect.arrays import dots
 
 STEPS = 12
 HUBER = 1.345  # in spreads: residuals beyond this pull no harder
-WILD = 5.0  # in spreads: a learner sees larger residuals as only this large
+WILD = 4.0  # in spreads: a learner sees larger residuals as only this large
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,9 @@ def fit_line(x: np.ndarray, y: np.ndarray, ridge: float = 1e-3) -> Line:
 
 
 def spread(residuals: np.ndarray) -> float:
-    """Their standard deviation if they are normal, whatever the largest tenth are; never 0."""
+    """Their standard deviation if they are normal, whatever the largest quarter are; never 0."""
     sizes = np.abs(residuals)
-    return float(max(np.quantile(sizes, 0.9, method="lower") / 1.645, 1e-9 * sizes.max())) or 1e-12
+    return float(max(np.quantile(sizes, 0.75, method="lower") / 1.15, 1e-9 * sizes.max())) or 1e-12
 
 
 def tamed(residuals: np.ndarray) -> np.ndarray:

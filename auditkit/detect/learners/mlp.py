@@ -6,6 +6,7 @@ import numpy as np
 
 from auditkit.detect import arrays
 from auditkit.detect.learners.line import Line, fit_line, spread, tamed
+from auditkit.detect.learners.tree import fit_tree
 from auditkit.detect.network import Network, train_network
 
 MOST_ROWS = 30_000
@@ -28,13 +29,20 @@ class Perceptron:
 
 def fit_mlp(x: np.ndarray, y: np.ndarray, seed: int) -> Perceptron:
     rows = arrays.some_rows(len(x), MOST_ROWS, seed)
-    line = fit_line(x[rows], y[rows])
-    residuals = y[rows] - line.predict(x[rows])
-    network = train_network(x[rows], tamed(residuals)[:, None], LAYERS, seed)
+    sampled = arrays.sample_note(len(x), MOST_ROWS)
+    x, y = x[rows], y[rows]
+    line = fit_line(x, y)
+    residuals = _without_outliers(x, y, seed) - line.predict(x)
+    unit = float(residuals.std())
+    network = train_network(x, residuals[:, None] / (unit or 1), LAYERS, seed)
     note = (
         "A neural network (two ReLU layers, stopped early) learns what a straight line leaves "
         "unexplained."
     )
-    return Perceptron(
-        line, network, spread(residuals), note + arrays.sample_note(len(x), MOST_ROWS)
-    )
+    return Perceptron(line, network, unit, note + sampled)
+
+
+def _without_outliers(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
+    """`y`, with wild values pulled in towards a robust fit, as training is by least squares."""
+    rough = fit_tree(x, y, seed).predict(x)
+    return rough + spread(y - rough) * tamed(y - rough)

@@ -10,7 +10,7 @@ from auditkit.phrases import count
 
 MOST_ROWS = 10_000
 STEPS = 15
-COST = 3.0  # the usual C
+COST = 10.0  # the usual C
 TUBE = 0.1  # the usual epsilon, in spreads of the straight line's residuals
 SMOOTHING = 0.02  # rounds the corners of the loss
 

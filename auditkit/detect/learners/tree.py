@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditkit.detect import arrays
-from auditkit.detect.learners.line import Line, fit_line, tamed
+from auditkit.detect.learners.line import WILD, Line, fit_line, tamed
 
 MOST_ROWS = 40_000
 MOST_DEPTH = 6
@@ -58,10 +58,17 @@ def _grow(x: np.ndarray, y: np.ndarray, line: Line, depth: int, seed: int) -> Sp
     column, limit = found
     high = x[:, column] > limit
     below, above = (
-        _grow(x[side], y[side], line + fit_line(x[side], residuals[side], RIDGE), depth - 1, seed)
+        _grow(x[side], y[side], line + _correction(x[side], residuals[side]), depth - 1, seed)
         for side in (~high, high)
     )
     return Split(column, limit, below, above)
+
+
+def _correction(x: np.ndarray, residuals: np.ndarray) -> Line:
+    """What a group adds to its parent's line. A small group may be nearly half outliers."""
+    middle = np.median(residuals)
+    reach = WILD * np.median(np.abs(residuals - middle)) / 0.6745
+    return fit_line(x, residuals.clip(middle - reach, middle + reach), RIDGE)
 
 
 def _best_split(x: np.ndarray, residuals: np.ndarray, line: Line) -> tuple[int, float] | None:
