@@ -100,8 +100,8 @@ def takings(seed: int = 3) -> pd.DataFrame:
     """A shop that is quiet on holidays, yet shows a weekday's takings on Christmas Day 2025."""
     rng = np.random.default_rng(seed)
     days = pd.date_range("2022-01-01", "2025-12-31")
-    by_weekday = np.array([900, 950, 1000, 1050, 1300, 1800, 1200])[days.weekday]
-    season = 1 + 0.15 * np.cos(2 * np.pi * (days.dayofyear.to_numpy() - 350) / 365)
+    by_weekday = np.array([900, 950, 1000, 1050, 1300, 1800, 1200])[days.day_of_week]
+    season = 1 + 0.15 * np.cos(2 * np.pi * (days.day_of_year.to_numpy() - 350) / 365)
     growth = 1.04 ** (np.arange(len(days)) / 365)
     calendar = holidays.UK(subdiv="ENG")
     quiet = np.array([day in calendar for day in days]) & (days != "2025-12-25")

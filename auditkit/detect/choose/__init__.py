@@ -51,11 +51,9 @@ def choose_columns(
     chosen = Columns(target, using or (), date, party, document, ledger.currency, show, relations)
     if using is None:
         amount = next(column for column in columns if column.name == target)
-        using, using_choices = choose_predictors(ledger, chosen, amount, columns)
+        using, using_choices = choose_predictors(chosen, amount, columns)
         choices += using_choices
-    reported = tuple(r for r in relations if r.operation != "sum" or r.result != ledger.net)
-    chosen = replace(chosen, using=using, relations=reported)
-    return chosen, (*choices, *date_choice, *party_choice, *document_choice)
+    return replace(chosen, using=using), (*choices, *date_choice, *party_choice, *document_choice)
 
 
 def _resolve(ledger: Ledger, names: Iterable[str]) -> tuple[str, ...]:

@@ -24,10 +24,15 @@ def certain_giveaways(
         for relation in relations:
             if tied & set(relation.columns):
                 tied |= set(relation.columns) - kept
-    named = {column.name for column in numbers if _named_as_derived(column, target)}
-    priced = {column.name for column in numbers if _is_unit_price(column, target, numbers)}
+    evident = {
+        column.name
+        for column in numbers
+        if _named_as_derived(column, target)
+        or _repeats(column, target)
+        or _is_unit_price(column, target, numbers)
+    }
     balances = {relation.result for relation in relations if relation.operation == "balance"}
-    return (tied | named | priced | balances) - kept - {target.name}
+    return (tied | evident | balances) - kept - {target.name}
 
 
 def is_doubtful(column: Column, target: Column) -> bool:
@@ -51,10 +56,24 @@ def _is_driver(column: Column, target: Column) -> bool:
 
 def _named_as_derived(column: Column, target: Column) -> bool:
     if column.meaning == "money":
-        return bool(column.senses & {"total", "net"}) and column.decimals > 0
+        is_part = "total" in target.senses and _share(np.less_equal, column, target) > 0.9
+        is_count = target.decimals and not column.decimals  # as in "Total visits"
+        return not is_count and (is_part or bool(column.senses & {"total", "net"}))
     if column.meaning == "price":
         return target.meaning not in ("outcome", "quantity") and not _is_measure(column)
     return column.meaning in ("balance", "extra")
+
+
+def _repeats(column: Column, target: Column) -> bool:
+    """Whether it mostly holds the amount itself, as the debit column of a net amount does."""
+    return column.meaning != "baseline" and _share(np.equal, column, target) > 0.5
+
+
+def _share(compare: np.ufunc, column: Column, target: Column) -> float:
+    """The share of the column's entries whose size compares so with the amount's."""
+    sizes = np.abs(column.numbers)
+    entered = sizes > 0
+    return compare(sizes, np.abs(target.numbers))[entered].sum() / max(entered.sum(), 1)
 
 
 def _is_measure(column: Column) -> bool:

@@ -1,12 +1,14 @@
 """The columns that the expectation is built from."""
 
+import pandas as pd
+
 from auditkit.detect.choose.giveaways import certain_giveaways, follows_target, is_doubtful
 from auditkit.detect.choose.profile import Column
-from auditkit.detect.choose.roles import names_a_document
+from auditkit.detect.choose.roles import PARTY_RANKS, names_a_document
 from auditkit.detect.choose.screen import Screen, rank_correlation
 from auditkit.phrases import series
 from auditkit.records.columns import Columns, Relation
-from auditkit.records.ledger import Choice, Ledger
+from auditkit.records.ledger import Choice
 
 MOST_PREDICTORS = 10
 FEW_NUMBERS = 6  # so few cost nothing to keep, and the cross-check can use them
@@ -15,21 +17,20 @@ EXPLAINS_LITTLE = 0.5
 
 
 def choose_predictors(
-    ledger: Ledger, chosen: Columns, target: Column, columns: list[Column]
+    chosen: Columns, target: Column, columns: list[Column]
 ) -> tuple[tuple[str, ...], tuple[Choice, ...]]:
     """Columns that help to predict the target and are not computed from it."""
     by_name = {column.name: column for column in columns}
+    date = by_name.get(chosen.date or "")
     taken = (target.name, chosen.document, chosen.currency)
     free = [column for column in columns if column.name not in taken and column.varies]
     numbers = [c for c in free if c.kind == "number" and c.meaning != "id" and c.distinct > 1]
-    labels = [column for column in free if _is_usable_code(column)]
+    labels = [column for column in free if _is_usable_code(column, date)]
     dates = [column for column in free if column.kind == "date" and column.distinct > 1]
     if target.distinct < 2:
         return (), ()
 
     left_out = certain_giveaways(target, numbers, labels, chosen.relations)
-    if ledger.net == target.name:
-        left_out |= {c.name for c in numbers if c.meaning == "money"}
     numbers = [column for column in numbers if column.name not in left_out]
     doubtful = [column for column in numbers if is_doubtful(column, target)]
     numbers = [column for column in numbers if not is_doubtful(column, target)]
@@ -41,7 +42,7 @@ def choose_predictors(
     using = _select(screen, numbers, labels, dates, chosen.date)
     explained = (screen.explained - baseline) / max(1 - baseline, 1e-9)
 
-    if explained < EXPLAINS_NOTHING and (terms := _relation_terms(ledger, chosen)):
+    if explained < EXPLAINS_NOTHING and (terms := _relation_terms(chosen)):
         why = "nothing else explains the amount, so its exact relation is the model"
         return terms, (Choice("Predictors", ", ".join(terms), why, "--using"),)
     if explained >= EXPLAINS_LITTLE:
@@ -52,11 +53,19 @@ def choose_predictors(
     return names, _choices(names, [name for name in by_name if name in left_out])
 
 
-def _is_usable_code(column: Column) -> bool:
+def _is_usable_code(column: Column, date: Column | None) -> bool:
     """Not a note, nor a document number, whose other lines would vouch for a padded one."""
     if column.kind not in ("code", "text") or "note" in column.senses or names_a_document(column):
         return False
-    return 0 < column.distinct <= 0.7 * column.filled
+    return 0 < column.distinct <= 0.7 * column.filled and not (date and _is_batch(column, date))
+
+
+def _is_batch(column: Column, date: Column) -> bool:
+    """Whether it numbers batches or shipments: many codes, each in use for a short while only."""
+    if "id" not in column.senses or column.senses & PARTY_RANKS.keys() or column.distinct < 30:
+        return False
+    spreads = pd.Series(date.numbers).groupby(column.codes).std()
+    return bool(spreads.median() < 0.05 * pd.Series(date.numbers).std())
 
 
 def _select(
@@ -68,6 +77,7 @@ def _select(
 ) -> list[Column]:
     """The date and a few numbers are taken on trust; the rest must earn their place."""
     trusted = [column for column in dates if column.name == date]
+    numbers = [c for c in numbers if not any(_is_part_of(c, each) for each in trusted)]
     plain = [column for column in numbers if column.meaning != "calendar" or not trusted]
     for column in plain if len(plain) <= FEW_NUMBERS else ():
         if all(rank_correlation(column.numbers, kept.numbers) < 0.9999 for kept in trusted):
@@ -79,13 +89,22 @@ def _select(
     return trusted + screen.add_useful(others, most=max(MOST_PREDICTORS - len(trusted), 4))
 
 
-def _relation_terms(ledger: Ledger, chosen: Columns) -> tuple[str, ...]:
+def _is_part_of(column: Column, date: Column) -> bool:
+    """Whether it repeats the date's year, month or day."""
+    if column.decimals:
+        return False
+    days = date.values.head(200).dt
+    parts = (days.year, days.month, days.day, days.quarter)
+    return any((part.to_numpy() == column.numbers[:200]).mean() > 0.9 for part in parts)
+
+
+def _relation_terms(chosen: Columns) -> tuple[str, ...]:
     """The other columns of the relation that best defines the target."""
 
     def defines(relation: Relation) -> bool:
         is_copy = relation.operation == "sum" and len(relation.terms) == 1
         usable = relation.operation != "balance" and not is_copy and len(relation.rates) <= 1
-        return usable and chosen.target in relation.columns and ledger.net not in relation.columns
+        return usable and chosen.target in relation.columns
 
     relations = sorted(filter(defines, chosen.relations), key=lambda r: r.result != chosen.target)
     return tuple(name for r in relations[:1] for name in r.columns if name != chosen.target)

@@ -37,7 +37,13 @@ def names_a_document(column: Column) -> bool:
     said = column.senses
     if not said & DOCUMENT_RANKS.keys() or "attribute" in said or not _is_label(column):
         return False
-    return "id" in said or len(words(column.name)) == 1
+    numbered = "id" in said and not set(words(column.name)) & {
+        "code",
+        "account",
+        "centre",
+        "center",
+    }
+    return numbered or len(words(column.name)) == 1
 
 
 def _pick(

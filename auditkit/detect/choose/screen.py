@@ -38,7 +38,7 @@ class Screen:
     def add_useful(self, columns: list[Column], most: int) -> list[Column]:
         """Add the best column again and again, while one still helps."""
         added: list[Column] = []
-        least = max(LEAST_GAIN, 1 / len(self.residual))
+        least = max(LEAST_GAIN, 0.4 / np.sqrt(len(self.residual)))  # beyond luck
         while columns and len(added) < most and _error(self.residual) > 1e-9:
             gains = {column.name: self._gain(column) for column in columns}
             best, *rest = sorted(columns, key=lambda column: -round(gains[column.name], 3))
@@ -56,7 +56,7 @@ class Screen:
         if present.sum() < 5:
             return 0.0
         left = _compress(values[present])
-        for terms in 2 * list(self._terms.values()):
+        for terms in 2 * [self._terms[name] for name in self._effects]:
             left = left - _effect([term[present] for term in terms], left)
         return rank_correlation(left, self.residual[present])
 

@@ -62,30 +62,35 @@ def _best(
 
 def _points(column: Column, relations: tuple[Relation, ...]) -> float:
     """The heading counts most; the column's place in exact relations settles the rest."""
+    faults = 4 * (column.filled < len(column.rows) / 2) + 8 * (column.distinct < 2)
+    return _heading_points(column) + _relation_points(column, relations) - faults
+
+
+def _heading_points(column: Column) -> float:
     said = column.senses
     points: float = HEADING_POINTS.get(column.meaning, 0)
-    if column.meaning == "money":
-        points += bool(said & {"amount", "total"}) + 0.5 * ("total" in said)
-        points += 0.5 * bool(said & {"money", "pay"} and said & {"amount", "total"})
-        points -= 0.5 * ({"net", "pay"} <= said)
-    computed = {relation.operation for relation in relations if relation.result == column.name}
-    points += 2 * ("product" in computed) + 1 * (
-        "sum" in computed and not _is_rest(column, relations)
-    )
-    points -= 2 * ("balance" in computed)
     if column.meaning != "money":
-        points += 0.5 * column.has_cents + 0.25 * (column.decimals > 0)
-        points += 0.25 * any(
-            r.operation in ("rate", "balance") and column.name in r.terms for r in relations
-        )
-    elif not column.decimals and not said & {"amount", "money", "pay"}:
+        return points + 0.5 * column.has_cents + 0.25 * (column.decimals > 0)
+    if not column.decimals and not said & {"amount", "money", "pay"}:
         points -= 2  # "Total visits" is a count.
-    return points - 4 * (column.filled < len(column.rows) / 2) - 8 * (column.distinct < 2)
+    points += bool(said & {"amount", "total"}) + 0.5 * ("total" in said)
+    points += 0.5 * bool(said & {"money", "pay"} and said & {"amount", "total"})
+    return points - 0.5 * ({"net", "pay"} <= said)
 
 
-def _is_rest(column: Column, relations: tuple[Relation, ...]) -> bool:
-    """Whether the column is what remains after deductions."""
-    return any(r.result == column.name and -1 in r.signs for r in relations)
+def _relation_points(column: Column, relations: tuple[Relation, ...]) -> float:
+    """An amount is a quantity times a price, or a total, and taxes and balances come from it."""
+    points = 0.0
+    for relation in relations:
+        if relation.result == column.name:
+            is_total = len(relation.terms) > 1 and -1 not in relation.signs
+            worth = {"product": 2, "sum": int(is_total), "rate": 0, "balance": -2}
+            points += worth[relation.operation]
+        elif column.name in relation.terms and relation.operation in ("rate", "balance"):
+            points += 0.25 * (not column.meaning and column.has_cents)
+        elif relation.operation == "sum" and relation.terms[0] == column.name:
+            points += 0.5 * (-1 in relation.signs)  # the gross that deductions come out of
+    return points
 
 
 def _before_extras(total: Column, candidates: list[Column]) -> Column | None:

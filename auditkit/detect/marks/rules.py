@@ -136,7 +136,9 @@ def parse_day(given: str | date, day_first: bool | None) -> pd.Timestamp:
         orders = [True, False] if day_first is None else [day_first]
     try:
         start = datetime(1, 1, 1)
-        days = {parser.parse(text, start, dayfirst=order, ignoretz=True) for order in orders}
+        days = {
+            parser.parse(text, default=start, dayfirst=order, ignoretz=True) for order in orders
+        }
     except (ValueError, OverflowError):
         days = set()
     if not days or not re.search(r"\d{4}", text):

@@ -1,15 +1,19 @@
 """Exact relations among columns, and the rows that break them."""
 
-import numpy as np
+from auditkit.detect.relations.recomputation import (
+    Recomputed,
+    finish_recomputed,
+    merge_recomputed,
+    recompute,
+    recompute_part,
+)
+from auditkit.detect.relations.search import find_relations
 
-from auditkit.records.checks import Check
-from auditkit.records.columns import Columns, Relation
-from auditkit.records.ledger import Ledger
-
-
-def find_relations(ledger: Ledger, sample: dict[str, np.ndarray]) -> tuple[Relation, ...]:
-    return ()
-
-
-def recompute(ledger: Ledger, columns: Columns) -> Check:
-    return Check("recomputation", "Recomputation", False, "No exact relation was found.")
+__all__ = [
+    "Recomputed",
+    "find_relations",
+    "finish_recomputed",
+    "merge_recomputed",
+    "recompute",
+    "recompute_part",
+]

@@ -1,0 +1,205 @@
+import numpy as np
+import pandas as pd
+import pytest
+from typed_ledgers import cents, invoices, payslips, typed_ledger
+
+from auditkit.detect.choose import choose_columns
+from auditkit.detect.choose.vocabulary import meaning
+from auditkit.errors import InputError
+from auditkit.settings import Settings
+
+ROWS = 400
+HEADINGS = {
+    "German": "Rechnungsnr Datum Lieferant Artikel Menge Einzelpreis Netto MwSt Brutto",
+    "French": "Facture Date Fournisseur Article Qté Prix_unitaire Montant_HT TVA Montant_TTC",
+    "Spanish": "Factura Fecha Proveedor Artículo Cantidad Precio Base_imponible IVA Total",
+    "Dutch": "Factuurnummer Datum Leverancier Artikel Aantal Stukprijs Bedrag BTW Totaal",
+    "database": "inv_no post_dt vendor_id sku qty unit_cost amt_ex_vat vat_amt amt_inc_vat",
+}
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def chosen(table, normal=None, exclude=(), fields=None, **options):
+    ledger = typed_ledger(table, **fields or {})
+    return choose_columns(ledger, normal, Settings(**options), exclude)[0]
+
+
+def nameless(table):
+    return table.set_axis([f"c{number}" for number in range(table.shape[1])], axis=1)
+
+
+def test_every_choice_is_stated_with_its_flag():
+    _, choices = choose_columns(typed_ledger(invoices()), None, Settings())
+    assert [(choice.value, choice.flag) for choice in choices] == [
+        ("Net", "--target"),
+        ("Date, Item, Quantity", "--using"),
+        ("Unit price, Tax and Gross", "--using"),
+        ("Date", "--date"),
+        ("Supplier", "--party"),
+        ("Invoice", "--document"),
+    ]
+
+
+@pytest.mark.parametrize("language", HEADINGS)
+def test_invoices_in_other_words(language):
+    names = HEADINGS[language].split()
+    columns = chosen(invoices().set_axis(names, axis=1))
+    assert (columns.document, columns.date, columns.party) == tuple(names[:3])
+    assert (columns.target, columns.using) == (names[6], (names[1], names[3], names[4]))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_invoices_with_meaningless_headings_in_any_order(seed):
+    table = nameless(invoices(seed=seed)).sample(frac=1, axis=1, random_state=seed)
+    columns = chosen(table)
+    assert (columns.target, set(columns.using)) == ("c6", {"c1", "c3", "c4"})
+    assert columns.document == "c0"
+
+
+@pytest.mark.parametrize("target", ["Net", "Gross"])
+def test_the_quantity_stays_and_all_that_follows_from_the_price_goes(target):
+    assert chosen(invoices(), target=target).using == ("Date", "Item", "Quantity")
+
+
+def test_deductions_give_pay_away_under_any_headings():
+    columns = chosen(payslips())
+    assert (columns.target, columns.using) == ("Gross pay", ("Grade", "Hours"))
+    assert chosen(nameless(payslips()), target="c2").using == ("c0", "c1")
+    assert chosen(nameless(payslips().iloc[:, :4]), target="c2").using == ("c0", "c1")
+
+
+def test_a_price_goes_even_where_delivery_spoils_the_product(rng):
+    table = invoices()[["Item", "Quantity", "Unit price", "Net"]]
+    table["Net"] = (table["Net"] * (1 + 0.01 * rng.random(ROWS))).round(2)
+    assert chosen(nameless(table), target="c3").using == ("c0", "c1")
+
+
+@pytest.mark.parametrize("heading", ["Gallons", "Distance", "Hours", "c1"])
+def test_a_real_driver_stays_however_well_it_correlates(heading, rng):
+    driver, kind = cents(rng, ROWS), rng.integers(0, 3, ROWS)
+    cost = driver * (1 + kind) * rng.lognormal(0, 0.002, ROWS)
+    table = {"Kind": kind.astype(str), heading: driver, "Cost": cost.round(2)}
+    assert chosen(table).using == ("Kind", heading)
+
+
+@pytest.mark.parametrize("noise", [0, 2])
+@pytest.mark.parametrize("names", [("X1", "X2", "Y"), ("Labour", "Parts", "Total")])
+@pytest.mark.parametrize("total_first", [False, True])
+def test_with_nothing_else_to_go_on_the_sum_is_the_model(names, noise, total_first, rng):
+    first, second = cents(rng, ROWS), cents(rng, ROWS)
+    total = (first + second + noise * rng.normal(size=ROWS)).round(2)
+    table = pd.DataFrame(dict(zip(names, (first, second, total), strict=True)))
+    table = table.assign(Branch=rng.choice(list("NESW"), ROWS), Row=np.arange(ROWS))
+    columns = chosen(table.iloc[:, ::-1] if total_first else table)
+    assert (columns.target, set(columns.using)) == (names[2], set(names[:2]))
+
+
+def test_a_commission_is_predicted_from_its_sales(rng):
+    sales = cents(rng, ROWS)
+    commission = (0.05 * sales * rng.lognormal(0, 0.1, ROWS)).round(2)
+    table = {"Sales": sales, "Commission": commission, "Net sales": sales - commission}
+    assert chosen(table, target="Commission").using == ("Sales",)
+
+
+def test_debits_and_credits_are_tested_together_and_give_nothing_away(rng):
+    net = cents(rng, ROWS) * rng.choice([1, -1], ROWS)
+    table = {
+        "Soll": np.where(net > 0, net, np.nan),
+        "Haben": np.where(net < 0, -net, np.nan),
+        "Stand": net.cumsum().round(2),
+        "Soll - Haben": net,
+    }
+    columns = chosen(table, fields={"net": "Soll - Haben"})
+    assert (columns.target, columns.using) == ("Soll - Haben", ())
+    assert chosen(table, fields={"net": "Soll - Haben"}, target="Soll,Haben") == columns
+
+
+def test_ids_notes_marks_constants_and_repeats_are_left_out():
+    table = invoices()[["Item", "Quantity", "Net"]].sort_values("Net", ignore_index=True)
+    table["Seq"] = table["c9"] = np.arange(ROWS)
+    table["Item name"] = table["Item"] + " (long name)"
+    table["Comment"] = table["Status"] = np.where(table["Net"] > 500, "big", "small")
+    table["Entity"] = "Head office"
+    table["Text"] = [f"Paid {amount} on line {row}" for row, amount in enumerate(table["Net"])]
+    assert chosen(table, exclude=["Status"]).using == ("Item", "Quantity")
+
+
+def test_the_few_useful_columns_are_found_among_a_hundred(rng):
+    table = invoices(2000)
+    noise = {f"n{n}": cents(rng, 2000) for n in range(45)}
+    noise |= {f"k{n}": rng.integers(0, 9, 2000).astype(str) for n in range(45)}
+    assert chosen(table.assign(**noise)).using == ("Date", "Item", "Quantity")
+
+
+def test_only_the_normal_rows_decide(rng):
+    table = invoices()
+    normal = np.arange(ROWS) < 200
+    spoilt = table.copy()
+    spoilt.loc[~normal, "Net"] = cents(rng, 200)
+    assert chosen(spoilt, normal) == chosen(table, normal)
+
+
+def test_named_columns_are_obeyed_in_the_ledgers_spelling():
+    options = {"using": ("unitprice", "TAX"), "party": "item", "date": "None", "show": ("gross",)}
+    columns = chosen(invoices(), exclude=["Tax"], target=" net", **options)
+    assert (columns.target, columns.using) == ("Net", ("Unit price", "Tax"))
+    assert (columns.party, columns.date, columns.show) == ("Item", None, ("Gross",))
+    assert columns.relations == ()
+
+
+@pytest.mark.parametrize("names", [("Fees", "Expenses"), ("Amount 1", "Amount 2"), ("a", "b")])
+def test_a_real_tie_is_a_question(names, rng):
+    with pytest.raises(InputError, match=f"Which column.*'{names[0]}' and '{names[1]}'.*--target"):
+        chosen({name: cents(rng, ROWS) for name in names})
+
+
+def test_the_same_amount_twice_is_no_tie(rng):
+    amount = cents(rng, ROWS)
+    columns = chosen({"Amount": amount, "Amount booked": amount})
+    assert (columns.target, columns.using) == ("Amount", ())
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"target": "Nett"}, "Did you mean 'Net'"),
+        ({"target": "Item"}, "does not hold numbers"),
+        ({"target": "Net", "using": ("Net",)}, "from itself"),
+        ({"date": "Item"}, "does not hold dates"),
+        ({"party": "Net"}, "amount being tested"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(InputError, match=message):
+        chosen(invoices(), **options)
+
+
+@pytest.mark.parametrize("rows", range(1, 12))
+def test_tiny_ledgers_with_gaps_get_a_choice(rows):
+    table = invoices(rows).assign(Empty=np.nan, Zero=0.0)
+    table.loc[0, ["Date", "Quantity", "Supplier"]] = None
+    assert chosen(table).target in ("Net", "Gross")
+
+
+@pytest.mark.parametrize(
+    ("heading", "holds"),
+    [
+        ("Amount excl. VAT", "money"),
+        ("VAT amount", "extra"),
+        ("Rechnungsbetrag (€)", "money"),
+        ("Cost centre", "id"),
+        ("No. of nights", "quantity"),
+        ("Overtime hours", "quantity"),
+        ("Cost per mile", "price"),
+        ("Stundenlohn", "price"),
+        ("ClosingBalance", "balance"),
+        ("Budget amount", "baseline"),
+        ("Directorate", ""),
+    ],
+)
+def test_what_a_heading_means(heading, holds):
+    assert meaning(heading) == holds
