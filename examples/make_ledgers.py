@@ -35,7 +35,7 @@ BRANDS = ["Example", "Sample", "Specimen"]
 
 
 def purchases(rows: int, seed: int) -> pd.DataFrame:
-    """A year's invoices, most of the first nine months' checked, with errors planted in the rest."""
+    """A year's invoices. Most of the earlier ones are checked; errors are planted in the rest."""
     rng = np.random.default_rng(seed)
     items = ITEMS.sample(rows, replace=True, random_state=rng, ignore_index=True)
     workdays = pd.bdate_range("2025-01-02", "2025-12-23")

@@ -45,7 +45,7 @@ def _groupings(ledger: Ledger, head: pd.DataFrame) -> list[str]:
 def _likely_balances(
     sample: Sample, groupings: list[str], head: pd.DataFrame
 ) -> list[tuple[str, str | None]]:
-    """The columns whose steps often equal another column's value, and the grouping that shows it."""
+    """Columns whose steps often equal another column's value, and the grouping that shows it."""
     names = list(sample.values)
     matrix = np.column_stack(list(sample.values.values()))
     best: dict[str, tuple[float, str | None]] = {}

@@ -53,7 +53,7 @@ def _dependencies(rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     """Each column that is the earlier ones added or subtracted, with their signs."""
     lengths = np.linalg.norm(rows, axis=0)
     unexplained = np.zeros(len(lengths))
-    unexplained[: min(rows.shape)] = np.abs(np.linalg.qr(rows, mode="r").diagonal())
+    unexplained[: min(rows.shape)] = np.abs(np.diagonal(np.linalg.qr(rows, mode="r")))
     basis: list[int] = []
     for column in np.flatnonzero(lengths):
         if basis and unexplained[column] < 0.02 * lengths[column]:
