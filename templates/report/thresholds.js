@@ -50,6 +50,7 @@
     showMoney("below", outcome.below.map(Math.abs));
     byId("flags").textContent = moved.map(({ input, value }) => `${input.dataset.flag} ${value}`).join(" ");
     byId("moved").hidden = !moved.length;
+    byId("instead").hidden = !score.moved;
     byId("as-run").hidden = moved.length > 0;
 
     // The table is above the sliders. They must not slip from under the pointer as it changes.

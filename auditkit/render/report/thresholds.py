@@ -81,7 +81,9 @@ def outcomes(findings: Findings, score: Slider, forest: Slider) -> dict[str, Any
             return np.bincount(reach, weights, everywhere + 1)[:0:-1].cumsum()[::-1]
 
         def total(wanted: np.ndarray) -> list[float]:
-            return [round(float(difference[wanted & here].sum()), 2) for here in in_currency]
+            return [
+                round(float(difference[wanted & here].round(2).sum()), 2) for here in in_currency
+            ]
 
         return {
             "outside": int(outside.sum()),

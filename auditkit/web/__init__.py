@@ -1,0 +1,5 @@
+"""`auditkit ui`: the same pipeline, from a page on this machine."""
+
+from auditkit.web.server import serve
+
+__all__ = ["serve"]
