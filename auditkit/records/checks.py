@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 
@@ -13,6 +14,8 @@ class Pattern:
     records: tuple[int, ...]  # empty where no row is at fault, as with a gap in a series
     amount: float  # the money in question
     currency: str = ""
+    rows: int = 0  # how many rows it rests on; `records` may hold only the first of them
+    label: str = ""  # a shift's short name, which its rows carry in `Findings.flagged`
 
 
 @dataclass(frozen=True)
@@ -27,3 +30,5 @@ class Check:
     patterns: tuple[Pattern, ...] = ()  # weightiest first
     left_out: int = 0  # further patterns that are counted in the summary but not listed
     table: pd.DataFrame | None = None  # for Benford: digits, count, observed, expected
+    # Every record that the check hit, whether or not a listed pattern names it.
+    hit: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=np.int64), compare=False)

@@ -1,0 +1,116 @@
+"""One payment entered twice under a mistyped or different number, or under another party."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from auditkit.detect.classic.entries import Entries
+from auditkit.detect.classic.outcome import Outcome, list_groups, require
+from auditkit.detect.classic.reversals import standing
+from auditkit.detect.classic.typos import in_one_batch, plain, slip
+from auditkit.detect.keys import BLANK, NO_DAY, distinct_within, joint_ids, run_starts, sizes
+from auditkit.detect.wording import when
+
+FEW = 3  # an amount that a party charges more often than this is a standing price
+APART = 4  # two rows at a standing price must be this many times nearer than their neighbours
+SHORTEST_SHARED = 5  # two suppliers may well use the same short number
+# What makes a pair alike, from the strongest sign to the weakest.
+RESPELT, MISTYPED, OTHER_PARTY, RENUMBERED = range(4)
+
+Pair = tuple[int, int, int]  # two positions, and what makes them alike
+
+
+def run(entries: Entries) -> Outcome:
+    require(entries, "document")
+    usable = entries.shared(standing) & (entries.document != BLANK)
+    at = np.flatnonzero(usable & entries.repeated)
+    # Exact copies are the other test's, so each document stands here once, as a tested row if any.
+    at = at[np.argsort(~entries.tested[at], kind="stable")]
+    at = at[~pd.Series(joint_ids(entries.charge[at], entries.document[at])).duplicated()]
+    at = at[sizes(entries.charge[at]) > 1]
+    at = at[np.lexsort((at, entries.day[at], entries.charge[at]))]
+    numbers = plain(entries.document_text.iloc[at])
+    found = [
+        *_respelt(entries, at, numbers),
+        *_close_in_time(entries, at, numbers),
+        *_other_party(entries, np.flatnonzero(usable)),
+    ]
+    pairs = np.array(found, dtype=np.int64).reshape(-1, 3)
+    kinds = {(first, second): kind for first, second, kind in found}
+    listing = list_groups(
+        entries,
+        pairs[:, :2].ravel(),
+        np.arange(2 * len(pairs)) // 2,
+        (entries.units[pairs[:, :2]] * [0, 1]).ravel(),
+        lambda pair: _describe(entries, pair, kinds[pair[0], pair[1]]),
+        np.maximum(pairs[:, 2], MISTYPED).repeat(2),
+    )
+    summary = listing.summary("near-duplicate pair", money_is="in the second of each")
+    return Outcome(summary, entries.parameters.printed("duplicate_days"), listing)
+
+
+def _respelt(entries: Entries, at: np.ndarray, numbers: pd.Series) -> Iterator[Pair]:
+    """Numbers that differ only in punctuation, spaces or leading zeros, however far apart."""
+    group = joint_ids(entries.charge[at], pd.factorize(numbers)[0])
+    first = at[np.unique(group, return_index=True)[1]][group]
+    for one in np.flatnonzero((first != at) & (numbers != "").to_numpy()):
+        yield int(first[one]), int(at[one]), RESPELT
+
+
+def _close_in_time(entries: Entries, at: np.ndarray, numbers: pd.Series) -> Iterator[Pair]:
+    """Rows that follow each other among a party's rows of one amount. `at` is in that order."""
+    charge, day = entries.charge[at], entries.day[at]
+    gap = np.where(np.diff(charge) == 0, np.diff(day), np.inf)
+    around = np.minimum(np.append(np.inf, gap[:-1]), np.append(gap[1:], np.inf))[: len(gap)]
+    alone = np.isfinite(gap) & (APART * (gap + 1) <= around)
+    rare = sizes(charge)[1:] <= FEW
+    habit = np.bincount(charge[1:], alone & (gap == 0))[charge[1:]] > 1
+    close = (gap <= entries.parameters.duplicate_days) & (rare | (alone & ~habit))
+    twice = (sizes(charge)[1:] == 2) & (gap == 0) & (day[1:] != NO_DAY)
+    pair = np.flatnonzero(close & (entries.tested[at[1:]] | entries.tested[at[:-1]]))
+    first, second = at[pair], at[pair + 1]
+    same = twice[pair] & (entries.columns.party is not None)
+    for name in entries.details if same.any() else ():
+        same &= entries.ids(name)[first] == entries.ids(name)[second]
+    spelt = numbers.iloc[pair].tolist(), numbers.iloc[pair + 1].tolist()
+    for n, (one, other) in enumerate(zip(*spelt, strict=True)):
+        if slip(one, other, gap[pair[n]]):
+            yield int(first[n]), int(second[n]), MISTYPED
+        elif same[n] and one != other and not in_one_batch(one, other):
+            yield int(first[n]), int(second[n]), RENUMBERED
+
+
+def _other_party(entries: Entries, at: np.ndarray) -> Iterator[Pair]:
+    """A number that only two rows have, with one date and amount but two parties."""
+    at = at[(sizes(entries.document + 1)[at] == 2) & (entries.party[at] != BLANK)]
+    at = at[entries.document_text.iloc[at].str.len().to_numpy() >= SHORTEST_SHARED]
+    group = joint_ids(
+        entries.document[at], entries.day[at], entries.currency[at], entries.units[at]
+    )
+    two = distinct_within(group, entries.party[at]) == 2
+    order = np.argsort(group[two], kind="stable")
+    at = at[two][order]
+    for start in run_starts(group[two][order]):
+        yield int(at[start]), int(at[start + 1]), OTHER_PARTY
+
+
+def _describe(entries: Entries, pair: np.ndarray, kind: int) -> str:
+    first, second = pair
+    columns, days = entries.columns, entries.day[pair]
+    amount, number = (
+        entries.money(entries.units[first], first),
+        entries.name(columns.document, first),
+    )
+    if kind == OTHER_PARTY:
+        parties = f"{entries.name(columns.party, first)} and {entries.name(columns.party, second)}"
+        return f"{number} for {amount}{when(days)} is entered under both {parties}."
+    sentence = (
+        f"{amount} is entered under {number}{when(days[:1])} and under "
+        f"{entries.name(columns.document, second)}{when(days[1:])}. "
+    )
+    if kind == RENUMBERED:
+        return entries.lead_in(first, sentence + "It has no other row of this amount.")
+    if kind == RESPELT:
+        return entries.lead_in(first, sentence + "They differ only in punctuation or zeros.")
+    return entries.lead_in(first, sentence + "The numbers differ by what may be a typing slip.")
