@@ -4,7 +4,7 @@ import pytest
 from typed_ledgers import cents, invoices, payslips, typed_ledger
 
 from auditkit.detect.choose import choose_columns
-from auditkit.detect.choose.vocabulary import meaning
+from auditkit.detect.vocabulary import meaning
 from auditkit.errors import InputError
 from auditkit.settings import Settings
 
@@ -87,7 +87,7 @@ def test_a_real_driver_stays_however_well_it_correlates(heading, rng):
 
 
 @pytest.mark.parametrize("noise", [0, 2])
-@pytest.mark.parametrize("names", [("X1", "X2", "Y"), ("Labour", "Parts", "Total")])
+@pytest.mark.parametrize("names", [("X1", "X2", "Y"), ("Labour", "Parts", "Total"), "ABC"])
 @pytest.mark.parametrize("total_first", [False, True])
 def test_with_nothing_else_to_go_on_the_sum_is_the_model(names, noise, total_first, rng):
     first, second = cents(rng, ROWS), cents(rng, ROWS)
@@ -96,6 +96,13 @@ def test_with_nothing_else_to_go_on_the_sum_is_the_model(names, noise, total_fir
     table = table.assign(Branch=rng.choice(list("NESW"), ROWS), Row=np.arange(ROWS))
     columns = chosen(table.iloc[:, ::-1] if total_first else table)
     assert (columns.target, set(columns.using)) == (names[2], set(names[:2]))
+
+
+def test_a_budget_stays_and_its_variance_goes(rng):
+    table = pd.DataFrame({"Budget": cents(rng, ROWS).round()})
+    table["Actual"] = (table["Budget"] * rng.lognormal(0, 0.05, ROWS)).round(2)
+    columns = chosen(table.eval("Variance = Actual - Budget"))
+    assert (columns.target, columns.using) == ("Actual", ("Budget",))
 
 
 def test_a_commission_is_predicted_from_its_sales(rng):

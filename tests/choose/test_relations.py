@@ -98,8 +98,9 @@ def test_each_relation_of_an_invoice_is_stated_once():
     ]
 
 
-def test_a_single_tax_rate_does_not_disguise_the_sum():
-    net = cents(np.random.default_rng(0), ROWS)
+@pytest.mark.parametrize("decimals", [2, 0, -1])
+def test_a_single_tax_rate_does_not_disguise_the_sum(decimals):
+    net = cents(np.random.default_rng(0), ROWS).round(decimals)
     table = {"Net": net, "VAT": (0.2 * net).round(2), "Gross": (1.2 * net).round(2)}
     assert stated(table) == ["VAT = 20% of Net", "Gross = Net + VAT"]
 
@@ -111,6 +112,13 @@ def test_deductions_are_taken_from_the_subtotal():
     ]
     table = ingredients(0).eval("d = a + b").eval("e = d - c")
     assert stated(table.round(2)) == ["d = a + b", "e = d - c"]
+
+
+def test_several_fixed_rate_deductions_from_round_salaries():
+    salary = cents(np.random.default_rng(0), ROWS, 40_000, 0.3).round(-2)
+    table = pd.DataFrame({"Salary": salary, "Tax": 0.2 * (salary - 9000), "Fund": 0.06 * salary})
+    table = table.eval("Levy = 0.0145 * Salary").eval("Paid = Salary - Tax - Fund - Levy")
+    assert stated(table.round(2))[-1] == "Paid = Salary - Tax - Fund - Levy"
 
 
 def test_a_price_worked_back_from_the_amount_breaks_nothing():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auditkit.detect.choose.profile import Column
+from auditkit.detect.choose.profile import LARGE, Column
 from auditkit.detect.choose.screen import Screen
 from auditkit.records.columns import Relation
 
@@ -39,7 +39,8 @@ def is_doubtful(column: Column, target: Column) -> bool:
     """Money that may or may not be derived. Sheets are worked out from left to right."""
     if _is_driver(column, target):
         return False
-    unnamed = not column.meaning and column.has_cents and column.position > target.position
+    like_money = column.has_cents or (not target.decimals and column.typical >= LARGE)
+    unnamed = not column.meaning and like_money and column.position > target.position
     return column.meaning == "money" or unnamed
 
 
@@ -84,8 +85,11 @@ def _is_measure(column: Column) -> bool:
 def _inputs(
     relation: Relation, target: Column, by_name: dict[str, Column], labels: list[Column]
 ) -> set[str]:
-    """The terms of a relation that measure what was bought, and so stay in the model."""
+    """The columns of a relation that stay in the model: what was bought, or budgeted."""
     terms = [by_name[name] for name in relation.terms if name in by_name and name != target.name]
+    if relation.operation == "sum":
+        related = by_name.keys() & relation.columns
+        return {name for name in related if by_name[name].meaning == "baseline"}
     unnamed = [column for column in terms if not column.meaning]
     if relation.operation == "rate":
         return {column.name for column in unnamed if not column.has_cents}

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from auditkit.detect.arrays import some_rows
-from auditkit.detect.choose.vocabulary import meaning, senses
-from auditkit.detect.relations.rounding import decimals
+from auditkit.detect.relations.rounding import decimals, typical_size
+from auditkit.detect.vocabulary import meaning, senses
 from auditkit.records.ledger import Kind, Ledger
 
 SAMPLE_ROWS = 12_000
+LARGE = 300  # whole numbers of this size are more often money than counts
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,10 @@ class Column:
     @cached_property
     def decimals(self) -> int:
         return decimals(self.numbers)
+
+    @cached_property
+    def typical(self) -> float:
+        return typical_size(self.numbers)
 
     @property
     def senses(self) -> frozenset[str]:

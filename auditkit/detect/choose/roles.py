@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from auditkit.detect.choose.profile import Column, profile
-from auditkit.detect.choose.vocabulary import words
+from auditkit.detect.vocabulary import words
 from auditkit.errors import InputError, find_name, fold
 from auditkit.records.ledger import Choice, Ledger
 

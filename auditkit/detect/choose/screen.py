@@ -6,6 +6,7 @@ Each row is predicted without its own value, so a column cannot look useful by m
 import numpy as np
 
 from auditkit.detect.choose.profile import Column
+from auditkit.detect.relations.rounding import typical_size
 
 LEAST_GAIN = 0.01  # the share of the remaining error that a column must remove
 SHORTLIST = 24
@@ -95,9 +96,7 @@ def _terms(column: Column) -> list[np.ndarray]:
 
 def _compress(values: np.ndarray) -> np.ndarray:
     """Like the logarithm of the size, and defined at zero."""
-    sizes = np.abs(values)
-    typical = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
-    return np.log(sizes + typical / 100)
+    return np.log(np.abs(values) + (typical_size(values) or 1) / 100)
 
 
 def _effect(terms: list[np.ndarray], residual: np.ndarray) -> np.ndarray:

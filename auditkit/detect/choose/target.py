@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from auditkit.detect.choose.profile import Column
+from auditkit.detect.choose.profile import LARGE, Column
 from auditkit.detect.choose.screen import rank_correlation
+from auditkit.detect.relations.rounding import typical_size
 from auditkit.errors import InputError, find_name
 from auditkit.phrases import series
 from auditkit.records.columns import Relation
 from auditkit.records.ledger import Choice, Ledger
 
-HEADING_POINTS = {"outcome": 9, "money": 6, "": 2, "price": 2, "extra": 1, "baseline": 1}
+HEADING_POINTS = {"outcome": 9, "money": 6, "": 2, "price": 3, "extra": 1, "baseline": 1}
 SAME_THING = 0.95  # columns that correlate this well would give much the same findings
 
 
@@ -46,18 +47,27 @@ def _best(
     if len(candidates) == 1:
         return candidates[0].name, "the only column of amounts"
     points = {column.name: _points(column, relations) for column in candidates}
-    best, *tied = (column for column in candidates if points[column.name] == max(points.values()))
-    if not all(rank_correlation(best.numbers, other.numbers) > SAME_THING for other in tied):
-        names = series(repr(column.name) for column in (best, *tied)[:10])
-        raise InputError(
-            f"Which column is the amount to test? {names} are equally likely. "
-            f'Name one, as in --target "{best.name}".'
-        )
+    best = _settle([c for c in candidates if points[c.name] == max(points.values())])
     if base := _before_extras(best, candidates):
         return base.name, "the amount before tax and other extras"
     if best.meaning in ("money", "outcome"):
         return best.name, "its heading best fits the amount of a row"
     return best.name, "its values best fit the amount of a row"
+
+
+def _settle(tied: list[Column]) -> Column:
+    """A tie is no real one if the columns are much the same, or if one is the total of the rest."""
+    if all(rank_correlation(tied[0].numbers, other.numbers) > SAME_THING for other in tied[1:]):
+        return tied[0]
+    total = np.nansum([column.numbers for column in tied], axis=0)
+    for column in tied:
+        if typical_size(total - 2 * column.numbers) < 0.05 * column.typical and len(tied) > 2:
+            return column
+    names = series(repr(column.name) for column in tied[:10])
+    raise InputError(
+        f"Which column is the amount to test? {names} are equally likely. "
+        f'Name one, as in --target "{tied[-1].name}".'
+    )
 
 
 def _points(column: Column, relations: tuple[Relation, ...]) -> float:
@@ -71,7 +81,7 @@ def _heading_points(column: Column) -> float:
     points: float = HEADING_POINTS.get(column.meaning, 0)
     if column.meaning != "money":
         return points + 0.5 * column.has_cents + 0.25 * (column.decimals > 0)
-    if not column.decimals and not said & {"amount", "money", "pay"}:
+    if not column.decimals and column.typical < LARGE and not said & {"amount", "money", "pay"}:
         points -= 2  # "Total visits" is a count.
     points += bool(said & {"amount", "total"}) + 0.5 * ("total" in said)
     points += 0.5 * bool(said & {"money", "pay"} and said & {"amount", "total"})
@@ -106,7 +116,7 @@ def _before_extras(total: Column, candidates: list[Column]) -> Column | None:
         for column in candidates
         if column.meaning == "money" and column is not total and column.filled >= 0.9 * total.filled
     ]
-    if len(parts) != 1:
+    if len(parts) != 1 or parts[0].position > total.position:
         return None
     share = np.nansum(np.abs(parts[0].numbers)) / (np.nansum(np.abs(total.numbers)) or 1)
     return parts[0] if 0.55 < share <= 1 else None

@@ -6,8 +6,8 @@ those words is here.
 
 from dataclasses import dataclass
 
-from auditkit.detect.choose.vocabulary import words
 from auditkit.detect.marks.rules import HasValue, values_in
+from auditkit.detect.vocabulary import words
 from auditkit.records.ledger import Ledger
 
 MOST_MARKS = 12

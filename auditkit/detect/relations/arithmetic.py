@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from auditkit.detect.vocabulary import meaning
 from auditkit.records.columns import Relation
 
 Values = Mapping[str, np.ndarray]
@@ -31,7 +32,7 @@ def opening_balances(relation: Relation, table: pd.DataFrame) -> np.ndarray:
 def formula(relation: Relation) -> str:
     """The right-hand side, in the ledger's own words."""
     if relation.operation == "rate":
-        if max(map(abs, relation.rates)) >= 1:
+        if max(map(abs, relation.rates)) >= 1 or meaning(relation.terms[0]) == "quantity":
             rates = " or ".join(f"{rate:g}" for rate in relation.rates)
             return f"{relation.terms[0]} x {rates}"
         return f"{' or '.join(f'{100 * r:g}%' for r in relation.rates)} of {relation.terms[0]}"

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from auditkit.detect.relations.arithmetic import PREVIOUS, Values, differences
-from auditkit.detect.relations.rounding import decimals
+from auditkit.detect.relations.rounding import decimals, typical_size
 from auditkit.records.columns import Relation
 
 LEAST_SHARE = 0.9
@@ -26,9 +26,7 @@ class Sample:
 
     @cached_property
     def sizes(self) -> dict[str, float]:
-        """The size of a typical value, zeros apart."""
-        sizes = {name: np.abs(column[np.abs(column) > 0]) for name, column in self.values.items()}
-        return {name: float(np.median(size)) if len(size) else 0.0 for name, size in sizes.items()}
+        return {name: typical_size(column) for name, column in self.values.items()}
 
     def tally(self, relation: Relation) -> tuple[int, int]:
         """The rows that keep the relation and those that break it. Zero from zero is neither."""

@@ -1,4 +1,4 @@
-"""How finely a column is written."""
+"""How large a column's values are, and how finely they are written."""
 
 import numpy as np
 
@@ -14,3 +14,9 @@ def decimals(values: np.ndarray) -> int:
         if finer.sum() <= 0.02 * len(present):
             return places
     return UNROUNDED
+
+
+def typical_size(values: np.ndarray) -> float:
+    """The median size of the values, zeros apart."""
+    sizes = np.abs(values[np.abs(values) > 0])
+    return float(np.median(sizes)) if len(sizes) else 0.0

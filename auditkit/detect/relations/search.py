@@ -46,7 +46,7 @@ def _within_rows(sample: Sample) -> list[Relation]:
                 found.append(relation)
 
     products = find_products(sample)[::-1]
-    accept([r for r in products if r.factor == 1 and not any(r.steps)])
+    accept([r for r in products if r.factor == 1 and max(r.steps) <= 0])
     sums = find_sums(sample, [relation.result for relation in found])
     found += [r for r in sums if not any(set(r.columns) <= set(f.columns) for f in found)]
     accept([relation for relation in products if abs(relation.factor) in (1, 0.01)])

@@ -1,7 +1,7 @@
 """Sums and differences of any number of columns, such as Net pay = Gross - Tax - Pension."""
 
 from collections.abc import Collection, Iterator
-from itertools import permutations
+from itertools import permutations, product
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from auditkit.records.columns import Relation
 
 DRAWS = 12
 SPARE_ROWS = 5
+MOST_RATED = 6
 Equation = dict[str, int]  # the signed columns add up to zero
 
 
@@ -50,21 +51,35 @@ def _equations(sample: Sample) -> list[Equation]:
 
 
 def _dependencies(rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """Each column that is the earlier ones added or subtracted, with their signs."""
+    """Each column that is the earlier ones added or subtracted, with their signs.
+
+    Least squares cannot tell Net + Tax from 1.2 x Net where the tax is a fixed rate. So such
+    columns stay out of the basis, and every choice of signs is tried for them.
+    """
     lengths = np.linalg.norm(rows, axis=0)
     unexplained = np.zeros(len(lengths))
     unexplained[: min(rows.shape)] = np.abs(np.diagonal(np.linalg.qr(rows, mode="r")))
     basis: list[int] = []
-    for column in np.flatnonzero(lengths):
-        if basis and unexplained[column] < 0.02 * lengths[column]:
-            signs = np.zeros(len(lengths), dtype=int)
-            weights = np.linalg.lstsq(rows[:, basis], rows[:, column])[0]
-            signs[basis] = weights.round().clip(-1, 1)
-            if np.linalg.norm(rows @ signs - rows[:, column]) < 0.02 * lengths[column]:
-                yield int(column), signs
-                if np.abs(weights - signs[basis]).max() < 0.2:
-                    continue
-        basis.append(int(column))
+    rated: list[int] = []
+    for column in np.flatnonzero(lengths).tolist():
+        if not basis or unexplained[column] > 0.02 * lengths[column]:
+            basis.append(column)
+            continue
+        weights = np.linalg.lstsq(rows[:, basis], rows[:, [*rated, column]])[0]
+        tried = np.array(list(product((0, 1, -1), repeat=len(rated))), dtype=int)
+        signs = np.zeros((len(tried), len(lengths)), dtype=int)
+        signs[:, rated] = tried
+        signs[:, basis] = (weights[:, -1] - tried @ weights[:, :-1].T).round().clip(-1, 1)
+        errors = np.linalg.norm(signs @ rows.T - rows[:, column], axis=1) / lengths[column]
+        best = np.argmin(errors + 1e-9 * np.abs(signs).sum(axis=1))
+        if errors[best] < 0.02:
+            yield column, signs[best]
+        unfitted = np.linalg.norm(rows[:, basis] @ weights[:, -1] - rows[:, column])
+        if errors[best] * lengths[column] > 3 * unfitted + 1e-9 * lengths[column]:
+            if unfitted < 0.001 * lengths[column]:
+                rated = [*rated, column][-MOST_RATED:]
+            else:
+                basis.append(column)
 
 
 def _shortened(equations: list[Equation]) -> list[Equation]:

@@ -14,8 +14,8 @@ _WORDS = {
     "total": """total* *total tot *gross* brutto* brut bruto lordo ttc gesamt* totaal* razem
         subtotal extended ext""",
     "net": "net netto* nett neto liquido ht imponible imponibile netpay excl",
-    "money": """*cost fare *bill fee charge charged spend spent spending expense expenditure
-        payment paid sale takings revenue turnover income receipt rent premium claim claimed
+    "money": """*cost fare *bill fee charge charged spend spent spending expense expenditure payment
+        paid sale takings revenue turnover income actual interest receipt rent premium claim claimed
         invoiced billed reimbursement reimbursed refund debit credit withdrawal deposit airfare
         *kosten *umsatz zahlung ausgabe* einnahme* miete cout depense paiement recette vente loyer
         coste costo gasto pago venta ingreso spesa spese pagamento ricavi incasso omzet betaling
@@ -23,19 +23,20 @@ _WORDS = {
     "pay": """*salary salaries wage pay payroll earning basic grosspay netpay *gehalt *lohn entgelt
         salaire paie salario sueldo nomina stipendio retribuzione *loon salaris wynagrodzenie""",
     "extra": """tax taxe *tax vat gst hst pst tip gratuity toll surcharge freight shipping postage
-        insurance discount rebate commission duty *steuer mwst ust *rabatt skonto *versicherung
-        fracht provision tva remise assurance impot pourboire iva impuesto descuento propina seguro
-        comision imposta sconto btw korting imposto desconto moms mva podatek""",
+        insurance discount rebate commission duty variance difference profit outstanding *steuer
+        mwst ust *rabatt skonto *versicherung fracht provision tva remise assurance impot pourboire
+        iva impuesto descuento propina seguro comision imposta sconto btw korting imposto desconto
+        moms mva podatek""",
     "deduction": """deduction pension paye ni nic fica withholding withheld superannuation
         contribution abzug abzuge lohnsteuer sozial* cotisation retenue retencion irpf ritenuta
         trattenute contributi inhouding* loonheffing""",
     "price": """*price rate each per tariff hourly pct percent percentage margin markup fx *preis
-        *satz *kurs stundenlohn prix pu taux tarif precio tasa tarifa prezzo aliquota *prijs
-        *tarief uurloon preco *pris cena""",
+        *satz *kurs stundenlohn prix pu taux tarif precio tasa tarifa prezzo aliquota *prijs *tarief
+        uurloon preco *pris cena""",
     "unit": "unit unitaire unitario unitaria",
     "balance": "*balance bal running cumulative ytd *saldo kontostand solde cumul acumulado",
-    "baseline": """budget* plan planned forecast estimate estimated quote quoted previous prev
-        prior last standard list catalogue catalog contract contracted agreed limit po vorjahr*
+    "baseline": """budget* plan planned forecast estimate estimated quote quoted previous prev prior
+        last standard list catalogue catalog contract contracted agreed limit po vorjahr*
         listenpreis presupuesto prevu preventivo begroting""",
     "quantity": """quant* qty qte units count hour hrs day *days night week minute min duration
         distance mile mileage km kilomet* weight kg kilogram tonne ton lb volume gallon litre liter
@@ -45,8 +46,8 @@ _WORDS = {
         dagen hoeveelheid qtd antal timmar timer ilosc godziny""",
     "calendar": """year yr month mth quarter period weekday jahr monat annee mois ano mes anno mese
         jaar maand""",
-    "id": """id no nr num number ref reference code key index idx seq row unnamed zip postcode
-        phone iban account acct centre center *nummer *konto numero codigo codice compte cuenta""",
+    "id": """id no nr num number ref reference code key index idx seq row unnamed zip postcode phone
+        iban account acct centre center *nummer *konto numero codigo codice compte cuenta""",
     "note": """note comment memo remark narrative explanation bemerkung* kommentar notiz*
         commentaire remarque observacion* comentario nota opmerking* uwagi""",
     "supplier": """vendor* supplier* merchant* payee creditor contractor provider beneficiary
