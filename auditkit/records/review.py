@@ -17,6 +17,8 @@ class Review:
     notes: dict[int, Note] = field(default_factory=dict)  # by record
     # Notes whose row changed or vanished, each with a description of that row.
     unmatched: tuple[tuple[str, Note], ...] = ()
+    # For each of those, the key by which a later run will know the row if it returns.
+    unmatched_keys: tuple[str, ...] = ()
 
     def records(self, status: str) -> list[int]:
         wanted = status.casefold()

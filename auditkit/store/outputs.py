@@ -44,7 +44,8 @@ def write_outputs(
         check_outputs(writers, inputs)  # one may have been opened in the meantime
         earlier = [path for path in writers if path.exists()]
         for path in earlier:
-            _flush(shutil.copy2(path, old / path.name))
+            shutil.copy2(path, old / path.name)
+            _flush(old / path.name)
         keep = [path for path in earlier if origin and not is_sealed(path, origin)]
         return _commit(list(writers), keep, new, old)
 

@@ -1,0 +1,197 @@
+"""A workbook being written: a copy of an existing one, or a blank one, with sheets added.
+
+Parts that nothing edits are copied byte for byte.
+"""
+
+import posixpath
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
+from functools import partial
+from html import escape
+from itertools import chain, count
+from pathlib import Path
+
+from isal import isal_zlib
+from openpyxl.utils import absolute_coordinate
+
+from auditkit.ooxml import markup
+from auditkit.ooxml.cells import EPOCH_1900, EPOCH_1904
+from auditkit.ooxml.markup import DECLARATION, element
+from auditkit.ooxml.package import Package, relationships_part
+from auditkit.ooxml.sheet import Chunk, Sheet, location, worksheet
+from auditkit.ooxml.styles import BLANK, StyleSheet
+
+TYPES = "[Content_Types].xml"
+SCHEMAS = "http://schemas.openxmlformats.org"
+MAIN = f"{SCHEMAS}/spreadsheetml/2006/main"
+LINKS = f"{SCHEMAS}/officeDocument/2006/relationships"
+STRICT_LINKS = "http://purl.oclc.org/ooxml/officeDocument/relationships"
+MEDIA = "application/vnd.openxmlformats-officedocument.spreadsheetml.{}+xml"
+WITH_MACROS = "application/vnd.ms-excel.sheet.macroEnabled.main+xml"
+BEFORE_VIEWS = ("fileVersion", "fileSharing", "workbookPr", "workbookProtection")
+BEFORE_NAMES = ("sheets", "functionGroups", "externalReferences")
+BLOCK = 2**20
+
+
+def has_macros(package: Package) -> bool:
+    return b"macroenabled" in package.read(TYPES).lower()
+
+
+class Book:
+    """`epoch` is the workbook's day zero, and `own_names` are the sheets that it came with."""
+
+    def __init__(self, package: Package | None = None) -> None:
+        self.package = package
+        self._edited: dict[str, str | Iterable[Chunk]] = {} if package else _blank_parts()
+        self._workbook = package.workbook if package else "xl/workbook.xml"
+        xml = self.text(self._workbook)
+        tabs = markup.children(xml, "sheets", "sheet")
+        self.own_names = tuple(markup.attribute(tab, "name") or "" for tab in tabs)
+        self._names = list(self.own_names)
+        self._last_id = max((int(markup.attribute(tab, "sheetId") or 0) for tab in tabs), default=0)
+        is_1904 = markup.attribute(xml, "date1904") in ("1", "true")
+        self.epoch = EPOCH_1904 if is_1904 else EPOCH_1900
+        root = package.xml(self._workbook).tag if package else f"{{{MAIN}}}"
+        self._namespace = root[1:].partition("}")[0]
+        self._links = LINKS if self._namespace == MAIN else STRICT_LINKS
+        self._styles = (package and package.related(self._workbook, "styles")) or self._new_styles()
+        self.styles = StyleSheet(self.text(self._styles))
+
+    def text(self, part: str) -> str:
+        """A small part as it now stands."""
+        edited = self._edited.get(part)
+        if isinstance(edited, str):
+            return edited
+        assert self.package
+        return self.package.read(part).decode()
+
+    def replace(self, part: str, content: str | Iterable[Chunk]) -> None:
+        self._edited[part] = content
+
+    def add_sheet(self, sheet: Sheet, active: bool = False) -> None:
+        """Add a sheet after the others, since defined names refer to sheets by position."""
+        content = worksheet(sheet, self._namespace, active)
+        _, link = self._add_part("worksheets/sheet", "worksheet", content)
+        self._last_id += 1
+        tab = {"name": sheet.name, "sheetId": self._last_id, "xmlns:r": self._links, "r:id": link}
+        self._append(self._workbook, "sheets", element("sheet", **tab))
+        self._names.append(sheet.name)
+        if sheet.filtered:
+            self._define("_FilterDatabase", absolute_coordinate(sheet.extent), hidden=1)
+        if sheet.print_area:
+            self._define("Print_Area", absolute_coordinate(sheet.print_area))
+        if sheet.frozen[0]:
+            self._define("Print_Titles", f"$1:${sheet.frozen[0]}")
+        if active:
+            self._activate()
+
+    def save(self, path: Path) -> None:
+        macros = path.suffix.lower() == ".xlsm"
+        self._declare(self._workbook, WITH_MACROS if macros else MEDIA.format("sheet.main"))
+        own = self.package.zip.namelist() if self.package else []
+        spelled = {name.replace("\\", "/").lower(): name for name in (*self._edited, *own)}
+        edited = {spelled[name.lower()]: content for name, content in self._edited.items()}
+        styles = spelled[self._styles.lower()]
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for name in dict.fromkeys((*own, *edited)):
+                if name != styles:
+                    _store(archive, name, edited[name] if name in edited else self._stream(name))
+            _store(archive, styles, self.styles.xml())  # last, as writing rows adds styles
+
+    def _stream(self, part: str) -> Iterator[bytes]:
+        assert self.package
+        with self.package.zip.open(part) as file:
+            yield from iter(partial(file.read, BLOCK), b"")
+
+    def _append(self, part: str, parent: str, content: str) -> None:
+        self.replace(part, markup.append(self.text(part), parent, content))
+
+    def _add_part(self, stem: str, kind: str, content: str | Iterable[Chunk]) -> tuple[str, str]:
+        """Add a part that the workbook points to, and return its name and the link's id."""
+        folder = posixpath.dirname(self._workbook)
+        numbers = chain([""] if kind == "styles" else [], count(1))
+        for target in (f"{stem}{number}.xml" for number in numbers):
+            part = posixpath.join(folder, target)
+            if part not in self._edited and not (self.package and part in self.package):
+                break
+        self.replace(part, content)
+        self._declare(part, MEDIA.format(kind))
+        listing = relationships_part(self._workbook)
+        link = f"rId{max(map(int, re.findall('rId([0-9]+)', self.text(listing))), default=0) + 1}"
+        entry = element("Relationship", Id=link, Type=f"{self._links}/{kind}", Target=target)
+        self._append(listing, "Relationships", entry)
+        return part, link
+
+    def _new_styles(self) -> str:
+        xml = DECLARATION + element("styleSheet", BLANK, xmlns=self._namespace)
+        return self._add_part("styles", "styles", xml)[0]
+
+    def _declare(self, part: str, media: str) -> None:
+        xml = self.text(TYPES)
+        for entry in markup.children(xml, "Types", "Override"):
+            if (markup.attribute(entry, "PartName") or "").lower() == f"/{part.lower()}":
+                xml = xml.replace(entry, "")
+        entry = element("Override", PartName=f"/{part}", ContentType=media)
+        self.replace(TYPES, markup.append(xml, "Types", entry))
+
+    def _define(self, name: str, cells: str, hidden: int | None = None) -> None:
+        """Give a range of the newest sheet one of Excel's built-in names."""
+        xml = markup.ensure(self.text(self._workbook), "definedNames", "workbook", BEFORE_NAMES)
+        entry = element(
+            "definedName",
+            escape(location(self._names[-1], cells), quote=False),
+            name=f"_xlnm.{name}",
+            localSheetId=len(self._names) - 1,
+            hidden=hidden,
+        )
+        self.replace(self._workbook, markup.append(xml, "definedNames", entry))
+
+    def _activate(self) -> None:
+        """Open on the newest sheet alone: Excel types into every selected sheet at once."""
+        xml = markup.ensure(self.text(self._workbook), "bookViews", "workbook", BEFORE_VIEWS)
+        if not markup.locate(xml, "workbookView"):
+            xml = markup.append(xml, "bookViews", element("workbookView", tabRatio=850))
+        xml = markup.set_attribute(xml, "workbookView", "activeTab", len(self._names) - 1)
+        self.replace(self._workbook, xml)
+        for part in self.package.sheets.values() if self.package else ():
+            self.replace(part, _unselected(self._edited.get(part) or self._stream(part)))
+
+
+def _unselected(content: str | Iterable[Chunk]) -> Iterator[Chunk]:
+    """A sheet's views come before its cells, so they lie in the first chunk."""
+    chunks = _chunks(content)
+    head = bytes(next(chunks, b""))
+    yield re.sub(rb"""(sheetView\b[^>]*?)\stabSelected=["'](?:1|true)["']""", rb"\1", head)
+    yield from chunks
+
+
+def _chunks(content: str | Iterable[Chunk]) -> Iterator[Chunk]:
+    return iter([content.encode()] if isinstance(content, str) else content)
+
+
+def _store(archive: zipfile.ZipFile, name: str, content: str | Iterable[Chunk]) -> None:
+    with archive.open(name, "w") as file:
+        # zipfile offers no choice of deflater. If it stops using this one, it is only slower.
+        file._compressor = isal_zlib.compressobj(1, wbits=-15)  # type: ignore[attr-defined]
+        for chunk in _chunks(content):
+            file.write(chunk)
+
+
+def _blank_parts() -> dict[str, str | Iterable[Chunk]]:
+    types = element(
+        "Default",
+        Extension="rels",
+        ContentType="application/vnd.openxmlformats-package.relationships+xml",
+    ) + element("Default", Extension="xml", ContentType="application/xml")
+    main = element(
+        "Relationship", Id="rId1", Type=f"{LINKS}/officeDocument", Target="xl/workbook.xml"
+    )
+    listing = partial(element, "Relationships", xmlns=f"{SCHEMAS}/package/2006/relationships")
+    parts = {
+        TYPES: element("Types", types, xmlns=f"{SCHEMAS}/package/2006/content-types"),
+        "_rels/.rels": listing(main),
+        "xl/workbook.xml": element("workbook", "<workbookPr/><sheets/>", xmlns=MAIN),
+        "xl/_rels/workbook.xml.rels": listing(),
+    }
+    return {name: DECLARATION + xml for name, xml in parts.items()}

@@ -1,0 +1,98 @@
+"""Cells and rows as XML, a column at a time. Text is always an inline string, never a formula."""
+
+import re
+from collections.abc import Iterable
+from html import escape
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from auditkit.ooxml.markup import ILLEGAL
+
+MOST_ROWS = 1_048_576
+MOST_COLUMNS = 16_384
+MOST_CHARACTERS = 32_767  # in a cell, counted in UTF-16
+EPOCH_1900 = np.datetime64("1899-12-30")
+EPOCH_1904 = np.datetime64("1904-01-01")
+FIRST_DAY = np.datetime64("1900-03-01")  # Excel counts a 29 February 1900 that never was
+
+TEXT = pa.large_string()
+NEEDS_CARE = r"[&<>\x00-\x1f\x{fffe}\x{ffff}]|_x|^ | $"
+LOOKS_ESCAPED = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
+
+
+def join(*parts: "str | pa.Array") -> pa.Array:
+    """Strings joined element by element; null where any part is."""
+    pieces = [pa.scalar(part, TEXT) if isinstance(part, str) else part for part in (*parts, "")]
+    return pc.binary_join_element_wise(*pieces)
+
+
+def strings(values: np.ndarray | pd.Series | list) -> pa.Array:
+    array = pa.array(values, from_pandas=True).cast(TEXT)
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def cells(
+    values: pd.Series,
+    references: pa.Array,
+    styles: pa.Array,
+    epoch: np.datetime64,
+    formulas: pd.Series | None = None,
+) -> pa.Array:
+    """A `c` element for each value. A number with a formula is that formula's stored result."""
+    if pd.api.types.is_datetime64_dtype(values):
+        content = _dates(values, epoch)
+    elif pd.api.types.is_numeric_dtype(values):
+        content = _numbers(values.to_numpy(float, na_value=np.nan), formulas)
+    else:
+        content = _texts(strings(values))
+    return join('<c r="', references, '" s="', styles, pc.fill_null(content, '"/>'))
+
+
+def rows(numbers: pa.Array, columns: Iterable[pa.Array]) -> memoryview:
+    """The `row` elements that hold these cells, as UTF-8."""
+    joined = join('<row r="', numbers, '">', *columns, "</row>")
+    _, offsets, data = joined.buffers()
+    return memoryview(data)[: np.frombuffer(offsets, np.int64)[len(joined)]]
+
+
+def _numbers(values: np.ndarray, formulas: pd.Series | None = None) -> pa.Array:
+    written = strings(np.where(np.isfinite(values), values + 0.0, np.nan))
+    if formulas is None:
+        return join('"><v>', written, "</v></c>")
+    safe = pc.replace_substring(pc.replace_substring(strings(formulas), "&", "&amp;"), "<", "&lt;")
+    return join('">', pc.fill_null(join("<f>", safe, "</f>"), ""), "<v>", written, "</v></c>")
+
+
+def _dates(values: pd.Series, epoch: np.datetime64) -> pa.Array:
+    """Serial numbers, but text for a day before the workbook's calendar starts."""
+    moments = values.to_numpy("datetime64[us]")
+    serials = _numbers((moments - epoch) / np.timedelta64(1, "D"))
+    early = moments < max(epoch, FIRST_DAY)
+    if not early.any():
+        return serials
+    return pc.if_else(early, _texts(strings(np.datetime_as_string(moments, "D"))), serials)
+
+
+def _texts(texts: pa.Array) -> pa.Array:
+    texts = pc.if_else(pc.equal(texts, ""), None, texts)
+    elements = join("<t>", texts, "</t>")
+    long = pc.greater(pc.binary_length(texts), MOST_CHARACTERS)
+    awkward = pc.fill_null(pc.or_(pc.match_substring_regex(texts, NEEDS_CARE), long), False)
+    if pc.any(awkward).as_py():
+        distinct = texts.filter(awkward).dictionary_encode()
+        written = strings([_text(text) for text in distinct.dictionary.to_pylist()])
+        elements = pc.replace_with_mask(elements, awkward, written.take(distinct.indices))
+    return join('" t="inlineStr"><is>', elements, "</is></c>")
+
+
+def _text(text: str) -> str:
+    """Cut to what a cell holds, with the characters that XML forbids in Excel's _xHHHH_ form."""
+    units = text.encode("utf-16-le")
+    if len(units) > 2 * MOST_CHARACTERS:
+        text = units[: 2 * (MOST_CHARACTERS - 1)].decode("utf-16-le", "ignore") + "…"
+    text = LOOKS_ESCAPED.sub("_x005F_", escape(text, quote=False)).replace("\r", "&#13;")
+    text = ILLEGAL.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+    return f'<t xml:space="preserve">{text}</t>'

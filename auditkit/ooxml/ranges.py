@@ -1,0 +1,72 @@
+"""Keeps a sheet's widths, filter and tables in step with columns added beside its data."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from openpyxl.utils import get_column_letter, range_boundaries
+
+from auditkit.ooxml import markup
+from auditkit.ooxml.sheet import column
+
+
+def last_merged_column(xml: str, rows: Sequence[int]) -> int:
+    """The last column of the merged cells that touch these rows, which are in order."""
+    last = 0
+    for tag in markup.start_tags("mergeCell").findall(xml):
+        _, top, right, bottom = range_boundaries(markup.attribute(tag, "ref") or "A1")
+        if top and right and bisect_left(rows, top) < bisect_left(rows, bottom + 1):
+            last = max(last, right)
+    return last
+
+
+def with_widths(head: str, new: range, widths: Sequence[float]) -> str:
+    """A sheet's XML up to its cells, with the new columns in its extent and given their widths."""
+    for tag in markup.start_tags("dimension").findall(head):
+        cells = markup.attribute(tag, "ref") or "A1"
+        if (range_boundaries(cells)[2] or 0) < new[-1]:
+            head = markup.set_attribute(head, "dimension", "ref", _ending(cells, new[-1]))
+    prefix = markup.prefix_of(head)
+    before, after = [], []
+    for entry in markup.children(head, "cols", "col"):
+        first, last = (int(markup.attribute(entry, end) or 0) for end in ("min", "max"))
+        if first < new[0]:
+            before.append(markup.set_attribute(entry, "col", "max", min(last, new[0] - 1)))
+        if last > new[-1]:
+            after.append(markup.set_attribute(entry, "col", "min", max(first, new[-1] + 1)))
+    start, _, _, end = markup.locate(head, "cols") or (len(head),) * 4
+    entries = "".join((*before, *map(column, new, widths), *after))
+    return head[:start] + markup.qualify(f"<cols>{entries}</cols>", prefix) + head[end:]
+
+
+def widen_filter(xml: str, header: int, new: range) -> str:
+    """Take the new columns into the filter, so that sorting moves them with their rows."""
+    cells = _adjoining(xml, "autoFilter", header, new)
+    return markup.set_attribute(xml, "autoFilter", "ref", _ending(cells, new[-1])) if cells else xml
+
+
+def widen_table(xml: str, header: int, new: range, headings: Sequence[str]) -> str:
+    """Likewise for a table. One that a query fills must keep the query's columns."""
+    cells = _adjoining(xml, "table", header, new)
+    plain = markup.attribute(xml, "tableType") in (None, "worksheet")
+    if not cells or not plain or markup.attribute(xml, "headerRowCount") == "0":
+        return xml
+    own = markup.children(xml, "tableColumns", "tableColumn")
+    last_id = max(int(markup.attribute(entry, "id") or 0) for entry in own)
+    for number, heading in enumerate(headings, last_id + 1):
+        entry = markup.element("tableColumn", id=number, name=heading)
+        xml = markup.append(xml, "tableColumns", entry)
+    xml = markup.set_attribute(xml, "tableColumns", "count", len(own) + len(headings))
+    xml = markup.set_attribute(xml, "table", "ref", _ending(cells, new[-1]))
+    return widen_filter(xml, header, new)
+
+
+def _adjoining(xml: str, name: str, header: int, new: range) -> str | None:
+    """The first such element's range, if it starts on the header and ends at the new columns."""
+    tag = markup.start_tags(name).search(xml)
+    cells = markup.attribute(tag[0], "ref") if tag else None
+    return cells if cells and range_boundaries(cells)[1:3] == (header, new[0] - 1) else None
+
+
+def _ending(cells: str, last_column: int) -> str:
+    left, top, _, bottom = range_boundaries(cells)
+    return f"{get_column_letter(left or 1)}{top or 1}:{get_column_letter(last_column)}{bottom or 1}"

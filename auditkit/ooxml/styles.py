@@ -1,0 +1,147 @@
+"""Cell styles, added after those that a workbook already has so that none is renumbered."""
+
+from dataclasses import dataclass
+from typing import Any
+from xml.etree.ElementTree import tostring
+
+from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
+from openpyxl.styles.numbers import BUILTIN_FORMATS_MAX_SIZE
+
+from auditkit.ooxml import markup
+from auditkit.ooxml.markup import element
+
+# Each list with its entries' name, in the order that Excel enforces.
+LISTS = {
+    "numFmts": "numFmt",
+    "fonts": "font",
+    "fills": "fill",
+    "borders": "border",
+    "cellStyleXfs": "xf",
+    "cellXfs": "xf",
+}
+BLANK = (
+    '<fonts count="1"><font><sz val="11"/><name val="Calibri"/><family val="2"/></font></fonts>'
+    '<fills count="2"><fill><patternFill patternType="none"/></fill>'
+    '<fill><patternFill patternType="gray125"/></fill></fills>'
+    '<borders count="1"><border/></borders>'
+    '<cellStyleXfs count="1"><xf numFmtId="0" fontId="0" fillId="0" borderId="0"/></cellStyleXfs>'
+    '<cellXfs count="1"><xf numFmtId="0" fontId="0" fillId="0" borderId="0" xfId="0"/></cellXfs>'
+    '<cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles>'
+)
+
+
+@dataclass(frozen=True)
+class Style:
+    """Colours are RRGGBB. `above` and `below` are the colours of rules."""
+
+    number: str | None = None
+    size: int = 10
+    bold: bool = False
+    underline: bool = False
+    color: str = "000000"
+    fill: str | None = None
+    above: str | None = None
+    below: str | None = None
+    horizontal: str | None = None
+    vertical: str = "top"
+    wrap: bool = False
+    indent: int = 0
+    quoted: bool = False  # stays text even when someone edits the cell
+
+
+class StyleSheet:
+    """The styles part. Asking for a style's number adds it."""
+
+    def __init__(self, xml: str) -> None:
+        self._xml = xml
+        self._known: dict[Style, int] = {}
+        self._own = {name: markup.children(xml, name, entry) for name, entry in LISTS.items()}
+        # A list that the workbook lacks starts with the defaults that its cells rely on.
+        self._added = {
+            name: [] if self._own[name] else markup.children(BLANK, name, entry)
+            for name, entry in LISTS.items()
+        }
+        taken = (int(markup.attribute(one, "numFmtId") or 0) for one in _formats(xml))
+        self._first_format = max([BUILTIN_FORMATS_MAX_SIZE, *taken]) + 1
+        self._formats: list[str] = []
+
+    def number(self, style: Style) -> int:
+        if style not in self._known:
+            self._known[style] = self._add("cellXfs", self._describe(style))
+        return self._known[style]
+
+    def filled(self, number: int, color: str, keep: bool = False) -> int:
+        """One of the workbook's own styles with another fill or, with `keep`, any that it has."""
+        xml = self._entry(number)
+        if keep and int(markup.attribute(xml, "fillId") or 0) > 1:  # 0 and 1 mean none
+            return number
+        xml = markup.set_attribute(xml, "xf", "fillId", self._fill(color))
+        return self._add("cellXfs", markup.set_attribute(xml, "xf", "applyFill", 1))
+
+    def xml(self) -> str:
+        xml = self._xml
+        for at, name in enumerate(LISTS):
+            if self._added[name]:
+                xml = markup.ensure(xml, name, "styleSheet", after=list(LISTS)[:at])
+                xml = markup.append(xml, name, "".join(self._added[name]))
+                count = len(self._own[name]) + len(self._added[name])
+                xml = markup.set_attribute(xml, name, "count", count)
+        return xml
+
+    def _entry(self, number: int) -> str:
+        entries = self._own["cellXfs"] or self._added["cellXfs"]
+        return entries[number if number < len(entries) else 0]
+
+    def _add(self, name: str, xml: str) -> int:
+        if xml not in self._added[name]:
+            self._added[name].append(xml)
+        return len(self._own[name]) + self._added[name].index(xml)
+
+    def _fill(self, color: str) -> int:
+        return self._add("fills", _markup(PatternFill("solid", fgColor=f"FF{color}")))
+
+    def _format(self, code: str) -> int:
+        if code not in self._formats:
+            number = self._first_format + len(self._formats)
+            self._formats.append(code)
+            self._add("numFmts", element("numFmt", numFmtId=number, formatCode=code))
+        return self._first_format + self._formats.index(code)
+
+    def _describe(self, style: Style) -> str:
+        font = Font(
+            name="Calibri",
+            family=2,
+            size=style.size,
+            bold=style.bold,
+            underline="single" if style.underline else None,
+            color=f"FF{style.color}",
+        )
+        rules = {"top": style.above, "bottom": style.below}
+        border = Border(**{side: Side("thin", f"FF{rgb}") for side, rgb in rules.items() if rgb})
+        alignment = Alignment(
+            style.horizontal, style.vertical, wrap_text=style.wrap or None, indent=style.indent
+        )
+        return element(
+            "xf",
+            _markup(alignment),
+            numFmtId=self._format(style.number) if style.number else 0,
+            fontId=self._add("fonts", _markup(font)),
+            fillId=self._fill(style.fill) if style.fill else 0,
+            borderId=self._add("borders", _markup(border)),
+            xfId=0,
+            quotePrefix=1 if style.quoted else None,
+            applyNumberFormat=1,
+            applyFont=1,
+            applyFill=1,
+            applyBorder=1,
+            applyAlignment=1,
+        )
+
+
+def _formats(xml: str) -> list[str]:
+    """Every number format, as conditional formats declare their own."""
+    return markup.start_tags("numFmt").findall(xml)
+
+
+def _markup(described: Any) -> str:
+    return tostring(described.to_tree(), encoding="unicode")

@@ -1,0 +1,130 @@
+"""The workpaper: the user's own workbook with the findings added, or else a new one."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+
+from auditkit.errors import InputError
+from auditkit.ooxml.book import Book, has_macros
+from auditkit.ooxml.cells import MOST_COLUMNS, MOST_ROWS
+from auditkit.ooxml.package import Package
+from auditkit.ooxml.sheet import Sheet
+from auditkit.phrases import series
+from auditkit.records.findings import Findings
+from auditkit.records.ledger import Ledger
+from auditkit.render.workbook import checks, method, rows
+from auditkit.render.workbook.findings import earlier_notes_sheet, findings_sheet, listed
+from auditkit.render.workbook.formulas import Coefficients
+from auditkit.render.workbook.ledger import ADDED_COLUMNS, ledger_sheet, mark_own_sheets
+from auditkit.render.workbook.looks import NAVY
+from auditkit.render.workbook.paper import Paper
+from auditkit.render.workbook.summary import summary_sheet
+
+__all__ = ["suffix_for", "write_workbook"]
+
+
+class CannotPatchError(Exception):
+    """Why the user's own workbook cannot be the base of the workpaper."""
+
+
+def suffix_for(ledger: Ledger | None) -> str:
+    """A workbook with macros comes back with them, so as .xlsm."""
+    own = _own_workbook(ledger)
+    if not own or not own.is_file():
+        return ".xlsx"
+    with Package(own) as package:
+        return ".xlsm" if has_macros(package) else ".xlsx"
+
+
+def write_workbook(findings: Findings, ledger: Ledger | None, path: Path | str) -> None:
+    """Write straight to `path`. With no ledger, the workbook holds the findings alone."""
+    path, own, warnings = Path(path), _own_workbook(ledger), []
+    if ledger and own:
+        try:
+            _write_patched(findings, ledger, own, path)
+        except CannotPatchError as cause:
+            warnings.append(
+                f"This is a new workbook, not a copy of {own.name}, because {cause}. "
+                "The Ledger sheet holds the records as they were read."
+            )
+        else:
+            return
+    paper = Paper(Book(), findings, warnings=tuple(warnings))
+    _finish(paper, _copy_of_ledger(paper, ledger), path)
+
+
+def _own_workbook(ledger: Ledger | None) -> Path | None:
+    """The one .xlsx or .xlsm that the whole ledger came from."""
+    sources = ledger.sources if ledger else ()
+    paths = {source.path if source.sheet else None for source in sources}
+    path = paths.pop() if len(paths) == 1 else None
+    return path if path and path.suffix.lower() in (".xlsx", ".xlsm") else None
+
+
+def _write_patched(findings: Findings, ledger: Ledger, own: Path, path: Path) -> None:
+    try:
+        with own.open("rb") as file:
+            unchanged = hashlib.file_digest(file, "sha256").hexdigest() == ledger.sources[0].sha256
+    except OSError:
+        unchanged = False
+    if not unchanged:
+        raise CannotPatchError("that file has changed or moved since it was read")
+    with Package(own) as package:
+        if has_macros(package) and path.suffix.lower() != ".xlsm":
+            raise InputError(
+                f"{own.name} can hold macros, which {path.name} cannot. Name it .xlsm."
+            )
+        try:
+            paper = Paper(Book(package), findings)
+            mark_own_sheets(paper, ledger)
+        except (LookupError, UnicodeDecodeError) as error:
+            raise CannotPatchError(f"its sheet could not be marked ({error})") from error
+        sheets = series(f"'{source.sheet}'" for source in ledger.sources)
+        paper.whereabouts = (
+            f"This is a copy of {own.name}. In {sheets}, flagged rows are highlighted, with "
+            "the flag, the expected amount, the difference and the reason to their right."
+        )
+        _finish(paper, None, path)
+
+
+def _copy_of_ledger(paper: Paper, ledger: Ledger | None) -> Sheet | None:
+    if (
+        ledger
+        and len(ledger.table) < MOST_ROWS
+        and len(ledger.kinds) + ADDED_COLUMNS <= MOST_COLUMNS
+    ):
+        paper.whereabouts = "This is a new workbook, without the source's own formatting."
+        return ledger_sheet(paper, ledger)
+    paper.whereabouts = "The ledger itself is not in this workbook; row numbers are the source's."
+    if paper.findings.all_rows_at:
+        paper.whereabouts += f" The result of every row is in {paper.findings.all_rows_at}."
+    paper.warnings += (paper.whereabouts,)
+    return None
+
+
+def _finish(paper: Paper, ledger: Sheet | None, path: Path) -> None:
+    findings, coefficients = paper.findings, Coefficients(paper)
+    if len(listed(findings)) < len(findings.flagged):
+        paper.warnings += (f"A sheet holds only the first {MOST_ROWS - 1:,} findings.",)
+    sheets = [
+        (findings_sheet(paper, coefficients), "The flagged rows, worst first, for your notes."),
+        (earlier_notes_sheet(paper), "Notes from earlier runs that now have no finding."),
+        (ledger, "Every record. Flagged rows are highlighted, with the reason to their right."),
+        (rows.similar_sheet(paper), "The first findings, each above the normal rows most like it."),
+        (checks.checks_sheet(paper), "Each test of the whole ledger, and why any was skipped."),
+        (checks.patterns_sheet(paper), "The rows behind those tests' results."),
+        (checks.parties_sheet(paper), "Differences added up by party, strongest evidence first."),
+        (
+            method.benford_sheet(paper),
+            "Leading digits, beside the shares that Benford's law gives.",
+        ),
+        (rows.unscored_sheet(paper), "Records that could not be tested, and why."),
+        (rows.set_aside_sheet(paper), "Rows of the file that are not records, and why."),
+        (method.sensitivity_sheet(paper), "How large an error must be before it is flagged."),
+        (method.method_sheet(paper, coefficients), "The model, its fit, and the settings."),
+        (coefficients.sheet(), "The figures behind each finding's Expected formula."),
+    ]
+    summary = summary_sheet(paper, {sheet.name: holds for sheet, holds in sheets if sheet})
+    for sheet in filter(None, (summary, *(sheet for sheet, _ in sheets))):
+        paper.book.add_sheet(replace(sheet, footer=findings.name, tab=NAVY), sheet is summary)
+    paper.book.save(path)

@@ -1,0 +1,103 @@
+"""The tests of the whole ledger: their results, the rows behind them, and the parties."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from auditkit import phrases
+from auditkit.ooxml.sheet import Sheet
+from auditkit.records.checks import Check, Pattern
+from auditkit.render.workbook import looks
+from auditkit.render.workbook.paper import Paper
+from auditkit.render.workbook.table import Column, table_sheet, unique, words
+
+NO_RECORD = -1
+MOST_PARTIES = 100_000
+
+
+def found(check: Check) -> int:
+    return len(check.patterns) + check.left_out
+
+
+def checks_sheet(paper: Paper) -> Sheet | None:
+    checks = sorted(paper.findings.checks, key=lambda check: not check.ran)
+    if not checks:
+        return None
+    counts = pd.Series([found(check) if check.ran else None for check in checks], dtype=float)
+    parameters = (check.parameters.items() for check in checks)
+    columns = [
+        replace(
+            words("Test", [check.title for check in checks], 28), style=looks.strong(looks.WORDS)
+        ),
+        words("Run", ["Yes" if check.ran else "Skipped" for check in checks]),
+        Column("Patterns found", counts, looks.COUNT),
+        words("Result", [_result(check) for check in checks], 80),
+        words("Parameters", ["\n".join(map(": ".join, pairs)) for pairs in parameters], 48),
+    ]
+    return table_sheet(paper.book, paper.name("Checks"), columns)
+
+
+def patterns_sheet(paper: Paper) -> Sheet | None:
+    """A line for each row of each pattern. The first, which is shaded, says what was found."""
+    lines = pd.DataFrame(
+        {
+            "test": check.title,
+            "number": number,
+            "record": record,
+            **(_lead(pattern) if not at else {}),
+        }
+        for check in paper.findings.checks
+        for number, pattern in enumerate(check.patterns, 1)
+        for at, record in enumerate(pattern.records or (NO_RECORD,))
+    )
+    if lines.empty:
+        return None
+    records = pd.Index(lines["record"])
+    front = [
+        words("Test", lines["test"], 26),
+        Column("Pattern", lines["number"], looks.COUNT),
+        words("What was found", lines["reason"], 70),
+        Column("Amount in question", lines["amount"], paper.money),
+        *([words("In", lines["currency"])] if paper.several_currencies else []),
+        *paper.place_columns(records),
+    ]
+    names = [*paper.labels, paper.findings.columns.target]
+    columns = [*front, *paper.ledger_columns(paper.findings.cells.reindex(records), names, front)]
+    fills = pd.Series(looks.PALE, lines.index).where(lines["reason"].notna())
+    columns = [replace(column, fills=fills) for column in columns]
+    return table_sheet(paper.book, paper.name("Patterns"), columns)
+
+
+def parties_sheet(paper: Paper) -> Sheet | None:
+    parties = paper.findings.parties.iloc[:MOST_PARTIES]
+    if parties.empty:
+        return None
+    difference = looks.signed(paper.money)
+    figures = [
+        words("Stands out", parties["flagged"].map({True: "Yes", False: ""})),
+        Column("Rows", parties["rows"], looks.COUNT),
+        *([words("In", parties["currency"])] if paper.several_currencies else []),
+        Column("Recorded", parties["recorded"], paper.money),
+        Column("Total difference", parties["difference"], looks.strong(difference)),
+        Column("Interval from", parties["low"], difference),
+        Column("Interval to", parties["high"], difference),
+        Column("Typical excess", parties["excess"], looks.signed(looks.FINE_SHARE)),
+        Column("Chance if normal", parties["p_value"], looks.CHANCE),
+    ]
+    heading = unique(paper.findings.columns.party or "", [c.heading for c in figures], "ledger")
+    fills = pd.Series(looks.FILLS["medium"], parties.index).where(parties["flagged"])
+    columns = [replace(one, fills=fills) for one in (words(heading, parties.index), *figures)]
+    return table_sheet(paper.book, paper.name("Parties"), columns, frozen=(1, 1))
+
+
+def _result(check: Check) -> str:
+    if not check.left_out:
+        return check.summary
+    return f"{check.summary} The {len(check.patterns):,} weightiest are listed."
+
+
+def _lead(pattern: Pattern) -> dict[str, object]:
+    reason, shown = pattern.reason, len(pattern.records)
+    if pattern.rows > shown > 0:
+        reason += f" Of its {phrases.count(pattern.rows, 'row')}, {shown:,} are listed."
+    return {"reason": reason, "amount": pattern.amount, "currency": pattern.currency}

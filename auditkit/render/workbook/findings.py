@@ -1,0 +1,153 @@
+"""The Findings sheet, and the notes that no longer belong to a finding."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import pandas as pd
+from openpyxl.utils import get_column_letter
+
+from auditkit.ooxml.cells import MOST_ROWS
+from auditkit.ooxml.sheet import Sheet
+from auditkit.records.findings import Findings
+from auditkit.records.review import STATUSES, Note
+from auditkit.render.workbook import looks
+from auditkit.render.workbook.formulas import Coefficients
+from auditkit.render.workbook.paper import Paper
+from auditkit.render.workbook.table import Column, table_sheet, words
+from auditkit.store import review
+from auditkit.store.review_keys import make_keys
+
+NO_NOTE = Note("", "", "")
+NOTE_WIDTHS = (12, 32, 22)
+VERDICTS = {"both": "Both tests", "residual": "Expectation", "forest": "Cross-check"}
+
+
+def listed(findings: Findings) -> pd.DataFrame:
+    """The flagged rows that fit on a sheet."""
+    return findings.flagged.iloc[: MOST_ROWS - 1]
+
+
+def findings_sheet(paper: Paper, coefficients: Coefficients) -> Sheet:
+    """What a reviewer works with comes first and is printed. The details lie to its right."""
+    findings, rows = paper.findings, listed(paper.findings)
+    cells, priority = findings.cells.loc[rows.index], rows["priority"].astype("str")
+    label = priority.str.capitalize()
+    front = [
+        Column("Priority", label, looks.strong(looks.WORDS), 11, priority.map(looks.FILLS)),
+        *paper.place_columns(rows.index),
+    ]
+    figures = [
+        Column(review.RECORDED_HEADING, rows["recorded"], paper.money),
+        Column("Expected", rows["expected"], paper.money),
+        Column("Difference", rows["difference"], looks.signed(looks.strong(paper.money))),
+        words("Reason", rows["reason"], 70),
+    ]
+    notes = _note_columns(findings.review.notes.get(at, NO_NOTE) for at in rows.index.tolist())
+    details, key = _detail_columns(paper, rows), _key_column(_keys(findings, rows.index))
+
+    others = [name for name in findings.columns.shared if name != findings.columns.target]
+    names = list(dict.fromkeys([*paper.labels, *others]))
+    own = paper.ledger_columns(cells, names, [*front, *figures, *notes, *details, key])
+    labels = [_narrow(column) for column in own[: len(paper.labels)]]
+    printed = [*front, *labels, *figures, *notes]
+    columns = [*printed, *details, *own[len(labels) :], key]
+
+    letters = {one.heading: get_column_letter(at) for at, one in enumerate(columns, 1)}
+    inputs = {name: letters[column.heading] for name, column in zip(names, own, strict=True)}
+    _make_live(columns, coefficients.formulas(rows, cells, inputs), len(front) + len(labels))
+    return table_sheet(
+        paper.book,
+        paper.name(review.FINDINGS_SHEET),
+        columns,
+        frozen=(1, 2),
+        choices=_status_choices(columns),
+        print_area=f"A1:{get_column_letter(len(printed))}{len(rows) + 1}",
+    )
+
+
+def earlier_notes_sheet(paper: Paper) -> Sheet | None:
+    findings, work = paper.findings, paper.findings.review
+    quiet = pd.Index(list(work.notes), dtype=int).difference(listed(findings).index)
+    if not len(quiet) and not work.unmatched:
+        return None
+    gone = len(work.unmatched)
+    why = ["Its row changed, or is not in this ledger"] * gone
+    why += ["Its row is not among this run's findings"] * len(quiet)
+    descriptions = [*(text for text, _ in work.unmatched), *_describe(paper, quiet)]
+    columns = [
+        words("Why it is here", why, 24),
+        words(review.DESCRIPTION_HEADING, descriptions, 70),
+        *_note_columns(
+            [*(note for _, note in work.unmatched), *map(work.notes.__getitem__, quiet)]
+        ),
+        _key_column([*(work.unmatched_keys or [""] * gone), *_keys(findings, quiet)]),
+    ]
+    name = paper.name(review.EARLIER_SHEET)
+    return table_sheet(paper.book, name, columns, choices=_status_choices(columns))
+
+
+def _describe(paper: Paper, records: pd.Index) -> list[str]:
+    cells = paper.findings.cells.loc[records]
+    shown = {column.heading: column.values for column in paper.place_columns(records)}
+    shown |= {name: cells[name] for name in paper.labels if name not in shown}
+    shown[review.RECORDED_HEADING] = cells[paper.findings.columns.target]
+    lines = zip(*(values.tolist() for values in shown.values()), strict=True)
+    return [review.describe(zip(shown, line, strict=True)) for line in lines]
+
+
+def _narrow(column: Column) -> Column:
+    """Long names wrap, to leave the printed page to the reason and the notes."""
+    if not isinstance(column.values.dtype, pd.StringDtype):
+        return column
+    long = looks.spread_out(column.values).str.len().max() > 24
+    return replace(column, style=looks.WORDS, width=26 if long else None)
+
+
+def _detail_columns(paper: Paper, rows: pd.DataFrame) -> list[Column]:
+    where = paper.findings.similar_places.to_dict()
+    optional = (
+        words("Also hit by", ["; ".join(titles) for titles in rows["also"]], 26),
+        words("Shift", rows["shift"], 30),
+        words("Similar normal rows", ["; ".join(map(where.get, at)) for at in rows["similar"]], 26),
+    )
+    return [
+        Column("Range from", rows["low"], paper.money),
+        Column("Range to", rows["high"], paper.money),
+        Column("Score", rows["score"], looks.TENTHS),
+        Column("Chance if normal", rows["p_value"], looks.CHANCE),
+        Column("Cross-check chance", rows["forest_p"], looks.CHANCE),
+        words("Flagged by", rows["verdict"].astype("str").map(VERDICTS)),
+        words("Role", rows["role"].astype("str").str.capitalize()),
+        *(column for column in optional if (column.values > "").any()),
+    ]
+
+
+def _make_live(columns: list[Column], expected: pd.Series, recorded: int) -> None:
+    """`recorded` is that column's position. The expectation and the difference follow it."""
+    if expected.notna().any():
+        rows = pd.Series(range(2, len(expected) + 2), expected.index).astype("str")
+        first, second = get_column_letter(recorded + 1), get_column_letter(recorded + 2)
+        difference = (first + rows + f"-{second}" + rows).where(expected.notna())
+        for at, formulas in enumerate((expected, difference), recorded + 1):
+            columns[at] = replace(columns[at], formulas=formulas)
+
+
+def _note_columns(notes: Iterable[Note]) -> list[Column]:
+    texts = pd.DataFrame([vars(note) for note in notes], columns=list(vars(NO_NOTE)), dtype="str")
+    parts = zip(review.NOTE_HEADINGS, texts.columns, NOTE_WIDTHS, strict=True)
+    return [Column(heading, texts[part], looks.BLANK, width) for heading, part, width in parts]
+
+
+def _keys(findings: Findings, records: pd.Index) -> list[str]:
+    return make_keys(findings.cells, records.tolist(), findings.columns.target)
+
+
+def _key_column(keys: Sequence[str]) -> Column:
+    """Hidden, but inside the filter's range, so that it moves with its row."""
+    return Column(review.KEY_HEADING, pd.Series(keys, dtype="str"), looks.CELL, 0)
+
+
+def _status_choices(columns: Sequence[Column]) -> dict[str, Sequence[str]]:
+    at = [column.heading for column in columns].index(review.NOTE_HEADINGS[0])
+    letter = get_column_letter(at + 1)
+    return {f"{letter}2:{letter}{max(len(columns[0].values), 1) + 1}": STATUSES}

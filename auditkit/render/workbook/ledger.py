@@ -1,0 +1,103 @@
+"""The ledger with its flagged rows marked: in the user's own sheets, or in a new one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from auditkit.ooxml.annotate import Annotation
+from auditkit.ooxml.cells import join, strings
+from auditkit.ooxml.sheet import Sheet
+from auditkit.records.ledger import Ledger, Source
+from auditkit.render.workbook import looks
+from auditkit.render.workbook.paper import Paper, links_to, row_columns
+from auditkit.render.workbook.table import (
+    Column,
+    column_cells,
+    fitted_width,
+    heading_cells,
+    table_sheet,
+    unique,
+)
+
+LEDGER_SHEET = "Ledger"
+UNSCORED = "Not scored"
+REASON_WIDTH = 90
+ADDED_COLUMNS = 6  # at most
+
+
+def mark_own_sheets(paper: Paper, ledger: Ledger) -> None:
+    """Raises `LookupError`, with the cause, if a sheet cannot be marked."""
+    marks, places = _marks(paper), paper.findings.places
+    for number, source in enumerate(ledger.sources):
+        here = marks[places["source"].reindex(marks.index) == number]
+        if len(here):
+            _mark_sheet(paper, source, here, keep_fills=ledger.colored is not None)
+    sheets = places["source"].map(dict(enumerate(source.sheet for source in ledger.sources)))
+    paper.links = links_to(sheets, places["row"])
+
+
+def ledger_sheet(paper: Paper, ledger: Ledger) -> Sheet:
+    """The records as they were read, with their first row numbers wherever those differ."""
+    table, name = ledger.table, paper.name(LEDGER_SHEET)
+    rows = pd.Series(np.arange(len(table)) + 2, table.index)
+    marks = _marks(paper).reindex(table.index)
+    columns = paper.ledger_columns(table, list(table.columns), [])
+    if len(ledger.sources) > 1 or not np.array_equal(rows, ledger.places["row"]):
+        row, *file = row_columns(ledger.sources, ledger.places)
+        places = [replace(row, heading="Source row"), *file]
+        taken = list(table.columns)
+        columns[:0] = [replace(one, heading=unique(one.heading, taken, "audit")) for one in places]
+    fills = marks["fill"].astype("category")
+    columns = [replace(column, fills=fills) for column in columns]
+    shown = rows.loc[paper.findings.places.index]
+    paper.links = links_to(pd.Series(name, shown.index), shown)
+    added = _added_columns(paper, marks, list(table.columns))
+    columns = [replace(one, style=replace(one.style, below=None)) for one in (*columns, *added)]
+    return table_sheet(paper.book, name, columns, grid=True)
+
+
+def _marks(paper: Paper) -> pd.DataFrame:
+    """What is written beside each flagged or unscored record."""
+    shown = ["priority", "expected", "difference", "reason"]
+    flagged, unscored = paper.findings.flagged[shown], paper.findings.unscored[shown]
+    marks = pd.concat([flagged, unscored.assign(priority=UNSCORED)])
+    label = marks["priority"].astype("str")
+    return marks.assign(priority=label.str.capitalize(), fill=label.map(looks.FILLS))
+
+
+def _added_columns(paper: Paper, marks: pd.DataFrame, taken: Sequence[str]) -> list[Column]:
+    text = replace(looks.WORDS, wrap=False)
+    columns = (
+        Column("Audit flag", marks["priority"], looks.strong(text), 13),
+        Column("Expected", marks["expected"], paper.money),
+        Column("Difference", marks["difference"], looks.signed(paper.money)),
+        Column("Reason", marks["reason"].astype("str"), text, REASON_WIDTH),
+    )
+    fills = marks["fill"].astype("category")
+    return [
+        replace(
+            column,
+            heading=unique(column.heading, taken, "audit"),
+            style=replace(column.style, below=None, vertical="bottom"),
+            fills=fills,
+        )
+        for column in columns
+    ]
+
+
+def _mark_sheet(paper: Paper, source: Source, marks: pd.DataFrame, keep_fills: bool) -> None:
+    book, header = paper.book, source.header_row
+    rows = paper.findings.places.loc[marks.index, "row"].tolist()
+    span = range(min(source.positions.values()) + 1, max(source.positions.values()) + 2)
+    edit = Annotation(book, source.sheet or "", header, span, rows)
+    columns, numbers = _added_columns(paper, marks, list(source.positions)), strings(rows)
+    made = (
+        column_cells(book, one, at, numbers) for at, one in enumerate(columns, edit.free_column)
+    )
+    added = dict(zip(rows, join(*made).to_pylist(), strict=True))
+    added[header] = heading_cells(book, columns, edit.free_column, header)
+    fills = {row: fill for row, fill in zip(rows, marks["fill"], strict=True) if pd.notna(fill)}
+    widths = {column.heading: column.width or fitted_width(column) for column in columns}
+    edit.apply(widths, added, fills, keep_fills)

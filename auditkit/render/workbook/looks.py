@@ -1,0 +1,76 @@
+"""The workbook's colours, styles and number formats."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from auditkit.ooxml.styles import Style
+
+NAVY, GREY, RULE, PALE, ENTRY = "1F3552", "5A6472", "D5DAE1", "EEF1F5", "F3F8FF"
+FILLS = {"high": "F6B9B4", "medium": "FDE3A7", "low": "DCE3F5"}
+
+TITLE = Style(size=16, bold=True, color=NAVY)
+SECTION = Style(size=12, bold=True, color=NAVY, below=NAVY, vertical="bottom")
+PROSE = Style(wrap=True)
+ASIDE = Style(color=GREY, wrap=True)
+WARNING = Style(bold=True, color="7A3B00", fill="FFF1D6", wrap=True, vertical="center")
+HEADING = Style(bold=True, color="FFFFFF", fill=NAVY, wrap=True, vertical="center")
+SUBHEADING = Style(bold=True, fill=PALE, below=RULE, wrap=True, vertical="bottom")
+
+CELL = Style(below=RULE)
+WORDS = replace(CELL, wrap=True, horizontal="left", indent=1)
+FIGURE = replace(CELL, horizontal="right")
+COUNT = replace(FIGURE, number="#,##0")
+MONEY = replace(FIGURE, number="#,##0.00")
+TENTHS = replace(FIGURE, number="#,##0.0")
+SHARE = replace(FIGURE, number="0%")
+FINE_SHARE = replace(FIGURE, number="0.0%")
+CHANCE = replace(FIGURE, number='[<0.0001]"<0.0001";0.0000')
+BLANK = replace(WORDS, number="@", fill=ENTRY)  # for the reviewer to fill in
+
+MOST_DECIMALS = 6
+SAMPLE = 2_000
+
+
+def linked(style: Style) -> Style:
+    return replace(style, color="0B57B0", underline=True)
+
+
+def strong(style: Style) -> Style:
+    return replace(style, bold=True)
+
+
+def aligned(heading: Style, body: Style) -> Style:
+    """A heading that lines up with the cells below it."""
+    return replace(heading, horizontal=body.horizontal, indent=body.indent)
+
+
+def signed(style: Style) -> Style:
+    return replace(style, number=f"+{style.number};-{style.number};{style.number}")
+
+
+def amount_style(amounts: pd.Series) -> Style:
+    """Two decimals, or more for amounts so small that two would hide their differences."""
+    typical = amounts[amounts != 0].abs().median()
+    extra = min(int(-np.log10(typical)) + 1, MOST_DECIMALS) if typical < 1 else 0
+    return replace(MONEY, number="#,##0.00" + "0" * extra)
+
+
+def natural_style(values: pd.Series) -> Style:
+    """A style that shows a ledger's column as its owner would."""
+    if pd.api.types.is_datetime64_dtype(values):
+        timed = (values > values.dt.normalize()).any()
+        return replace(WORDS, wrap=False, number="yyyy-mm-dd hh:mm" if timed else "yyyy-mm-dd")
+    if not pd.api.types.is_numeric_dtype(values):
+        return replace(WORDS, wrap=False)
+    numbers = spread_out(values).dropna().to_numpy(float)
+    for decimals in (0, 2, 3, 4):
+        if np.allclose(numbers, numbers.round(decimals), rtol=1e-13, atol=0):
+            return replace(FIGURE, number="#,##0." + "0" * decimals if decimals else "0")
+    return FIGURE
+
+
+def spread_out(values: pd.Series) -> pd.Series:
+    """Enough of a column to judge its looks by."""
+    return values.iloc[:: len(values) // SAMPLE + 1]

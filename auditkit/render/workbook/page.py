@@ -1,0 +1,137 @@
+"""A sheet that reads as a document: headings, paragraphs and small tables on one grid."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from itertools import groupby
+from typing import Any
+
+import pandas as pd
+from openpyxl.utils import get_column_letter
+
+from auditkit.ooxml.book import Book
+from auditkit.ooxml.cells import cells, strings
+from auditkit.ooxml.sheet import Chunk, Sheet
+from auditkit.ooxml.styles import Style
+from auditkit.render.workbook import looks
+
+TALLEST = 409
+LETTERS_PER_WIDTH = 1.08  # of 10-point text, with room for where words break
+
+Value = str | float | Decimal | None
+
+
+@dataclass(frozen=True)
+class Cell:
+    value: Value
+    style: Style
+    span: int = 1
+    link: str | None = None
+
+
+class Page:
+    """Lines are added from the top down."""
+
+    def __init__(self, book: Book, name: str, widths: Sequence[float]) -> None:
+        self._book, self._name, self._widths = book, name, widths
+        self._cells: list[tuple[int, str, Value, int]] = []  # row, reference, value, style
+        self._heights: list[float] = []
+        self._merged: list[str] = []
+        self._links: list[tuple[str, str]] = []
+
+    @property
+    def next_row(self) -> int:
+        return len(self._heights) + 1
+
+    def line(self, *line: Cell, height: float = 0) -> None:
+        """Excel does not fit a row to merged cells, so its height is estimated."""
+        row, at = self.next_row, 0
+        for cell in line:
+            places = [f"{get_column_letter(at + n + 1)}{row}" for n in range(cell.span)]
+            quoted = isinstance(cell.value, str) and cell.value.startswith(("=", "+", "-", "@"))
+            style = self._book.styles.number(replace(cell.style, quoted=quoted))
+            self._cells.append((row, places[0], cell.value, style))
+            self._cells += [(row, place, None, style) for place in places[1:]]
+            if cell.span > 1:
+                self._merged.append(f"{places[0]}:{places[-1]}")
+            if cell.link:
+                self._links.append((places[0], cell.link))
+            height = max(height, _height(cell, sum(self._widths[at : at + cell.span])))
+            at += cell.span
+        self._heights.append(min(height, TALLEST))
+
+    def text(self, text: str, style: Style = looks.PROSE, height: float = 0) -> None:
+        self.line(Cell(text, style, len(self._widths)), height=height)
+
+    def paragraphs(self, texts: Iterable[str], style: Style = looks.PROSE) -> None:
+        for text in texts:
+            self.text(text, style)
+
+    def title(self, text: str) -> None:
+        self.text(text, looks.TITLE)
+
+    def section(self, text: str) -> None:
+        self.text(text, looks.SECTION, height=32)
+        self.gap(4)
+
+    def gap(self, height: float = 8) -> None:
+        self.line(height=height)
+
+    def pair(self, label: str | Cell, text: str, style: Style = looks.WORDS) -> None:
+        first = label if isinstance(label, Cell) else Cell(label, looks.WORDS)
+        self.line(first, Cell(text, style, len(self._widths) - 1))
+
+    def table(
+        self,
+        columns: Sequence[Cell],
+        lines: Iterable[Sequence[Value]],
+        total: Sequence[Value] = (),
+    ) -> None:
+        """Each of `columns` gives a heading, and the style and span of the cells below it."""
+        self.line(
+            *(replace(one, style=looks.aligned(looks.SUBHEADING, one.style)) for one in columns)
+        )
+        for values in lines:
+            self.under(columns, values)
+        if total:
+            self.under(columns, total, bold=True)
+
+    def under(self, columns: Sequence[Cell], values: Sequence[Value], bold: bool = False) -> None:
+        """One line of a table."""
+        pairs = zip(columns, values, strict=True)
+        self.line(*(Cell(value, replace(one.style, bold=bold), one.span) for one, value in pairs))
+
+    def sheet(self, **options: Any) -> Sheet:
+        """`options` are fields of `Sheet`."""
+        extent = f"A1:{get_column_letter(len(self._widths))}{len(self._heights)}"
+        sheet = Sheet(self._name, self._widths, self._rows(), extent)
+        return replace(sheet, merged=self._merged, links=self._links, **options)
+
+    def _rows(self) -> Iterator[Chunk]:
+        rows, references, values, styles = map(list, zip(*self._cells, strict=True))
+        texts = pd.Series([v if isinstance(v, str) else None for v in values], dtype="str")
+        numbers = pd.Series([None if isinstance(v, str) else v for v in values], dtype=float)
+        as_text, as_number = (
+            cells(one, strings(references), strings(styles), self._book.epoch).to_pylist()
+            for one in (texts, numbers)
+        )
+        written = [
+            (as_text if isinstance(v, str) else as_number)[at] for at, v in enumerate(values)
+        ]
+        lines = {
+            row: "".join(xml for _, xml in line)
+            for row, line in groupby(zip(rows, written, strict=True), key=lambda cell: cell[0])
+        }
+        yield "".join(
+            f'<row r="{row}" ht="{height:g}" customHeight="1">{lines.get(row, "")}</row>'
+            for row, height in enumerate(self._heights, 1)
+        ).encode()
+
+
+def _height(cell: Cell, width: float) -> float:
+    style, lines = cell.style, 1
+    if style.wrap and isinstance(cell.value, str):
+        room = (width - 2 * style.indent) * LETTERS_PER_WIDTH * (0.95 if style.bold else 1)
+        lines = sum(math.ceil(len(line) / room) or 1 for line in cell.value.split("\n"))
+    return round(lines * style.size * 1.3 + 3.5, 1)

@@ -1,0 +1,94 @@
+"""What every sheet of the workpaper needs: the findings, the sheets' names, and where rows are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain, count
+
+import pandas as pd
+
+from auditkit.ooxml.book import Book
+from auditkit.ooxml.sheet import location
+from auditkit.ooxml.styles import Style
+from auditkit.records.findings import Findings
+from auditkit.records.ledger import Source
+from auditkit.render.workbook import looks
+from auditkit.render.workbook.table import Column, unique, words
+from auditkit.store.review import ROW_HEADING
+
+MOST_LABELS = 3
+
+
+@dataclass
+class Paper:
+    book: Book
+    findings: Findings
+    # Where this workbook shows each record of `findings.places`; missing if it does not.
+    links: pd.Series = field(default_factory=lambda: pd.Series(dtype="str"))
+    whereabouts: str = ""  # the same, in a sentence
+    warnings: tuple[str, ...] = ()  # about the workbook itself
+
+    def name(self, title: str) -> str:
+        """The name of one of our sheets, which none of the user's has."""
+        taken = {name.casefold() for name in self.book.own_names}
+        names = chain([title, f"Audit {title}"], (f"Audit {title} {n}" for n in count(2)))
+        return next(name for name in names if name.casefold() not in taken)
+
+    @cached_property
+    def money(self) -> Style:
+        return looks.amount_style(self.findings.sample["recorded"])
+
+    @property
+    def several_currencies(self) -> bool:
+        return any(account.currency for account in self.findings.accounts)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """The few columns by which a reader knows a row."""
+        columns = self.findings.columns
+        names = (columns.date, columns.document, columns.party, *columns.show, *columns.using)
+        others = (name for name in names if name and name not in (columns.target, columns.currency))
+        labels = list(dict.fromkeys(others))[:MOST_LABELS]
+        return [*labels, *filter(None, [columns.currency])]
+
+    def place_columns(self, records: pd.Index) -> list[Column]:
+        """Each record's row, as a link, and its file or sheet. Record -1 is a blank line."""
+        places = self.findings.places.reindex(records)
+        row, *rest = row_columns(self.findings.population.sources, places)
+        return [replace(row, links=self.links.reindex(records)), *rest]
+
+    def ledger_columns(
+        self, cells: pd.DataFrame, names: Sequence[str], beside: Sequence[Column]
+    ) -> list[Column]:
+        """Some of the ledger's own columns, headed so as not to be confused with those `beside`."""
+        taken, columns = [column.heading for column in beside], []
+        for name in names:
+            amount = name == self.findings.columns.target
+            style = self.money if amount else looks.natural_style(cells[name])
+            columns.append(Column(unique(name, taken, "ledger"), cells[name], style))
+        return columns
+
+
+def row_columns(sources: Sequence[Source], places: pd.DataFrame) -> list[Column]:
+    """The row number and, if the ledger has several, the file or sheet."""
+    row = Column(ROW_HEADING, places["row"], replace(looks.FIGURE, number="0"))
+    if len(sources) < 2:
+        return [row]
+    files = [source.path.name if source.path else "" for source in sources]
+    sheets = [source.sheet or "" for source in sources]
+    if len(set(files)) == 1:
+        names = sheets
+    else:
+        names = files if len(set(files)) == len(files) else list(map(source_name, sources))
+    return [row, words("Source", places["source"].map(dict(enumerate(names))))]
+
+
+def source_name(source: Source) -> str:
+    file = source.path.name if source.path else "A table in Python"
+    return f"{file}, sheet {source.sheet}" if source.sheet else file
+
+
+def links_to(sheets: pd.Series, rows: pd.Series) -> pd.Series:
+    """The first cell of each row, given each one's sheet."""
+    starts = {sheet: location(sheet, "A") for sheet in sheets.unique()}
+    return sheets.map(starts).astype("str") + rows.astype("str")

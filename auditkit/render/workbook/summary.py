@@ -1,0 +1,199 @@
+"""The first page: what was tested and found, the tie-out, and the sign-off."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+
+from auditkit import phrases
+from auditkit.ooxml.sheet import Sheet, location
+from auditkit.records.findings import Account, Findings
+from auditkit.render.workbook import looks
+from auditkit.render.workbook.checks import found
+from auditkit.render.workbook.findings import listed
+from auditkit.render.workbook.looks import BLANK, COUNT, TENTHS, WORDS
+from auditkit.render.workbook.page import Cell, Page
+from auditkit.render.workbook.paper import Paper, source_name
+
+WIDTHS = (22, 11, 11, 11, 11, 12, 12, 12)
+MOST_LINES = 8
+ROLES = {"tested": "Tested rows", "reference": "Reference rows"}
+LEGEND = {
+    "high": "Outside its expected range, by more than chance would explain among this many rows.",
+    "medium": "Outside its expected range. Some normal rows are too, by chance.",
+    "low": "Flagged by the cross-check alone, as a rare combination of values.",
+}
+CAUTION = (
+    "A flag says that a row differs from the expectation, not why. Flagged rows are no random "
+    "sample, so do not project their errors onto the ledger. This workbook supports "
+    "documentation of an analytical procedure; the conclusion is the auditor's."
+)
+
+
+def summary_sheet(paper: Paper, contents: Mapping[str, str]) -> Sheet:
+    """`contents` says what each of the other added sheets holds."""
+    findings = paper.findings
+    page = Page(paper.book, paper.name("Summary"), WIDTHS)
+    page.title(f"Analytical review: {findings.name}")
+    page.text(
+        f"Run {findings.created:%Y-%m-%d %H:%M} with auditkit {findings.version}", looks.ASIDE
+    )
+    for warning in (*findings.warnings, *paper.warnings):
+        page.gap(4)
+        page.text(warning, looks.WARNING, height=22)
+    page.section("Result")
+    page.paragraphs(findings.headline)
+    first = paper.name("Findings")
+    page.line(Cell("Go to the findings", looks.linked(looks.PROSE), link=location(first, "A1")))
+    _flags(page, paper)
+    _money(page, paper)
+    _other_tests(page, findings)
+    _earlier_review(page, findings)
+    _tie_out(page, paper)
+    page.section("In this workbook")
+    page.text(paper.whereabouts)
+    for name, holds in contents.items():
+        page.pair(Cell(name, looks.linked(WORDS), link=location(name, "A1")), holds)
+    _sign_off(page, findings)
+    return page.sheet()
+
+
+def _flags(page: Page, paper: Paper) -> None:
+    page.section("Flags found, beside flags expected by chance")
+    counts = [Cell(heading, COUNT) for heading in ("Scored", "High", "Medium", "Low")]
+    lines = []
+    for one in paper.findings.counts:
+        if one.scored:
+            outside = (one.high + one.medium, one.outside_by_chance)
+            lines.append((ROLES[one.role], one.scored, one.high, one.medium, one.low, *outside))
+    page.table(
+        [
+            Cell("Rows", WORDS),
+            *counts,
+            Cell("Outside the range", COUNT),
+            Cell("Expected outside by chance", TENTHS, 2),
+        ],
+        lines,
+    )
+    page.paragraphs(
+        (
+            f"The cross-check found {phrases.count(one.cross_check, f'{one.role} row')} rare; "
+            f"{one.cross_check_by_chance:,.1f} would be expected by chance."
+            for one in paper.findings.counts
+            if one.scored
+        ),
+        looks.ASIDE,
+    )
+    page.gap()
+    page.text("Legend", looks.aligned(looks.SUBHEADING, WORDS))
+    for priority, meaning in LEGEND.items():
+        swatch = replace(WORDS, bold=True, fill=looks.FILLS[priority])
+        page.pair(Cell(priority.capitalize(), swatch), meaning)
+
+
+def _amount_columns(paper: Paper, first: str, account: Account) -> list[Cell]:
+    amount = f"Amount in {account.currency}" if account.currency else "Amount"
+    return [Cell(first, WORDS, 5), Cell("Rows", COUNT), Cell(amount, paper.money, 2)]
+
+
+def _money(page: Page, paper: Paper) -> None:
+    page.section("Money above and below the expectation")
+    for at, account in enumerate(paper.findings.accounts):
+        above, below, weak = account.above, account.below, account.weakly_tested
+        others = account.tested.rows - above.rows - below.rows
+        net = above.amount + below.amount + account.unflagged_difference
+        if at:
+            page.gap()
+        page.table(
+            _amount_columns(paper, "Recorded less expected, in tested rows", account),
+            [
+                ("Above their range", above.rows, above.amount),
+                ("Below their range", below.rows, below.amount),
+                ("The other rows, net", others, account.unflagged_difference),
+            ],
+            total=("Net difference", account.tested.rows, net),
+        )
+        if weak.rows:
+            page.text(
+                f"Weakly tested: {phrases.count(weak.rows, 'row')}, recorded at "
+                f"{phrases.money(weak.amount, account.currency)}, where the range is too wide "
+                "to show a doubled amount.",
+                looks.ASIDE,
+            )
+
+
+def _other_tests(page: Page, findings: Findings) -> None:
+    checks = [check for check in findings.checks if found(check)]
+    if checks:
+        page.section("Other tests with something to report")
+    for check in checks:
+        page.pair(check.title, check.summary)
+        for pattern in check.patterns[:MOST_LINES] if check.name == "shift" else ():
+            page.pair("", pattern.reason)
+
+
+def _earlier_review(page: Page, findings: Findings) -> None:
+    review = findings.review
+    if not review.notes and not review.unmatched:
+        return
+    carried = int(listed(findings).index.isin(list(review.notes)).sum())
+    page.section("Notes from the earlier review")
+    page.table(
+        [Cell("Where they are", WORDS, 5), Cell("Notes", COUNT)],
+        [
+            ("Beside their findings", carried),
+            ("In Earlier notes: the row is not among the findings", len(review.notes) - carried),
+            ("In Earlier notes: the row changed or has gone", len(review.unmatched)),
+        ],
+    )
+
+
+def _tie_out(page: Page, paper: Paper) -> None:
+    population = paper.findings.population
+    page.section("Tie-out")
+    for account in paper.findings.accounts:
+        parts = {"Reference": account.reference, "Tested": account.tested}
+        parts["Not scored"] = account.unscored
+        columns = _amount_columns(paper, paper.findings.columns.target, account)
+        page.table(
+            columns,
+            [(part, total.rows, total.amount) for part, total in parts.items()],
+            total=("All records", account.records.rows, account.records.amount),
+        )
+        if (difference := account.control_difference) is not None:
+            page.under(columns, ("Control total", None, account.records.amount - difference))
+            page.under(columns, ("Records less the control total", None, difference), bold=True)
+        page.gap()
+    _rows_read(page, paper)
+    if population.hidden:
+        page.text(f"The records include {phrases.count(population.hidden, 'hidden row')}.")
+    page.paragraphs(population.sum_checks[:MOST_LINES])
+    page.gap()
+    for source in population.sources:
+        page.pair("Source", f"{source_name(source)}; headings in row {source.header_row}")
+        if source.sha256:
+            page.pair("SHA-256", source.sha256)
+
+
+def _rows_read(page: Page, paper: Paper) -> None:
+    population = paper.findings.population
+    reasons = Counter(row.why for row in population.set_aside).most_common(MOST_LINES)
+    lines = [("Records", population.records), *((f"Set aside: {why}", n) for why, n in reasons)]
+    if rest := len(population.set_aside) - sum(rows for _, rows in reasons):
+        lines.append(("Set aside for other reasons", rest))
+    page.table(
+        [Cell("Rows in the file", WORDS, 5), Cell("Rows", COUNT)],
+        lines,
+        total=("All rows, less the headings", population.records + len(population.set_aside)),
+    )
+
+
+def _sign_off(page: Page, findings: Findings) -> None:
+    page.section("Sign-off")
+    for label, text in (("Objective", findings.objective), ("Conclusion", "")):
+        page.line(Cell(label, WORDS), Cell(text, BLANK, len(WIDTHS) - 1), height=40)
+    for label in ("Prepared by", "Reviewed by"):
+        date = Cell(None, replace(BLANK, number="yyyy-mm-dd"), 2)
+        page.line(Cell(label, WORDS), Cell(None, BLANK, 4), Cell("Date", WORDS), date, height=24)
+    page.line(Cell("Extent of review", WORDS), Cell(None, BLANK, len(WIDTHS) - 1), height=24)
+    page.gap()
+    page.text(CAUTION, looks.ASIDE)

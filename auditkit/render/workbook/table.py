@@ -1,0 +1,146 @@
+"""A sheet that is one table: a frozen heading, a filter, and rows written in bulk."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from openpyxl.utils import get_column_letter
+
+from auditkit.errors import fold
+from auditkit.ooxml.book import Book
+from auditkit.ooxml.cells import cells, join, rows, strings
+from auditkit.ooxml.sheet import MOST_LINKS, Chunk, Sheet
+from auditkit.ooxml.styles import Style
+from auditkit.render.workbook import looks
+
+CELLS_AT_A_TIME = 200_000
+WIDEST = 40
+FILTER_BUTTON = 3
+FORMULA_STARTS = pa.array(["=", "+", "-", "@"])
+
+
+@dataclass(frozen=True)
+class Column:
+    """Every series here is in the order of the rows; its index is ignored."""
+
+    heading: str
+    values: pd.Series
+    style: Style
+    width: float | None = None  # fitted to the values unless given; 0 hides the column
+    fills: pd.Series | None = None  # a colour, or missing
+    formulas: pd.Series | None = None  # whose results are the values
+    links: pd.Series | None = None  # the place that each cell leads to, or missing
+
+
+def words(heading: str, values: Any, width: float | None = None) -> Column:
+    return Column(heading, pd.Series(values, dtype="str"), looks.WORDS, width)
+
+
+def unique(heading: str, taken: Sequence[str], mark: str) -> str:
+    """The heading, with a mark if another column has it."""
+    folded = {fold(name) for name in taken}
+    while fold(heading) in folded:
+        heading = f"{heading} ({mark})"
+    return heading
+
+
+def table_sheet(book: Book, name: str, columns: Sequence[Column], **options: Any) -> Sheet:
+    """`options` are fields of `Sheet`."""
+    columns, links = _with_links(columns)
+    height = len(columns[0].values)
+    sheet = Sheet(
+        name,
+        [fitted_width(column) if column.width is None else column.width for column in columns],
+        _rows(book, columns),
+        f"A1:{get_column_letter(len(columns))}{height + 1}",
+        frozen=(1, 0),
+        filtered=True,
+        links=links,
+        landscape=True,
+    )
+    return replace(sheet, **options)
+
+
+def column_cells(
+    book: Book, column: Column, position: int, numbers: pa.Array, part: slice = slice(None)
+) -> pa.Array:
+    """Part of a column as XML. `position` counts from 1, and `numbers` are the rows' as text."""
+    values = column.values.iloc[part]
+    shade, colors = np.full(len(values), -1), []
+    if column.fills is not None:
+        shade, colors = pd.factorize(column.fills.iloc[part])
+    variant = 2 * (shade + 1) + _looks_like_formula(values)
+    styles = np.zeros(2 * len(colors) + 2, np.int64)
+    for used in np.flatnonzero(np.bincount(variant)).tolist():
+        fill = colors[used // 2 - 1] if used > 1 else column.style.fill
+        styles[used] = book.styles.number(replace(column.style, fill=fill, quoted=used % 2 == 1))
+    formulas = None if column.formulas is None else column.formulas.iloc[part]
+    references = join(get_column_letter(position), numbers)
+    return cells(values, references, strings(styles).take(variant), book.epoch, formulas)
+
+
+def heading_cells(book: Book, columns: Sequence[Column], first: int, row: int) -> str:
+    references = [f"{get_column_letter(first + at)}{row}" for at in range(len(columns))]
+    styles = [book.styles.number(_heading_style(column)) for column in columns]
+    headings = pd.Series([column.heading for column in columns], dtype="str")
+    return "".join(cells(headings, strings(references), strings(styles), book.epoch).to_pylist())
+
+
+def fitted_width(column: Column) -> float:
+    """Wide enough for every figure, for most text, and for the heading in two lines."""
+    values, number = column.values, column.style.number or ""
+    if pd.api.types.is_datetime64_dtype(values):
+        needed = len(number) + 2.0
+    elif pd.api.types.is_numeric_dtype(values):
+        decimals = len(number.split(";")[-1].partition(".")[2]) if number else 6
+        needed = len(f"{values.abs().max():,.{decimals}f}") + 2.0
+    else:
+        lengths = looks.spread_out(values).str.len().dropna()
+        needed = 1.05 * lengths.quantile(0.95, interpolation="higher") + 2 if len(lengths) else 0
+    longest_word = max(map(len, column.heading.split()), default=0)
+    heading = max(longest_word, len(column.heading) * 0.6) + FILTER_BUTTON
+    return round(min(max(needed, heading), WIDEST), 1)
+
+
+def _heading_style(column: Column) -> Style:
+    # At the top, a heading is clear of the filter's button.
+    return replace(looks.aligned(looks.HEADING, column.style), vertical="top")
+
+
+def _rows(book: Book, columns: Sequence[Column]) -> Iterator[Chunk]:
+    yield f'<row r="1" ht="30" customHeight="1">{heading_cells(book, columns, 1, 1)}</row>'.encode()
+    height, step = len(columns[0].values), max(CELLS_AT_A_TIME // len(columns), 5_000)
+    for start in range(0, height, step):
+        part = slice(start, min(start + step, height))
+        numbers = strings(np.arange(part.start, part.stop) + 2)
+        made = (column_cells(book, one, at, numbers, part) for at, one in enumerate(columns, 1))
+        yield rows(numbers, made)
+
+
+def _looks_like_formula(values: pd.Series) -> np.ndarray:
+    if not isinstance(values.dtype, pd.StringDtype):
+        return np.zeros(len(values), bool)
+    first = pc.utf8_slice_codeunits(strings(values), 0, 1)
+    return pc.is_in(first, FORMULA_STARTS).to_numpy(zero_copy_only=False)
+
+
+def _with_links(columns: Sequence[Column]) -> tuple[list[Column], list[tuple[str, str]]]:
+    """A sheet holds only so many links. Past them, row numbers link by formula."""
+    result = []
+    links: list[tuple[str, str]] = []
+    for position, column in enumerate(columns, 1):
+        if column.links is not None and column.links.notna().any():
+            places = column.links.reset_index(drop=True)
+            listed = places.dropna().iloc[: MOST_LINKS - len(links)]
+            letter = get_column_letter(position)
+            links += zip([f"{letter}{at + 2}" for at in listed.index], listed.tolist(), strict=True)
+            rest = places.mask(places.index.isin(listed.index)).str.replace('"', '""')
+            shown = column.values.reset_index(drop=True).astype("str")
+            formulas = 'HYPERLINK("#' + rest + '",' + shown + ")"
+            column = replace(column, style=looks.linked(column.style), formulas=formulas)
+        result.append(column)
+    return result, links

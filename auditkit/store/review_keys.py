@@ -1,0 +1,157 @@
+"""The keys by which a note finds its row again: a digest of each of the row's cells.
+
+Reviewed workbooks hold these keys, so every later release must read them. Version 1 is
+`v1:<record>:<base64>`, with nine bytes for each column: the CRC-32 of its folded name, its part
+(below), and the CRC-32 of the cell's canonical text, both big-endian.
+"""
+
+import base64
+import binascii
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auditkit.errors import InputError, fold
+
+VERSION = 1
+FIELD = np.dtype([("name", ">u4"), ("part", "u1"), ("value", ">u4")])
+PLAIN, AMOUNT, COUNTER = range(3)
+MOST_FIELDS = 2_500  # what fits in a cell
+
+
+@dataclass(frozen=True)
+class Key:
+    record: int
+    fields: np.ndarray
+
+
+def make_keys(table: pd.DataFrame, records: Sequence[int], target: str) -> list[str]:
+    """A key for each of these records."""
+    names = list(_names(table).items())[:MOST_FIELDS]
+    rows = table.loc[records]
+    fields = np.zeros((len(rows), len(names)), FIELD)
+    for at, (name, column) in enumerate(names):
+        part = AMOUNT if column == target else COUNTER if _counts_rows(table[column]) else PLAIN
+        fields["name"][:, at], fields["part"][:, at] = name, part
+        fields["value"][:, at] = _digests(rows[column])
+    return [
+        f"v{VERSION}:{record}:{base64.b64encode(row.tobytes()).decode()}"
+        for record, row in zip(records, fields, strict=True)
+    ]
+
+
+def parse_key(text: str) -> Key | None:
+    """None if the key is missing or was typed over."""
+    version = re.match(r"v(\d+):", text)
+    if version and int(version[1]) > VERSION:
+        raise InputError(
+            "The reviewed workbook was written by a newer auditkit. Upgrade auditkit to read it."
+        )
+    found = re.fullmatch(r"v1:(\d+):(\S+)", text)
+    try:
+        return (
+            Key(int(found[1]), np.frombuffer(base64.b64decode(found[2]), FIELD)) if found else None
+        )
+    except (binascii.Error, ValueError):
+        return None
+
+
+def match_keys(keys: Sequence[Key | None], table: pd.DataFrame) -> dict[int, int]:
+    """Pair keys with records, one to one: position in `keys` -> record.
+
+    Every column that the table still has must agree. A column that merely numbers the rows may
+    differ, as re-sorting renumbers it. Earlier keys are served first.
+    """
+    names = _names(table)
+    layouts: dict[tuple[bytes, bytes], dict[int, Key]] = defaultdict(dict)
+    for at, key in enumerate(keys):
+        if key is not None:
+            layouts[key.fields["name"].tobytes(), key.fields["part"].tobytes()][at] = key
+    matched: dict[int, int] = {}
+    for group in layouts.values():
+        fields = next(iter(group.values())).fields
+        present = np.isin(fields["name"], list(names))
+        if not present[fields["part"] == AMOUNT].all() or present.mean() <= 0.5:
+            continue
+        steady = present & [
+            not (part == COUNTER and name in names and _counts_rows(table[names[name]]))
+            for name, part in zip(fields["name"], fields["part"], strict=True)
+        ]
+        for compared in (present, steady) if (steady != present).any() else (present,):
+            waiting = {at: key for at, key in group.items() if at not in matched}
+            columns = [names[name] for name in fields["name"][compared]]
+            if waiting and columns:
+                _pair(waiting, compared, table[columns], matched)
+    return matched
+
+
+def _pair(
+    keys: dict[int, Key], compared: np.ndarray, table: pd.DataFrame, matched: dict[int, int]
+) -> None:
+    wanted = np.array([key.fields["value"][compared] for key in keys.values()], np.uint32)
+    rows, taken = _rows_like(wanted, table), set(matched.values())
+    twins = defaultdict(list)
+    for at, digests in zip(keys, wanted, strict=True):
+        twins[digests.tobytes()].append(at)
+    for content, notes in twins.items():
+        free = dict.fromkeys(record for record in rows[content] if record not in taken)
+        # Without some column, a surplus row may be one that only that column told apart.
+        if not compared.all() and len(free) > len(notes):
+            continue
+        for at in notes:
+            if keys[at].record in free:
+                matched[at] = keys[at].record
+                del free[keys[at].record]
+        matched.update(zip([at for at in notes if at not in matched], free, strict=False))
+
+
+def _rows_like(wanted: np.ndarray, table: pd.DataFrame) -> dict[bytes, list[int]]:
+    """Records by their digests. Each column narrows the rows that the next one has to digest."""
+    left, digests = np.arange(len(table)), np.zeros((len(table), 0), np.uint32)
+    for at in range(table.shape[1]):
+        column = _digests(table.iloc[left, at])
+        keep = np.isin(column, wanted[:, at])
+        left, digests = left[keep], np.column_stack([digests[keep], column[keep]])
+    rows = defaultdict(list)
+    for record, row in zip(table.index[left].tolist(), digests, strict=True):
+        rows[row.tobytes()].append(record)
+    return rows
+
+
+def _names(table: pd.DataFrame) -> dict[int, str]:
+    """Each column by the digest of its name. Names that fold alike are told apart by order."""
+    names: dict[int, str] = {}
+    for column in table.columns:
+        digest = zlib.crc32(fold(column).encode())
+        while digest in names:
+            digest = zlib.crc32(b"+", digest)
+        names[digest] = column
+    return names
+
+
+def _counts_rows(values: pd.Series) -> bool:
+    """Whether the column is 1, 2, 3 down the ledger, or the like from 0 or 2."""
+    if len(values) < 2 or pd.api.types.is_datetime64_any_dtype(values):
+        return False
+    for some in (values.iloc[:2], values):
+        offsets = pd.to_numeric(some, errors="coerce").to_numpy(float) - some.index.to_numpy()
+        if offsets[0] not in (0, 1, 2) or (offsets != offsets[0]).any():
+            return False
+    return True
+
+
+def _digests(values: pd.Series) -> np.ndarray:
+    """The same for a cell whichever format it was saved in, and whichever kind it was read as."""
+    at, distinct = pd.factorize(values)
+    if pd.api.types.is_datetime64_any_dtype(values):
+        texts = np.datetime_as_string(distinct.round("s").to_numpy(), "s").tolist()
+    elif pd.api.types.is_numeric_dtype(values):
+        texts = [f"{round(number, 6):z.15g}" for number in distinct.tolist()]
+    else:
+        texts = [" ".join(text.split()).casefold() for text in distinct.tolist()]
+    return np.array([zlib.crc32(text.encode()) for text in (*texts, "")], np.uint32)[at]
