@@ -42,6 +42,7 @@ class SetAside:
     source: int
     row: int
     why: str
+    rows: int = 1  # more only for a long run of blank rows, which starts at `row`
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ class Population:
         """This and a later chunk of the same ledger, as one."""
         later = {column.name: column for column in other.columns}
         return Population(
-            sources=max(other.sources, self.sources, key=len),
+            sources=self.sources + other.sources[len(self.sources) :],
             records=self.records + other.records,
             hidden=self.hidden + other.hidden,
             columns=tuple(

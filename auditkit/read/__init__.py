@@ -1,0 +1,146 @@
+"""From files or a DataFrame to a `Ledger`: typed records, and a reason for every other row."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from auditkit.errors import InputError
+from auditkit.read.amounts import read_amount
+from auditkit.read.formats import open_file
+from auditkit.read.formats.frames import open_frame
+from auditkit.read.join import join
+from auditkit.read.layout.table import Table
+from auditkit.read.reading import Reading, sha256
+from auditkit.read.sheets import Chosen, check_same_columns, choose_sheets
+from auditkit.read.wishes import Wishes
+from auditkit.records.ledger import Kind, Ledger
+from auditkit.settings import Settings
+
+__all__ = ["read_amount", "read_chunks", "read_ledger"]
+
+Files = str | PathLike[str] | Sequence[str | PathLike[str]]
+
+CHUNK_ROWS = 200_000
+PARTS = re.compile(r"[^._].*\.(?:parquet|pq|[ct]sv(?:\.gz)?)", re.IGNORECASE)
+
+
+def read_ledger(
+    source: Files | pd.DataFrame,
+    settings: Settings,
+    like: Mapping[str, Kind] | None = None,
+    *,
+    preview: bool = False,
+) -> Ledger:
+    """The whole ledger. `like` gives the kinds that a model or another file expects.
+
+    With `preview`, a doubt over the decimal mark or the order of day and month is a warning
+    instead of a refusal; such a ledger is for showing, not for testing.
+    """
+    wishes = Wishes(settings, like or {}, preview)
+    if isinstance(source, pd.DataFrame):
+        name, files = "ledger", [Chosen([Table(open_frame(source), wishes)])]
+    else:
+        paths = _paths(source)
+        name, files = _name(paths), [_open(path, wishes, None) for path in paths]
+    tables = list(_alike(iter([table for file in files for table in file.tables]), wishes))
+    named = {heading for table in tables for heading in table.headings}
+    unnamed = {name for table in tables for name in table.positions} - named
+    ledger = join(list(Reading(name, tables, lambda: iter(tables), wishes).chunks()), unnamed)
+    if ledger.table.empty and tables[0].sheet.path:
+        raise _no_records(tables[0])
+    return replace(
+        ledger,
+        choices=(*dict.fromkeys(one for file in files for one in file.choices), *ledger.choices),
+        warnings=(*(one for file in files for one in file.warnings), *ledger.warnings),
+    )
+
+
+def read_chunks(
+    paths: Files, settings: Settings, like: Mapping[str, Kind] | None = None, rows: int = CHUNK_ROWS
+) -> Iterator[Ledger]:
+    """The ledger in chunks of about `rows` records, all typed as the first is.
+
+    A chunk lists the sources so far and its own set-aside rows. Choices and warnings may repeat.
+    """
+    wishes, files = Wishes(settings, like or {}), _paths(paths)
+    opening = _open(files[0], wishes, rows)
+
+    def opened() -> Iterator[Table]:
+        yield from opening.tables
+        for path in files[1:]:
+            yield from _open(path, wishes, rows).tables
+
+    def tables() -> Iterator[Table]:
+        return _alike(opened(), wishes)
+
+    reading = Reading(_name(files), [next(tables())], tables, wishes)
+    for chunk in reading.chunks():
+        choices, warnings = (*opening.choices, *chunk.choices), (*opening.warnings, *chunk.warnings)
+        yield replace(chunk, choices=choices, warnings=warnings)
+    if not reading.records:
+        raise _no_records(opening.tables[0])
+
+
+def _paths(source: Files) -> list[Path]:
+    """The files named, with a folder standing for its CSV and Parquet parts."""
+    named = [Path(one) for one in ([source] if isinstance(source, str | PathLike) else source)]
+    paths = []
+    for path in named:
+        parts = (part for part in path.rglob("*") if PARTS.fullmatch(part.name) and part.is_file())
+        paths += sorted(parts, key=_natural_order) if path.is_dir() else [path]
+    if not paths:
+        raise InputError("There is no ledger file there. Name a workbook, a CSV or a Parquet file.")
+    return paths
+
+
+def _natural_order(path: Path) -> list[str]:
+    return [piece.zfill(20) for piece in re.split(r"(\d+)", str(path))]
+
+
+def _name(paths: list[Path]) -> str:
+    return Path(re.sub(r"\.gz$", "", paths[0].name, flags=re.IGNORECASE)).stem
+
+
+def _open(path: Path, wishes: Wishes, rows: int | None) -> Chosen:
+    return choose_sheets(open_file(path, wishes.settings, rows), wishes)
+
+
+def _alike(tables: Iterator[Table], wishes: Wishes) -> Iterator[Table]:
+    """The tables under the first one's names, refusing any that cannot be part of this ledger."""
+    first: Table | None = None
+    seen: dict[tuple[str, str | None], str] = {}
+    for table in tables:
+        sheet = table.sheet
+        if wishes.settings.normal_color and "colored" not in table.top.facts:
+            raise InputError(
+                f"Fill colours cannot be read from {sheet.title}. Save it as .xlsx, or mark the "
+                "normal rows in a column and pass --normal."
+            )
+        if first is None:
+            if not table.names:
+                raise _no_records(table)
+            first = table
+        else:
+            check_same_columns(first, table)
+            table.spell_like(first)
+        if sheet.path and len(table.first.grid):
+            key = (sha256(sheet.path), sheet.name)
+            if key in seen:
+                raise InputError(
+                    f"{sheet.title} is the same as {seen[key]}, so every record would count twice. "
+                    "Leave one out."
+                )
+            seen[key] = sheet.title
+        yield table
+
+
+def _no_records(table: Table) -> InputError:
+    where = f" below the header in row {table.header.row}" if table.header.row else ""
+    return InputError(
+        f"There are no records in {table.sheet.title}{where}. "
+        "Check the export, or point to the table with --sheet and --header-row."
+    )

@@ -1,0 +1,90 @@
+"""From a file to its sheets of raw cells, after checking that it is what its name says."""
+
+from pathlib import Path
+
+from auditkit.errors import InputError
+from auditkit.read.formats.delimited import open_delimited
+from auditkit.read.formats.frames import open_parquet
+from auditkit.read.grid import Sheet
+from auditkit.settings import Settings
+
+ZIP, OLD_EXCEL, PARQUET, GZIP, TEXT = (
+    "a zipped workbook",
+    "an .xls workbook",
+    "Parquet",
+    "gzipped",
+    "plain text",
+)
+WEB_PAGE, PDF = "a web page or XML", "a PDF"
+SIGNATURES = {
+    b"PK": ZIP,
+    b"\xd0\xcf\x11\xe0": OLD_EXCEL,
+    b"\x09\x00\x04\x00": OLD_EXCEL,  # Excel 2 to 4 have no container
+    b"\x09\x02\x06\x00": OLD_EXCEL,
+    b"\x09\x04\x06\x00": OLD_EXCEL,
+    b"PAR1": PARQUET,
+    b"\x1f\x8b": GZIP,
+    b"%PDF": PDF,
+}
+MARKUP = (b"<html", b"<!doctype", b"<?xml", b"<table", b"<head", b"<meta", b"mime-version")
+BY_SUFFIX = dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xltx", ".xltm", ".ods"), ZIP)
+BY_SUFFIX |= {".xls": OLD_EXCEL, ".parquet": PARQUET, ".pq": PARQUET, ".gz": GZIP}
+BY_SUFFIX |= {".csv": TEXT, ".tsv": TEXT}
+FIXES = {
+    ZIP: "Rename it to end in .xlsx (or .xlsb or .ods, if it came from there)",
+    OLD_EXCEL: "Rename it to end in .xls",
+    PARQUET: "Rename it to end in .parquet",
+    GZIP: "Rename it to end in .csv.gz",
+    TEXT: "Rename it to end in .csv",
+    WEB_PAGE: "Open it in Excel and save it as .xlsx",
+    PDF: "Ask for the ledger as .xlsx or CSV",
+}
+ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
+
+
+def open_file(path: Path, settings: Settings, rows: int | None) -> list[Sheet]:
+    """The file's sheets. Text and Parquet come in grids of about `rows` rows, if that is given."""
+    form = _form(path)
+    if form in (TEXT, GZIP):
+        return [open_delimited(path, form == GZIP, settings.encoding, rows)]
+    if form == PARQUET:
+        return [open_parquet(path, rows)]
+    if form == OLD_EXCEL:
+        from auditkit.read.formats.xls import open_xls
+
+        return open_xls(path, settings)
+    from auditkit.read.formats.zipped import open_zipped
+
+    return open_zipped(path, settings)
+
+
+def _form(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            start = file.read(512)
+    except FileNotFoundError as error:
+        raise InputError(f"There is no file {str(path)!r}. Check its name and folder.") from error
+    except OSError as error:
+        raise InputError(
+            f"{path.name} cannot be opened ({error.strerror}). "
+            "Close it in other programs, or copy it to a folder that you can read."
+        ) from error
+    if not start:
+        raise InputError(f"{path.name} is empty (0 bytes). Export or download it again.")
+    form = next((form for mark, form in SIGNATURES.items() if start.startswith(mark)), TEXT)
+    if form == ZIP and start[2:4] not in (b"\x03\x04", b"\x05\x06"):
+        form = TEXT  # such as a first column called PK
+    if start.lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith(MARKUP):
+        form = WEB_PAGE
+    named = BY_SUFFIX.get(path.suffix.lower(), form)
+    if form == OLD_EXCEL and (named == ZIP or named == form) and ENCRYPTED in path.read_bytes():
+        raise locked(path)
+    if form != named or form in (WEB_PAGE, PDF):
+        raise InputError(f"{path.name} is {form}, despite its name. {FIXES[form]}.")
+    return form
+
+
+def locked(path: Path) -> InputError:
+    return InputError(
+        f"{path.name} is protected by a password. Open it and save a copy with no password."
+    )

@@ -1,0 +1,97 @@
+"""Excel's binary format, from version 2 to 2003."""
+
+import io
+import struct
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import xlrd
+from xlrd.compdoc import CompDocError
+
+from auditkit.ooxml.package import damaged
+from auditkit.read.dates import EPOCH_1900, EPOCH_1904, from_serials
+from auditkit.read.formats import locked
+from auditkit.read.formats.colors import color_test
+from auditkit.read.formats.extras import Extras
+from auditkit.read.grid import Grid, Sheet
+from auditkit.settings import Settings
+
+FAULTS = (xlrd.XLRDError, CompDocError, struct.error, LookupError, AssertionError, ValueError)
+LAST_SERIAL = 2_958_465  # 31 December 9999
+
+
+def open_xls(path: Path, settings: Settings) -> list[Sheet]:
+    try:
+        book = xlrd.open_workbook(
+            file_contents=path.read_bytes(),
+            logfile=io.StringIO(),
+            formatting_info=True,
+            ragged_rows=True,
+            encoding_override=settings.encoding,
+        )
+    except FAULTS as error:
+        raise (locked(path) if "encrypted" in str(error) else damaged(path, error)) from error
+    epoch = EPOCH_1904 if book.datemode else EPOCH_1900
+
+    @cache
+    def load(name: str) -> Grid:
+        sheet = book.sheet_by_name(name)
+        objects = _objects(sheet, epoch)
+        rows, positions = np.arange(sheet.nrows) + 1, list(range(sheet.ncols))
+        extras = _extras(book, sheet, settings.normal_color)
+        return extras.apply(f"Sheet {name!r} of {path.name}", objects, rows, positions)
+
+    def grids(name: str) -> Iterator[Grid]:
+        yield load(name)
+
+    return [
+        Sheet(
+            path, sheet.name, partial(grids, sheet.name), epoch=epoch, hidden=bool(sheet.visibility)
+        )
+        for sheet in book.sheets()
+    ]
+
+
+def _objects(sheet: xlrd.sheet.Sheet, epoch: np.datetime64) -> np.ndarray:
+    objects = np.full((sheet.nrows, sheet.ncols), None)
+    types = np.zeros(objects.shape, dtype=np.int8)
+    for row in range(sheet.nrows):
+        objects[row, : sheet.row_len(row)] = sheet.row_values(row)
+        types[row, : sheet.row_len(row)] = sheet.row_types(row)
+    objects[np.isin(types, (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK))] = None
+    for kind, spell in (
+        (xlrd.XL_CELL_BOOLEAN, lambda value: "TRUE" if value else "FALSE"),
+        (xlrd.XL_CELL_ERROR, lambda value: xlrd.error_text_from_code.get(value, "#N/A")),
+    ):
+        objects[types == kind] = [spell(value) for value in objects[types == kind]]
+    dated = types == xlrd.XL_CELL_DATE
+    dated[dated] = (objects[dated] >= 1) & (objects[dated] <= LAST_SERIAL - 1462)
+    objects[dated] = from_serials(objects[dated].astype(float), epoch).astype(object)
+    return objects
+
+
+def _extras(book: xlrd.Book, sheet: xlrd.sheet.Sheet, color: str | None) -> Extras:
+    extras = Extras(
+        hidden=[row + 1 for row, info in sheet.rowinfo_map.items() if info.hidden],
+        merged=[
+            (top + 1, bottom, left)
+            for top, bottom, left, _ in sheet.merged_cells
+            if bottom > top + 1
+        ],
+    )
+    if color is not None:
+        wanted = color_test(color)
+        fills = (style.background for style in book.xf_list)
+        colors = [
+            fill.fill_pattern and book.colour_map.get(fill.pattern_colour_index) for fill in fills
+        ]
+        styles = {style for style, rgb in enumerate(colors) if rgb and wanted(rgb)}
+        extras.colored = [
+            (row + 1, column)
+            for row in range(sheet.nrows)
+            for column in range(sheet.row_len(row))
+            if sheet.cell_xf_index(row, column) in styles
+        ]
+    return extras

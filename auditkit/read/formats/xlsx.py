@@ -1,0 +1,154 @@
+"""What calamine does not tell of an .xlsx sheet.
+
+Parsing a sheet's XML a second time costs more than reading its values, so searches of the raw
+bytes first tell whether it holds anything of the kind.
+"""
+
+import re
+import warnings
+from functools import cache
+from pathlib import Path
+from xml.parsers import expat
+
+import numpy as np
+
+from auditkit.ooxml.package import Package, damaged
+from auditkit.read.dates import EPOCH_1900, EPOCH_1904
+from auditkit.read.formats.colors import color_test
+from auditkit.read.formats.extras import Extras, Table
+from auditkit.read.formats.xlsx_styles import Styles
+from auditkit.read.grid import check_size, column_letters
+
+TRUE = ("1", "true")
+HIDDEN = re.compile(rb"""hidden=["'](?:1|true)""")
+REFERENCE = re.compile(rb""" r=["'][A-Z]*(\d+)""")
+MERGED = re.compile(rb"""mergeCell ref=["']([A-Z]+)(\d+):[A-Z]+(\d+)""")
+NO_VALUE = re.compile(rb"f>\s*(?:<(?:\w+:)?v\s*/>|<(?:\w+:)?v></(?:\w+:)?v>)?\s*</(?:\w+:)?c>")
+NOT_ZERO = re.compile(rb"f>\s*<(?:\w+:)?v>(?!0?<)")
+SPARE_CELLS = 2_000_000  # empty cells that any sheet may span
+BYTES_A_CELL = 4  # a sheet may also span one cell for this many bytes; a filled cell takes 30
+
+
+def _flag(package: Package, element: str, attribute: str) -> bool:
+    found = package.xml(package.workbook).find(f"{{*}}{element}")
+    return found is not None and found.get(attribute) in TRUE
+
+
+def epoch(package: Package) -> np.datetime64:
+    return EPOCH_1904 if _flag(package, "workbookPr", "date1904") else EPOCH_1900
+
+
+@cache
+def _position(letters: str) -> int:
+    return ord(letters[-1]) - ord("A") + (26 * (_position(letters[:-1]) + 1) if letters[1:] else 0)
+
+
+def survey(package: Package, sheet: str, color: str | None) -> tuple[Extras, bool]:
+    """A sheet's extras, and whether its cells are too scattered to be held as a rectangle."""
+    xml = package.read(package.sheets[sheet])
+    start, end = max(xml.find(b"sheetData"), 0), xml.rfind(b"sheetData")
+    scan = _Scan(Styles(package), color)
+    if xml.find(b"f>", start, end) >= 0:
+        # Some libraries store 0 for every formula, and leave it to Excel to work them out.
+        scan.zeros_are_blank = _flag(package, "calcPr", "fullCalcOnLoad") and not NOT_ZERO.search(
+            xml
+        )
+        scan.needed |= scan.zeros_are_blank or bool(NO_VALUE.search(xml))
+    if scan.needed or HIDDEN.search(xml, start, end):
+        try:
+            scan.run(xml)
+        except (expat.ExpatError, ValueError) as error:
+            raise damaged(package.path, f"sheet {sheet!r} is not whole") from error
+    scan.extras.merged = [
+        (int(first), int(last), _position(letters.decode()))
+        for letters, first, last in MERGED.findall(xml, end)
+        if first != last
+    ]
+    return scan.extras, _scattered(xml, end)
+
+
+def _scattered(xml: bytes, end: int) -> bool:
+    last_value = xml.rfind(b"v>", 0, end)
+    last_value = max(last_value, xml.rfind(b"is>", max(last_value, 0), end))
+    reference = REFERENCE.match(xml, xml.rfind(b" r=", 0, max(last_value, 0)))
+    height = max(int(reference[1]), 1) if reference else 1
+    first, *rest = column_letters((SPARE_CELLS + len(xml) // BYTES_A_CELL) // height)
+    beyond = rf"[{first}-Z][A-Z]{{{len(rest)}}}|[A-Z]{{{len(rest) + 1}}}[A-Z]+"
+    return bool(re.search(rf' r="(?:{beyond})\d+"[^>/]*>'.encode(), xml))
+
+
+class _Scan:
+    """One pass over every row and cell."""
+
+    def __init__(self, styles: Styles, color: str | None) -> None:
+        self.extras = Extras()
+        self.fills: set[str] = set()
+        if color is not None:
+            wanted = color_test(color)
+            self.fills = {style for style, rgb in styles.fills().items() if wanted(rgb)}
+            self.extras.colored = []
+        self.currencies = styles.currencies()
+        if len(set(self.currencies.values())) < 2:
+            self.currencies = {}
+        self.needed = bool(self.fills or self.currencies)
+        self.zeros_are_blank = False
+        self.row, self.column = 0, -1
+        self.formula = self.text_result = False
+
+    def run(self, xml: bytes) -> None:
+        self.parser = expat.ParserCreate(namespace_separator=" ")
+        self.parser.StartElementHandler = self._start
+        self.parser.Parse(xml, True)
+
+    def _start(self, name: str, attributes: dict[str, str]) -> None:
+        if name.endswith("main c"):
+            self._cell(attributes)
+        elif name.endswith("main row"):
+            self._row(attributes)
+        elif name.endswith(("spreadsheetml/2006/main f", "spreadsheetml/main f")):
+            if not self.text_result:
+                self.extras.uncalculated.append((self.row, self.column))
+                self.formula = not self.zeros_are_blank
+        elif self.formula:
+            self.parser.CharacterDataHandler = self._stored_value
+
+    def _stored_value(self, text: str) -> None:
+        if self.formula and text.strip():
+            self.extras.uncalculated.pop()
+            self.formula = False
+        self.parser.CharacterDataHandler = None
+
+    def _row(self, attributes: dict[str, str]) -> None:
+        self.row, self.column = int(attributes.get("r", self.row + 1)), -1
+        if attributes.get("hidden") in TRUE:
+            self.extras.hidden.append(self.row)
+        if self.extras.colored is not None and attributes.get("s") in self.fills:
+            self.extras.colored.append((self.row, -1))
+
+    def _cell(self, attributes: dict[str, str]) -> None:
+        letters = attributes.get("r", "").rstrip("0123456789")
+        self.column = _position(letters) if letters else self.column + 1
+        self.formula, self.text_result = False, attributes.get("t") in ("str", "inlineStr")
+        style = attributes.get("s", "0")
+        if self.extras.colored is not None and style in self.fills:
+            self.extras.colored.append((self.row, self.column))
+        if style in self.currencies:
+            self.extras.signs.setdefault(self.column, {})[self.row] = self.currencies[style]
+
+
+def scattered_cells(path: Path, sheet: str) -> Table:
+    """The filled rows and columns alone, by a slower reader that holds nothing else."""
+    import openpyxl
+
+    with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+        source = openpyxl.load_workbook(file, read_only=True, data_only=True)[sheet]
+        source.reset_dimensions()
+        rows = {
+            number: {at: value for at, value in enumerate(row) if value is not None}
+            for number, row in enumerate(source.iter_rows(values_only=True), 1)
+            if row and row.count(None) < len(row)
+        }
+    positions = sorted({position for row in rows.values() for position in row})
+    check_size(f"Sheet {sheet!r} of {path.name}", len(rows), len(positions))
+    objects = np.array([[row.get(at) for at in positions] for row in rows.values()], dtype=object)
+    return objects.reshape(len(rows), len(positions)), np.fromiter(rows, int), positions

@@ -1,0 +1,95 @@
+"""Zipped workbooks (.xlsx, .xlsm, .xlsb and .ods), whose values calamine reads."""
+
+import io
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from itertools import chain
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from auditkit.errors import InputError
+from auditkit.ooxml.package import Package, damaged
+from auditkit.read.dates import EPOCH_1900
+from auditkit.read.formats import locked, ods, xlsx
+from auditkit.read.formats.extras import Extras, Table
+from auditkit.read.grid import Grid, Sheet
+from auditkit.settings import Settings
+
+T = TypeVar("T")
+
+MOSTLY_EMPTY = 5_000_000  # cells; a larger sheet is read row by row, leaving out the empty ones
+
+
+def open_zipped(path: Path, settings: Settings) -> list[Sheet]:
+    with Package(path) as package:
+        if "content.xml" not in package and package.related("", "officeDocument") is None:
+            raise InputError(
+                f"{path.name} is a zip of other files, not a workbook. Unpack it first."
+            )
+        is_ods = "content.xml" in package
+        is_xlsx = not is_ods and not package.workbook.endswith(".bin")
+        epoch = xlsx.epoch(package) if is_xlsx else EPOCH_1900
+        hidden_rows = ods.hidden_rows(package) if is_ods else {}
+    book = _guarded(path, lambda: CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes())))
+
+    @cache
+    def load(name: str) -> Grid:
+        title = f"Sheet {name!r} of {path.name}"
+        extras = Extras(hidden=hidden_rows.get(name, []))
+        if is_xlsx:
+            with Package(path) as package:
+                extras, scattered = xlsx.survey(package, name, settings.normal_color)
+            if scattered:
+                return extras.apply(title, *xlsx.scattered_cells(path, name))
+        return extras.apply(title, *_guarded(path, lambda: _cells(book, name)))
+
+    def grids(name: str) -> Iterator[Grid]:
+        yield load(name)
+
+    return [
+        Sheet(
+            path,
+            tab.name,
+            partial(grids, tab.name),
+            epoch=epoch,
+            hidden=tab.visible != SheetVisibleEnum.Visible,
+        )
+        for tab in book.sheets_metadata
+        if tab.typ == SheetTypeEnum.WorkSheet
+    ]
+
+
+def _guarded(path: Path, read: Callable[[], T]) -> T:
+    try:
+        return read()
+    except PasswordError as error:
+        raise locked(path) from error
+    except CalamineError as error:
+        if "limit" in str(error) or "exceed" in str(error):
+            raise ods.stray_cell(path) from error
+        raise damaged(path, error) from error
+
+
+def _cells(book: CalamineWorkbook, name: str) -> Table:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    if sheet.start is None:
+        return np.empty((0, 0), dtype=object), np.arange(0), []
+    (top, left), height, width = sheet.start, sheet.height, sheet.width
+    if height * width <= MOSTLY_EMPTY:
+        rows = sheet.to_python(preserve_errors=True, empty_as_none=True)
+        numbers = np.arange(height) + top + 1
+    else:
+        every = enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True), 1)
+        filled = {number: row for number, row in every if row.count(None) < width}
+        rows, numbers = list(filled.values()), np.fromiter(filled, int)
+    objects = np.fromiter(chain.from_iterable(rows), object, len(rows) * width)
+    return objects.reshape(len(rows), width), numbers, list(range(left, left + width))

@@ -1,0 +1,216 @@
+"""From tables to chunks of a ledger. A whole ledger is its chunks joined."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain, pairwise
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from auditkit.read.convert import why_unreadable
+from auditkit.read.currency import find_currency
+from auditkit.read.doubts import doubts, spilled
+from auditkit.read.grid import column_letters
+from auditkit.read.layout.aside import above_records, set_aside
+from auditkit.read.layout.groups import Groups
+from auditkit.read.layout.rows import RECORD, Sorter
+from auditkit.read.layout.sums import Reached, in_units
+from auditkit.read.layout.table import Body, Table
+from auditkit.read.net import Net, find_net
+from auditkit.read.typist import Typist
+from auditkit.read.wishes import Wishes
+from auditkit.records.ledger import Choice, Kind, Ledger, Source
+
+
+class Reading:
+    """One pass over the `tables`, which are opened afresh each time that they are asked for."""
+
+    def __init__(
+        self, name: str, sample: list[Table], tables: Callable[[], Iterator[Table]], wishes: Wishes
+    ) -> None:
+        self.name, self.tables, self.wishes = name, tables, wishes
+        self.typist = Typist(sample, tables, wishes)
+        self.currency = find_currency(tables, sample, self.typist.kinds, wishes)
+        self.net: Net | None = None
+        self.sources: tuple[Source, ...] = ()
+        self.records = 0
+
+    def chunks(self) -> Iterator[Ledger]:
+        for table in self.tables():
+            sheet = table.sheet
+            digest = sha256(sheet.path) if sheet.path else None
+            self.sources += (
+                Source(sheet.path, sheet.name, table.header.row, digest, table.positions),
+            )
+            layout = None if table.is_clean else _Layout(table, self.typist, len(self.sources) - 1)
+            for body, following in pairwise(chain(table.bodies(), [None])):
+                assert body is not None
+                chunk = self._chunk(table, body)
+                if layout:
+                    chunk = layout.records_of(chunk, body, last=following is None)
+                yield self._finished(chunk)
+
+    def _chunk(self, table: Table, body: Body) -> Ledger:
+        """Every row of a body, typed."""
+        grid, kinds = body.grid, dict(self.typist.kinds)
+        columns = {name: self.typist.convert(table, body, name) for name in kinds}
+        frame = pd.DataFrame(
+            {name: one.values for name, one in columns.items()},
+            pd.RangeIndex(len(grid)),
+            copy=False,
+        )
+        unreadable = {
+            name: _unreadable(table, body, name, kinds[name], one.unreadable)
+            for name, one in columns.items()
+            if one.unreadable.any()
+        }
+        if self.currency and (self.currency.found or self.currency.signed):
+            names = pd.Series(self.currency.of(table, body), dtype="str")
+            frame[self.currency.column], kinds[self.currency.column] = (
+                names.mask(names == ""),
+                "code",
+            )
+        places = pd.DataFrame(
+            {
+                "source": len(self.sources) - 1,
+                "row": grid.rows,
+                "hidden": grid.facts.get("hidden", False),
+            }
+        )
+        return Ledger(
+            self.name,
+            frame,
+            kinds,
+            places,
+            self.sources,
+            unreadable=unreadable,
+            currency=self.currency.column if self.currency and self.currency.found else None,
+            colored=pd.Series(grid.facts["colored"]) if "colored" in grid.facts else None,
+        )
+
+    def _finished(self, chunk: Ledger) -> Ledger:
+        """The chunk with its records numbered, and the net column."""
+        numbers = pd.RangeIndex(self.records, self.records + len(chunk.table))
+        unreadable = {}
+        for name, cells in chunk.unreadable.items():
+            found = chunk.table.index.get_indexer(list(cells))
+            kept = {
+                self.records + int(at): why
+                for at, why in zip(found, cells.values(), strict=True)
+                if at >= 0
+            }
+            if kept:
+                unreadable[name] = kept
+        frame, kinds = chunk.table.set_axis(numbers), chunk.kinds
+        if not self.records:
+            self.net = find_net(frame, kinds, self.wishes)
+        if net := self.net:
+            broken = unreadable.get(net.credit, {}) | unreadable.get(net.debit, {})
+            frame[net.name] = net.of(frame).mask(numbers.isin(list(broken)))
+            kinds = kinds | {net.name: "number"}
+            unreadable |= {net.name: broken} if broken else {}
+        self.records += len(frame)
+        decided = [
+            one.choice for one in (self.net, self.currency if chunk.currency else None) if one
+        ]
+        return replace(
+            chunk,
+            table=frame,
+            kinds=kinds,
+            places=chunk.places.set_axis(numbers),
+            unreadable=unreadable,
+            net=self.net.name if self.net else None,
+            colored=None if chunk.colored is None else chunk.colored.set_axis(numbers),
+            choices=(*chunk.choices, *self.typist.choices, *decided),
+            warnings=(*self.typist.warnings, *chunk.warnings),
+        )
+
+
+class _Layout:
+    """Takes the rows that are not records out of one table's chunks."""
+
+    def __init__(self, table: Table, typist: Typist, source: int) -> None:
+        self.table, self.source = table, source
+        kinds = {name: typist.kinds.get(name, "text") for name in table.positions}
+        self.sorter = Sorter(table.first, kinds, typist.wishes.targets(typist.kinds))
+        self.groups: Groups | None = None
+        self.header_told = typist.wishes.settings.header_row is not None
+        self.last_row = 0
+
+    def records_of(self, chunk: Ledger, body: Body, last: bool) -> Ledger:
+        checked = self.sorter.sums.columns
+        why = self.sorter.sort(body, chunk.table[checked].to_numpy(float), last)
+        chunk = spilled(chunk, self.table, body)
+        rows, reasons, choices = body.grid.rows, why, []
+        if self.groups is None:
+            self.groups = Groups(self.table, why)
+            choices = self._choices()
+        if self.groups.column:
+            chunk.table[self.groups.column] = self.groups.carry(body, why, last).array
+            chunk.kinds[self.groups.column] = "code"
+        if not self.last_row:
+            rows, reasons = map(
+                np.concatenate, zip(above_records(self.table), (rows, why), strict=True)
+            )
+        aside = set_aside(self.source, self.last_row, rows, reasons)
+        self.last_row = int(rows.max(initial=self.last_row))
+        keep = slice(None) if (why == RECORD).all() else why == RECORD
+        frame = chunk.table[keep]
+        agreed: list[str] = []
+        warnings = doubts(self.table, body, why, chunk.kinds, last)
+        if last:
+            parts = (
+                [part[checked].to_numpy() for _, part in frame.groupby(chunk.currency)]
+                if chunk.currency
+                else []
+            )
+            sums = [Reached(in_units(part).sum(axis=0).tolist(), len(part)) for part in parts]
+            agreed, differing = self.sorter.sums.finish(
+                self.sorter.reached, sums, self.table.sheet.title
+            )
+            warnings += differing
+        return replace(
+            chunk,
+            table=frame,
+            places=chunk.places[keep],
+            colored=None if chunk.colored is None else chunk.colored[keep],
+            set_aside=tuple(aside),
+            choices=tuple(choices),
+            sum_checks=tuple(agreed),
+            warnings=tuple(warnings),
+        )
+
+    def _choices(self) -> list[Choice]:
+        choices, row = [], self.table.header.row
+        if row != 1 and not self.header_told:
+            why = "it names the columns below it" if row else "the first row looks like a record"
+            choices.append(Choice("Header row", str(row or "none"), why, "--header-row"))
+        if self.groups and self.groups.column:
+            why = "it holds the heading that stands above each group of rows"
+            choices.append(Choice("Added column", self.groups.column, why, "--using"))
+        return choices
+
+
+def _unreadable(
+    table: Table, body: Body, name: str, kind: Kind, where: np.ndarray
+) -> dict[int, str]:
+    sheet, cells, letters = table.sheet, body.columns[name], column_letters(table.positions[name])
+    prefix = f"{sheet.name}!{letters}" if sheet.name else letters
+    return {
+        at: why_unreadable(f"{prefix}{body.grid.rows[at]} ({name})", cells.label(at), kind)
+        for at in np.flatnonzero(where).tolist()
+    }
+
+
+def sha256(path: Path) -> str:
+    status = path.stat()
+    return _digest(path.resolve(), (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=1024)
+def _digest(path: Path, _version: tuple[int, ...]) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

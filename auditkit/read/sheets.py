@@ -1,0 +1,139 @@
+"""Which sheets and files make up the ledger."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from auditkit.errors import InputError, find_name, fold
+from auditkit.phrases import series
+from auditkit.read.cells import Shape
+from auditkit.read.convert import to_text
+from auditkit.read.grid import Sheet
+from auditkit.read.layout.header import NoHeaderThere
+from auditkit.read.layout.table import Table
+from auditkit.read.wishes import Wishes
+from auditkit.records.ledger import Choice
+
+COPIED_SHARE = 0.9  # of a sheet's rows found on another, to make it a copy or an extract
+ALIKE_SHARE = 0.7  # of columns in common, for a sheet left out to deserve a warning
+
+
+@dataclass
+class Chosen:
+    tables: list[Table]
+    choices: list[Choice] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def choose_sheets(sheets: list[Sheet], wishes: Wishes) -> Chosen:
+    """The tables of one file: those named, or its largest table and any others like it."""
+    wanted = wishes.settings.sheet
+    by_name = {sheet.name: sheet for sheet in sheets if sheet.name is not None}
+    everything = wanted == ("all",) and "all" not in by_name
+    if by_name and wanted and not everything:
+        names = dict.fromkeys(find_name(name, by_name, "sheet") for name in wanted)
+        return Chosen([Table(by_name[name], wishes) for name in names])
+    if len(sheets) == 1:
+        return Chosen([Table(sheets[0], wishes)])
+    tables = _tables(sheets, wishes)
+    main = max(tables, key=lambda table: _rank(table, tables, wishes))
+    alike = [table for table in tables if table is main or not _differences(main, table)]
+    hidden = [table for table in alike if table.sheet.hidden and table is not main]
+    joined = alike if everything else _without_copies([one for one in alike if one not in hidden])
+    warnings = [
+        f"{_start(table.sheet.title)} was not read, though its columns are like the ledger's: "
+        f"{_why_not(main, table)}. To read it, name it with --sheet."
+        for table in tables
+        if table not in joined and _shared(main, table) >= ALIKE_SHARE
+    ]
+    if len(tables) == 1:
+        return Chosen(joined)
+    why = "they have the same columns" if len(joined) > 1 else "it holds the largest table"
+    listed = series(repr(table.sheet.name) for table in joined)
+    return Chosen(
+        joined, [Choice("Sheets" if joined[1:] else "Sheet", listed, why, "--sheet")], warnings
+    )
+
+
+def check_same_columns(first: Table, other: Table) -> None:
+    if differences := _differences(first, other):
+        raise InputError(
+            f"{_start(other.sheet.title)} and {first.sheet.title} cannot be one ledger, as only one "
+            f"of them has {series(map(repr, differences[:6]))}. "
+            "Give them the same column names, or test them one at a time."
+        )
+
+
+def _start(text: str) -> str:
+    return text.replace("sheet ", "Sheet ", 1) if text.startswith("sheet ") else text
+
+
+def _tables(sheets: list[Sheet], wishes: Wishes) -> list[Table]:
+    """The sheets that hold anything. A header row that was named need not fit a cover sheet."""
+    tables, refusals = [], []
+    for sheet in sheets:
+        try:
+            tables.append(Table(sheet, wishes))
+        except NoHeaderThere as refusal:
+            refusals.append(refusal)
+    if not tables:
+        raise (
+            refusals[0]
+            if refusals
+            else InputError("The workbook has no worksheet. Give one with a table.")
+        )
+    return [table for table in tables if table.names] or tables[:1]
+
+
+def _rank(table: Table, tables: list[Table], wishes: Wishes) -> tuple[int, bool, bool, int]:
+    asked_for = len(wishes.named & set(map(fold, table.headings)))
+    family = [one for one in tables if one is table or not _differences(table, one)]
+    size = sum(int(one.first.likely.sum()) for one in family) * min(len(table.headings), 5)
+    figures = bool((table.first.shapes == Shape.NUMBER).any())
+    return asked_for, figures, not table.sheet.hidden, size
+
+
+def _shared(one: Table, other: Table) -> float:
+    first, second = (set(map(fold, table.headings)) for table in (one, other))
+    return len(first & second) / max(len(first | second), 1)
+
+
+def _differences(one: Table, other: Table) -> list[str]:
+    """The columns that keep two tables apart. One may have a few more columns of words."""
+    extra = []
+    for has, lacks in ((one, other), (other, one)):
+        known = set(map(fold, lacks.headings))
+        extra.append(
+            {name: has.first.columns[name] for name in has.headings if fold(name) not in known}
+        )
+    columns = extra[0] | extra[1]
+    figures = any(
+        2 * (cells.shapes >= Shape.NUMBER).sum() > len(cells) for cells in columns.values()
+    )
+    return list(columns) if figures or all(extra) or _shared(one, other) < ALIKE_SHARE else []
+
+
+def _why_not(main: Table, table: Table) -> str:
+    if differences := _differences(main, table):
+        return f"only one of the two has {series(map(repr, differences[:6]))}"
+    return "it is hidden" if table.sheet.hidden else "its rows are already on another sheet"
+
+
+def _without_copies(tables: list[Table]) -> list[Table]:
+    if len(tables) == 1:
+        return tables
+    shared = sorted(set.intersection(*(set(map(fold, table.headings)) for table in tables)))
+    prints = {table: _fingerprints(table, shared) for table in tables}
+    kept: list[Table] = []
+    for table in sorted(tables, key=lambda one: -len(prints[one])):
+        seen = np.concatenate([prints[one] for one in kept] or [prints[table][:0]])
+        if not kept or not len(prints[table]) or np.isin(prints[table], seen).mean() < COPIED_SHARE:
+            kept.append(table)
+    return [table for table in tables if table in kept]
+
+
+def _fingerprints(table: Table, shared: list[str]) -> np.ndarray:
+    columns = {fold(name): cells for name, cells in table.likely_cells(table.first).items()}
+    text = pd.DataFrame({name: to_text(columns[name]).values for name in shared})
+    return pd.util.hash_pandas_object(text, index=False).to_numpy()
