@@ -63,7 +63,8 @@ _WORDS = {
         segment rating date description desc currency method typ art gruppe categorie tipo""",
     "invoice": "invoice* inv bill rechnung* facture factura fattura factuur* fatura faktura*",
     "voucher": """document* doc voucher transaction* trans txn journal* entry receipt cheque check
-        claim payslip ticket ref reference beleg* buchung* piece ecriture asiento boekstuk*""",
+        claim payment payslip ticket ref reference beleg* buchung* piece ecriture asiento
+        boekstuk*""",
     "order": "order po shipment delivery bestell* auftrag* commande pedido ordine",
     "booked": """transaction trans txn invoice* posting posted entry document journal* payment paid
         pay delivered buchung* beleg* rechnung* comptable facture operation factura fattura""",

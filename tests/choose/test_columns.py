@@ -135,6 +135,27 @@ def test_ids_notes_marks_constants_and_repeats_are_left_out():
     assert chosen(table, exclude=["Status"]).using == ("Item", "Quantity")
 
 
+def test_the_party_is_in_the_model_under_one_name_only():
+    table = invoices()[["Item", "Quantity", "Net"]].rename(columns={"Item": "Vendor no"})
+    table["Vendor name"] = table["Vendor no"] + " Ltd"
+    columns = chosen(table)
+    assert (columns.party, columns.using) == ("Vendor name", ("Quantity", "Vendor name"))
+    assert chosen(table, using=("Vendor no",)).party == "Vendor no"
+
+
+def test_a_few_kinds_of_ticket_are_no_document_numbers():
+    columns = chosen(invoices()[["Item", "Quantity", "Net"]].rename(columns={"Item": "Ticket"}))
+    assert (columns.document, columns.using) == (None, ("Ticket", "Quantity"))
+
+
+def test_a_signed_amount_is_tested_ahead_of_its_debit_and_credit(rng):
+    amount = pd.Series(cents(rng, ROWS) * rng.choice([1, -1], ROWS))
+    table = {"Debit": amount.where(amount > 0), "Credit": -amount.where(amount < 0)}
+    columns = chosen(table | {"Amount": amount})
+    assert (columns.target, columns.using) == ("Amount", ())
+    assert [relation.result for relation in columns.relations] == ["Amount"]
+
+
 def test_the_few_useful_columns_are_found_among_a_hundred(rng):
     table = invoices(2000)
     noise = {f"n{n}": cents(rng, 2000) for n in range(45)}

@@ -188,6 +188,13 @@ def test_a_running_balance_is_recomputed_the_same_whole_or_in_chunks(layout):
     assert finish_recomputed(merged, columns) == whole
 
 
+def test_a_balance_brought_forward_is_no_break():
+    table = statement("plain")
+    table.loc[100, ["In", "Out"]] = np.nan
+    ledger = typed_ledger(table)
+    assert recompute(ledger, columns_of(ledger)).summary.endswith("holds in all 298 rows.")
+
+
 def test_a_later_file_without_a_relations_columns_keeps_the_other_relations():
     columns = columns_of(typed_ledger(invoices()))
     later = typed_ledger(invoices(50, seed=1).drop(columns="Tax"))

@@ -41,7 +41,7 @@ def choose_columns(
         choices.append(choice)
     others = [column for column in columns if column.name not in (target, ledger.currency)]
     date, date_choice = choose_date(ledger, settings.date)
-    party, party_choice = choose_party(ledger, settings.party, others)
+    party, party_choice = choose_party(ledger, settings.party, others, using or ())
     others = [column for column in others if column.name != party]
     document, document_choice = choose_document(ledger, settings.document, others)
     if party == target:

@@ -28,7 +28,7 @@ def certain_giveaways(
         column.name
         for column in numbers
         if _named_as_derived(column, target)
-        or _repeats(column, target)
+        or repeats(column, target)
         or _is_unit_price(column, target, numbers)
     }
     balances = {relation.result for relation in relations if relation.operation == "balance"}
@@ -65,7 +65,7 @@ def _named_as_derived(column: Column, target: Column) -> bool:
     return column.meaning in ("balance", "extra")
 
 
-def _repeats(column: Column, target: Column) -> bool:
+def repeats(column: Column, target: Column) -> bool:
     """Whether it mostly holds the amount itself, as the debit column of a net amount does."""
     return column.meaning != "baseline" and _share(np.equal, column, target) > 0.5
 

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from auditkit.detect.choose.giveaways import certain_giveaways, follows_target, is_doubtful
+from auditkit.detect.choose.giveaways import certain_giveaways, follows_target, is_doubtful, repeats
 from auditkit.detect.choose.profile import Column
 from auditkit.detect.choose.roles import PARTY_RANKS, names_a_document
-from auditkit.detect.choose.screen import Screen, rank_correlation
+from auditkit.detect.choose.screen import Screen, rank_correlation, same_groups
 from auditkit.phrases import series
 from auditkit.records.columns import Columns, Relation
 from auditkit.records.ledger import Choice
@@ -26,6 +26,9 @@ def choose_predictors(
     free = [column for column in columns if column.name not in taken and column.varies]
     numbers = [c for c in free if c.kind == "number" and c.meaning != "id" and c.distinct > 1]
     labels = [column for column in free if _is_usable_code(column, date)]
+    if party := next((column for column in labels if column.name == chosen.party), None):
+        # Parties are compared by a fit without their column, so no alias may stand in for it.
+        labels = [column for column in labels if column is party or not same_groups(column, party)]
     dates = [column for column in free if column.kind == "date" and column.distinct > 1]
     if target.distinct < 2:
         return (), ()
@@ -42,7 +45,7 @@ def choose_predictors(
     using = _select(screen, numbers, labels, dates, chosen.date)
     explained = (screen.explained - baseline) / max(1 - baseline, 1e-9)
 
-    if explained < EXPLAINS_NOTHING and (terms := _relation_terms(chosen)):
+    if explained < EXPLAINS_NOTHING and (terms := _relation_terms(chosen, target, by_name)):
         why = "nothing else explains the amount, so its exact relation is the model"
         return terms, (Choice("Predictors", ", ".join(terms), why, "--using"),)
     if explained >= EXPLAINS_LITTLE:
@@ -80,7 +83,8 @@ def _select(
     numbers = [c for c in numbers if not any(_is_part_of(c, each) for each in trusted)]
     plain = [column for column in numbers if column.meaning != "calendar" or not trusted]
     for column in plain if len(plain) <= FEW_NUMBERS else ():
-        if all(rank_correlation(column.numbers, kept.numbers) < 0.9999 for kept in trusted):
+        alike = (rank_correlation(column.numbers, kept.numbers) > 0.9999 for kept in trusted)
+        if column.meaning == "input" or not any(alike):
             trusted.append(column)
     for column in reversed(trusted):
         screen.add(column)
@@ -98,11 +102,12 @@ def _is_part_of(column: Column, date: Column) -> bool:
     return any((part.to_numpy() == column.numbers[:200]).mean() > 0.9 for part in parts)
 
 
-def _relation_terms(chosen: Columns) -> tuple[str, ...]:
-    """The other columns of the relation that best defines the target."""
+def _relation_terms(chosen: Columns, target: Column, by_name: dict[str, Column]) -> tuple[str, ...]:
+    """The other columns of the relation that best defines the target, if they do not repeat it."""
 
     def defines(relation: Relation) -> bool:
-        is_copy = relation.operation == "sum" and len(relation.terms) == 1
+        others = [by_name[name] for name in relation.columns if name != target.name]
+        is_copy = all(repeats(other, target) for other in others)
         usable = relation.operation != "balance" and not is_copy and len(relation.rates) <= 1
         return usable and chosen.target in relation.columns
 

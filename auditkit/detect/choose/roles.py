@@ -22,9 +22,16 @@ def choose_date(ledger: Ledger, given: str | None) -> Picked:
     return name, choices
 
 
-def choose_party(ledger: Ledger, given: str | None, columns: list[Column]) -> Picked:
+def choose_party(
+    ledger: Ledger, given: str | None, columns: list[Column], using: tuple[str, ...]
+) -> Picked:
+    """A predictor comes first: a party's number must not stay in the fit that leaves it out."""
+
+    def rank(column: Column) -> float:
+        return _party_rank(column) * (1.2 if column.name in using else 1)
+
     choice = Choice("Party", "", "it names who each row is with", "--party")
-    return _pick(ledger, given, columns, _party_rank, choice)
+    return _pick(ledger, given, columns, rank, choice)
 
 
 def choose_document(ledger: Ledger, given: str | None, columns: list[Column]) -> Picked:
@@ -37,6 +44,8 @@ def names_a_document(column: Column) -> bool:
     said = column.senses
     if not said & DOCUMENT_RANKS.keys() or "attribute" in said or not _is_label(column):
         return False
+    if column.distinct < max(2, min(10, column.filled / 3), column.filled / 50):
+        return False  # such as a Ticket that is Adult or Child
     numbered = "id" in said and not set(words(column.name)) & {
         "code",
         "account",
@@ -99,8 +108,6 @@ def _document_rank(column: Column) -> float:
         rank = 3 if column.distinct > 0.9 * column.filled else 0
     else:
         return float(not column.senses and column.kind == "code" and _is_serial(column))
-    if column.distinct < max(2, 0.02 * column.filled) or not rank:
-        return 0
     return rank * (0.3 if column.filled < len(column.rows) / 2 else 1)
 
 

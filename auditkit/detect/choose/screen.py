@@ -47,7 +47,7 @@ class Screen:
                 break
             self.add(best)
             added.append(best)
-            columns = [column for column in rest[:SHORTLIST] if not _same_groups(column, best)]
+            columns = [column for column in rest[:SHORTLIST] if not same_groups(column, best)]
         return added
 
     def moves_with(self, column: Column) -> float:
@@ -129,9 +129,11 @@ def _error(residual: np.ndarray) -> float:
     return float(np.abs(residual).mean())
 
 
-def _same_groups(column: Column, chosen: Column) -> bool:
+def same_groups(column: Column, chosen: Column) -> bool:
     """Whether a code only renames a chosen one, as a description does an item number."""
-    if "number" in (column.kind, chosen.kind) or abs(column.distinct / chosen.distinct - 1) > 0.1:
+    if {column.kind, chosen.kind} & {"number", "date"}:
+        return False
+    if abs(column.distinct - chosen.distinct) > 0.1 * chosen.distinct:
         return False
     pairs = np.unique(column.codes * (chosen.distinct + 1) + chosen.codes)
     return len(pairs) <= 1.1 * max(column.distinct, chosen.distinct)

@@ -60,7 +60,9 @@ def _compute(relation: Relation, values: Values) -> tuple[np.ndarray, np.ndarray
             return product, 0.0
         widest = np.prod(np.abs(factors) + np.array(relation.slack)[:, None], axis=0)
         return product, abs(relation.factor) * widest - np.abs(product)
-    total = values[PREVIOUS] if relation.operation == "balance" else np.zeros(len(terms[0]))
+    total = np.zeros(len(values[relation.result]))
+    if relation.operation == "balance":  # A row with no amount brings a balance forward.
+        total = np.where(bool(terms) & np.isnan(terms).all(axis=0), np.nan, values[PREVIOUS])
     for sign, term in zip(relation.signs, terms, strict=True):
         total = total + sign * np.nan_to_num(term)
     return total, 0.0

@@ -51,7 +51,7 @@ def _rates_of(sample: Sample, result: str, base: str) -> Relation | None:
             break
         rates.append(rate)
         left = left[~fits]
-    if not rates or (len(rates) > 1 and max(map(abs, rates)) > HIGHEST_MARKUP):
+    if set(rates) <= {1, -1} or (len(rates) > 1 and max(map(abs, rates)) > HIGHEST_MARKUP):
         return None
     relation = replace(relation, rates=tuple(sorted(rates)))
     exempt = (amounts == 0) & (np.abs(differences(relation, sample.values)) > 0)

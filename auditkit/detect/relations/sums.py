@@ -99,10 +99,13 @@ def _subject(equation: Equation, sample: Sample, taken: Collection[str]) -> str:
     """The column that the sheet most likely works out from the others.
 
     That is a total of the rest or, failing one, the last. A first column that is mostly made up
-    of the last is no total: it is gross pay, ahead of its deductions and the net.
+    of the last is no total: it is gross pay, ahead of its deductions and the net. Nor is one that
+    is often empty, such as the debits beside a signed amount.
     """
     names = [name for name in sample.values if name in equation]
     free = [name for name in names if name not in taken] or names
+    used = {name: (np.abs(sample.values[name]) > 0).mean() for name in free}
+    free = [name for name in free if used[name] > max(used.values()) - 0.2]
     signs = list(equation.values())
     totals = [name for name in free if signs.count(equation[name]) == 1]
     if not totals:
