@@ -5,7 +5,7 @@ import numpy as np
 from auditkit.phrases import count, series
 from auditkit.read.cells import Cells, Shape
 from auditkit.read.grid import column_letters
-from auditkit.read.layout.rows import FIGURES, RECORD
+from auditkit.read.layout.judge import FIGURES, RECORD
 from auditkit.read.layout.table import Body, Table
 from auditkit.records.ledger import Kind, Ledger
 

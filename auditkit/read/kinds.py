@@ -28,7 +28,7 @@ NARRATIVE = {
     "particulars",
     "text",
 }
-LONG_NUMBER = 1e11  # whole numbers this long are card, account and telephone numbers
+LONG_NUMBER = 1e11  # whole numbers this long, all of one length, are card or account numbers
 
 
 def _tally(cells: Cells) -> Counter[str]:
@@ -41,13 +41,14 @@ def _tally(cells: Cells) -> Counter[str]:
     whole = (numbers == np.floor(numbers)) & ~amounts.dressed & ~matches(values.text, r"\.\d\d")
     whole |= matches(values.text, r"^\d+e\d+$")
     dated = ~(np.isnat(dates.day_first) & np.isnat(dates.month_first))
+    digits = np.floor(np.log10(numbers[numbers > 0]))
     traits = {
         "filled": shape != Shape.ERROR,
         "numbers": shape == Shape.NUMBER,
         "stored": ~np.isnan(values.number),
         "whole": whole,
         "negative": numbers < 0,
-        "long": whole & (numbers >= LONG_NUMBER),
+        "long": whole & (np.ptp(digits) == 0 if len(digits) else False) & (numbers >= LONG_NUMBER),
         "padded": matches(values.text, r"^0\d+$"),
         "numbered": (shape == Shape.WORDS) & matches(values.text, r"^\S*\d\S*$"),
         "dates": dated & (shape == Shape.DATE),

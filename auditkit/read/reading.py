@@ -16,7 +16,8 @@ from auditkit.read.doubts import doubts, spilled
 from auditkit.read.grid import column_letters
 from auditkit.read.layout.aside import above_records, set_aside
 from auditkit.read.layout.groups import Groups
-from auditkit.read.layout.rows import RECORD, Sorter
+from auditkit.read.layout.judge import RECORD
+from auditkit.read.layout.rows import Sorter
 from auditkit.read.layout.sums import Reached, in_units
 from auditkit.read.layout.table import Body, Table
 from auditkit.read.net import Net, find_net

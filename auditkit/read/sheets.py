@@ -59,8 +59,8 @@ def choose_sheets(sheets: list[Sheet], wishes: Wishes) -> Chosen:
 def check_same_columns(first: Table, other: Table) -> None:
     if differences := _differences(first, other):
         raise InputError(
-            f"{_start(other.sheet.title)} and {first.sheet.title} cannot be one ledger, as only one "
-            f"of them has {series(map(repr, differences[:6]))}. "
+            f"{_start(other.sheet.title)} and {first.sheet.title} cannot be one ledger, as only "
+            f"one of them has {series(map(repr, differences[:6]))}. "
             "Give them the same column names, or test them one at a time."
         )
 

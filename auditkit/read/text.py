@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import DTypeLike
 
 # Spaces of other widths, and the full-width forms of ASCII that East Asian keyboards type.
 PLAIN_FORMS = dict.fromkeys((0xA0, 0x2007, 0x2009, 0x202F, 0x3000), " ")
@@ -38,7 +39,7 @@ def clean(text: pa.Array) -> pa.Array:
     return pc.utf8_trim(text, " \t\r\n\0\x1a")
 
 
-def each_distinct(text: pa.Array, read: Callable[[str], object], dtype: object) -> np.ndarray:
+def each_distinct(text: pa.Array, read: Callable[[str], object], dtype: DTypeLike) -> np.ndarray:
     """`read` applied to every entry, at the cost of the distinct ones."""
     encoded = text.dictionary_encode()
     results = np.array([read(one) for one in encoded.dictionary.to_pylist()], dtype=dtype)

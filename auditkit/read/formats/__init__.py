@@ -77,7 +77,7 @@ def _form(path: Path) -> str:
     if start.lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith(MARKUP):
         form = WEB_PAGE
     named = BY_SUFFIX.get(path.suffix.lower(), form)
-    if form == OLD_EXCEL and (named == ZIP or named == form) and ENCRYPTED in path.read_bytes():
+    if form == OLD_EXCEL and named in (ZIP, form) and ENCRYPTED in path.read_bytes():
         raise locked(path)
     if form != named or form in (WEB_PAGE, PDF):
         raise InputError(f"{path.name} is {form}, despite its name. {FIXES[form]}.")

@@ -157,7 +157,7 @@ def _tables(
         held = done = 0
         for batch in arrow_csv.open_csv(stream, reading, parsing, converting):
             if rows is not None and held >= rows:
-                among = {}
+                among: dict[int, str] = {}
                 for place in sorted(ragged):  # the parser may have run ahead of these batches
                     if place - done <= held + len(among):
                         among[place - done] = ragged.pop(place)

@@ -48,21 +48,27 @@ def survey(package: Package, sheet: str, color: str | None) -> tuple[Extras, boo
     xml = package.read(package.sheets[sheet])
     start, end = max(xml.find(b"sheetData"), 0), xml.rfind(b"sheetData")
     scan = _Scan(Styles(package), color)
-    if xml.find(b"f>", start, end) >= 0:
+
+    def first(letter: bytes) -> int:
+        """Finding one byte is far quicker than finding a word, and plain sheets have no f or h."""
+        found = xml.find(letter, start + len(b"sheetData"), end)
+        return end if found < 0 else found
+
+    if xml.find(b"f>", first(b"f"), end) >= 0:
         # Some libraries store 0 for every formula, and leave it to Excel to work them out.
         scan.zeros_are_blank = _flag(package, "calcPr", "fullCalcOnLoad") and not NOT_ZERO.search(
             xml
         )
         scan.needed |= scan.zeros_are_blank or bool(NO_VALUE.search(xml))
-    if scan.needed or HIDDEN.search(xml, start, end):
+    if scan.needed or HIDDEN.search(xml, first(b"h"), end):
         try:
             scan.run(xml)
         except (expat.ExpatError, ValueError) as error:
             raise damaged(package.path, f"sheet {sheet!r} is not whole") from error
     scan.extras.merged = [
-        (int(first), int(last), _position(letters.decode()))
-        for letters, first, last in MERGED.findall(xml, end)
-        if first != last
+        (int(top), int(bottom), _position(letters.decode()))
+        for letters, top, bottom in MERGED.findall(xml, end)
+        if top != bottom
     ]
     return scan.extras, _scattered(xml, end)
 
@@ -72,8 +78,8 @@ def _scattered(xml: bytes, end: int) -> bool:
     last_value = max(last_value, xml.rfind(b"is>", max(last_value, 0), end))
     reference = REFERENCE.match(xml, xml.rfind(b" r=", 0, max(last_value, 0)))
     height = max(int(reference[1]), 1) if reference else 1
-    first, *rest = column_letters((SPARE_CELLS + len(xml) // BYTES_A_CELL) // height)
-    beyond = rf"[{first}-Z][A-Z]{{{len(rest)}}}|[A-Z]{{{len(rest) + 1}}}[A-Z]+"
+    widest = column_letters((SPARE_CELLS + len(xml) // BYTES_A_CELL) // height)
+    beyond = rf"[{widest[0]}-Z][A-Z]{{{len(widest) - 1}}}|[A-Z]{{{len(widest) + 1},}}"
     return bool(re.search(rf' r="(?:{beyond})\d+"[^>/]*>'.encode(), xml))
 
 

@@ -1,7 +1,7 @@
 """Zipped workbooks (.xlsx, .xlsm, .xlsb and .ods), whose values calamine reads."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
@@ -25,8 +25,6 @@ from auditkit.read.grid import Grid, Sheet
 from auditkit.settings import Settings
 
 T = TypeVar("T")
-
-MOSTLY_EMPTY = 5_000_000  # cells; a larger sheet is read row by row, leaving out the empty ones
 
 
 def open_zipped(path: Path, settings: Settings) -> list[Sheet]:
@@ -83,13 +81,15 @@ def _cells(book: CalamineWorkbook, name: str) -> Table:
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     if sheet.start is None:
         return np.empty((0, 0), dtype=object), np.arange(0), []
-    (top, left), height, width = sheet.start, sheet.height, sheet.width
-    if height * width <= MOSTLY_EMPTY:
-        rows = sheet.to_python(preserve_errors=True, empty_as_none=True)
-        numbers = np.arange(height) + top + 1
-    else:
-        every = enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True), 1)
-        filled = {number: row for number, row in every if row.count(None) < width}
-        rows, numbers = list(filled.values()), np.fromiter(filled, int)
-    objects = np.fromiter(chain.from_iterable(rows), object, len(rows) * width)
-    return objects.reshape(len(rows), width), numbers, list(range(left, left + width))
+    left, width = sheet.start[1], sheet.width
+    rows = sheet.iter_rows(preserve_errors=True, empty_as_none=True)  # from row 1, not column A
+    numbers: list[int] = []
+
+    def filled() -> Iterator[Sequence[object]]:
+        for number, row in enumerate(rows, 1):
+            if row[0] is not None or row.count(None) < width:
+                numbers.append(number)
+                yield row
+
+    objects = np.fromiter(chain.from_iterable(filled()), object).reshape(-1, width)
+    return objects, np.array(numbers, dtype=int), list(range(left, left + width))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from auditkit.read.cells import Shape
-from auditkit.read.layout.rows import BLANK
+from auditkit.read.layout.judge import BLANK
 from auditkit.read.layout.table import Table
 from auditkit.records.ledger import SetAside
 
@@ -22,7 +22,7 @@ def above_records(table: Table) -> tuple[np.ndarray, np.ndarray]:
 
 
 def set_aside(source: int, after: int, rows: np.ndarray, why: np.ndarray) -> list[SetAside]:
-    """Entries for the rows that have a reason, and for the blank ones left out since row `after`."""
+    """Entries for the rows with a reason, and for the blank ones left out since row `after`."""
     aside = np.flatnonzero(why != "")
     entries = [SetAside(source, int(rows[at]), why[at]) for at in aside]
     before = np.append(after, rows[:-1])

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit.read.cells import Shape
-from auditkit.read.layout.rows import NOTE, RECORD, REPEATED
+from auditkit.read.layout.judge import NOTE, RECORD, REPEATED
 from auditkit.read.layout.table import Body, Table
 
 HEADING = "a group heading"
@@ -75,7 +75,7 @@ class Groups:
         """Each row's heading. The headings' own rows get their reason in `why`."""
         notes = self._headings(why) if last else np.flatnonzero(why == NOTE)
         why[notes] = HEADING
-        texts = [self.current, *(self._text(body, note) for note in notes)]
+        texts = [self.current, *(self._text(body, note) for note in notes.tolist())]
         self.current = texts[-1]
         values = pd.Series(map(self._value, texts), dtype="str")
         return values.take(notes.searchsorted(np.arange(len(why)), side="right"))

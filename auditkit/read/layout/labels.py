@@ -6,6 +6,7 @@ _TOTAL = (
     r"(?:zwischen|gesamt|end)?summe|gesamt(?:ergebnis|betrag)?)"
 )
 TOTAL = rf"\b{_TOTAL}\b"
+STARTS_OR_ENDS_TOTAL = rf"^\W*{_TOTAL}\b|\b{_TOTAL}\W*$"
 ONLY_TOTAL = rf"^\W*{_TOTAL}\W*$"
 SURELY_TOTAL = r"^\W*(?:(?:grand|sub)[- ]?totals?\b|totals? (?:for|of) )|\bsub-?total\W*$"
 BALANCE_LINE = (

@@ -23,6 +23,11 @@ class Body:
     columns: dict[str, Cells]
     header: Header
 
+    def text(self, row: int) -> list[str]:
+        """A row's filled cells."""
+        filled = (cells.label(row) for cells in self.columns.values() if cells.codes[row])
+        return [label for label in filled if label]
+
     @cached_property
     def shapes(self) -> np.ndarray:
         return Grid(dict(enumerate(self.columns.values())), self.grid.rows).shapes
