@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from auditkit.detect.model.codes import code_key
+from auditkit.codes import code_key
 
 BLANK = -1
 NO_DAY = np.iinfo(np.int32).max  # sorts after every date
@@ -19,7 +19,7 @@ def code_ids(values: pd.Series) -> tuple[np.ndarray, pd.Index]:
 
 def currency_ids(table: pd.DataFrame, column: str | None) -> tuple[np.ndarray, np.ndarray]:
     """A number for each row's currency, and their names. The name is "" where none is stated."""
-    if column is None:
+    if column is None or not len(table):
         return np.zeros(len(table), dtype=np.int64), np.array([""], dtype=object)
     ids, names = pd.factorize(table[column].astype("str").fillna(""), sort=True)
     return ids, np.asarray(names, dtype=object)

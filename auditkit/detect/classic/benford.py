@@ -54,7 +54,8 @@ def deviation(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
 
 
 def _conclude(kept: Entries, counts: pd.Series, digits: int) -> Outcome:
-    sentences, tables, patterns, parameters = [], {}, [], {}
+    sentences, tables, patterns = [], {}, []
+    parameters: dict[str, str] = {}
     bins = counts.rename("rows").reset_index()
     for currency, of_currency in bins.groupby("currency"):
         prefix = f"{currency}: " if currency else ""

@@ -119,5 +119,7 @@ def _describe(entries: Entries, rows: np.ndarray) -> str:
     what = entries.money(entries.units[first], first)
     if entries.columns.document is not None:
         what = f"{entries.name(entries.columns.document, first)} for {what}"
+    elif entries.details and pd.notna(entries.table[entries.details[0]].array[first]):
+        what += f" with {entries.name(entries.details[0], first)}"
     times = "twice" if len(rows) == 2 else f"{len(rows):,} times"
     return entries.lead_in(first, f"{what} is entered {times}{when(entries.day[rows])}.")

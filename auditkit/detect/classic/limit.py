@@ -24,7 +24,7 @@ def limit_currency(entries: Entries, rows: pd.Series) -> str:
     wanted = entries.parameters.limit_currency
     if wanted is not None and entries.columns.currency is not None:
         return find_name(wanted, rows.index, "currency")
-    return str(rows.idxmax()) if len(rows) else ""
+    return str(rows.idxmax())
 
 
 def printed(entries: Entries, currency: str, *names: str) -> dict[str, str]:

@@ -1,11 +1,13 @@
 """One payment entered twice under a mistyped or different number, or under another party."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from auditkit.detect.classic.entries import Entries
+from auditkit.detect.classic.numbering import issued_in
 from auditkit.detect.classic.outcome import Outcome, list_groups, require
 from auditkit.detect.classic.reversals import standing
 from auditkit.detect.classic.typos import in_one_batch, plain, slip
@@ -15,10 +17,13 @@ from auditkit.detect.wording import when
 FEW = 3  # an amount that a party charges more often than this is a standing price
 APART = 4  # two rows at a standing price must be this many times nearer than their neighbours
 SHORTEST_SHARED = 5  # two suppliers may well use the same short number
-# What makes a pair alike, from the strongest sign to the weakest.
-RESPELT, MISTYPED, OTHER_PARTY, RENUMBERED = range(4)
 
-Pair = tuple[int, int, int]  # two positions, and what makes them alike
+
+class Pair(NamedTuple):
+    first: int
+    second: int
+    note: str  # what makes them alike; empty where the parties differ
+    doubt: int  # pairs with less are listed first
 
 
 def run(entries: Entries) -> Outcome:
@@ -36,15 +41,15 @@ def run(entries: Entries) -> Outcome:
         *_close_in_time(entries, at, numbers),
         *_other_party(entries, np.flatnonzero(usable)),
     ]
-    pairs = np.array(found, dtype=np.int64).reshape(-1, 3)
-    kinds = {(first, second): kind for first, second, kind in found}
+    pairs = np.array([pair[:2] for pair in found], dtype=np.int64).reshape(-1, 2)
+    notes = {pair[:2]: pair.note for pair in found}
     listing = list_groups(
         entries,
-        pairs[:, :2].ravel(),
-        np.arange(2 * len(pairs)) // 2,
-        (entries.units[pairs[:, :2]] * [0, 1]).ravel(),
-        lambda pair: _describe(entries, pair, kinds[pair[0], pair[1]]),
-        np.maximum(pairs[:, 2], MISTYPED).repeat(2),
+        pairs.ravel(),
+        np.arange(pairs.size) // 2,
+        (entries.units[pairs] * [0, 1]).ravel(),
+        lambda pair: _describe(entries, pair, notes[pair[0], pair[1]]),
+        np.repeat([pair.doubt for pair in found], 2),
     )
     summary = listing.summary("near-duplicate pair", money_is="in the second of each")
     return Outcome(summary, entries.parameters.printed("duplicate_days"), listing)
@@ -55,30 +60,39 @@ def _respelt(entries: Entries, at: np.ndarray, numbers: pd.Series) -> Iterator[P
     group = joint_ids(entries.charge[at], pd.factorize(numbers)[0])
     first = at[np.unique(group, return_index=True)[1]][group]
     for one in np.flatnonzero((first != at) & (numbers != "").to_numpy()):
-        yield int(first[one]), int(at[one]), RESPELT
+        yield Pair(first[one], at[one], "The numbers differ only in punctuation or zeros.", 0)
 
 
 def _close_in_time(entries: Entries, at: np.ndarray, numbers: pd.Series) -> Iterator[Pair]:
     """Rows that follow each other among a party's rows of one amount. `at` is in that order."""
-    charge, day = entries.charge[at], entries.day[at]
-    gap = np.where(np.diff(charge) == 0, np.diff(day), np.inf)
+    pair = _neighbours(entries, at)
+    if not len(pair):
+        return
+    first, second, day = at[pair], at[pair + 1], entries.day
+    issued = issued_in(entries)
+    may_slip = (issued[first] == BLANK) | (issued[first] != issued[second])
+    twice = (sizes(entries.charge[at])[pair] == 2) & (entries.columns.party is not None)
+    twice &= (day[first] == day[second]) & (day[first] != NO_DAY)
+    for name in entries.details if twice.any() else ():
+        twice &= entries.ids(name)[first] == entries.ids(name)[second]
+    ones, others = numbers.iloc[pair].tolist(), numbers.iloc[pair + 1].tolist()
+    for n in np.flatnonzero(may_slip | twice):
+        if may_slip[n] and (how := slip(ones[n], others[n], day[first[n]], day[second[n]])):
+            yield Pair(first[n], second[n], f"The numbers differ {how}.", 0)
+        elif twice[n] and ones[n] != others[n] and not in_one_batch(ones[n], others[n]):
+            yield Pair(first[n], second[n], "It has no other row of this amount.", 1)
+
+
+def _neighbours(entries: Entries, at: np.ndarray) -> np.ndarray:
+    """The places in `at` where a row and the next are unusually close for their amount."""
+    charge = entries.charge[at]
+    gap = np.where(np.diff(charge) == 0, np.diff(entries.day[at]), np.inf)
     around = np.minimum(np.append(np.inf, gap[:-1]), np.append(gap[1:], np.inf))[: len(gap)]
     alone = np.isfinite(gap) & (APART * (gap + 1) <= around)
     rare = sizes(charge)[1:] <= FEW
     habit = np.bincount(charge[1:], alone & (gap == 0))[charge[1:]] > 1
     close = (gap <= entries.parameters.duplicate_days) & (rare | (alone & ~habit))
-    twice = (sizes(charge)[1:] == 2) & (gap == 0) & (day[1:] != NO_DAY)
-    pair = np.flatnonzero(close & (entries.tested[at[1:]] | entries.tested[at[:-1]]))
-    first, second = at[pair], at[pair + 1]
-    same = twice[pair] & (entries.columns.party is not None)
-    for name in entries.details if same.any() else ():
-        same &= entries.ids(name)[first] == entries.ids(name)[second]
-    spelt = numbers.iloc[pair].tolist(), numbers.iloc[pair + 1].tolist()
-    for n, (one, other) in enumerate(zip(*spelt, strict=True)):
-        if slip(one, other, gap[pair[n]]):
-            yield int(first[n]), int(second[n]), MISTYPED
-        elif same[n] and one != other and not in_one_batch(one, other):
-            yield int(first[n]), int(second[n]), RENUMBERED
+    return np.flatnonzero(close & (entries.tested[at[1:]] | entries.tested[at[:-1]]))
 
 
 def _other_party(entries: Entries, at: np.ndarray) -> Iterator[Pair]:
@@ -92,25 +106,19 @@ def _other_party(entries: Entries, at: np.ndarray) -> Iterator[Pair]:
     order = np.argsort(group[two], kind="stable")
     at = at[two][order]
     for start in run_starts(group[two][order]):
-        yield int(at[start]), int(at[start + 1]), OTHER_PARTY
+        yield Pair(at[start], at[start + 1], "", 0)
 
 
-def _describe(entries: Entries, pair: np.ndarray, kind: int) -> str:
+def _describe(entries: Entries, pair: np.ndarray, note: str) -> str:
     first, second = pair
     columns, days = entries.columns, entries.day[pair]
-    amount, number = (
-        entries.money(entries.units[first], first),
-        entries.name(columns.document, first),
-    )
-    if kind == OTHER_PARTY:
+    amount = entries.money(entries.units[first], first)
+    number = entries.name(columns.document, first)
+    if not note:
         parties = f"{entries.name(columns.party, first)} and {entries.name(columns.party, second)}"
         return f"{number} for {amount}{when(days)} is entered under both {parties}."
     sentence = (
         f"{amount} is entered under {number}{when(days[:1])} and under "
-        f"{entries.name(columns.document, second)}{when(days[1:])}. "
+        f"{entries.name(columns.document, second)}{when(days[1:])}. {note}"
     )
-    if kind == RENUMBERED:
-        return entries.lead_in(first, sentence + "It has no other row of this amount.")
-    if kind == RESPELT:
-        return entries.lead_in(first, sentence + "They differ only in punctuation or zeros.")
-    return entries.lead_in(first, sentence + "The numbers differ by what may be a typing slip.")
+    return entries.lead_in(first, sentence)

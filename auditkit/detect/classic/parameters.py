@@ -30,6 +30,7 @@ class Parameters:
     reversal_days: int = _parameter(30, values.whole(0))
     split_days: int = _parameter(3, values.whole(0))
     split_part: float = _parameter(0.1, values.share)
+    split_by: str | None = _parameter(None, values.text)
     limit_needs_approval: bool = _parameter(False, values.switch)
     limit_band: float = _parameter(0.05, values.share)
     limit_currency: str | None = _parameter(None, values.text)

@@ -66,11 +66,14 @@ def pair_up(entries: Entries) -> np.ndarray:
     numbered = document != BLANK
     same = joint_ids(detail if two_sided else key, document)
     pairs = _match(entries, at[numbered], same[numbered], NO_DAY)
-    if entries.columns.party is not None:
+    if entries.columns.party is not None or (codes and entries.columns.document is not None):
         free = ~np.isin(at, pairs)
         near = _match(entries, at[free], detail[free], entries.parameters.reversal_days)
         pairs = np.concatenate([pairs, near])
-    return pairs
+    first, second = pairs.T
+    one_entry = entries.document[first] == entries.document[second]
+    one_entry &= entries.day[first] == entries.day[second]
+    return pairs[~one_entry] if two_sided else pairs
 
 
 def _on_both_sides(key: np.ndarray, units: np.ndarray) -> np.ndarray:

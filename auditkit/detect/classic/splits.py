@@ -1,38 +1,43 @@
 """Purchases from one party that each need no approval, but together would."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from auditkit.detect.classic import limit
+from auditkit.detect.classic.amount_sets import counts_by_currency
 from auditkit.detect.classic.entries import UNITS, Entries
 from auditkit.detect.classic.outcome import Outcome, list_groups, quiet_note, require
 from auditkit.detect.classic.reversals import standing
 from auditkit.detect.keys import BLANK, NO_DAY, joint_ids, sizes
 from auditkit.detect.wording import when
+from auditkit.errors import find_name
 from auditkit.phrases import money, series
 
+LARGE_PART = 0.25  # of the limit
 SHORTEST_PERIOD = 90  # days; a party's pace is not judged over less
-SAME_DAY_CHANCE = 0.25  # parts on one day are listed unless the party's pace makes that usual
-SPREAD_CHANCE = 0.25  # parts over several days, unless chance would give the party such a set
+SLOW_PACE = 0.25  # purchases a day; from a slower party, parts on one day are always listed
+LIKE_SIZE = 0.75  # the pace counts purchases of at least this share of a set's smallest part
+CHANCE = 0.1  # other sets are listed if the party's pace would give it fewer such sets than this
 RECURRING = 4  # the same total this often is a standing order
-MOST_PARTS_NAMED = 5
+FEW_PARTS = 5  # more than this, at under half the limit each, are a batch of ordinary bills
 
 
 def run(entries: Entries) -> Outcome:
     most = limit.most_unapproved(entries)
     require(entries, "party", "date")
-    rows = pd.Series(np.bincount(entries.currency), index=entries.currencies)
+    rows = counts_by_currency(entries, rows=np.ones_like(entries.tested))["rows"]
     currency = limit.limit_currency(entries, rows)
     usable = entries.shared(standing) & (entries.party != BLANK) & (entries.day != NO_DAY)
     at = np.flatnonzero(usable & (entries.currencies == currency)[entries.currency])
     at, purchase, parts = _parts(entries, at, most)
-    sets = _sets(parts, most, entries.parameters.split_days)
-    sets["listed"] = _beyond_routine(sets, parts, entries.day)
-    at = at[parts["set"].reindex(purchase).to_numpy() >= 0]
+    parts["set"] = _join(parts, most, entries.parameters.split_days)
+    sets = _sum_up(parts)
     group = parts["set"].reindex(purchase).to_numpy()
-    group = group[group >= 0]
-    listed = sets["listed"].to_numpy()[group]
+    at, group = at[group >= 0], group[group >= 0]
+    listed = _beyond_routine(sets, parts, entries.day, most)[group]
     listing = list_groups(
         entries,
         at[listed],
@@ -43,9 +48,11 @@ def run(entries: Entries) -> Outcome:
     )
     routine = len(np.unique(group[~listed & entries.tested[at]]))
     summary = listing.summary("possible split purchase") + quiet_note(
-        routine, "set", "from parties that bill so often that their rows fall together anyway"
+        routine, "set", "from parties that bill often, in batches or by standing order"
     )
-    return Outcome(summary, limit.printed(entries, currency, "split_days", "split_part"), listing)
+    parameters = limit.printed(entries, currency, "split_days", "split_part")
+    parameters["split_by"] = entries.parameters.split_by or "the party alone"
+    return Outcome(summary, parameters, listing)
 
 
 def _parts(
@@ -55,62 +62,82 @@ def _parts(
 
     The lines of one document are one purchase. Purchases come in order of party and day.
     """
+    by = entries.parameters.split_by
+    names = [] if by is None else [find_name(by, entries.table.columns, "column")]
+    party = entries.agreeing(at, names, entries.party[at])
     document = np.where(entries.document[at] == BLANK, -1 - at, entries.document[at])
-    purchase = joint_ids(entries.party[at], entries.day[at], document)
+    purchase = joint_ids(party, entries.day[at], document)
     total = np.bincount(purchase, weights=entries.units[at])[purchase]
     fits = (total <= most) & (total >= entries.parameters.split_part * most)
     at, purchase = at[fits], purchase[fits]
     parts = pd.DataFrame(
-        {"party": entries.party[at], "day": entries.day[at], "units": total[fits]}, index=purchase
+        {"party": party[fits], "day": entries.day[at], "units": total[fits]}, index=purchase
     )
     return at, purchase, parts[~parts.index.duplicated()].sort_values(["party", "day"])
 
 
-def _sets(parts: pd.DataFrame, most: int, days: int) -> pd.DataFrame:
-    """Runs of parts that pass the limit, first within a day and then within `days` of the first.
+def _join(parts: pd.DataFrame, most: int, days: int) -> np.ndarray:
+    """For each part, the number of its set, or -1.
 
-    Each part joins one set at most; its number goes in `parts["set"]`, or -1.
+    A set is a run of parts that passes the limit: on one day, or else within `days` of its first.
+    Large parts join first, so that a small bill of the same day does not dilute them.
     """
     numbers, found = np.full(len(parts), -1), 0
     moment = parts["party"].to_numpy() * 2**33 + parts["day"].to_numpy()
-    for window in sorted({0, days}):
-        free = np.flatnonzero(numbers < 0)
+    units = parts["units"].to_numpy()
+    for least, window in product((LARGE_PART * most, 0), sorted({0, days})):
+        free = np.flatnonzero((numbers < 0) & (units >= least))
         end = moment[free].searchsorted(moment[free] + window, side="right")
-        running = np.append(0, np.cumsum(parts["units"].to_numpy()[free]))
+        running = np.append(0, np.cumsum(units[free]))
         taken = 0
         for start in np.flatnonzero(running[end] - running[:-1] > most).tolist():
             if start >= taken:
                 taken = end[start]
                 numbers[free[start:taken]] = found
                 found += 1
-    parts["set"] = numbers
-    sets = parts[numbers >= 0].groupby("set")
+    return numbers
+
+
+def _sum_up(parts: pd.DataFrame) -> pd.DataFrame:
+    sets = parts[parts["set"] >= 0].groupby("set")
     return pd.DataFrame(
         {
             "party": sets["party"].first(),
             "parts": sets.size(),
             "units": sets["units"].sum(),
+            "least": sets["units"].min(),
             "days": sets["day"].max() - sets["day"].min() + 1,
         }
     )
 
 
-def _beyond_routine(sets: pd.DataFrame, parts: pd.DataFrame, day: np.ndarray) -> np.ndarray:
+def _beyond_routine(
+    sets: pd.DataFrame, parts: pd.DataFrame, day: np.ndarray, most: int
+) -> np.ndarray:
     """The sets that their party's usual pace of billing does not explain."""
     if sets.empty:
         return np.zeros(0, dtype=bool)
     first, last = np.quantile(day[day != NO_DAY], [0.01, 0.99])
     party, size, days = (sets[name].to_numpy() for name in ("party", "parts", "days"))
-    others = np.bincount(parts["party"])[party] - size
-    chance = special.pdtrc(size - 2, days * others / max(last - first, SHORTEST_PERIOD))
-    unusual = np.where(days == 1, chance < SAME_DAY_CHANCE, chance * others < SPREAD_CHANCE)
-    return unusual & (sizes(joint_ids(party, sets["units"].to_numpy())) < RECURRING)
+    others = _as_large(parts, party, LIKE_SIZE * sets["least"].to_numpy() / most, most) - size
+    pace = others / max(last - first, SHORTEST_PERIOD)
+    by_chance = others * special.pdtrc(size - 2, days * pace)
+    unusual = ((days == 1) & (pace < SLOW_PACE)) | (by_chance < CHANCE)
+    units = sets["units"].to_numpy()
+    batch = (size > FEW_PARTS) & (units < size * most / 2)
+    return unusual & ~batch & (sizes(joint_ids(party, units)) < RECURRING)
+
+
+def _as_large(parts: pd.DataFrame, party: np.ndarray, share: np.ndarray, most: int) -> np.ndarray:
+    """How many parts each of those parties has of at least that share of the limit."""
+    places = np.sort(2 * parts["party"].to_numpy() + parts["units"].to_numpy() / most)
+    return places.searchsorted(2 * party + 1.5) - places.searchsorted(2 * party + share)
 
 
 def _describe(entries: Entries, members: np.ndarray) -> str:
     units, first = entries.units[members], members[0]
     what = f"{len(members):,} rows"
-    if len(members) <= MOST_PARTS_NAMED:
+    if len(members) <= FEW_PARTS:
         what = series(money(part / UNITS) for part in units)
     sentence = (
         f"{what}{when(entries.day[members])} each need no approval at a limit of "

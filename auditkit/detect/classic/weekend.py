@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from auditkit.dates import holiday_names
 from auditkit.detect.classic.entries import Entries
 from auditkit.detect.classic.outcome import Outcome, Skipped, list_groups, quiet_note, require
 from auditkit.detect.classic.parameters import DAY_NAMES
 from auditkit.detect.keys import BLANK, NO_DAY, distinct_within, joint_ids, sizes
-from auditkit.detect.model.calendar import holiday_names
 from auditkit.detect.wording import date_of
 from auditkit.phrases import series
 
@@ -67,10 +67,11 @@ def _weekend(entries: Entries) -> tuple[int, ...]:
 
 
 def _calendar(day: np.ndarray, country: str | None) -> pd.DataFrame:
-    """By day: its rows, holiday and kind, and whether it is in the period that the ledger covers."""
+    """By day: its rows, holiday and kind, and whether the ledger covers it."""
     first, last = np.quantile(day, [0.005, 0.995], method="nearest")
     rows = pd.Series(day).value_counts()
-    days = np.union1d(np.arange(first, last + 1), rows.index)
+    months = np.unique(rows.index.to_numpy().astype("datetime64[D]").astype("datetime64[M]"))
+    days = np.unique(months.astype("datetime64[D]").astype(np.int64)[:, None] + np.arange(31))
     holiday = np.full(len(days), "", dtype=object)
     if country is not None:
         holiday = holiday_names(pd.Series(days.astype("datetime64[D]")), country).to_numpy()

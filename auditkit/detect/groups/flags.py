@@ -16,7 +16,7 @@ EVERY_ROW = ""  # stands for the whole ledger where a column is named
 
 @dataclass(frozen=True)
 class Flags:
-    # By record: direction, recorded, expected, tolerance, score, day, currency and tested.
+    # By record: direction, difference, expected, tolerance, score, day, currency and tested.
     rows: pd.DataFrame
     codes: pd.DataFrame  # the same records' values of each column that may be a cause
     # A cell is a hash of a column and a code, with the week in its low bits; they are in order.

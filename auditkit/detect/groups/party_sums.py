@@ -30,7 +30,7 @@ def sum_by_party(table: pd.DataFrame, judged: pd.DataFrame, columns: Columns) ->
     terms = _terms(table, judged, columns)
     cell = np.where(party == BLANK, np.nan, party * len(currencies) + currency)
     sums = _reduce(terms.groupby(cell))
-    owner, money = np.divmod(sums.index.to_numpy(dtype=np.int64), max(len(currencies), 1))
+    owner, money = np.divmod(sums.index.to_numpy(dtype=np.int64), len(currencies))
     sums["party"] = values.loc[sums["first_record"]].array
     sums.index = pd.MultiIndex.from_arrays(
         [keys[owner], currencies[money]], names=["key", "currency"]

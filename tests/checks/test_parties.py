@@ -1,0 +1,122 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from pattern_ledgers import columns_of, groups, judge, named_check, priced
+
+from auditkit.detect.groups import finish_groups, group_part, merge_groups
+
+SEEDS = range(40)
+
+
+def padded(table, share, vendor="V7"):
+    return table.assign(Amount=table["Amount"] * np.where(table["Vendor"] == vendor, 1 + share, 1))
+
+
+def test_totals_can_be_worked_out_on_paper():
+    table = pd.DataFrame({"Vendor": [*"AAa", *"BBB", "C", None], "Item": "x", "Due": 100.0})
+    table["Amount"] = [110, 120, 130, 99, 100, 101, np.nan, 500]
+    parties = groups(table).parties
+    assert sorted(parties.index) == ["A", "B", "C"]
+    # The differences 10, 20 and 30 have a standard deviation of 10; t(2) at 97.5% is 4.303.
+    margin = 4.303 * 10 * 3**0.5
+    figures = parties.loc["A", ["rows", "recorded", "difference", "low", "high", "excess"]]
+    assert list(figures) == pytest.approx([3, 360, 60, 60 - margin, 60 + margin, 0.2], abs=0.01)
+    assert list(parties.loc["C", ["rows", "difference", "flagged"]]) == [0, 0, False]
+    assert parties["flagged"].dtype == bool
+
+
+def test_six_percent_on_every_invoice_reaches_the_top_three():
+    tops = [groups(padded(priced(seed), 0.06)).parties.index[:3] for seed in SEEDS]
+    assert np.mean(["V7" in top for top in tops]) >= 0.9
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_fifteen_percent_is_flagged_among_vendors_that_differ(seed):
+    result = groups(padded(priced(seed, honest=0.02), 0.15))
+    assert result.parties.index[0] == "V7"
+    assert result.parties.loc["V7", "flagged"]
+    assert named_check(result, "party").patterns[0].reason.startswith("Vendor 'V7': ")
+
+
+@pytest.mark.parametrize(("vendors", "honest"), [(200, 0), (200, 0.02), (8, 0.02)])
+def test_honest_vendors_are_rarely_flagged(vendors, honest):
+    tables = (priced(seed, vendors, vendors * 50, honest=honest) for seed in SEEDS)
+    assert np.mean([groups(table).parties["flagged"].any() for table in tables]) <= 0.1
+
+
+def test_one_wild_row_neither_flags_a_vendor_nor_hides_one():
+    table = padded(priced(), 0.15)
+    table.loc[table.index[table["Vendor"] == "V3"][0], "Amount"] *= 1e6
+    table.loc[table.index[table["Vendor"] == "V7"][0], "Amount"] /= 1e6
+    assert list(groups(table).parties.query("flagged").index) == ["V7"]
+
+
+def test_a_gross_overcharge_shows_where_vendors_differ_more_than_rows_do():
+    table = padded(priced(noise=0.02, honest=0.1), 2)
+    assert list(groups(table).parties.query("flagged").index) == ["V7"]
+
+
+def test_reference_rows_do_not_excuse_a_vendor():
+    table = padded(priced(), 0.15)
+    assert groups(table, judged=judge(table, role="reference")).parties.loc["V7", "flagged"]
+
+
+def test_currencies_are_never_added():
+    table = padded(priced(), 0.15).assign(Currency=["EUR", "EUR", "EUR", "USD"] * 2500)
+    result = groups(table)
+    own = table[(table["Vendor"] == "V7") & (table["Currency"] == "EUR")]
+    assert result.parties.index.is_unique
+    assert result.parties.loc["V7", "currency"] == "EUR"
+    assert result.parties.loc["V7", "difference"] == pytest.approx(
+        (own["Amount"] - own["Due"]).sum()
+    )
+    assert " EUR and " in named_check(result, "party").patterns[0].reason
+
+
+def test_new_parties_come_with_first_date_rows_and_money():
+    table = pd.DataFrame(
+        {
+            "Vendor": ["Old ", "Ghost", "ghost", "Marked", "Marked", "Tiny"],
+            "Item": "x",
+            "Date": pd.to_datetime(["2025-01-01", "2025-06-09", "2025-06-02", *["2025-07-01"] * 3]),
+            "Due": 100.0,
+            "Amount": [100, 900, 350.5, 100, 100, 5],
+        }
+    )
+    judged = judge(table, role=["tested"] * 3 + ["reference"] + ["tested"] * 2)
+    ghost, tiny = named_check(groups(table, ["old"], judged), "new-party").patterns
+    assert (ghost.records, ghost.amount, tiny.records) == ((1, 2), 1250.5, (5,))
+    assert "first appears on 2025-06-02. It has 2 rows, totalling 1,250.50." in ghost.reason
+    assert not named_check(groups(table), "new-party").ran
+
+
+def test_without_a_party_column_the_table_is_empty_and_the_checks_say_why():
+    result = groups(priced(size=200).drop(columns="Vendor"))
+    assert result.parties.empty
+    assert {"difference", "flagged"} <= set(result.parties)
+    assert "--party" in named_check(result, "party").summary
+
+
+def test_parts_in_any_order_give_the_same_findings_as_the_whole():
+    table = padded(priced(), 0.15).assign(Currency=["EUR", "USD"] * 5000)
+    table.loc[(table["Item"] == "Item 3") & (table["Date"] >= "2025-07-01"), "Amount"] *= 1.6
+    judged, columns, known = (
+        judge(table),
+        columns_of(table, ["Item"]),
+        [f"v{n}" for n in range(190)],
+    )
+    cuts = [slice(9000, None), slice(0, 0), slice(0, 1), slice(4000, 9000), slice(1, 4000)]
+    parts = pickle.loads(
+        pickle.dumps([group_part(table[cut], judged[cut], columns) for cut in cuts])
+    )
+    merged = finish_groups(merge_groups([merge_groups(parts[:2]), *parts[2:]]), columns, known)
+    whole = groups(table, known)
+    pd.testing.assert_frame_equal(merged.parties, whole.parties)
+    pd.testing.assert_series_equal(merged.shift_of, whole.shift_of)
+    for one, other in zip(merged.checks, whole.checks, strict=True):
+        assert one.patterns
+        assert [(p.reason, p.records) for p in one.patterns] == [
+            (p.reason, p.records) for p in other.patterns
+        ]

@@ -1,0 +1,119 @@
+import pickle
+from dataclasses import fields, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pattern_ledgers import all_checks, as_ledger, check, columns_of, joined, ordinary
+
+from auditkit.detect.classic import TESTS, classic_part, finish_classic, merge_classic
+from auditkit.detect.classic.parameters import Parameters
+from auditkit.errors import InputError
+from auditkit.settings import Settings
+
+
+def messy(seed, size):
+    """Few distinct values, with blanks, credits and extremes, so that every test has hits."""
+    rng = np.random.default_rng(seed)
+    dates = ["2025-03-03", "2025-03-04", "2025-03-08", "2025-04-01", "1900-01-01", "9999-12-31"]
+    choices = {
+        "Vendor": ["Acme", "acme ", "Bolt", "Crux", None],
+        "Invoice": ["10482", "14082", "010482", "A-1", "RENT", "9" * 30, "٣", "-", None],
+        "Item": ["Toner", "Paper", None],
+        "Currency": ["EUR", "EUR", "USD", None],
+        "Amount": [4900, -4900, 3000, 12.5, 0, 1e300, 9e14, np.inf, np.nan],
+    }
+    table = pd.DataFrame(
+        {name: [of[n] for n in rng.integers(len(of), size=size)] for name, of in choices.items()}
+    )
+    table["Date"] = rng.choice(np.array([*dates, "NaT"], dtype="datetime64[s]"), size)
+    return table.astype(dict.fromkeys(list(choices)[:4], "str") | {"Amount": float})
+
+
+def test_an_ordinary_ledger_runs_every_test_and_has_no_findings():
+    checks = all_checks(ordinary(), approval_limit=50_000)
+    assert tuple(checks) == TESTS
+    assert all(outcome.ran and outcome.parameters for outcome in checks.values())
+    assert [name for name, outcome in checks.items() if outcome.patterns] == []
+
+
+def test_a_skipped_test_names_the_option_that_it_lacks():
+    checks = all_checks(ordinary()[["Amount"]])
+    skipped = {name: outcome.summary for name, outcome in checks.items() if not outcome.ran}
+    assert set(checks) - set(skipped) == {"round", "benford", "benford-two"}
+    assert all("Pass --" in why for why in skipped.values())
+
+
+def test_tests_are_chosen_by_name():
+    assert list(all_checks(ordinary(50), tests="Round,near_duplicates")) == [
+        "near-duplicates",
+        "round",
+    ]
+    assert all_checks(ordinary(50), tests="none") == {}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"tests": "benfrod"}, "Did you mean 'benford'"),
+        ({"test_params": "round_units=5"}, "Did you mean 'round_unit'"),
+        ({"test_params": "round_unit=0"}, "must be a number above zero"),
+        ({"test_params": "weekend=Caturday"}, "such as Fri,Sat"),
+        ({"country": "Atlantis"}, "No holidays are known"),
+    ],
+)
+def test_bad_options_are_refused_with_the_fix(options, message):
+    with pytest.raises(InputError, match=message):
+        all_checks(ordinary(50), **options)
+
+
+def test_the_list_is_capped_but_every_hit_is_counted():
+    table = joined(ordinary(30), ordinary(30))
+    outcome = check("duplicates", table, test_params={"listed": 4})
+    assert (len(outcome.patterns), outcome.left_out, len(outcome.hit)) == (4, 26, 60)
+    assert outcome.patterns[0].amount == table["Amount"].max()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_ledger_gives_patterns_that_touch_a_tested_row(seed):
+    rng = np.random.default_rng(seed)
+    table = messy(seed, [0, 1, 2, 5, 40, 300][seed % 6])
+    table = table.drop(
+        columns=[name for name in ("Vendor", "Invoice", "Currency") if rng.random() < 0.25]
+    )
+    table.index = table.index * 3 + 7
+    tested = rng.random(len(table)) < 0.5
+    for outcome in all_checks(table, tested, ["Item"], approval_limit=5000).values():
+        for pattern in outcome.patterns:
+            assert set(pattern.records) <= set(outcome.hit) <= set(table.index)
+            assert not pattern.records or set(pattern.records) & set(table.index[tested])
+            assert "nan" not in pattern.reason
+
+
+def test_chunks_give_the_same_result_as_the_whole_for_the_tests_that_merge():
+    table = joined(ordinary(3000).assign(Currency="EUR"), messy(0, 200).drop(columns="Item"))
+    tested = np.arange(len(table)) % 3 > 0
+    columns, settings = columns_of(table), Settings(approval_limit=5000)
+    parts = [
+        classic_part(
+            as_ledger(table.iloc[start : start + 700]),
+            columns,
+            settings,
+            tested[start : start + 700],
+        )
+        for start in range(3500, -1, -700)
+    ]
+    merged = finish_classic(merge_classic(pickle.loads(pickle.dumps(parts))), columns, settings)
+    whole = all_checks(table, tested, approval_limit=5000)
+    ran = [outcome for outcome in merged if outcome.ran]
+    assert [outcome.name for outcome in ran] == ["under-limit", "round", "benford", "benford-two"]
+    for outcome in ran:
+        assert replace(outcome, table=None) == replace(whole[outcome.name], table=None)
+    assert all("read in parts" in outcome.summary for outcome in merged if not outcome.ran)
+
+
+def test_every_test_and_parameter_is_in_the_manual():
+    manual = (Path(__file__).parents[2] / "docs" / "checks.md").read_text(encoding="utf-8")
+    names = [*TESTS, *(each.name for each in fields(Parameters))]
+    assert [name for name in names if f"`{name}`" not in manual] == []
