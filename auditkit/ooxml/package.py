@@ -13,6 +13,8 @@ from xml.etree import ElementTree
 from auditkit.errors import InputError
 
 MOST_UNPACKED_BYTES = 2 * 2**30
+MOST_PACKED = 200  # ledgers unpack to about ten times their size
+SMALL_BYTES = 32 * 2**20  # up to here, any packing is harmless
 ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
 
@@ -30,20 +32,28 @@ def damaged(path: Path, cause: object) -> InputError:
     )
 
 
+def check_packing(path: Path, unpacked: int, packed: int) -> None:
+    if unpacked > max(SMALL_BYTES, MOST_PACKED * packed):
+        raise InputError(
+            f"{path.name} unpacks to over {MOST_PACKED} times its size, past the limit. "
+            "If it is a ledger, save it as a plain CSV."
+        )
+
+
 def open_zip(path: Path) -> zipfile.ZipFile:
     """A zip that unpacks to a bearable size."""
     try:
-        archive = zipfile.ZipFile(path)
+        with zipfile.ZipFile(path) as archive:
+            size = sum(entry.file_size for entry in archive.infolist())
     except ZIP_FAULTS as error:
         raise damaged(path, "the end of its zip is missing") from error
-    size = sum(entry.file_size for entry in archive.infolist())
     if size > MOST_UNPACKED_BYTES:
-        archive.close()
         raise InputError(
             f"{path.name} unpacks to {size / 2**30:.1f} GB, past the limit of "
             f"{MOST_UNPACKED_BYTES // 2**30} GB. Export the ledger as CSV or Parquet."
         )
-    return archive
+    check_packing(path, size, path.stat().st_size)
+    return zipfile.ZipFile(path)
 
 
 def relationships_part(part: str) -> str:

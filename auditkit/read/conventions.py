@@ -20,6 +20,7 @@ from auditkit.records.ledger import Choice, Kind
 
 FIRST, SECOND, EITHER = 0, 1, 2  # EITHER: a column mixes both, and each cell shows which it uses
 AGREEMENT = 0.9  # the share of telling cells that makes the rest misprints
+MANY = 20
 
 
 @dataclass(frozen=True)
@@ -164,4 +165,9 @@ def _by_custom(table: Table, cells: Cells, kind: Kind) -> tuple[int | None, str]
         return FIRST, "as is usual with this currency sign"
     elif table.sheet.separator == "," and not matches(hanging, "€").any():
         return FIRST, "as is usual where commas separate the fields"
+    elif len(hanging) >= MANY and (matches(cells.values.text, r"^-?\d{1,3}$") @ cells.counts):
+        # Were these decimals, some would be shorter, or else the small ones would have them too.
+        for answer, thousands in ((FIRST, ","), (SECOND, r"\.")):
+            if matches(hanging, thousands).all():
+                return answer, "the only mark in the amounts sets off thousands"
     return None, ""

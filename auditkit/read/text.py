@@ -17,7 +17,9 @@ WRAPPED = r'^[= ]"([^"]*)"$'
 
 
 def matches(text: pa.Array, pattern: str) -> np.ndarray:
-    """Where the pattern is found, in any letter case."""
+    """Where the pattern is found, in any letter case. It must not match empty text."""
+    if not text.buffers()[2] or not len(text):  # compiling a pattern costs more than most searches
+        return np.zeros(len(text), dtype=bool)
     found = pc.match_substring_regex(text, pattern, ignore_case=True)
     return found.to_numpy(zero_copy_only=False)
 

@@ -3,11 +3,11 @@
 import csv
 import gzip
 import io
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -17,14 +17,16 @@ from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
 from auditkit.errors import InputError
+from auditkit.ooxml.package import check_packing
 from auditkit.read.cells import from_text
 from auditkit.read.grid import Grid, Sheet, check_size
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order: almost any bytes pass as the last
 SEPARATORS = "\t;|,"  # a tie goes to the earlier, as commas also stand in amounts and names
 BLOCK = 2**20  # bytes; no row may be longer
 ROWS_SAMPLED = 500
-MOST_PACKED = 200  # ledgers unpack to about ten times their gzipped size
+CONTROLS = re.compile("[\0-\x08]")
+TEXT = pa.large_string()
 FAULTS = (OSError, EOFError, zlib.error, csv.Error, pa.ArrowException)
 
 
@@ -65,12 +67,8 @@ def _samples(path: Path, gzipped: bool) -> tuple[bytes, bytes]:
     with path.open("rb") as file:
         stream = gzip.GzipFile(fileobj=file) if gzipped else file
         first = block = stream.read(BLOCK)
-        while block and block.isascii() and b"\0" not in first[:2]:
-            if stream.tell() > 32 * BLOCK and stream.tell() > MOST_PACKED * file.tell():
-                raise InputError(
-                    f"{path.name} unpacks to over {MOST_PACKED} times its size, past the limit. "
-                    "If it is a ledger, unpack it first."
-                )
+        while block and block.isascii():
+            check_packing(path, stream.tell(), file.tell())
             block = stream.read(BLOCK)
         while block[-1:] >= b"\x80" and (more := stream.read(2)):  # finish the last character
             block += more
@@ -80,26 +78,29 @@ def _samples(path: Path, gzipped: bool) -> tuple[bytes, bytes]:
 def _dialect(path: Path, gzipped: bool, encoding: str | None) -> Dialect:
     first, telling = _samples(path, gzipped)
     if encoding is None:
-        best = from_bytes(telling, cp_isolation=ENCODINGS, threshold=1).best()
-        if best is None:
+        fitting = from_bytes(telling, cp_isolation=ENCODINGS, threshold=2, enable_fallback=False)
+        if not fitting:
             raise _unreadable(path, UnicodeError())
-        encoding = best.encoding
+        encoding = min((one.encoding for one in fitting), key=ENCODINGS.index)
     try:
         text = first.decode(encoding, errors="replace").lstrip("\ufeff")
     except LookupError as error:
         raise InputError(
             f"There is no encoding {encoding!r}. Pass --encoding utf-8, utf-16 or cp1252."
         ) from error
-    if sum(text.count(chr(control), 0, 1000) for control in range(1, 9)) > 2 or not text.strip(
-        "\0"
-    ):
+    if 20 * len(CONTROLS.findall(text, 0, 1000)) > len(text[:1000]):
         raise InputError(
-            f"{path.name} is not a text file, despite its name. Export the ledger as CSV or .xlsx."
+            f"{path.name} is not a text file, despite its name, or is in a rare encoding. "
+            "Export the ledger as CSV or .xlsx, or pass --encoding."
         )
     skip = int(text.lstrip('"').lower().startswith("sep="))
-    widths = {separator: _usual_width(text, separator) for separator in SEPARATORS}
+    lines = re.split(r"[\r\n]+", re.sub(r'"[^"]*"', "x", text), maxsplit=ROWS_SAMPLED)
+    lines = lines[:-1] or lines  # the last may be cut short
+    widths = {separator: _usual_width(lines, separator) for separator in SEPARATORS}
     separator = max(widths, key=lambda one: widths[one][1] if widths[one][0] > 1 else -1)
     width = widths[separator][0]
+    filled = max(line.rstrip(separator + " ").count(separator) + 1 for line in lines)
+    check_size(path.name, 0, filled)
     return Dialect(gzipped, encoding, separator if width > 1 else ",", width, skip)
 
 
@@ -107,10 +108,9 @@ def _split(text: str, separator: str) -> Iterator[list[str]]:
     return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
 
 
-def _usual_width(text: str, separator: str) -> tuple[int, int]:
-    """The commonest count of fields, and how many rows have it. One field is the last resort."""
-    sample = _split(text[: csv.field_size_limit()], separator)
-    widths = Counter(len(row) for row in islice(sample, ROWS_SAMPLED) if row)
+def _usual_width(lines: list[str], separator: str) -> tuple[int, int]:
+    """The commonest count of fields, and how many lines have it. One field is the last resort."""
+    widths = Counter(line.count(separator) + 1 for line in lines)
     several = [(width, rows) for width, rows in widths.items() if width > 1]
     width, rows = max(several, key=lambda found: found[::-1], default=(1, 0))
     return (width, rows) if rows * 10 >= widths[1] else (1, widths[1])
@@ -137,7 +137,7 @@ def _tables(
         ragged[row.number - dialect.skip - 1] = row.text
         return "skip"
 
-    schema = pa.schema([(str(position), pa.large_string()) for position in range(dialect.width)])
+    schema = pa.schema([(str(position), TEXT) for position in range(dialect.width)])
     reading = arrow_csv.ReadOptions(
         column_names=schema.names,
         encoding="utf8" if dialect.encoding == "utf_8" else dialect.encoding,
@@ -179,18 +179,13 @@ def _grid(path: Path, table: pa.Table, ragged: dict[int, str], dialect: Dialect,
     order = np.argsort(np.append(np.delete(np.arange(size), places), places), kind="stable")
     extra = {at for row in split for at, cell in enumerate(row) if cell and at >= dialect.width}
     check_size(path.name, size, len(extra))
-    columns = {}
+    columns, nothing = {}, pa.chunked_array([pa.nulls(len(table), TEXT)])
     for position in (*range(dialect.width), *sorted(extra)):
-        usual = (
-            table[position].chunks
-            if position < dialect.width
-            else [pa.nulls(len(table), pa.large_string())]
-        )
-        others = pa.array(
-            [row[position] if position < len(row) else "" for row in split], pa.large_string()
-        )
-        cells = from_text(pa.chunked_array([*usual, others]))
-        columns[position] = cells.take(order) if ragged else cells
+        usual = table[position] if position < dialect.width else nothing
+        others = [row[position] if position < len(row) else "" for row in split]
+        if any(others) or pc.any(pc.not_equal(usual, "")).as_py():  # Excel pads with empty columns
+            cells = from_text(pa.concat_arrays([*usual.chunks, pa.array(others, TEXT)]))
+            columns[position] = cells.take(order) if ragged else cells
     grid = Grid(columns, np.arange(size) + done + 1, {"fields": fields})
     _check_quotes(path, grid, dialect)
     return grid

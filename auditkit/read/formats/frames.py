@@ -76,6 +76,8 @@ def _cells(column: pd.Series) -> Cells:
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         categories = _cells(pd.Series(dtype.categories))
+        if types.is_integer_dtype(dtype.categories):
+            categories = from_text(categories.values.labels.take(categories.codes))
         return Cells(categories.values, np.append(categories.codes, 0)[column.cat.codes.to_numpy()])
     if isinstance(dtype, pd.PeriodDtype):
         return _cells(column.dt.to_timestamp())

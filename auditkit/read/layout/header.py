@@ -145,7 +145,8 @@ class _Sample:
         if len(above) == 1:  # one group name, unless it is a title in the first column
             return repeats and not over[under.argmax()]
         spans = (under[:-1] & under[1:] & ~over[1:]).any() or len(set(above)) < len(above)
-        if spans and (repeats or (over & ~under & self.used).any()):
+        merged_down = 0 < len(set(above) & set(below)) < len(set(above))
+        if spans and (repeats or merged_down or (over & ~under & self.used).any()):
             return True
         names_figures = 2 * (under & self.typed & ~self.figures[lower]).sum() > self.typed.sum()
         return bool(names_figures and len(above) >= max(3, 0.6 * self.used.sum()))

@@ -13,7 +13,7 @@ from auditkit.read.layout.sums import Printed, Reached, Sums, in_units
 from auditkit.read.layout.table import Body
 from auditkit.records.ledger import Kind
 
-KEY_SHARE = 0.8  # a column filled in this share of records is one that records are known by
+KEY_SHARE = 0.7  # a column filled in this share of records is one that records are known by
 
 
 class Profile:
@@ -31,6 +31,9 @@ class Profile:
         present = (self._present(first) & ~np.isin(names, numbers))[records]
         present = present[present.any(axis=1)]
         common = 4 * len(present) > records.sum()
+        if common:  # a summary below the table says nothing of its records
+            widths = present.sum(axis=1)
+            present = present[: np.flatnonzero(widths >= np.median(widths))[-1] + 1]
         self.keys = (present.sum(axis=0) >= KEY_SHARE * len(present)) & common
 
     def _present(self, body: Body) -> np.ndarray:
