@@ -1,0 +1,35 @@
+"""Find the ledger rows that differ from what the other columns predict."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from auditkit.errors import InputError
+
+if TYPE_CHECKING:
+    from auditkit.api import Model, Result, audit, compare, fit, inspect, load
+    from auditkit.estimator import ResidualDetector
+
+__version__ = "0.1.0"
+__all__ = [
+    "InputError",
+    "Model",
+    "ResidualDetector",
+    "Result",
+    "audit",
+    "compare",
+    "fit",
+    "inspect",
+    "load",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, so that `auditkit --help` does not wait for pandas."""
+    if name not in __all__:
+        raise AttributeError(f"module 'auditkit' has no attribute {name!r}")
+    module = "estimator" if name == "ResidualDetector" else "api"
+    return getattr(import_module(f"auditkit.{module}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

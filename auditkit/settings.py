@@ -1,9 +1,10 @@
 """One set of options behind the command, the API, the settings file and the page."""
 
-# ruff: noqa: RUF009 - `_option` returns a dataclass field
+# ruff: noqa: RUF009 - each option is a dataclass field
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from functools import partial
 from typing import Any
 
 from auditkit import values
@@ -23,162 +24,190 @@ ALTERNATIVES = (
 class Option:
     """How a setting is typed and explained."""
 
+    group: str
     parse: Callable[[Any], Any]
     metavar: str  # empty for a switch
     help: str
 
 
-def _option(default: Any, parse: Callable[[Any], Any], metavar: str, help: str) -> Any:
-    metadata = {"option": Option(parse, metavar, help)}
+def _option(group: str, default: Any, parse: Callable[[Any], Any], metavar: str, help: str) -> Any:
+    metadata = {"option": Option(group, parse, metavar, help)}
     if isinstance(default, dict):
         return field(default_factory=dict, metadata=metadata)
     return field(default=default, metadata=metadata)
+
+
+_reading = partial(_option, "Reading")
+_columns = partial(_option, "Columns")
+_normal = partial(_option, "Normal rows")
+_model = partial(_option, "Model")
+_threshold = partial(_option, "Thresholds")
+_tests = partial(_option, "Classic tests")
+_workpaper = partial(_option, "Workpaper")
 
 
 @dataclass(frozen=True)
 class Settings:
     """Each field is `--its-name` in the command and `its_name=` in the API."""
 
-    # Reading
-    sheet: tuple[str, ...] = _option(
+    sheet: tuple[str, ...] = _reading(
         (), values.several, "NAME", "The sheet to read. Repeat it to join several, or say 'all'."
     )
-    header_row: int | None = _option(
-        None, values.whole(1), "N", "The row that holds the column names, as Excel numbers it."
+    header_row: int | None = _reading(
+        None, values.whole(0), "N", "The row that holds the column names; 0 if there is none."
     )
-    decimal: str | None = _option(
+    decimal: str | None = _reading(
         None, values.one_of((".", ",")), "MARK", "The decimal mark in amounts: '.' or ','."
     )
-    day_first: bool | None = _option(
+    day_first: bool | None = _reading(
         None, values.switch, "", "Read 03/04/2025 as 3 April, or as March 4."
     )
-    codes: tuple[str, ...] = _option(
+    codes: tuple[str, ...] = _reading(
         (), values.names, "COL,COL", "Columns of digits that are codes, not quantities."
     )
-    encoding: str | None = _option(
+    encoding: str | None = _reading(
         None, values.text, "NAME", "The encoding of a text file, such as cp1250."
     )
-    currency: str | None = _option(
+    currency: str | None = _reading(
         None, values.text, "COL", "The column that tells currencies apart, or 'none'."
     )
-    chunk_rows: int | None = _option(
+    chunk_rows: int | None = _reading(
         None,
         values.whole(1),
         "N",
         "Read CSV or Parquet this many rows at a time. Large files are read so unasked.",
     )
 
-    # Columns
-    target: str | None = _option(
+    target: str | None = _columns(
         None, values.joined, "COL", "The amount to test, or two columns as 'Debit,Credit'."
     )
-    using: tuple[str, ...] | None = _option(
+    using: tuple[str, ...] | None = _columns(
         None, values.names, "COL,COL", "The columns that should explain the amount."
     )
-    date: str | None = _option(None, values.text, "COL", "The date of each row, or 'none'.")
-    party: str | None = _option(
+    date: str | None = _columns(None, values.text, "COL", "The date of each row, or 'none'.")
+    party: str | None = _columns(
         None, values.text, "COL", "The vendor, employee or customer to total by, or 'none'."
     )
-    document: str | None = _option(
+    document: str | None = _columns(
         None, values.text, "COL", "The invoice or voucher number, or 'none'."
     )
-    show: tuple[str, ...] = _option(
+    show: tuple[str, ...] = _columns(
         (), values.names, "COL,COL", "Further columns that the report and the JSON may carry."
     )
 
-    # Normal rows
-    normal: Any = _option(
+    normal: Any = _normal(
         None, values.rows, "COL=VALUE", "The rows to learn from. 'none' ignores any marks."
     )
-    normal_before: str | None = _option(
+    normal_before: str | None = _normal(
         None, values.text, "DATE", "Learn from the rows dated before this day."
     )
-    normal_color: str | None = _option(
+    normal_color: str | None = _normal(
         None, values.text, "COLOR", "Learn from the rows filled with this color, such as green."
     )
-    reference: Any = _option(
+    reference: Any = _normal(
         None, values.tables, "FILE", "Learn from another file. Repeat it for several."
     )
-    suspect: Any = _option(
+    suspect: Any = _normal(
         None, values.rows, "COL=VALUE", "Test these rows, and learn from the rest."
     )
-    known: Any = _option(
+    known: Any = _normal(
         None, values.rows, "COL=VALUE", "Known bad rows: never learnt from, and counted if caught."
     )
 
-    # Model
-    model: Any = _option(
+    model: Any = _model(
         "auto", values.one_of_or_regressor(MODELS), "NAME", f"One of {', '.join(MODELS)}."
     )
-    cross_check: tuple[str, ...] = _option(
+    cross_check: tuple[str, ...] = _model(
         ("forest",),
         values.some_of(CROSS_CHECKS),
         "NAME,NAME",
         f"The second opinion: any of {', '.join(CROSS_CHECKS)}.",
     )
-    forest_params: dict[str, Any] = _option(
+    forest_params: dict[str, Any] = _model(
         {}, values.parameters, "NAME=VALUE", "IsolationForest's own, such as n_estimators=200."
     )
-    country: str | None = _option(
+    country: str | None = _model(
         None, values.text, "CODE", "Whose public holidays apply, such as GB or US-CA."
     )
-    seed: int = _option(0, values.whole(0), "N", "The same seed gives the same findings.")
+    seed: int = _model(0, values.whole(0), "N", "The same seed gives the same findings.")
 
-    # Thresholds
-    confidence: float = _option(
+    confidence: float = _threshold(
         0.99, values.share, "SHARE", "The share of normal rows that the range should hold."
     )
-    min_score: float | None = _option(
+    min_score: float | None = _threshold(
         None, values.amount, "SCORE", "Flag the rows that score above this."
     )
-    top: str | None = _option(
+    top: str | None = _threshold(
         None, values.rows_or_share, "N|N%", "Flag this many tested rows, or this share of them."
     )
-    forest_threshold: float = _option(
+    forest_threshold: float = _threshold(
         0.01, values.share, "SHARE", "The cross-check flags a row whose forest_p is below this."
     )
-    materiality: float = _option(
+    materiality: float = _threshold(
         0.0, values.amount, "AMOUNT", "Leave smaller differences unflagged."
     )
 
-    # Classic tests
-    tests: tuple[str, ...] | None = _option(
+    tests: tuple[str, ...] | None = _tests(
         None, values.names, "NAME,NAME", "The classic tests to run, or 'none'. Otherwise all."
     )
-    approval_limit: float | None = _option(
+    approval_limit: float | None = _tests(
         None, values.positive, "AMOUNT", "Look for split purchases and amounts just under this."
     )
-    test_params: dict[str, Any] = _option(
+    test_params: dict[str, Any] = _tests(
         {}, values.parameters, "NAME=VALUE", "Settings of the tests, such as round_unit=500."
     )
 
-    # Workpaper
-    control_total: str | None = _option(
-        None, values.text, "AMOUNT", "What the amount should add up to, from another record."
+    control_total: str | None = _workpaper(
+        None, values.text, "AMOUNT", "What the amount should add up to, or 'EUR=100; USD=250'."
     )
-    reviewed: str | None = _option(
+    reviewed: str | None = _workpaper(
         None, values.text, "FILE", "An earlier workbook whose statuses and notes carry over."
     )
-    trust_explained: bool = _option(
+    trust_explained: bool = _workpaper(
         False, values.switch, "", "Also learn from the rows that a reviewer marked Explained."
     )
-    objective: str = _option("", values.text, "TEXT", "The purpose of the test, for the workpaper.")
+    objective: str = _workpaper(
+        "", values.text, "TEXT", "The purpose of the test, for the workpaper."
+    )
 
 
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Settings)}
+
+
+def _named(*groups: str, also: str = "") -> tuple[str, ...]:
+    return tuple(name for name, it in OPTIONS.items() if it.group in groups or name in also.split())
+
+
+_LEARNING = "normal normal_before normal_color suspect known reviewed trust_explained"
+# The options that each command takes, and with it the function of the same name.
+TAKES = {
+    "run": tuple(OPTIONS),
+    "inspect": _named("Reading", "Columns", also="normal normal_before normal_color suspect"),
+    "fit": _named("Reading", "Columns", "Model", "Thresholds", also=_LEARNING),
+    "compare": _named("Reading", also=f"target using country seed confidence {_LEARNING}"),
+    "score": _named(
+        "Reading",
+        "Thresholds",
+        "Classic tests",
+        also="date party document show known country control_total reviewed objective",
+    ),
+}
 
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def parse_settings(given: Mapping[str, Any]) -> Settings:
+def parse_settings(given: Mapping[str, Any], command: str = "run") -> Settings:
     """Settings from loose values. None and empty text stand for an option that was not given."""
     parsed = {}
     for spelling, value in given.items():
         name = find_name(str(spelling).replace("-", "_"), OPTIONS, "option")
         if value is None or (isinstance(value, str) and not value.strip()):
             continue
+        if name not in TAKES[command]:
+            takers = series(each for each in TAKES if name in TAKES[each])
+            raise InputError(f"{flag(name)} is for {takers}, not {command}. Leave it out here.")
         try:
             parsed[name] = OPTIONS[name].parse(value)
         except ValueError as error:

@@ -1,0 +1,6 @@
+"""`python -m auditkit`."""
+
+from auditkit.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="auditkit")

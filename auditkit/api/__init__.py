@@ -1,0 +1,56 @@
+"""The functions that a script calls. Their options are named as the command's are."""
+
+import warnings
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from auditkit import pipeline
+from auditkit.api.model import Model
+from auditkit.api.options import settings_for
+from auditkit.api.result import Result
+from auditkit.job.preview import read_only
+from auditkit.render.json_report import population_json
+from auditkit.store.model_file import load_model
+
+__all__ = ["Model", "Result", "audit", "compare", "fit", "inspect", "load"]
+
+
+def audit(table: Any, target: Any = None, using: Any = None, **options: Any) -> Result:
+    """Learn from a ledger's normal rows and test the others.
+
+    `table` is a DataFrame, a path or a list of paths. `target` is the amount to test and `using`
+    the columns that should explain it; either is chosen if left out. The normal rows are named by
+    `normal="Status=OK"` (or a boolean Series), `normal_before=`, `normal_color=`, `suspect=` or
+    `reference=` (another table). With none of them and no mark column, every row is tested.
+    """
+    settings = settings_for("run", table, {"target": target, "using": using, **options})
+    return Result(pipeline.audit(table, settings))
+
+
+def fit(table: Any, target: Any = None, using: Any = None, **options: Any) -> Model:
+    """Learn from a ledger's normal rows, or from all if it has no marks, to test later files."""
+    settings = settings_for("fit", table, {"target": target, "using": using, **options})
+    return Model.learnt(pipeline.fit(table, settings))
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """Open a saved model. The file holds no code."""
+    return Model(load_model(Path(path).expanduser()))
+
+
+def inspect(table: Any, **options: Any) -> dict[str, Any]:
+    """How a ledger is read, as `auditkit inspect --json` prints it."""
+    settings = settings_for("inspect", table, options)
+    population, doubts = read_only(table, settings)
+    for doubt in doubts:
+        warnings.warn(doubt, stacklevel=2)
+    return population_json(population)
+
+
+def compare(table: Any, target: Any = None, using: Any = None, **options: Any) -> pd.DataFrame:
+    """Each model's held-out error, and its recall of errors planted in this ledger."""
+    settings = settings_for("compare", table, {"target": target, "using": using, **options})
+    return pipeline.compare(table, settings)[1]

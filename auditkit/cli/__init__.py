@@ -1,0 +1,62 @@
+"""The `auditkit` command. Each subcommand imports what it needs, so that `--help` is instant."""
+
+import io
+import os
+import sys
+from typing import Any
+
+import click
+
+from auditkit import __version__
+from auditkit.cli import commands
+from auditkit.cli.screen import harmless
+from auditkit.errors import InputError
+
+REFUSED, BROKEN, INTERRUPTED = 2, 3, 130
+
+
+class Program(click.Group):
+    """Ends every failure with one message, and with a status that is never `--fail-on`'s 1."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except InputError as error:
+            message, status = f"Error: {error}", REFUSED
+        except KeyboardInterrupt:
+            message, status = "Stopped. No output was left half written.", INTERRUPTED
+        except MemoryError:
+            message = "Error: out of memory. Save the ledger as CSV and pass --chunk-rows 50000."
+            status = REFUSED
+        except Exception as error:
+            if os.environ.get("AUDITKIT_DEBUG"):
+                raise
+            message = (
+                f"auditkit failed through a fault of its own ({type(error).__name__}: {error}). "
+                "Set AUDITKIT_DEBUG=1 and run again for the details to report."
+            )
+            status = BROKEN
+        click.echo(harmless(message), err=True)
+        raise click.exceptions.Exit(status)
+
+
+@click.group(
+    "auditkit",
+    cls=Program,
+    commands=commands.ALL,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="auditkit")
+def main() -> None:
+    """Find the ledger rows that differ from what the other columns predict.
+
+    Start with `auditkit demo`, then `auditkit run YOUR-LEDGER.xlsx`.
+    """

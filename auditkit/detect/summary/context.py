@@ -1,0 +1,50 @@
+"""What stands beside a finding: normal rows like it, and the other tests that hit it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from auditkit.detect.similar import similar_rows
+from auditkit.records.checks import Check
+from auditkit.records.columns import Columns
+from auditkit.records.ledger import Ledger
+
+MOST_COMPARED = 20_000  # the findings, from the worst down, that are given similar rows
+
+
+def comparisons(
+    wanted: pd.DataFrame, normal: Sequence[Ledger], columns: Columns
+) -> tuple[pd.Series, pd.DataFrame, pd.Series]:
+    """For each wanted row the labels of similar rows, then those rows' cells and places."""
+    pool = pd.concat([ledger.table for ledger in normal]) if normal else wanted.iloc[:0]
+    pool = pool[~pool.index.isin(wanted.index)].reindex(columns=wanted.columns.union(pool.columns))
+    found = similar_rows(pool, wanted.head(MOST_COMPARED), columns).tolist()
+    labels = pd.Index(sorted({label for row in found for label in row}), dtype="int64")
+    places = [_places(ledger, labels[labels.isin(ledger.table.index)]) for ledger in normal]
+    return (
+        pd.Series(found + [()] * (len(wanted) - len(found)), index=wanted.index, dtype=object),
+        pool.loc[labels, wanted.columns],
+        pd.concat(places).loc[labels] if places else pd.Series(dtype="str"),
+    )
+
+
+def _places(ledger: Ledger, labels: pd.Index) -> pd.Series:
+    """Such as "row 12", after the file or the sheet where that is needed to find it."""
+    elsewhere = bool((labels < 0).any())
+    files = [source.path.name if source.path else "reference" for source in ledger.sources]
+    sheets = [source.sheet or "" for source in ledger.sources]
+    telling = [files] if elsewhere or len(set(files)) > 1 else []
+    telling += [sheets] if len(set(sheets)) > 1 else []
+    places = ledger.places.loc[labels, ["source", "row"]].to_numpy().tolist()
+    phrases = [" ".join([*(names[at] for names in telling), f"row {row}"]) for at, row in places]
+    return pd.Series(phrases, index=labels, dtype="str")
+
+
+def other_tests(records: pd.Index, checks: Sequence[Check]) -> pd.Series:
+    """For each record, the titles of the checks that hit it."""
+    titles: list[tuple[str, ...]] = [()] * len(records)
+    for check in checks:
+        for at in np.flatnonzero(records.isin(check.hit)):
+            titles[at] += (check.title,)
+    return pd.Series(titles, index=records, dtype=object)

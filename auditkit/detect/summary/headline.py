@@ -1,0 +1,107 @@
+"""The result in a few sentences: what was tested, against what, what was found, how much."""
+
+from auditkit.detect.summary.tally import Tally
+from auditkit.phrases import count, money, series
+from auditkit.records.checks import Check
+from auditkit.records.columns import Columns
+from auditkit.records.findings import Account, FlagCount
+
+
+def headline(
+    columns: Columns,
+    against: str,
+    tally: Tally,
+    counts: tuple[FlagCount, ...],
+    accounts: tuple[Account, ...],
+    shifts: list[str],
+    recomputed: Check,
+) -> tuple[str, ...]:
+    """`shifts` has the label of each flagged row that belongs to one."""
+    tested, *reference = counts
+    using = f", using {series(columns.using)}" if columns.using else ""
+    sentences = (
+        f"Tested {columns.target} in {count(tested.scored, 'row')}{using}, against {against}.",
+        _found(tested),
+        *map(_money, accounts),
+        _shifts(shifts),
+        recomputed.summary if recomputed.patterns else "",
+        *map(_odd_reference, reference),
+        _twins(tally.rows("twin")),
+        _limits(accounts),
+    )
+    return tuple(filter(None, sentences))
+
+
+def _is(how_many: int) -> str:
+    return "is" if how_many == 1 else "are"
+
+
+def _by_chance(flags: FlagCount) -> str:
+    expected = flags.outside_by_chance
+    return f"chance alone would give {f'about {expected:,.0f}' if expected >= 1 else 'under 1'}"
+
+
+def _found(tested: FlagCount) -> str:
+    if not tested.scored:
+        return ""
+    outside = tested.high + tested.medium
+    found = "No tested row is outside its expected range."
+    if outside:
+        found = (
+            f"{count(outside, 'tested row')} {_is(outside)} outside the expected range, where "
+            f"{_by_chance(tested)}: {tested.high:,} high priority and {tested.medium:,} medium."
+        )
+    if tested.low:
+        found += f" The cross-check alone flags {count(tested.low, 'row')}, as low priority."
+    return found
+
+
+def _money(account: Account) -> str:
+    sides = [
+        f"{money(abs(side.amount), account.currency)} {word} the expectation in "
+        f"{count(side.rows, 'row')}"
+        for word, side in (("above", account.above), ("below", account.below))
+        if side.rows
+    ]
+    tested = money(account.tested.amount, account.currency)
+    return f"Of {tested} tested, the differences come to {series(sides)}." if sides else ""
+
+
+def _shifts(labels: list[str]) -> str:
+    if not labels:
+        return ""
+    shifts = count(len(set(labels)), "shift")
+    return f"{len(labels):,} of the flags belong to {shifts}: many rows with one likely cause."
+
+
+def _odd_reference(reference: FlagCount) -> str:
+    outside = reference.high + reference.medium
+    if not outside:
+        return ""
+    return (
+        f"{outside:,} of the {count(reference.scored, 'normal row')} {_is(outside)} outside the "
+        f"range too, where {_by_chance(reference)}: {reference.high:,} high priority."
+    )
+
+
+def _twins(rows: int) -> str:
+    if not rows:
+        return ""
+    return (
+        f"{count(rows, 'tested row')} {_is(rows)} also in the reference, and {_is(rows)} scored "
+        "by a fit that left that copy out."
+    )
+
+
+def _limits(accounts: tuple[Account, ...]) -> str:
+    unscored = sum(account.unscored.rows for account in accounts)
+    weak = [account for account in accounts if account.weakly_tested.rows]
+    sentences = [f"{count(unscored, 'row')} could not be scored."] if unscored else []
+    if weak:
+        rows = sum(account.weakly_tested.rows for account in weak)
+        worth = series(money(account.weakly_tested.amount, account.currency) for account in weak)
+        sentences.append(
+            f"{count(rows, 'row')}, worth {worth}, {_is(rows)} weakly tested: the range is too "
+            "wide to show a doubled amount."
+        )
+    return " ".join(sentences)

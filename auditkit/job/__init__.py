@@ -1,0 +1,1 @@
+"""The steps of the pipeline, which join reading, detection and rendering."""

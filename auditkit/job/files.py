@@ -1,0 +1,78 @@
+"""Which files a ledger is in, and whether they are too large to hold at once."""
+
+import glob
+import gzip
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from auditkit.errors import InputError
+
+TEXT = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz")
+PARQUET = (".parquet", ".pq")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+BLOCK = 2**22
+
+
+def ledger_files(given: Iterable[str | Path]) -> list[Path]:
+    """Folders and patterns become their files, with part-2 before part-10."""
+    files: list[Path] = []
+    for path in map(Path, given):
+        if path.is_dir():
+            found = _ledgers(_inside(path), (*TEXT, *PARQUET, *WORKBOOKS))
+            if not found:
+                raise InputError(f"The folder {path} holds no ledger. Give the file's own path.")
+        else:
+            # Path.glob takes no absolute pattern.
+            matches = [] if path.exists() else glob.glob(str(path))  # noqa: PTH207
+            found = _ledgers(map(Path, matches), ("",)) or [path]
+        files += found
+    # Dask and Spark write a file for an empty partition too.
+    return [path for path in files if len(files) == 1 or not _is_empty_parquet(path)] or files
+
+
+def _inside(folder: Path) -> Iterator[Path]:
+    """Of subfolders, only partitions such as year=2025 are entered."""
+    for path in folder.iterdir():
+        yield from _inside(path) if "=" in path.name and path.is_dir() else [path]
+
+
+def _ledgers(paths: Iterable[Path], suffixes: tuple[str, ...]) -> list[Path]:
+    """Leaves out hidden files, Excel's lock files and auditkit's own outputs."""
+    found = [
+        path
+        for path in paths
+        if path.name.lower().endswith(suffixes)
+        and not path.name.startswith((".", "_", "~$"))
+        and ".audit." not in path.name
+    ]
+    return sorted(found, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
+
+
+def _is_empty_parquet(path: Path) -> bool:
+    return path.suffix.lower() in PARQUET and extent(path)[0] == 0 < extent(path)[1]
+
+
+def can_stream(files: Iterable[Path]) -> bool:
+    return all(path.name.lower().endswith((*TEXT, *PARQUET)) for path in files)
+
+
+def extent(path: Path) -> tuple[int, int]:
+    """About how many rows a CSV or Parquet file has, and how many bytes unpacked.
+
+    A file that cannot be opened counts as empty here: the reader will say what is wrong with it.
+    """
+    rows = size = 0
+    with suppress(OSError, EOFError, ValueError, zlib.error):
+        if path.suffix.lower() in PARQUET:
+            from pyarrow.parquet import read_metadata
+
+            metadata = read_metadata(path)
+            return metadata.num_rows, 10 * max(metadata.num_rows, 1) * metadata.num_columns
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            for block in iter(partial(file.read, BLOCK), b""):
+                rows, size = rows + block.count(b"\n"), size + len(block)
+    return rows, size

@@ -1,0 +1,172 @@
+"""Findings as strict JSON. Of the ledger's cells it carries only `Columns.shared`."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, is_dataclass
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditkit.records.checks import Check
+from auditkit.records.findings import RESULT_COLUMNS, Findings
+from auditkit.records.ledger import ColumnTotal, Population
+
+FORMAT = 1
+
+
+def render_json(findings: Findings) -> str:
+    places = dict(zip(findings.places.index, _places(findings), strict=True))
+    summary = {
+        "format": FORMAT,
+        "name": findings.name,
+        "version": findings.version,
+        "created": findings.created.isoformat(timespec="seconds"),
+        "objective": findings.objective,
+        "warnings": findings.warnings,
+        "headline": findings.headline,
+        "settings": findings.settings,
+        "choices": findings.choices,
+        "population": population_json(findings.population),
+        "columns": findings.columns,
+        "tie_out": findings.accounts,
+        "counts": findings.counts,
+        "forest_threshold": findings.forest_threshold,
+        "materiality": findings.materiality,
+        "fits": findings.fits,
+        "histograms": {
+            "signed_score": findings.residuals,
+            "score": findings.scores,
+            "minus_log10_forest_p": findings.forest_scores,
+        },
+        "known": findings.known,
+        "checks": [_check(check, places) for check in findings.checks],
+        "unmatched_notes": len(findings.review.unmatched),
+        "all_rows_at": findings.all_rows_at,
+    }
+    lists = {
+        "parties": _records(findings.parties.rename_axis("party").reset_index()),
+        "flagged": _flagged(findings, places),
+        "unscored": _rows(findings, findings.unscored[["role", "recorded", "reason"]], places),
+    }
+    # A row to a line: it is easy to search, and several times faster to write than indenting.
+    members = "".join(
+        f',\n  "{name}": [' + ",".join(f"\n    {_dumps(row)}" for row in rows) + "\n  ]"
+        for name, rows in lists.items()
+    )
+    return _dumps(_plain(summary), indent=2).removesuffix("\n}") + members + "\n}\n"
+
+
+def population_json(population: Population) -> dict[str, Any]:
+    """How the ledger was read. `sheet` and `header_row` are those of the first source."""
+    sources = population.sources
+    files = [source.path.name if source.path else None for source in sources]
+    return {
+        "sheet": sources[0].sheet,
+        "header_row": sources[0].header_row,
+        "records": population.records,
+        "hidden": population.hidden,
+        "columns": [_column(column) for column in population.columns],
+        "set_aside": [
+            {"row": int(row.row), "why": row.why}
+            | ({"rows": row.rows} if row.rows > 1 else {})
+            | ({"file": files[row.source], "sheet": sources[row.source].sheet} if files[1:] else {})
+            for row in population.set_aside
+        ],
+        "sum_checks": list(population.sum_checks),
+        "sources": [
+            {"file": file, "sheet": one.sheet, "header_row": one.header_row, "sha256": one.sha256}
+            for file, one in zip(files, sources, strict=True)
+        ],
+    }
+
+
+def _column(column: ColumnTotal) -> dict[str, Any]:
+    """Different currencies are never added, so with several there is no `total`."""
+    totals = {currency: f"{total:z.2f}" for currency, total in column.totals.items()}
+    total = next(iter(totals.values())) if len(totals) == 1 else None
+    by_currency = {"totals": totals} if any(totals) else {}
+    return {"name": column.name, "kind": column.kind, "total": total, **by_currency}
+
+
+def _places(findings: Findings) -> list[dict[str, Any]]:
+    origins = [
+        {"sheet": source.sheet, "file": source.path.name if source.path else None}
+        for source in findings.population.sources
+    ]
+    places = zip(findings.places["row"].tolist(), findings.places["source"].tolist(), strict=True)
+    return [{"row": row, **origins[source]} for row, source in places]
+
+
+def _flagged(findings: Findings, places: Mapping[int, dict]) -> list[dict[str, Any]]:
+    flagged, notes = findings.flagged, findings.review.notes
+    cells = _cells(findings, findings.similar_cells)
+    similar = {
+        label: {"place": place, "cells": cells[label]}
+        for label, place in findings.similar_places.items()
+    }
+    names = ["priority", "verdict", "recorded", *RESULT_COLUMNS, "currency", "shift", "also"]
+    rows = _rows(findings, flagged[list(dict.fromkeys(names))], places)
+    for row, record, labels in zip(rows, flagged.index, flagged["similar"], strict=True):
+        row["status"] = notes[record].status if record in notes else None
+        row["similar"] = [similar[label] for label in labels]
+    return rows
+
+
+def _rows(
+    findings: Findings, results: pd.DataFrame, places: Mapping[int, dict]
+) -> list[dict[str, Any]]:
+    cells = _cells(findings, findings.cells.loc[results.index])
+    return [
+        {**places[record], **row, "cells": cells[record]}
+        for record, row in zip(results.index, _records(results), strict=True)
+    ]
+
+
+def _cells(findings: Findings, cells: pd.DataFrame) -> dict[int, dict[str, Any]]:
+    shared = [name for name in findings.columns.shared if name in cells]
+    return dict(zip(cells.index, _records(cells[shared]), strict=True))
+
+
+def _check(check: Check, places: Mapping[int, dict]) -> dict[str, Any]:
+    patterns = [
+        vars(pattern) | {"records": [places[record] for record in pattern.records]}
+        for pattern in check.patterns
+    ]
+    table = None if check.table is None else _records(check.table)
+    described = {name: value for name, value in vars(check).items() if name != "hit"}
+    return described | {"patterns": patterns, "table": table}
+
+
+def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    names = list(map(str, table.columns))
+    columns = [_values(column) for _, column in table.items()]
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _values(column: pd.Series) -> list[Any]:
+    if pd.api.types.is_datetime64_any_dtype(column):
+        column = column.dt.strftime("%Y-%m-%dT%H:%M:%S").str.removesuffix("T00:00:00")
+    present = np.isfinite(column) if pd.api.types.is_float_dtype(column) else column.notna()
+    return column.astype(object).where(present, None).tolist()
+
+
+def _plain(value: Any) -> Any:
+    """Records as dictionaries, exact totals as strings, and null for what is not finite."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if is_dataclass(value) and not isinstance(value, type):
+        value = asdict(value)
+    if isinstance(value, Mapping):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [_plain(item) for item in value]
+    if isinstance(value, Decimal):
+        return f"{value:zf}"
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _dumps(value: Any, indent: int | None = None) -> str:
+    return json.dumps(value, allow_nan=False, indent=indent, default=_plain)

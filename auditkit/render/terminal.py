@@ -1,0 +1,168 @@
+"""What the command prints, as lines of plain text. A ledger's own text is never markup."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from auditkit.phrases import count, money, number, series
+from auditkit.records.checks import Check
+from auditkit.records.columns import Columns
+from auditkit.records.findings import Account, Findings
+from auditkit.records.fit import Fit
+from auditkit.records.ledger import Choice, Population, Source
+
+TOP_FINDINGS = 10
+MOST_LISTED = 10
+LONGEST_REASON = 400
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str = ""
+    label: str = ""  # stands before the text, and the text wraps beside it
+    tone: str = ""  # "heading", "warning" or a priority; it colours the label if there is one
+
+
+def findings_lines(findings: Findings) -> Iterator[Line]:
+    yield from warning_lines(findings.warnings)
+    yield from choice_lines(findings.choices)
+    yield from _section("Result", map(_item, findings.headline))
+    yield from _section("Tie-out", _tie_out(findings))
+    yield from _section("Top findings", _top(findings))
+    yield from _section("Other tests", _checks(findings.checks))
+    yield from _section(
+        "Known bad rows caught",
+        _table(
+            (
+                each.threshold,
+                f"{each.caught:,} of {each.known:,}, among {count(each.flagged, 'flag')}",
+            )
+            for each in findings.known
+        ),
+    )
+
+
+def warning_lines(warnings: Iterable[str]) -> Iterator[Line]:
+    for warning in warnings:
+        yield Line(warning, "Warning: ", "warning")
+        yield Line()
+
+
+def choice_lines(choices: Iterable[Choice]) -> Iterator[Line]:
+    rows = ((each.what, f"{each.value} ({each.why}). Change with {each.flag}") for each in choices)
+    return _section("Chosen for you", _table(rows))
+
+
+def path_lines(written: Iterable[Path], kept: Iterable[Path] = ()) -> Iterator[Line]:
+    # A path is a label, so that it is never wrapped.
+    yield from _section("Earlier outputs kept as", (Line(label=f"  {path}") for path in kept))
+    yield from _section("Written", (Line(label=f"  {path}") for path in written))
+
+
+def fit_lines(columns: Columns, fits: Sequence[Fit]) -> Iterator[Line]:
+    using = f" from {series(columns.using)}" if columns.using else ""
+    for fit in fits:
+        odd = fit.before.rows - fit.after.rows
+        sentences = (
+            f"Learnt {columns.target}{using} on {count(fit.before.rows, 'row')}"
+            + (f", leaving out {odd:,} that differ from the rest." if odd else "."),
+            f"On rows it had not seen, R squared is {fit.after.r_squared:.3f} and the typical "
+            f"difference is {money(fit.after.typical_error, fit.currency)}.",
+            *fit.sensitivity.statements,
+        )
+        yield from _section(f"Model {fit.currency}".strip(), map(_item, sentences))
+
+
+def population_lines(population: Population) -> Iterator[Line]:
+    hidden = f", {population.hidden:,} of them hidden" if population.hidden else ""
+    read = [*map(_source, population.sources), f"{count(population.records, 'record')}{hidden}."]
+    yield from _section("Read", map(_item, (*read, *population.sum_checks)))
+    columns = (
+        (one.name, one.kind, series(money(total, name) for name, total in one.totals.items()))
+        for one in population.columns
+    )
+    yield from _section("Columns", _table(columns))
+    aside = population.set_aside
+    listed = [(_place(population, row.source, row.row), row.why) for row in aside[:MOST_LISTED]]
+    more = [("", f"and {len(aside) - len(listed):,} more; --json lists all")]
+    yield from _section("Set aside", _table(listed + more * (len(aside) > len(listed))))
+
+
+def table_lines(title: str, table: pd.DataFrame) -> Iterator[Line]:
+    table = table.reset_index(drop=table.index.name is None)
+    headings = tuple(str(name).replace("_", " ") for name in table.columns)
+    cells = table.map(lambda cell: number(cell) if isinstance(cell, float) else str(cell))
+    return _section(title, _table([headings, *cells.itertuples(index=False)]))
+
+
+def _section(title: str, lines: Iterable[Line]) -> Iterator[Line]:
+    if body := list(lines):
+        yield from (Line(title, tone="heading"), *body, Line())
+
+
+def _item(text: str) -> Line:
+    return Line(text, "  ")
+
+
+def _table(rows: Iterable[Sequence[str]]) -> list[Line]:
+    rows = list(rows)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [Line(row[-1], "  ".join(["", *map(str.ljust, row[:-1], widths), ""])) for row in rows]
+
+
+def _source(source: Source) -> str:
+    sheet = f", sheet {source.sheet!r}" if source.sheet else ""
+    name = source.path.name if source.path else "A table"
+    return f"{name}{sheet}, headings in row {source.header_row}. SHA-256 {source.sha256}"
+
+
+def _place(population: Population, source: int, row: int) -> str:
+    sources = population.sources
+    files = [each.path.name if each.path else "" for each in sources]
+    telling = [names for names in (files, [each.sheet for each in sources]) if len(set(names)) > 1]
+    return " ".join([*(str(names[source]) for names in telling), f"row {row}"])
+
+
+def _tie_out(findings: Findings) -> Iterator[Line]:
+    yield from map(_item, map(_account, findings.accounts))
+    if aside := sum(each.rows for each in findings.population.set_aside):
+        yield _item(f"Set aside: {count(aside, 'row')} of titles, totals and the like.")
+
+
+def _account(account: Account) -> str:
+    parts = {"reference": account.reference, "tested": account.tested, "unscored": account.unscored}
+    sums = " + ".join(f"{of.rows:,} {name} ({money(of.amount)})" for name, of in parts.items())
+    whole = money(account.records.amount, account.currency)
+    agrees = account.control_difference is not None and not round(account.control_difference, 2)
+    control = " This agrees with the control total." if agrees else ""
+    return f"{count(account.records.rows, 'record')} ({whole}) = {sums}.{control}"
+
+
+def _top(findings: Findings) -> Iterator[Line]:
+    top = findings.flagged.head(TOP_FINDINGS)
+    places = findings.places.loc[top.index, ["source", "row"]].itertuples(index=False)
+    rows = [
+        (
+            row.priority,
+            _place(findings.population, *place),
+            ("Marked normal. " if row.role == "reference" else "") + _clipped(row.reason),
+        )
+        for row, place in zip(top.itertuples(), places, strict=True)
+    ]
+    for line, priority in zip(_table(rows), top["priority"], strict=True):
+        yield Line(line.text, line.label, priority)
+    if more := len(findings.flagged) - len(top):
+        yield _item(f"and {more:,} more in the workbook.")
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= LONGEST_REASON else text[:LONGEST_REASON] + "..."
+
+
+def _checks(checks: Sequence[Check]) -> Iterator[Line]:
+    yield from _table((check.title, check.summary) for check in checks if check.patterns)
+    quiet = sum(check.ran and not check.patterns for check in checks)
+    skipped = sum(not check.ran for check in checks)
+    yield _item(f"{count(quiet, 'test')} listed nothing, and {skipped} did not apply.")

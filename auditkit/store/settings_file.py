@@ -1,0 +1,93 @@
+"""Settings as TOML: what every run records, and what `--settings` reads back."""
+
+import json
+import tomllib
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from auditkit.errors import InputError
+from auditkit.settings import TAKES, Settings, changed, overlay, parse_settings
+
+FORMAT = 1
+FILES = ("reference", "reviewed")
+
+
+def settings_text(settings: Settings) -> str:
+    """TOML that repeats a run. What cannot be written down, such as a DataFrame, is named."""
+    written: dict[str, Any] = {"format": FORMAT}
+    comments = []
+    for name, value in changed(settings).items():
+        if name in FILES and isinstance(value, str | tuple):
+            value = _forwardable(value) if isinstance(value, str) else [*map(_forwardable, value)]
+        if _is_plain(value):
+            written[name] = value
+        else:
+            comments.append(f"# {name} was a Python {type(value).__name__}, so is not recorded.\n")
+    return "".join(comments) + tomli_w.dumps(written)
+
+
+def with_settings_file(
+    path: str | PathLike[str] | None, options: dict[str, Any], command: str, ledgers: Iterable[Path]
+) -> dict[str, Any]:
+    """`options` over the file's. One file serves every command: each takes the lines it knows."""
+    saved = {} if path is None else load_settings(Path(path), ledgers)
+    return overlay({name: saved[name] for name in TAKES[command] if name in saved}, options)
+
+
+def load_settings(path: Path, ledgers: Iterable[Path] = ()) -> dict[str, Any]:
+    """The options in a settings file, or those recorded in an earlier run's JSON.
+
+    A file that they name is looked for here, then beside `path`, then beside the ledgers.
+    """
+    options = {name.replace("-", "_").casefold(): value for name, value in _parsed(path).items()}
+    version = options.pop("format", FORMAT)
+    if version != FORMAT:
+        raise InputError(
+            f"{path} has settings format {version!r}, and this auditkit reads format {FORMAT}. "
+            "Upgrade auditkit, or correct the 'format' line."
+        )
+    try:
+        settings = parse_settings(options)
+    except InputError as error:
+        raise InputError(f"In {path}: {error}") from None
+    folders = [Path(), path.parent, *(ledger.parent for ledger in ledgers)]
+    if settings.reference:
+        options["reference"] = [_located(name, folders) for name in settings.reference]
+    if settings.reviewed:
+        options["reviewed"] = _located(settings.reviewed, folders)
+    return options
+
+
+def _parsed(path: Path) -> dict[str, Any]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(json.loads(text)["settings"] if path.suffix == ".json" else text)
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Check the --settings path."
+        ) from None
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path} does not hold settings: {error}. Give an earlier run's .audit.json, or a "
+            'UTF-8 file with lines such as target = "Amount".'
+        ) from None
+
+
+def _forwardable(file: str) -> str:
+    """Reports get forwarded, so they name no folder outside the working one."""
+    path, here = Path(file).absolute(), Path.cwd()
+    return path.relative_to(here).as_posix() if path.is_relative_to(here) else path.name
+
+
+def _located(name: str, folders: list[Path]) -> str:
+    return next((str(folder / name) for folder in folders if (folder / name).exists()), name)
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, dict | list | tuple):
+        return all(map(_is_plain, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str | int | float)

@@ -1,0 +1,187 @@
+import json
+import runpy
+import subprocess
+import sys
+from decimal import Decimal
+from pathlib import Path
+
+import openpyxl
+import pytest
+from supplies import COLUMNS, FLAGS, PADDED, command, saved, strict_json, supplies
+
+import auditkit
+from auditkit import InputError
+
+DOCS = Path(__file__).parents[2] / "docs"
+OUTPUTS = ["ledger.audit.html", "ledger.audit.json", "ledger.audit.xlsx"]
+
+
+@pytest.fixture
+def ledger(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return saved(supplies(), tmp_path / "ledger.csv")
+
+
+def findings(folder="reports"):
+    return strict_json(Path(folder, "ledger.audit.json"))
+
+
+def review(path, statuses):
+    """Fill in the status of the findings with these invoices, as a reviewer would."""
+    book = openpyxl.load_workbook(path)
+    rows = list(book["Findings"].iter_rows())
+    headings = next(
+        [cell.value for cell in row] for row in rows if "Status" in [c.value for c in row]
+    )
+    for row in rows:
+        if status := statuses.get(row[headings.index("Invoice")].value):
+            row[headings.index("Status")].value = status
+    book.save(path)
+
+
+def test_run_with_no_options_prints_its_choices_and_writes_three_files(ledger):
+    before = ledger.read_bytes()
+
+    printed = command("run", ledger).stdout
+
+    assert sorted(path.name for path in Path("reports").iterdir()) == OUTPUTS
+    assert ledger.read_bytes() == before
+    order = ["--normal", "--target", "--using", "Top findings", "row 105", "ledger.audit.xlsx"]
+    assert [printed.index(words) for words in order] == sorted(map(printed.index, order))
+
+
+def test_the_json_has_the_published_shape_and_only_the_shared_columns(ledger):
+    command("run", ledger, *FLAGS)
+
+    report, inspected = findings(), json.loads(command("inspect", ledger, "--json").stdout)
+
+    assert report["population"] == inspected == auditkit.inspect(ledger)
+    assert (inspected["sheet"], inspected["header_row"], inspected["records"]) == (None, 1, 600)
+    total = sum(Decimal(f"{amount:.2f}") for amount in supplies()["Amount"])
+    assert {"name": "Amount", "kind": "number", "total": str(total)} in inspected["columns"]
+    worst = report["flagged"][0]
+    assert {row["row"] for row in report["flagged"][:3]} == {at + 2 for at in PADDED}
+    assert worst["recorded"] == supplies()["Amount"][worst["row"] - 2] == worst["cells"]["Amount"]
+    assert worst["expected"] == pytest.approx(worst["recorded"] / 2, rel=0.1)
+    for name in OUTPUTS[:2]:
+        text = Path("reports", name).read_text(encoding="utf-8")
+        assert "private remark" not in text and str(ledger.parent) not in text
+
+
+def test_the_recorded_settings_repeat_the_run(ledger):
+    command("run", ledger, "--seed", 4, "--materiality", 20)
+
+    command("run", ledger, "--settings", "reports/ledger.audit.json", "--out", "again")
+
+    assert findings("again")["flagged"] == findings()["flagged"]
+    assert findings("again")["settings"] == findings()["settings"]
+    assert 'target = "Amount"' in findings()["settings"]
+
+
+def test_fail_on_looks_at_tested_rows_only(ledger):
+    command("run", ledger, *FLAGS, "--fail-on", "high", status=1)
+    saved(supplies(padded=[8]), ledger)
+
+    command("run", ledger, *FLAGS, "--fail-on", "medium", "--min-score", 8)
+
+    assert findings()["counts"][1]["high"] == 1
+
+
+def test_fit_then_score(ledger):
+    assert (
+        "Learnt Amount from Quantity and Item"
+        in command("fit", ledger, *FLAGS, "--save", "m").stdout
+    )
+    saved(supplies(seed=2).assign(Item="Unheard of"), ledger)
+
+    assert command("score", "m", ledger).stdout.startswith("Warning: ")
+
+    assert findings()["counts"][0]["scored"] == 600
+
+
+def test_the_demo_and_compare_run(ledger):
+    assert "high" in command("demo").stdout
+    assert "boosting" in command("compare", ledger, *FLAGS).stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["run", "ledgre.csv"], "ledger.csv"),
+        (["run", "ledger.csv", "--target", "Amont"], "Did you mean 'Amount'"),
+        (["run", "ledger.csv", "--normal", "Status=Fine"], "'OK'"),
+        (["run", "ledger.csv", "--normal", "Invoice=S0-000001"], "row"),
+        (["run", "ledger.csv", "--normal", "Status=OK", "--normal", "Item=1"], "more than once"),
+        (["run", "ledger.csv", "--control-total", "lots"], "--control-total"),
+        (["run", "ledger.csv", "--out", "ledger.csv"], "not a folder"),
+        (["run", "ledger.csv", "--settings", "none.toml"], "none.toml"),
+        (["run", "ledger.csv", "--reference", "none.csv"], "none.csv"),
+        (["run", "ledger.csv", "--reviewed", "ledger.csv"], "--reviewed"),
+        (["fit", "ledger.csv", "--save", "ledger.csv"], "is an input"),
+        (["score", "ledger.csv", "ledger.csv"], "ledger.csv"),
+    ],
+)
+def test_bad_input_gets_one_message_and_writes_nothing(ledger, words, message):
+    refused = command(*words, status=2)
+
+    assert message in refused.stderr and not refused.stdout
+    assert list(Path().iterdir()) == [Path("ledger.csv")]
+
+
+def test_ledger_text_cannot_steer_the_terminal(ledger):
+    hostile = "\x1b]0;title\x07\x1b[2J[red]Toner\r\nWritten\u202e"
+    saved(supplies().replace({"Item": {f"Item {n}": f"{hostile}{n}" for n in range(8)}}), ledger)
+
+    printed = command("run", ledger, *FLAGS, "--objective", hostile).stdout
+
+    assert "[red]Toner" in printed and printed.splitlines().count("Written") == 1
+    assert not set(printed) & set("\x1b\x07\r\u202e")
+
+
+def test_errors_leave_the_reference_and_explained_rows_join_it_on_request(ledger):
+    saved(supplies(padded=[7, 8]), ledger)
+    command("run", ledger, *FLAGS)
+    review("reports/ledger.audit.xlsx", {"S0-000008": "Error", "S0-000007": "Explained"})
+    saved(supplies(padded=[7, 8])[::-1], ledger)
+
+    def noted():
+        flagged = findings()["flagged"]
+        return {
+            row["cells"]["Invoice"]: (row["role"], row["status"])
+            for row in flagged
+            if row["status"]
+        }
+
+    assert "kept as" in command("run", ledger, *FLAGS).stdout
+    assert noted() == {"S0-000008": ("tested", "Error"), "S0-000007": ("tested", "Explained")}
+    assert findings()["fits"][0]["before"]["rows"] == 299
+
+    command("run", ledger, *FLAGS, "--trust-explained", "--chunk-rows", 250)
+    assert noted() == {"S0-000008": ("tested", "Error"), "S0-000007": ("reference", "Explained")}
+
+
+def test_to_excel_keeps_notes_and_never_replaces_the_input(tmp_path):
+    ledger = saved(supplies(), tmp_path / "ledger.xlsx")
+    result = auditkit.audit(ledger, **COLUMNS)
+    path = result.to_excel(tmp_path / "out" / "paper.xlsx")
+    review(path, {"S0-000007": "Explained"})
+
+    result.to_excel(path)
+
+    again = auditkit.audit(ledger, reviewed=path, **COLUMNS)
+    assert again.findings.review.records("Explained") == [7]
+    for write in (result.to_excel, result.to_html, result.to_json):
+        with pytest.raises(InputError, match="is an input"):
+            write(ledger)
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys, auditkit.cli; print({'numpy', 'pandas'} & set(sys.modules))"
+
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_the_command_reference_is_current():
+    made = runpy.run_path(str(DOCS / "make_commands.py"))["page"]()
+
+    assert (DOCS / "commands.md").read_text(encoding="utf-8") == made, "Run docs/make_commands.py"
