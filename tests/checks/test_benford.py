@@ -79,9 +79,9 @@ def test_each_currency_is_tested_alone():
 
 
 def test_corporate_payments_agree_with_benford_py(data):
-    # benford_py 0.5.0: first_digits(amounts of 10 or more, digs=1 and 2, decimals=2, MAD=True).
+    # benford_py 0.5.0: first_digits on the amounts of 10 or more, in whole cents.
     table = pd.read_csv(data / "ledgers" / "corporate_payments.csv.gz", usecols=["Amount"])
     checks = all_checks(table, tests="benford")
-    assert float(checks["benford"].parameters["MAD"]) == pytest.approx(0.014640, abs=5e-6)
-    assert float(checks["benford-two"].parameters["MAD"]) == pytest.approx(0.002430, abs=5e-6)
+    assert float(checks["benford"].parameters["MAD"]) == pytest.approx(0.014642, abs=1e-6)
+    assert float(checks["benford-two"].parameters["MAD"]) == pytest.approx(0.002430, abs=1e-6)
     assert "nonconformity" in checks["benford-two"].summary

@@ -188,3 +188,9 @@ def test_two_numbers_that_were_both_issued_are_no_slip_but_a_taken_number_is():
     table.loc[[124, 142], ["Vendor", "Amount"]] = ("Acme", 731)
     slip = table.iloc[[213]].assign(Invoice="INV-10231")
     assert found("near-duplicates", joined(table, slip)) == [[213, 400]]
+
+
+def test_invoices_that_share_only_one_line_are_no_near_duplicates():
+    lines = [("INV-10482", 731), ("INV-10482", 20), ("INV-14082", 731), ("INV-14082", 55)]
+    table = payments(*[("Acme", number, "2025-03-03", amount) for number, amount in lines])
+    assert found("near-duplicates", table) == []

@@ -105,3 +105,9 @@ def test_the_weekend_can_be_named():
     base = ordinary().assign(Date=lambda table: table["Date"] - pd.Timedelta(days=1))
     table = with_dates("2025-03-07", "2025-03-09", base=base)
     assert found("weekend", table, test_params="weekend=Fri,Sat") == [[0]]
+
+
+def test_a_business_that_works_most_holidays_may_close_at_christmas():
+    base = ordinary(6000)
+    table = with_dates("2025-12-25", base=base[base["Date"] != "2025-12-25"])
+    assert found("weekend", table, country="US") == [[0]]

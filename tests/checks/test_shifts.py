@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from pattern_ledgers import groups, judge, named_check, priced
@@ -32,10 +34,7 @@ def test_a_price_rise_is_one_finding_and_a_padded_row_within_it_stays_alone():
 def test_a_rise_in_every_price_is_one_shift_not_one_for_each_item():
     table = priced()
     (shift,) = shifts(raised(table, table["Date"] >= "2025-10-06"))
-    assert (
-        shift.label == "Amount up 61% from 2025-10-06"
-        or shift.label == "Amount up 60% from 2025-10-06"
-    )
+    assert re.fullmatch(r"Amount up 6[01]% from 2025-10-06", shift.label)
 
 
 def test_two_causes_are_two_shifts_with_or_without_dates():

@@ -68,6 +68,8 @@ def _close_in_time(entries: Entries, at: np.ndarray, numbers: pd.Series) -> Iter
     pair = _neighbours(entries, at)
     if not len(pair):
         return
+    total = _document_totals(entries)
+    pair = pair[total[at[pair]] == total[at[pair + 1]]]
     first, second, day = at[pair], at[pair + 1], entries.day
     issued = issued_in(entries)
     may_slip = (issued[first] == BLANK) | (issued[first] != issued[second])
@@ -81,6 +83,13 @@ def _close_in_time(entries: Entries, at: np.ndarray, numbers: pd.Series) -> Iter
             yield Pair(first[n], second[n], f"The numbers differ {how}.", 0)
         elif twice[n] and ones[n] != others[n] and not in_one_batch(ones[n], others[n]):
             yield Pair(first[n], second[n], "It has no other row of this amount.", 1)
+
+
+def _document_totals(entries: Entries) -> np.ndarray:
+    """For each row, the sum of its document's distinct amounts. One shared line is no match."""
+    document = joint_ids(entries.party, entries.document)
+    shares = entries.units * entries.shared(standing) / sizes(joint_ids(document, entries.units))
+    return np.rint(np.bincount(document, weights=shares))[document]
 
 
 def _neighbours(entries: Entries, at: np.ndarray) -> np.ndarray:

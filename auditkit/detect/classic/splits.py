@@ -44,7 +44,7 @@ def run(entries: Entries) -> Outcome:
         group[listed],
         entries.units[at[listed]],
         lambda members: _describe(entries, members),
-        (sets["days"] > 1).to_numpy()[group[listed]],
+        ((sets["days"] > 1) + 2 * (sets["parts"] > FEW_PARTS)).to_numpy()[group[listed]],
     )
     routine = len(np.unique(group[~listed & entries.tested[at]]))
     summary = listing.summary("possible split purchase") + quiet_note(
@@ -60,13 +60,12 @@ def _parts(
 ) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
     """The rows of purchases that could be parts, each row's purchase, and those purchases.
 
-    The lines of one document are one purchase. Purchases come in order of party and day.
+    Purchases come in order of party and day.
     """
     by = entries.parameters.split_by
     names = [] if by is None else [find_name(by, entries.table.columns, "column")]
     party = entries.agreeing(at, names, entries.party[at])
-    document = np.where(entries.document[at] == BLANK, -1 - at, entries.document[at])
-    purchase = joint_ids(party, entries.day[at], document)
+    purchase = joint_ids(party, _purchases(entries, at))
     total = np.bincount(purchase, weights=entries.units[at])[purchase]
     fits = (total <= most) & (total >= entries.parameters.split_part * most)
     at, purchase = at[fits], purchase[fits]
@@ -74,6 +73,12 @@ def _parts(
         {"party": party[fits], "day": entries.day[at], "units": total[fits]}, index=purchase
     )
     return at, purchase, parts[~parts.index.duplicated()].sort_values(["party", "day"])
+
+
+def _purchases(entries: Entries, at: np.ndarray) -> np.ndarray:
+    """The lines of one document on one day are one purchase."""
+    document = entries.document[at]
+    return joint_ids(entries.day[at], np.where(document == BLANK, -1 - at, document))
 
 
 def _join(parts: pd.DataFrame, most: int, days: int) -> np.ndarray:
@@ -135,9 +140,10 @@ def _as_large(parts: pd.DataFrame, party: np.ndarray, share: np.ndarray, most: i
 
 
 def _describe(entries: Entries, members: np.ndarray) -> str:
-    units, first = entries.units[members], members[0]
-    what = f"{len(members):,} rows"
-    if len(members) <= FEW_PARTS:
+    first = members[0]
+    units = np.bincount(_purchases(entries, members), weights=entries.units[members])
+    what = f"{len(units):,} purchases"
+    if len(units) <= FEW_PARTS:
         what = series(money(part / UNITS) for part in units)
     sentence = (
         f"{what}{when(entries.day[members])} each need no approval at a limit of "

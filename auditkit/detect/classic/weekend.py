@@ -16,6 +16,7 @@ HOLIDAY = len(WEEKDAYS)  # an eighth kind of day
 FEWEST_DATES = 4  # before a kind of day counts as worked
 BUSY = 0.25  # of a working day's rows make a kind of day a worked one
 STEADY, STEADY_VOLUME = 0.75, 0.03  # as does this share of its dates, with this much of the rows
+CLOSED = 0.1  # with no more than this share of a working day's rows, a holiday was not worked
 PARTY_DATES, PARTY_STEADY = 8, 0.5  # the same for one party, such as a branch that opens Sundays
 BATCH = 0.2  # a day of the month with this share of the rows is a batch date
 RECURRING_MONTHS = 3
@@ -30,8 +31,7 @@ def run(entries: Entries) -> Outcome:
     day, weekend = entries.day[at], _weekend(entries)
     calendar = _calendar(day, entries.settings.country)
     worked = _worked(calendar, weekend)
-    off = np.isin(calendar["kind"], [kind for kind in (*weekend, HOLIDAY) if kind not in worked])
-    at = at[np.isin(day, calendar.index[off])]
+    at = at[np.isin(day, _days_off(calendar, weekend, worked))]
     routine = _party_works(entries, at, calendar) | _scheduled(entries, at, day)
     passed_over, at = int(entries.tested[at[routine]].sum()), at[~routine & entries.tested[at]]
 
@@ -46,7 +46,7 @@ def run(entries: Entries) -> Outcome:
     listing = list_groups(entries, at, entries.day[at], entries.units[at], describe)
     summary = listing.summary("day off with postings", "days off with postings")
     if worked:
-        names = series((*WEEKDAYS, "public holiday")[kind] + "s" for kind in worked)
+        names = series((*WEEKDAYS, "most public holiday")[kind] + "s" for kind in worked)
         summary += f" Rows on {names} are usual in this ledger, so they are not listed."
     summary += quiet_note(passed_over, "row", "on a party's usual day or a monthly schedule")
     parameters = {
@@ -85,12 +85,24 @@ def _calendar(day: np.ndarray, country: str | None) -> pd.DataFrame:
     )
 
 
+def _working_day(calendar: pd.DataFrame, weekend: tuple[int, ...]) -> float:
+    """The mean number of rows on a working day."""
+    rows = calendar["rows"][calendar["covered"] & ~calendar["kind"].isin((*weekend, HOLIDAY))]
+    return float(rows.mean()) if len(rows) else 0.0
+
+
+def _days_off(calendar: pd.DataFrame, weekend: tuple[int, ...], worked: list[int]) -> pd.Index:
+    """A business that works on most holidays may still close on some."""
+    closed = np.isin((calendar.index + THURSDAY) % 7, list(set(weekend) - set(worked)))
+    still = calendar["rows"] <= CLOSED * _working_day(calendar, weekend)
+    off = (calendar["kind"] == HOLIDAY) & (still | (HOLIDAY not in worked))
+    return calendar.index[closed | off]
+
+
 def _worked(calendar: pd.DataFrame, weekend: tuple[int, ...]) -> list[int]:
     """The kinds of day off on which this ledger usually has rows."""
-    covered = calendar[calendar["covered"]]
+    covered, usual = calendar[calendar["covered"]], _working_day(calendar, weekend)
     kinds, rows = covered["kind"].to_numpy(), covered["rows"].to_numpy()
-    working = rows[~np.isin(kinds, (*weekend, HOLIDAY))]
-    usual = working.mean() if len(working) else 0.0
     worked = []
     for kind in (*weekend, HOLIDAY):
         on_kind = rows[kinds == kind]

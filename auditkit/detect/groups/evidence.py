@@ -15,8 +15,9 @@ FEWEST_ROWS = 3  # with fewer, one wild row is the whole party
 SOLID_ROWS = 10  # parties with so many rows show how honest parties differ
 FEWEST_BEYOND = 8  # a quantile is used only with so many parties beyond it
 QUANTILES = (0.5, 0.75, 0.9)  # real parties have heavy tails, which the median alone would miss
-POOLED_ROWS = 10  # the weight of the pooled variance beside a party's own
+POOLED_ROWS = 20  # the weight of the pooled variance beside a party's own
 LEAST_BETWEEN = 0.05  # honest parties are taken to differ by at least this many row spreads
+ABOVE_WEIGHT = 0.8  # the share of false alarms spent on parties above, the commoner risk
 QUANTILE_EFFICIENCY = 0.6  # the degrees of freedom that each party adds
 
 
@@ -33,7 +34,8 @@ def weigh(sums: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     between = _between(level[solid], chance[solid])
     distance[enough] = level / np.sqrt(chance + between**2)
     freedom = np.minimum(rows - 1 + POOLED_ROWS, max(QUANTILE_EFFICIENCY * solid.sum(), 1))
-    p_value[enough] = 2 * special.stdtr(freedom, -np.abs(distance[enough]))
+    side = np.where(level > 0, ABOVE_WEIGHT, 1 - ABOVE_WEIGHT)
+    p_value[enough] = np.minimum(special.stdtr(freedom, -np.abs(distance[enough])) / side, 1)
     return distance, p_value
 
 
