@@ -66,7 +66,8 @@ def _likely_balances(
 
 
 def _fitted(sample: Sample, head: pd.DataFrame, bare: Relation) -> tuple[float, Relation]:
-    opened = Sample({**sample.values, PREVIOUS: opening_balances(bare, head)})
+    terms = {name: np.nan_to_num(v) for name, v in sample.values.items() if name != bare.result}
+    opened = Sample({**sample.values, **terms, PREVIOUS: opening_balances(bare, head)})
     relation = opened.with_missing_terms(replace(bare, tolerance=0.01001))
     return (opened.share(relation) if relation.terms else 0.0), relation
 
