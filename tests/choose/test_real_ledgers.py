@@ -46,6 +46,6 @@ def test_exports(data):
     for name, about in expected.items():
         if "amount" in about:
             ledger, columns = chosen(data / "exports" / name)
-            before_tax = "Net" if about["amount"] == "Gross" else about["amount"]
-            assert columns.target == (ledger.net or before_tax), name
+            amount = {"Gross": "Net", "Debit": "Amount"}.get(about["amount"], about["amount"])
+            assert columns.target == (ledger.net or amount), name
             assert columns.date is not None, name
