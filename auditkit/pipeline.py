@@ -7,7 +7,7 @@ import pandas as pd
 
 from auditkit.detect.classic import check_tests
 from auditkit.detect.detector import Detector
-from auditkit.job.basis import model_basis, own_basis
+from auditkit.job.basis import kinds_of, model_basis, own_basis
 from auditkit.job.chunks import Progress, silent
 from auditkit.job.control import typed_totals
 from auditkit.job.opening import open_ledger
@@ -61,7 +61,7 @@ def score(
 ) -> Outcome:
     """Test a ledger with a model that was learnt earlier, here or on a Dask `client`."""
     _check(settings)
-    chunks = open_ledger(source, settings, progress, detector.kinds, client)
+    chunks = open_ledger(source, settings, progress, kinds_of(detector), client)
     review = find_review(chunks, settings, replaced_workbooks(out, chunks, settings))
     basis = with_top(model_basis(chunks, detector, settings, review), chunks, settings.top)
     return Outcome(chunks, basis, settings, review, progress, learnt=False)

@@ -13,7 +13,6 @@ from auditkit.api.options import settings_for
 from auditkit.api.result import Result
 from auditkit.job.preview import read_only
 from auditkit.render.json_report import population_json
-from auditkit.store.model_file import load_model
 
 __all__ = ["Model", "Result", "audit", "compare", "fit", "inspect", "load"]
 
@@ -38,6 +37,8 @@ def fit(table: Any, target: Any = None, using: Any = None, **options: Any) -> Mo
 
 def load(path: str | PathLike[str]) -> Model:
     """Open a saved model. The file holds no code."""
+    from auditkit.store.model_file import load_model
+
     return Model(load_model(Path(path).expanduser()))
 
 

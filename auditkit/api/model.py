@@ -10,7 +10,6 @@ from auditkit import pipeline
 from auditkit.api.options import options_for
 from auditkit.api.result import Fitted, Result
 from auditkit.detect.detector import Detector
-from auditkit.job.basis import with_thresholds
 from auditkit.job.outcome import Outcome
 from auditkit.job.writing import write_model
 from auditkit.records.columns import Columns
@@ -42,7 +41,7 @@ class Model(Fitted):
         """Test a DataFrame, a Dask DataFrame or files. Thresholds stay as learnt unless given."""
         options = options_for("score", table, options)
         settings = parse_settings(options, "score")
-        detector = with_thresholds(self._detector, settings, options)
+        detector = self._detector.with_thresholds(settings, options)
         return Result(pipeline.score(detector, table, settings))
 
     def save(self, path: str | PathLike[str]) -> Path:

@@ -109,13 +109,12 @@ def score(
     The model's thresholds apply unless you give others.
     """
     from auditkit import pipeline
-    from auditkit.job.basis import with_thresholds
     from auditkit.job.writing import write_all
     from auditkit.store.model_file import load_model
 
     given = with_settings_file(given.pop("settings"), given, "score", ledgers)
     settings = parse_settings(given, "score")
-    detector = with_thresholds(load_model(model), settings, given)
+    detector = load_model(model).with_thresholds(settings, given)
     with ProgressLine() as progress, ExitStack() as stack:
         client = None
         if scheduler:

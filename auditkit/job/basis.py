@@ -1,6 +1,5 @@
 """What a ledger is tested against: its own normal rows, or a saved model."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -56,8 +55,13 @@ def model_basis(chunks: Chunks, detector: Detector, settings: Settings, review: 
     return Basis(examiner, f"a model learnt from {learnt}", chunks.head.choices, later=True)
 
 
-def with_thresholds(detector: Detector, settings: Settings, given: Mapping[str, Any]) -> Detector:
-    return detector.with_thresholds(settings)
+def kinds_of(detector: Detector) -> dict[str, Any]:
+    """The kinds that a later file should be read with."""
+    columns = detector.columns
+    kinds = {name: "number" for relation in columns.relations for name in relation.columns}
+    parts = {columns.party: "code", columns.document: "code", columns.currency: "code"}
+    parts[columns.date] = "date"
+    return kinds | {name: kind for name, kind in parts.items() if name} | detector.kinds
 
 
 def tested_roles(chunks: Chunks, settings: Settings, review: Review) -> Roles:

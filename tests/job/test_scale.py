@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from auditkit.store.model_file import load_model
 from supplies import COLUMNS, FLAGS, command, saved, strict_json, supplies
 
 import auditkit
@@ -14,6 +13,7 @@ from auditkit.detect.summary import part
 from auditkit.job import opening
 from auditkit.records.findings import RESULT_COLUMNS
 from auditkit.settings import Settings
+from auditkit.store.model_file import load_model
 
 ROWS = 3000
 SAME = ("headline", "warnings", "tie_out", "counts", "histograms", "known", "unscored")
