@@ -25,7 +25,6 @@ __all__ = ["read_amount", "read_chunks", "read_ledger"]
 Files = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 CHUNK_ROWS = 200_000
-PARTS = re.compile(r"[^._].*\.(?:parquet|pq|[ct]sv(?:\.gz)?)", re.IGNORECASE)
 
 
 def read_ledger(
@@ -86,19 +85,10 @@ def read_chunks(
 
 
 def _paths(source: Files) -> list[Path]:
-    """The files named, with a folder standing for its CSV and Parquet parts."""
-    named = [Path(one) for one in ([source] if isinstance(source, str | PathLike) else source)]
-    paths = []
-    for path in named:
-        parts = (part for part in path.rglob("*") if PARTS.fullmatch(part.name) and part.is_file())
-        paths += sorted(parts, key=_natural_order) if path.is_dir() else [path]
+    paths = [Path(one) for one in ([source] if isinstance(source, str | PathLike) else source)]
     if not paths:
-        raise InputError("There is no ledger file there. Name a workbook, a CSV or a Parquet file.")
+        raise InputError("No ledger was given. Name a workbook, a CSV or a Parquet file.")
     return paths
-
-
-def _natural_order(path: Path) -> list[str]:
-    return [piece.zfill(20) for piece in re.split(r"(\d+)", str(path))]
 
 
 def _name(paths: list[Path]) -> str:

@@ -18,7 +18,7 @@ CURRENCY_CODES = (
 SIGNS = {"£": "GBP", "€": "EUR", "US$": "USD", "₹": "INR", "ZŁ": "PLN", "KČ": "CZK"}
 SIGNS |= {"C$": "CAD", "CA$": "CAD", "A$": "AUD", "AU$": "AUD", "NZ$": "NZD", "R$": "BRL"}
 CURRENCY_SIGN = r"(?:US|CA?|AU?|NZ|HK|MX|R|S)?\$|[£€¥₹₩₪₫₱₺₽₴₦฿]"
-CURRENCY = rf"{CURRENCY_SIGN}|{CURRENCY_CODES}|kr\.?|S?Fr\.|Rs\.?|zł|Kč"
+CURRENCY = rf"{CURRENCY_SIGN}|{CURRENCY_CODES}|kr\.?|S?Fr\.|Rs\.?|\bR |zł|Kč"
 UNIT = r"%|kg|km|kWh|lbs?|gal|h|hrs?|hours?|days?|pcs|ea|units?"
 
 MINUS = "-−–—"
@@ -44,7 +44,7 @@ NIL = rf"^(?:{CURRENCY})? *[{MINUS}] *(?:{CURRENCY})?$"  # how accounting format
 class Affix(NamedTuple):
     """What the characters around the digits say."""
 
-    sign: float  # NaN if they make no sense
+    factor: float  # -1 for a negative; NaN if they make no sense
     currency: str
     unit: str
 
@@ -62,7 +62,8 @@ class Amounts:
 
 def currency_name(written: str) -> str:
     """The ISO code for a sign that has only one, otherwise the sign itself."""
-    return SIGNS.get(written.upper(), written.upper())
+    name = written.strip().upper()
+    return SIGNS.get(name, name)
 
 
 def read_affix(affix: str) -> Affix:
@@ -73,8 +74,9 @@ def read_affix(affix: str) -> Affix:
     minuses = sum(map(rest.count, MINUS))
     negative = minuses or "(" in rest or "cr" in rest
     senseless = minuses > 1 or rest.count("(") != rest.count(")")
+    size = 0.01 if "%" in rest else 1.0  # as a spreadsheet stores it
     return Affix(
-        np.nan if senseless else -1.0 if negative else 1.0,
+        np.nan if senseless else -size if negative else size,
         currency_name(currency[0]) if currency else "",
         unit[0].rstrip("s") if unit else "",
     )
@@ -114,9 +116,9 @@ def read_amounts(text: pa.Array, candidates: np.ndarray) -> Amounts:
         before, digits, after = (parts.field(name) for name in "abc")
         bar = pa.scalar("|", before.type)
         affixes = each_distinct(pc.binary_join_element_wise(before, after, bar), read_affix, object)
-        sign = affixes[:, 0].astype(float)
-        with_point[dressed] = sign * _magnitudes(digits, WITH_POINT, ".")
-        with_comma[dressed] = sign * _magnitudes(digits, WITH_COMMA, ",")
+        factor = affixes[:, 0].astype(float)
+        with_point[dressed] = factor * _magnitudes(digits, WITH_POINT, ".")
+        with_comma[dressed] = factor * _magnitudes(digits, WITH_COMMA, ",")
         currency[dressed], unit[dressed] = affixes[:, 1], affixes[:, 2]
     return Amounts(with_point, with_comma, currency, unit, dressed)
 

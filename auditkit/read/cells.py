@@ -48,6 +48,11 @@ class Values:
         return matches(self.text, ERROR)
 
     @cached_property
+    def blank(self) -> np.ndarray:
+        no_text = pc.binary_length(self.text).to_numpy() == 0
+        return no_text & np.isnan(self.number) & np.isnat(self.date)
+
+    @cached_property
     def shape(self) -> np.ndarray:
         shape = np.zeros(len(self.text), dtype=np.int8)
         left = np.flatnonzero(pc.binary_length(self.text).to_numpy())

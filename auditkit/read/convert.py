@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from auditkit.read.amounts import NIL
 from auditkit.read.cells import NO_STORED_VALUE, Cells, Shape
@@ -25,7 +24,7 @@ class Converted:
 
 def to_text(cells: Cells) -> Converted:
     labels, error = cells.values.labels, cells.values.error
-    missing = (error | (pc.binary_length(labels).to_numpy() == 0))[cells.codes]
+    missing = (error | cells.values.blank)[cells.codes]
     text = labels.take(pa.array(cells.codes, mask=missing))
     return Converted(pd.array(text, dtype="str"), error[cells.codes])
 

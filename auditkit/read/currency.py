@@ -32,7 +32,6 @@ HEADINGS = {
     "monnaie",
     "moneda",
     "moeda",
-    "valuta",
 }
 FOREIGN = {"original", "orig", "foreign", "fx", "source"}
 HOME = {
@@ -151,11 +150,8 @@ def _holds_currencies(name: str, table: Table) -> bool:
     if cells is None or len(cells.values.text) > MOST_CURRENCIES:
         return False
     filled = (cells.shapes > Shape.FILLER) & (table.is_clean or table.first.likely)
-    if not HEADINGS.isdisjoint(words_of(name)):
-        return (
-            meaning(name) in ("", "identifier")
-            and 2 * (cells.shapes == Shape.NUMBER).sum() <= filled.sum()
-        )
+    if not HEADINGS.isdisjoint(words_of(name)) and meaning(name) in ("", "identifier"):
+        return 2 * (cells.shapes == Shape.NUMBER).sum() <= filled.sum()
     return bool(filled.any()) and cells.matches(rf"^(?:{CURRENCY})$")[filled].mean() > 0.95
 
 

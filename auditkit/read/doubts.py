@@ -5,7 +5,7 @@ import numpy as np
 from auditkit.phrases import count, series
 from auditkit.read.cells import Cells, Shape
 from auditkit.read.grid import column_letters
-from auditkit.read.layout.judge import FIGURES, RECORD
+from auditkit.read.layout.judge import FIGURES, RECORD, SECOND_HEADER
 from auditkit.read.layout.table import Body, Table
 from auditkit.records.ledger import Kind, Ledger
 
@@ -17,12 +17,22 @@ def spilled(chunk: Ledger, table: Table, body: Body) -> Ledger:
 
     An unquoted 1,234.50 or Smith, Jones pushes every later cell one column along.
     """
-    beyond = [
-        cells.shapes > 0
-        for at, cells in body.grid.columns.items()
-        if table.fields and at >= table.fields
-    ]
-    rows = np.flatnonzero(np.any(beyond, axis=0)).tolist() if beyond else []
+    if table.fields is None:
+        return chunk
+    long = body.grid.facts["fields"] > table.fields
+    if not long.any():
+        return chunk
+    columns = body.grid.columns
+    signs = [cells.shapes > Shape.EMPTY for at, cells in columns.items() if at >= table.fields]
+    if 2 * long.sum() < len(long):  # the extra field may be empty, but a number is seen in halves
+        signs += [
+            long
+            & columns[at].matches(r"^\D{0,2}\d{1,3}$")
+            & columns[at + 1].matches(r"^\d{3}(?:\.\d+)?$")
+            for at in columns
+            if at + 1 in columns
+        ]
+    rows = np.flatnonzero(np.any(signs, axis=0)).tolist() if signs else []
     why = {
         row: f"Row {body.grid.rows[row]} has more fields than the header, so its cells may be in "
         "the wrong columns; look for a separator that is not in quote marks."
@@ -44,6 +54,12 @@ def doubts(
         found.append(
             f"Figures stand apart below the table in {_listed(rows[why == FIGURES])} of {title}. "
             "They were set aside; if they are records, fill in their other columns."
+        )
+    if (why == SECOND_HEADER).any():
+        found.append(
+            f"Another table seems to start in {_listed(rows[why == SECOND_HEADER])} of {title}. "
+            "Any records in it are read under the first table's column names; if they do not "
+            "belong there, move it to a sheet of its own."
         )
     fields = body.grid.facts.get("fields")
     if fields is not None and table.fields and records.any():

@@ -11,7 +11,7 @@ from auditkit.read.headings import meaning, words_of
 from auditkit.read.text import matches
 from auditkit.records.ledger import Kind
 
-ROWS_SAMPLED = 20_000
+ROWS_SAMPLED = 10_000
 MEASURES = ("money", "balance", "rate", "quantity")
 NARRATIVE = {
     "description",
@@ -33,7 +33,7 @@ LONG_NUMBER = 1e11  # whole numbers this long, all of one length, are card or ac
 
 def _tally(cells: Cells) -> Counter[str]:
     """Counts of the rows that show each trait, over an even sample of the filled ones."""
-    filled = np.flatnonzero(cells.shapes > Shape.FILLER)
+    filled = np.flatnonzero(~cells.values.blank[cells.codes])
     cells = cells.take(filled[:: len(filled) // ROWS_SAMPLED + 1]).compact()
     values, shape = cells.values, cells.values.shape
     amounts, dates = values.amounts, values.dates
@@ -43,7 +43,7 @@ def _tally(cells: Cells) -> Counter[str]:
     dated = ~(np.isnat(dates.day_first) & np.isnat(dates.month_first))
     digits = np.floor(np.log10(numbers[numbers > 0]))
     traits = {
-        "filled": shape != Shape.ERROR,
+        "filled": (shape > Shape.FILLER) & (shape != Shape.ERROR),
         "numbers": shape == Shape.NUMBER,
         "stored": ~np.isnan(values.number),
         "whole": whole,

@@ -12,18 +12,13 @@ import pandas as pd
 
 from auditkit.read.convert import why_unreadable
 from auditkit.read.currency import find_currency
-from auditkit.read.doubts import doubts, spilled
 from auditkit.read.grid import column_letters
-from auditkit.read.layout.aside import above_records, set_aside
-from auditkit.read.layout.groups import Groups
-from auditkit.read.layout.judge import RECORD
-from auditkit.read.layout.rows import Sorter
-from auditkit.read.layout.sums import Reached, in_units
 from auditkit.read.layout.table import Body, Table
 from auditkit.read.net import Net, find_net
+from auditkit.read.sieve import Sieve
 from auditkit.read.typist import Typist
 from auditkit.read.wishes import Wishes
-from auditkit.records.ledger import Choice, Kind, Ledger, Source
+from auditkit.records.ledger import Kind, Ledger, Source
 
 
 class Reading:
@@ -46,12 +41,12 @@ class Reading:
             self.sources += (
                 Source(sheet.path, sheet.name, table.header.row, digest, table.positions),
             )
-            layout = None if table.is_clean else _Layout(table, self.typist, len(self.sources) - 1)
+            sieve = None if table.is_clean else Sieve(table, self.typist, len(self.sources) - 1)
             for body, following in pairwise(chain(table.bodies(), [None])):
                 assert body is not None
                 chunk = self._chunk(table, body)
-                if layout:
-                    chunk = layout.records_of(chunk, body, last=following is None)
+                if sieve:
+                    chunk = sieve.records_of(chunk, body, last=following is None)
                 yield self._finished(chunk)
 
     def _chunk(self, table: Table, body: Body) -> Ledger:
@@ -128,71 +123,6 @@ class Reading:
             choices=(*chunk.choices, *self.typist.choices, *decided),
             warnings=(*self.typist.warnings, *chunk.warnings),
         )
-
-
-class _Layout:
-    """Takes the rows that are not records out of one table's chunks."""
-
-    def __init__(self, table: Table, typist: Typist, source: int) -> None:
-        self.table, self.source = table, source
-        kinds = {name: typist.kinds.get(name, "text") for name in table.positions}
-        self.sorter = Sorter(table.first, kinds, typist.wishes.targets(typist.kinds))
-        self.groups: Groups | None = None
-        self.header_told = typist.wishes.settings.header_row is not None
-        self.last_row = 0
-
-    def records_of(self, chunk: Ledger, body: Body, last: bool) -> Ledger:
-        checked = self.sorter.sums.columns
-        why = self.sorter.sort(body, chunk.table[checked].to_numpy(float), last)
-        chunk = spilled(chunk, self.table, body)
-        rows, reasons, choices = body.grid.rows, why, []
-        if self.groups is None:
-            self.groups = Groups(self.table, why)
-            choices = self._choices()
-        if self.groups.column:
-            chunk.table[self.groups.column] = self.groups.carry(body, why, last).array
-            chunk.kinds[self.groups.column] = "code"
-        if not self.last_row:
-            rows, reasons = map(
-                np.concatenate, zip(above_records(self.table), (rows, why), strict=True)
-            )
-        aside = set_aside(self.source, self.last_row, rows, reasons)
-        self.last_row = int(rows.max(initial=self.last_row))
-        keep = slice(None) if (why == RECORD).all() else why == RECORD
-        frame = chunk.table[keep]
-        agreed: list[str] = []
-        warnings = doubts(self.table, body, why, chunk.kinds, last)
-        if last:
-            parts = (
-                [part[checked].to_numpy() for _, part in frame.groupby(chunk.currency)]
-                if chunk.currency
-                else []
-            )
-            sums = [Reached(in_units(part).sum(axis=0).tolist(), len(part)) for part in parts]
-            agreed, differing = self.sorter.sums.finish(
-                self.sorter.reached, sums, self.table.sheet.title
-            )
-            warnings += differing
-        return replace(
-            chunk,
-            table=frame,
-            places=chunk.places[keep],
-            colored=None if chunk.colored is None else chunk.colored[keep],
-            set_aside=tuple(aside),
-            choices=tuple(choices),
-            sum_checks=tuple(agreed),
-            warnings=tuple(warnings),
-        )
-
-    def _choices(self) -> list[Choice]:
-        choices, row = [], self.table.header.row
-        if row != 1 and not self.header_told:
-            why = "it names the columns below it" if row else "the first row looks like a record"
-            choices.append(Choice("Header row", str(row or "none"), why, "--header-row"))
-        if self.groups and self.groups.column:
-            why = "it holds the heading that stands above each group of rows"
-            choices.append(Choice("Added column", self.groups.column, why, "--using"))
-        return choices
 
 
 def _unreadable(

@@ -14,6 +14,7 @@ from auditkit.read.layout.header import NoHeaderThere
 from auditkit.read.layout.table import Table
 from auditkit.read.wishes import Wishes
 from auditkit.records.ledger import Choice
+from auditkit.store.review import FINDINGS_SHEET, KEY_HEADING
 
 COPIED_SHARE = 0.9  # of a sheet's rows found on another, to make it a copy or an extract
 ALIKE_SHARE = 0.7  # of columns in common, for a sheet left out to deserve a warning
@@ -30,6 +31,7 @@ def choose_sheets(sheets: list[Sheet], wishes: Wishes) -> Chosen:
     """The tables of one file: those named, or its largest table and any others like it."""
     wanted = wishes.settings.sheet
     by_name = {sheet.name: sheet for sheet in sheets if sheet.name is not None}
+    _refuse_own_output(by_name)
     everything = wanted == ("all",) and "all" not in by_name
     if by_name and wanted and not everything:
         names = dict.fromkeys(find_name(name, by_name, "sheet") for name in wanted)
@@ -63,6 +65,16 @@ def check_same_columns(first: Table, other: Table) -> None:
             f"one of them has {series(map(repr, differences[:6]))}. "
             "Give them the same column names, or test them one at a time."
         )
+
+
+def _refuse_own_output(sheets: dict[str, Sheet]) -> None:
+    """Its ledger sheet holds the expected amounts, which would explain away every finding."""
+    for sheet in (sheet for name, sheet in sheets.items() if FINDINGS_SHEET in name):
+        if any(cells.equals(KEY_HEADING).any() for cells in next(sheet.grids()).columns.values()):
+            raise InputError(
+                f"{_start(sheet.title)} shows that this workbook was written by auditkit. Run on "
+                "the original ledger, and pass this one as --reviewed to keep its notes."
+            )
 
 
 def _start(text: str) -> str:

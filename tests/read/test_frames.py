@@ -103,13 +103,12 @@ def test_chunks_of_a_messy_csv_equal_the_whole(tmp_path, monkeypatch):
     assert (len(whole.table), whole.currency, whole.warnings) == (630, "Currency", ())
 
 
-def test_chunks_of_a_folder_of_parquet_parts_equal_the_whole(tmp_path):
+def test_chunks_of_parquet_parts_equal_the_whole(tmp_path):
     for part in (2, 10):
         frame = pd.DataFrame({"Account": [part] * 5, "Date": NOON, "Amount": [Decimal("0.10")] * 5})
         frame.set_axis(list("abcde")).to_parquet(tmp_path / f"part.{part}.parquet")
-    (tmp_path / "_SUCCESS").touch()
 
-    whole = assert_same_in_chunks(tmp_path, rows=2)
+    whole = assert_same_in_chunks([tmp_path / f"part.{n}.parquet" for n in (2, 10)], rows=2)
 
     assert whole.kinds == {"Account": "code", "Date": "date", "Amount": "number"}
     assert values(whole, "Account") == ["2"] * 5 + ["10"] * 5

@@ -179,6 +179,33 @@ def test_a_summary_below_the_table_is_set_aside_with_a_warning(tmp_path):
     assert "rows 6 and 7" in ledger.warnings[0]
 
 
+def test_subtotals_with_no_label_that_repeat_their_group(tmp_path):
+    lines = ["Ann,Ops,100", "Bob,Ops,200", ",Ops,300", "Cy,HR,50", "Di,HR,60", ",HR,110"]
+
+    assert reasons(read_lines(tmp_path, "Employee,Dept,Gross", *lines)) == {4: TOTAL, 7: TOTAL}
+
+
+def test_a_second_table_draws_a_warning(tmp_path):
+    rows = [HEADER, *RECORDS, [], ["Posted", "Supplier", "Code", "Value"], RECORDS[0]]
+
+    assert "Another table seems to start in row 6" in read(csv_file(tmp_path, rows)).warnings[0]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Amount", "1,5", "2,5"],
+        ["sep=;", "Vendor;Amount", "A;1,5", "B;2,5"],
+        ["May 1, 2024", "Acme, Inc", "Vendor;Item;Amount", "A;x;1,5", "B;y;2,5"],
+        ["x;y;Amount", "0,1;0,2;1,5", "0,3;0,4;2,5"],
+        ["Vendor,Tags,Amount", "A,a;b,1.5", "B,c;d,2.5"],
+        ["Vendor, Note, Amount", 'A, "one, two", 1.5', 'B, "three", 2.5'],
+    ],
+)
+def test_the_separator_is_told_from_marks_within_cells(lines, tmp_path):
+    assert values(read_lines(tmp_path, *lines), "Amount") == [1.5, 2.5]
+
+
 class TestGroupHeadings:
     def test_they_fill_a_column_kept_for_them(self, tmp_path):
         lines = [
@@ -206,14 +233,17 @@ class TestGroupHeadings:
 
 
 class TestBrokenLines:
-    def test_an_unquoted_separator_never_gives_a_wrong_amount(self, tmp_path):
-        ledger = read_lines(tmp_path, "Vendor,Amount,Status", "A,5,OK", "B,1,234.50,OK", "C,7,OK")
+    @pytest.mark.parametrize("status", ["OK", ""])
+    def test_an_unquoted_separator_never_gives_a_wrong_amount(self, status, tmp_path):
+        ledger = read_lines(
+            tmp_path, "Vendor,Amount,Status", "A,5,OK", f"B,1,234.50,{status}", "C,7,OK"
+        )
 
         assert values(ledger, "Amount") == [5, None, 7]
         assert "Row 3 has more fields" in ledger.unreadable["Amount"][1]
 
     def test_a_quote_that_swallows_rows_is_refused(self, tmp_path):
-        with pytest.raises(InputError, match="Row 3 .* quote mark"):
+        with pytest.raises(InputError, match=r"Row 3 .* quote mark"):
             read_lines(tmp_path, "Vendor,Item,Amount", "A,x,5", 'B,"pipe,6', "C,y,7", "D,z,8")
 
     def test_an_address_on_several_lines_is_one_cell(self, tmp_path):

@@ -94,6 +94,13 @@ def test_files_that_unpack_to_far_more_than_a_ledger_would(tmp_path):
             read(path)
 
 
+def test_a_workpaper_is_not_taken_for_a_ledger(tmp_path):
+    findings = [["Row", "Status", "Review key"], [2, "Open", "k"]]
+
+    with pytest.raises(InputError, match=r"written by auditkit.*--reviewed"):
+        read(workbook(tmp_path, {"Ledger": ROWS, "Findings": findings}))
+
+
 def test_the_same_file_twice_is_refused(tmp_path):
     with pytest.raises(InputError, match="count twice"):
         read([csv_file(tmp_path, ROWS), csv_file(tmp_path, ROWS, "copy.csv")])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from auditkit.errors import fold
+from auditkit.read.cells import Shape
 from auditkit.read.layout import labels
 from auditkit.read.layout.sums import Printed, Sums
 from auditkit.read.layout.table import Body
@@ -13,6 +14,7 @@ RECORD = ""
 BLANK = "a blank row"
 RULED = "a ruled line"
 REPEATED = "a repeat of the header"
+SECOND_HEADER = "the header of another table"
 PAGE = "a page heading or footer"
 TOTAL = "a total or subtotal"
 BALANCE = "a balance brought or carried forward"
@@ -119,10 +121,18 @@ class Judge:
             return TOTAL
         return FIGURES if self._after_break(row) else RECORD
 
+    def _is_header(self, row: Row) -> bool:
+        """Whether, after a break, it has nothing but words, also where records have figures."""
+        shapes = row.body.shapes[row.at]
+        words = (shapes == Shape.WORDS).sum() == len(row.text) >= max(3, 0.8 * len(shapes))
+        return bool(words and 0 < self.sums.gap.records == row.printed.at.records and row.undated)
+
     def _without_amount(self, row: Row) -> str:
         few = len(row.text) <= 2
         if fold(row.text) in self.titles or ((few or row.thin) and row.says(labels.PAGE_LINE)):
             return PAGE
+        if self._is_header(row):
+            return SECOND_HEADER
         if self.one_column:
             return RECORD
         if len(row.text) == 1:

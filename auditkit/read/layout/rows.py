@@ -73,13 +73,15 @@ class Sorter:
         why[(body.shapes <= Shape.DASH).all(axis=1)] = RULED
         why[~body.shapes.any(axis=1)] = BLANK
         why[body.repeats_header] = REPEATED
-        plain = (why == RECORD) & amount & (2 * has >= keys + undated) & (label < 0)
+        # The last column counts the records.
+        units = np.column_stack((in_units(amounts), np.ones(len(label), dtype=np.int64)))
+        unlabelled = (why == RECORD) & amount & (label < 0)
+        has[_regular_subtotals(units, unlabelled, has < keys)] = 0
+        plain = unlabelled & (2 * has >= keys + undated)
         if last and not profile.keys.any() and plain.any():
             plain[np.flatnonzero(plain)[-1]] = False  # among bare figures, it may be their total
         end = np.flatnonzero(plain).max(initial=-1) if last else len(plain)
 
-        # The last column counts the records.
-        units = np.column_stack((in_units(amounts), np.ones(len(plain), dtype=np.int64)))
         self.judge.largest = max(self.judge.largest, np.abs(units[plain, :-1]).max(initial=0))
         running = np.cumsum(units * plain[:, None], axis=0)
         offset = np.array([*self.reached.sums, self.reached.records])
@@ -102,6 +104,22 @@ class Sorter:
                 offset += units[at]
         self.reached = _reached(offset + running[-1:].sum(axis=0))
         return why
+
+
+def _regular_subtotals(units: np.ndarray, among: np.ndarray, incomplete: np.ndarray) -> np.ndarray:
+    """Incomplete rows that each sum the complete ones above, if most incomplete rows do.
+
+    Such subtotals have no label and repeat much of their group's row, as in a department's name.
+    """
+    rows = np.flatnonzero(among & incomplete)
+    if not len(rows):
+        return rows
+    running = np.cumsum(units * (among & ~incomplete)[:, None], axis=0)[rows]
+    above = np.diff(running, axis=0, prepend=0)
+    own = units[rows, :-1]
+    adds_up = (above[:, :-1] == own).all(axis=1) & own.any(axis=1)
+    telling = above[adds_up, -1].sum() - adds_up.sum()  # one equal amount above proves nothing
+    return rows[adds_up] if 2 * adds_up.sum() > len(rows) and telling >= 2 else rows[:0]
 
 
 def _reached(running: np.ndarray) -> Reached:
