@@ -78,10 +78,10 @@ def test_a_price_goes_even_where_delivery_spoils_the_product(rng):
     assert chosen(nameless(table), target="c3").using == ("c0", "c1")
 
 
-@pytest.mark.parametrize("heading", ["Gallons", "Distance", "Hours", "c1"])
+@pytest.mark.parametrize("heading", ["Gallons", "Distance", "Hours", "Ad spend", "c1"])
 def test_a_real_driver_stays_however_well_it_correlates(heading, rng):
     driver, kind = cents(rng, ROWS), rng.integers(0, 3, ROWS)
-    cost = driver * (1 + kind) * rng.lognormal(0, 0.002, ROWS)
+    cost = driver * 3 ** (1 + kind) * rng.lognormal(0, 0.002, ROWS)
     table = {"Kind": kind.astype(str), heading: driver, "Cost": cost.round(2)}
     assert chosen(table).using == ("Kind", heading)
 

@@ -40,8 +40,11 @@ def is_doubtful(column: Column, target: Column) -> bool:
     if _is_driver(column, target):
         return False
     like_money = column.has_cents or (not target.decimals and column.typical >= LARGE)
-    unnamed = not column.meaning and like_money and column.position > target.position
-    return column.meaning == "money" or unnamed
+    if column.position > target.position:
+        return column.meaning == "money" or (not column.meaning and like_money)
+    # Advertising ahead of revenue is other money; a fare ahead of the amount paid is the same.
+    same_money = "amount" in column.senses or target.typical / 2 < column.typical < 2 * target.typical
+    return column.meaning == "money" and same_money
 
 
 def follows_target(column: Column, screen: Screen) -> bool:
@@ -113,7 +116,7 @@ def _price_likeness(column: Column, labels: list[Column]) -> float:
 
 def _is_unit_price(column: Column, target: Column, numbers: list[Column]) -> bool:
     """Whether some quantity times this column comes close to the amount, if not exactly."""
-    if column.meaning or not column.has_cents:
+    if column.meaning not in ("", "money") or not column.has_cents:
         return False
     counts = [
         other
