@@ -91,7 +91,7 @@ def start() -> Response:
     """Each tab gets its own workspace, so that two do not mix their files."""
     name = secrets.token_hex(4)
     current_app.config["WORKSPACES"][name] = Workspace(current_app.config["FOLDER"] / name)
-    return redirect(f"{name}/")
+    return redirect(f"{request.path}{name}/")
 
 
 @pages.get("/style.css")

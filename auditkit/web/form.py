@@ -1,6 +1,5 @@
 """The page's fields, and how they become settings."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 from werkzeug.datastructures import MultiDict
 
 from auditkit.errors import InputError
+from auditkit.render.report.templating import FLAG
 from auditkit.settings import MODELS, OPTIONS, Settings, flag, parse_settings
 from auditkit.web.outline import Outline
 
@@ -113,7 +113,7 @@ def named_in(problem: str) -> list[str]:
     """The fields that a message offers as its fix. "basis" is the choice of normal rows."""
     by_flag = {flag(name): name for name in LABELS} | dict.fromkeys(map(flag, BASES), "basis")
     by_flag["--month-first"] = "day_first"
-    mentioned = re.findall(r"--[a-z]+(?:-[a-z]+)*", problem)
+    mentioned = FLAG.findall(problem)
     return list(dict.fromkeys(by_flag[each] for each in mentioned if each in by_flag))
 
 

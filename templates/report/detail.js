@@ -20,12 +20,8 @@
     const copies = [row.body.querySelector(".badge"), ...row.body.querySelector(".reason").childNodes];
     byId("detail-reason").replaceChildren(...copies.flatMap((node) => [node.cloneNode(true), " "]));
 
-    const notes = [`Rarity of the row: ${row.chances[1]}`, `Range ${row.range}`, "Recorded less expected",
-      `Chance in a normal row: ${row.chances[0]}`];
-    dialog.querySelectorAll(".key").forEach((key, at) => {
-      key.textContent = row.texts.at(at - 4);
-      key.nextElementSibling.textContent = notes[at];
-    });
+    const figures = [...row.texts.slice(-4), row.range, ...row.chances];
+    dialog.querySelectorAll("[data-figure]").forEach((it) => (it.textContent = figures[it.dataset.figure]));
 
     const own = tableRow(["This row", ...row.cells], "row");
     own.className = "this";

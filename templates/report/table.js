@@ -6,7 +6,7 @@ const grouped = (number) => number.toLocaleString("en-US");
 const details = JSON.parse(byId("details").textContent);
 
 const table = (() => {
-  const FIRST_PAGE = 15, NEXT_PAGE = 100, PRINTED = 100;
+  const FIRST_PAGE = 20, NEXT_PAGE = 100, PRINTED = 100;
   const list = byId("list");
   const headings = [...list.tHead.rows[0].cells];
   const bodies = [...list.tBodies, ...byId("near").content.children];

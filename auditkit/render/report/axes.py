@@ -84,7 +84,7 @@ def number_axis(title: str, values: ArrayLike, bend: float | None = None) -> Axi
     finite = _finite(values)
     sizes = np.abs(finite[finite != 0])
     if bend is None and len(sizes) and sizes.max() > SKEW * np.median(sizes):
-        bend = 10.0 ** math.floor(math.log10(np.quantile(sizes, 0.1)))
+        bend = 10.0 ** math.floor(math.log10(np.quantile(sizes, 0.03)))
     low, high = _straighten([finite.min(), finite.max()], bend)
     margin = max((high - low) * MARGIN, abs(high) * 1e-4) or 1.0
     if bend is None:

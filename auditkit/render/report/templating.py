@@ -1,21 +1,28 @@
 """The Jinja environment of the report and of the local page."""
 
 import math
+import re
 from decimal import Decimal
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from auditkit import phrases
 
 LONGEST_TEXT = 2000
 NO_FIGURE = "–"
+FLAG = re.compile(r"(?<![\w-])--[a-z]+(?:-[a-z]+)*")
 LOADER = PackageLoader("auditkit_templates", ".")
 
 
 def clip(text: str, longest: int = LONGEST_TEXT) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def prose(text: str) -> Markup:
+    """A sentence, with each option that it names set as code, which does not break."""
+    return Markup(FLAG.sub(r'<code class="flag">\g<0></code>', str(escape(clip(text)))))
 
 
 def money(amount: float | Decimal, currency: str = "") -> str:
@@ -58,6 +65,7 @@ def environment() -> Environment:
     )
     jinja.filters.update(
         clip=clip,
+        prose=prose,
         money=money,
         signed=signed,
         figure=figure,

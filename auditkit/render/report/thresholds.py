@@ -37,7 +37,8 @@ def score_slider(findings: Findings) -> Slider:
     axis = even_axis("Score", 0, max(findings.scores.edges[-1], cutoff * 1.2))
     step = round_step(axis.high, MOST_SCORE_STEPS)
     steps = np.round(np.arange(1, int(axis.high / step) + 1) * step, 9)
-    values = sorted({*steps[steps >= findings.near_score].tolist(), cutoff})
+    covered = steps[(steps >= findings.near_score) & (np.abs(steps - cutoff) > step / 2)]
+    values = sorted([*covered.tolist(), cutoff])
     chart = count_plot(axis, findings.scores)
     return Slider("--min-score", values, values.index(cutoff), _places(axis, values), chart)
 
