@@ -83,7 +83,7 @@ def test_a_real_driver_stays_however_well_it_correlates(heading, rng):
     driver, kind = cents(rng, ROWS), rng.integers(0, 3, ROWS)
     cost = driver * 3 ** (1 + kind) * rng.lognormal(0, 0.002, ROWS)
     table = {"Kind": kind.astype(str), heading: driver, "Cost": cost.round(2)}
-    assert chosen(table).using == ("Kind", heading)
+    assert chosen(table, target="Cost").using == ("Kind", heading)
 
 
 @pytest.mark.parametrize("noise", [0, 2])

@@ -43,7 +43,9 @@ def is_doubtful(column: Column, target: Column) -> bool:
     if column.position > target.position:
         return column.meaning == "money" or (not column.meaning and like_money)
     # Advertising ahead of revenue is other money; a fare ahead of the amount paid is the same.
-    same_money = "amount" in column.senses or target.typical / 2 < column.typical < 2 * target.typical
+    same_money = (
+        "amount" in column.senses or target.typical / 2 < column.typical < 2 * target.typical
+    )
     return column.meaning == "money" and same_money
 
 

@@ -42,7 +42,7 @@ def choose_predictors(
     if chosen.currency in by_name:
         screen.add(by_name[chosen.currency])
     baseline = screen.explained
-    using = _select(screen, numbers, labels, dates, chosen.date)
+    using = _select(screen, numbers, labels, dates, chosen)
     explained = (screen.explained - baseline) / max(1 - baseline, 1e-9)
 
     if explained < EXPLAINS_NOTHING and (terms := _relation_terms(chosen, target, by_name)):
@@ -76,12 +76,19 @@ def _select(
     numbers: list[Column],
     labels: list[Column],
     dates: list[Column],
-    date: str | None,
+    chosen: Columns,
 ) -> list[Column]:
-    """The date and a few numbers are taken on trust; the rest must earn their place."""
-    trusted = [column for column in dates if column.name == date]
+    """The date and a few numbers are taken on trust; the rest must earn their place.
+
+    Where a product shows which quantity was charged for, only related numbers are trusted.
+    """
+    trusted = [column for column in dates if column.name == chosen.date]
     numbers = [c for c in numbers if not any(_is_part_of(c, each) for each in trusted)]
     plain = [column for column in numbers if column.meaning != "calendar" or not trusted]
+    near = {name for r in chosen.relations if chosen.target in r.columns for name in r.columns}
+    if any(r.operation == "product" and r.result in near for r in chosen.relations):
+        related = {name for relation in chosen.relations for name in relation.columns}
+        plain = [column for column in plain if column.name in related]
     for column in plain if len(plain) <= FEW_NUMBERS else ():
         alike = (rank_correlation(column.numbers, kept.numbers) > 0.9999 for kept in trusted)
         if column.meaning == "input" or not any(alike):

@@ -8,7 +8,7 @@ import numpy as np
 from auditkit.detect.choose.profile import Column
 from auditkit.detect.relations.rounding import typical_size
 
-LEAST_GAIN = 0.01  # the share of the remaining error that a column must remove
+LEAST_GAIN = 0.005  # the share of the remaining error that a column must remove
 SHORTLIST = 24
 
 
@@ -63,7 +63,9 @@ class Screen:
 
     def _gain(self, column: Column) -> float:
         after = self.residual - _effect(self._terms_of(column), self.residual)
-        return 1 - _error(after) / _error(self.residual)
+        # Squared errors notice a column that matters much, but to few rows.
+        squared = np.sqrt((after @ after) / (self.residual @ self.residual))
+        return 1 - (_error(after) / _error(self.residual) + squared) / 2
 
     def _terms_of(self, column: Column) -> list[np.ndarray]:
         if column.name not in self._terms:
