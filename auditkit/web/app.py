@@ -81,9 +81,17 @@ def _render(template: str, **values: Any) -> str:
 
 
 def _form(problem: str | None) -> str:
-    fields = form.fields(g.workspace.outline, request.form)
-    named = form.named_in(problem or "")
-    return _render("form", fields=fields, given=request.form, problem=problem, named=named)
+    outline = g.workspace.outline
+    to_fix = form.named_in(problem or "")
+    doubts = form.named_in(" ".join(outline.warnings) if outline else "")
+    return _render(
+        "form",
+        fields=form.fields(outline, g.workspace.sheets(), request.form),
+        given=request.form,
+        problem=problem,
+        to_fix=to_fix,
+        to_settle=[name for name in doubts if name not in to_fix],
+    )
 
 
 @pages.get("/")

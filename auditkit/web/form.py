@@ -44,6 +44,14 @@ LABELS = {
     "test_params": "Settings of the other tests",
     "trust_explained": "Explained rows",
 }
+# In place of the command's help, where that tells how to type what the page lets one pick.
+NOTES = dict.fromkeys(("sheet", "decimal", "day_first", "currency", "target", "date", "model"), "")
+NOTES |= {
+    "party": "The vendor, employee or customer to total by.",
+    "document": "The invoice or voucher number.",
+    "suspect": "Such as Status=Query. The other rows are taken as normal.",
+    "known": "Such as Result=Error. They are never learnt from, and are counted if caught.",
+}
 TICKED = ("codes", "using", "show")
 # The ways of saying which rows are normal: the option that each sets, and what it still needs.
 BASES = {
@@ -58,14 +66,16 @@ BASES = {
 class Field:
     name: str
     label: str
-    help: str
+    note: str
     values: list[str]
     options: dict[str, str] | None  # value and text; None for a box to type in
     ticked: bool
 
 
-def fields(outline: Outline | None, given: MultiDict[str, str]) -> dict[str, Field]:
-    offered = _offered(outline)
+def fields(
+    outline: Outline | None, sheets: list[str], given: MultiDict[str, str]
+) -> dict[str, Field]:
+    offered = _offered(outline, sheets)
     made = {}
     for name, label in LABELS.items():
         values = [value for value in given.getlist(name) if value]
@@ -74,20 +84,23 @@ def fields(outline: Outline | None, given: MultiDict[str, str]) -> dict[str, Fie
         options = offered.get(name)
         if options is not None:  # what was chosen stays on offer while the file cannot be read
             options |= {value: value for value in values if value not in options}
-        made[name] = Field(name, label, OPTIONS[name].help, values, options, name in TICKED)
+        note = NOTES.get(name, OPTIONS[name].help)
+        made[name] = Field(name, label, note, values, options, name in TICKED)
     return made
 
 
-def _offered(outline: Outline | None) -> dict[str, dict[str, str]]:
+def _offered(outline: Outline | None, sheets: list[str]) -> dict[str, dict[str, str]]:
     def among(names: Iterable[str]) -> dict[str, str]:
         return {name: name for name in names}
 
     def columns(*kinds: str) -> dict[str, str]:
         return among(outline.names(*kinds) if outline else ())
 
+    def chosen(role: str) -> str | None:
+        return getattr(outline.columns, role, None) if outline else None
+
     def automatic(role: str) -> dict[str, str]:
-        chosen = getattr(outline.columns, role, None) if outline else None
-        return {"": f"Automatic ({chosen})" if chosen else "Automatic"}
+        return {"": f"Automatic ({chosen(role)})" if chosen(role) else "Automatic"}
 
     none = {"none": "None"}
     offered = {
@@ -96,7 +109,7 @@ def _offered(outline: Outline | None) -> dict[str, dict[str, str]]:
         "currency": automatic("currency") | columns("code", "text") | none,
         "codes": columns("number"),
         "target": automatic("target") | columns("number"),
-        "using": columns(),
+        "using": {name: name for name in columns() if name != chosen("target")},
         "date": automatic("date") | columns("date") | none,
         "party": automatic("party") | columns("code", "text") | none,
         "document": automatic("document") | columns("code", "text", "number") | none,
@@ -104,8 +117,8 @@ def _offered(outline: Outline | None) -> dict[str, dict[str, str]]:
         "model": {"": "Automatic"} | among(MODELS[1:]),
         "trust_explained": {"": "Test them", "true": "Learn from them"},
     }
-    if outline and outline.sheets:
-        offered["sheet"] = {"": "Automatic"} | among(outline.sheets) | {"all": "All, joined"}
+    if sheets:
+        offered["sheet"] = {"": "Automatic"} | among(sheets) | {"all": "All, joined"}
     return offered
 
 

@@ -1,11 +1,8 @@
 """The little that the page keeps of a preview, so that no tab holds a whole ledger."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
-from auditkit.errors import InputError
 from auditkit.job.preview import Preview
-from auditkit.ooxml.package import Package
 from auditkit.records.columns import Columns
 from auditkit.records.ledger import Choice, Population
 from auditkit.render.report.listing import cell_texts
@@ -20,7 +17,6 @@ class Outline:
     columns: Columns | None
     choices: tuple[Choice, ...]
     warnings: tuple[str, ...]
-    sheets: list[str]
     first_rows: list[tuple[int, list[str]]]  # row number and cells
     marks: dict[str, dict[str, int]]  # the columns with few values, and the rows having each
 
@@ -29,7 +25,7 @@ class Outline:
         ledger = preview.ledger
         head = ledger.table.head(ROWS_SHOWN)
         names = [column.name for column in preview.population.columns]
-        cells = cell_texts(head, names, preview.columns.target if preview.columns else "")
+        cells = cell_texts(head, names)
         counts = {
             name: ledger.table[name].value_counts()
             for name in names
@@ -40,7 +36,6 @@ class Outline:
             preview.columns,
             preview.choices,
             ledger.warnings,
-            _sheets(preview.population),
             list(zip(ledger.places["row"].head(ROWS_SHOWN).tolist(), cells, strict=True)),
             {
                 name: {_spelt(value): rows for value, rows in found.head(MOST_MARKS).items()}
@@ -56,11 +51,3 @@ class Outline:
 
 def _spelt(value: object) -> str:
     return f"{value:.15g}" if isinstance(value, float) else str(value)
-
-
-def _sheets(population: Population) -> list[str]:
-    path = population.sources[0].path
-    if path is not None and path.suffix.lower() in (".xlsx", ".xlsm"):
-        with suppress(InputError), Package(path) as package:
-            return list(package.sheets)
-    return []

@@ -6,6 +6,7 @@ import re
 import shutil
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from werkzeug.datastructures import FileStorage
 
 from auditkit import pipeline
 from auditkit.errors import InputError
+from auditkit.ooxml.package import Package
 from auditkit.settings import Settings
 from auditkit.web.outline import Outline
 
@@ -43,6 +45,13 @@ class Workspace:
 
     def names(self, part: str) -> str:
         return ", ".join(path.name for path in self.files[part])
+
+    def sheets(self) -> list[str]:
+        """The sheets to offer, where the ledger is a workbook that can be opened."""
+        for path in self.files["ledger"][:1]:
+            with suppress(InputError), Package(path) as package:
+                return list(package.sheets)
+        return []
 
     def store(self, part: str, uploads: list[FileStorage]) -> None:
         """Replace the files of one part. A new ledger starts afresh."""

@@ -1,5 +1,6 @@
 """The findings table, and what opens when one of its rows is clicked."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from auditkit import phrases
 from auditkit.records.findings import PRIORITIES, Findings
+from auditkit.records.places import source_prefixes
 from auditkit.render.report.templating import chance, clip, money, signed
 
 MOST_COLUMNS = 16
@@ -44,34 +46,33 @@ def label_columns(findings: Findings) -> list[str]:
     return list(dict.fromkeys([*names, *columns.show, *columns.using]))[:MOST_LABELS]
 
 
-def places(findings: Findings, records: pd.Index) -> list[str]:
+def places(findings: Findings, records: Sequence[int]) -> list[str]:
     """The row number, after the file or sheet if the ledger has several."""
-    sources, where = findings.population.sources, findings.places.loc[records]
-    files = [source.path.name if source.path else "" for source in sources]
-    sheets = [source.sheet or "" for source in sources]
-    telling = [names for names in (files, sheets) if len(set(names)) > 1]
-    prefixes = ["".join(f"{names[at]} " for names in telling) for at in range(len(sources))]
-    return [f"{prefixes[at]}{row}" for at, row in where[["source", "row"]].to_numpy().tolist()]
+    prefixes = source_prefixes(findings.population.sources)
+    at = findings.places.index.get_indexer(np.asarray(records, np.int64))
+    sources, rows = (findings.places[name].to_numpy()[at].tolist() for name in ("source", "row"))
+    return [f"{prefixes[source]}{row}" for source, row in zip(sources, rows, strict=True)]
 
 
-def cell_texts(cells: pd.DataFrame, names: list[str], target: str) -> list[list[str]]:
-    texts = [_texts(cells[name], name == target) for name in names]
+def cell_texts(cells: pd.DataFrame, names: list[str]) -> list[list[str]]:
+    texts = [_texts(cells[name]) for name in names]
     return [[column[at] for column in texts] for at in range(len(cells))]
 
 
-def _texts(values: pd.Series, is_amount: bool) -> list[str]:
+def _texts(values: pd.Series) -> list[str]:
     if pd.api.types.is_datetime64_any_dtype(values):
         timed = (values.dropna() != values.dropna().dt.normalize()).any()
         stamps = np.datetime_as_string(values.to_numpy(), "m" if timed else "D").tolist()
         return ["" if stamp == "NaT" else stamp.replace("T", " ") for stamp in stamps]
     if pd.api.types.is_numeric_dtype(values):
-        write = money if is_amount else phrases.number
+        has_cents = (values % 1 > 0).any() and (values - values.round(2)).abs().max() < 1e-6
+        write = money if has_cents else phrases.number
         return [write(value) if value == value else "" for value in values.tolist()]
     return [clip(text, LONGEST_CELL) for text in values.fillna("").tolist()]
 
 
 def lines(findings: Findings, rows: pd.DataFrame) -> list[Line]:
-    labels = cell_texts(findings.cells.loc[rows.index], label_columns(findings), "")
+    labels = cell_texts(findings.cells.loc[rows.index], label_columns(findings))
     described = zip(rows.itertuples(), places(findings, rows.index), labels, strict=True)
     return [
         Line(
@@ -109,15 +110,15 @@ def _tags(findings: Findings, row: Any) -> list[str]:
 
 def details(findings: Findings, *frames: pd.DataFrame) -> dict[str, Any]:
     """What the script needs to sort, filter and open the lines of `frames`."""
-    names, target = shown_columns(findings), findings.columns.target
+    names = shown_columns(findings)
     rows = {}
     for frame in frames:
-        cells = cell_texts(findings.cells.loc[frame.index], names, target)
+        cells = cell_texts(findings.cells.loc[frame.index], names)
         for row, texts in zip(frame.itertuples(), cells, strict=True):
             rows[row.Index] = _detail(row, texts, findings.materiality)
     wanted = pd.Index(sorted({record for row in rows.values() for record in row["similar"]}))
     # A model may have learnt from a file that lacks a column shown here.
-    cells = cell_texts(findings.similar_cells.reindex(wanted, columns=names), names, target)
+    cells = cell_texts(findings.similar_cells.reindex(wanted, columns=names), names)
     where = findings.similar_places.loc[wanted]
     similar = {at: [place, *texts] for at, place, texts in zip(wanted, where, cells, strict=True)}
     return {

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -57,7 +58,7 @@ def _overview(findings: Findings) -> dict[str, Any]:
         "forest": forest,
         "outcomes": thresholds.outcomes(findings, score, forest),
         "draw": summary_plots,
-        "places": lambda records: listing.places(findings, pd.Index(records)),
+        "places": partial(listing.places, findings),
     }
 
 

@@ -62,6 +62,7 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        optimized=False,  # which would cost more than it saves on a template filled once
     )
     jinja.filters.update(
         clip=clip,

@@ -98,4 +98,7 @@ def outcomes(findings: Findings, score: Slider, forest: Slider) -> dict[str, Any
         at_score(as_run if step == score.start else material & (scores > value))
         for step, value in enumerate(score.values)
     ]
-    return {"currencies": currencies, "steps": steps}
+    # Of a ledger too large for memory, not every flagged row is at hand.
+    tested = next(count for count in findings.counts if count.role == "tested")
+    exact = steps[score.start]["flagged"][forest.start] == tested.high + tested.medium + tested.low
+    return {"currencies": currencies, "steps": steps, "exact": exact}
