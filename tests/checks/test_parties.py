@@ -58,6 +58,15 @@ def test_a_gross_overcharge_shows_where_vendors_differ_more_than_rows_do():
     assert list(groups(table).parties.query("flagged").index) == ["V7"]
 
 
+def test_errors_in_both_directions_do_not_cancel():
+    table = priced()
+    rows = table.index[table["Vendor"] == "V7"][:24]
+    table.loc[rows, "Amount"] *= [2, 0.5] * 12
+    (pattern,) = named_check(groups(table), "party").patterns
+    assert pattern.reason.startswith("Vendor 'V7': 24 of its")
+    assert "are far from" in pattern.reason
+
+
 def test_reference_rows_do_not_excuse_a_vendor():
     table = padded(priced(), 0.15)
     assert groups(table, judged=judge(table, role="reference")).parties.loc["V7", "flagged"]

@@ -3,6 +3,8 @@
 A party's level is the mean of its rows' residuals, each in units of its usual spread. It varies by
 chance, less so with more rows, and because honest parties do not all charge alike. That second
 variance is read from quantiles of the parties' levels, which a few odd parties cannot move.
+
+Errors in both directions leave the level alone, so the count of distant rows is weighed as well.
 """
 
 import numpy as np
@@ -17,32 +19,53 @@ FEWEST_BEYOND = 8  # a quantile is used only with so many parties beyond it
 QUANTILES = (0.5, 0.75, 0.9)  # real parties have heavy tails, which the median alone would miss
 POOLED_ROWS = 20  # the weight of the pooled variance beside a party's own
 LEAST_BETWEEN = 0.05  # honest parties are taken to differ by at least this many row spreads
-ABOVE_WEIGHT = 0.8  # the share of false alarms spent on parties above, the commoner risk
+# How the false alarms are shared out. A level above the expectation is the commonest risk.
+ABOVE, BELOW, SCATTERED = 0.75, 0.15, 0.1
+LEAST_RATE_VARIANCE = 0.5  # and in their rates of distant rows, relative to the mean
 QUANTILE_EFFICIENCY = 0.6  # the degrees of freedom that each party adds
 
 
-def weigh(sums: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Each party's signed distance from the others, in standard errors, and its p-value."""
-    distance, p_value = np.zeros(len(sums)), np.ones(len(sums))
-    enough = (sums["rows"] >= FEWEST_ROWS).to_numpy()
-    if enough.sum() < 2:
-        return distance, p_value
-    rows = sums["rows"].to_numpy(dtype=float)[enough]
-    level, chance = _levels(sums[enough])
-    solid = rows >= min(SOLID_ROWS, np.median(rows))
+def weigh(sums: pd.DataFrame) -> pd.DataFrame:
+    """For each party: `p_value`, its signed `distance`, and whether the evidence is its `scattered` rows."""
+    evidence = pd.DataFrame({"p_value": 1.0, "distance": 0.0, "scattered": False}, index=sums.index)
+    enough = sums["rows"] >= FEWEST_ROWS
+    if enough.sum() >= 2:
+        sums = sums[enough]
+        solid = (sums["rows"] >= min(SOLID_ROWS, sums["rows"].median())).to_numpy()
+        distance, by_level = _by_level(sums, solid)
+        by_level = by_level / np.where(distance > 0, ABOVE, BELOW)
+        by_count = _by_count(sums, solid) / SCATTERED
+        evidence.loc[enough, "p_value"] = np.minimum(by_level, by_count).clip(max=1)
+        evidence.loc[enough, "distance"] = distance
+        evidence.loc[enough, "scattered"] = by_count < by_level
+    return evidence
+
+
+def _by_level(sums: pd.DataFrame, solid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each party's signed distance from the others in standard errors, and its one-sided chance."""
+    level, chance = _levels(sums)
     level = level - np.median(level[solid])
-    between = _between(level[solid], chance[solid])
-    distance[enough] = level / np.sqrt(chance + between**2)
-    freedom = np.minimum(rows - 1 + POOLED_ROWS, max(QUANTILE_EFFICIENCY * solid.sum(), 1))
-    side = np.where(level > 0, ABOVE_WEIGHT, 1 - ABOVE_WEIGHT)
-    p_value[enough] = np.minimum(special.stdtr(freedom, -np.abs(distance[enough])) / side, 1)
-    return distance, p_value
+    distance = level / np.sqrt(chance + _between(level[solid], chance[solid]) ** 2)
+    among_parties = max(QUANTILE_EFFICIENCY * solid.sum(), 1)
+    freedom = np.minimum(sums["rows"].to_numpy() - 1 + POOLED_ROWS, among_parties)
+    return distance, special.stdtr(freedom, -np.abs(distance))
+
+
+def _by_count(sums: pd.DataFrame, solid: np.ndarray) -> np.ndarray:
+    """The chance of so many distant rows, less one, where parties' rates follow a gamma law."""
+    rows, distant = sums["rows"].to_numpy(dtype=float), sums["distant"].to_numpy(dtype=float)
+    due = rows * max(distant.sum() / rows.sum(), 2 * special.ndtr(-NEAR_LIMIT))
+    beyond_chance = np.sort((((distant - due) ** 2 - due) / due**2)[solid])
+    variance = beyond_chance[:-1].sum() / len(beyond_chance)  # without the oddest party
+    shape = 1 / max(variance, LEAST_RATE_VARIANCE)
+    chance = special.betainc(np.maximum(distant - 1, 1), shape, due / (shape + due))
+    return np.where(distant > 1, chance, 1.0)
 
 
 def _levels(sums: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Each party's level, and the variance that it has by chance."""
     rows = sums["rows"].to_numpy(dtype=float)
-    past_limit = np.abs(sums["near"] / rows) > 0.7 * NEAR_LIMIT
+    past_limit = (np.abs(sums["near"] / rows) > 0.7 * NEAR_LIMIT) & (rows >= SOLID_ROWS / 2)
     total = np.where(past_limit, sums["far"], sums["near"])
     squares = np.where(past_limit, sums["far_squares"], sums["near_squares"])
     scatter = np.maximum(squares - total**2 / rows, 0)

@@ -15,6 +15,7 @@ from auditkit.records.columns import Columns
 NAME, TITLE = "party", "Parties that differ"
 FALSE_ALARM = 0.05  # the chance that any party is flagged when none differs
 INTERVAL = 0.95
+LARGEST_SHARE = 10  # past this, a percentage says nothing that the money does not
 NO_PARTY = "No column names a party. Pass --party with the vendor, employee or customer."
 
 
@@ -24,7 +25,8 @@ def rank_parties(parties: PartySums, columns: Columns) -> pd.DataFrame:
     The evidence rests on all of a party's rows; the money is that of its main currency.
     """
     main = main_currency(parties.sums, "rows")
-    distance, p_value = weigh(parties.sums.drop(columns="party").groupby(level="key").sum())
+    evidence = weigh(parties.sums.drop(columns="party").groupby(level="key").sum())
+    p_value = evidence["p_value"]
     rows, difference = main["rows"], main["difference"]
     variance = (main["difference_squares"] - difference**2 / rows).clip(lower=0) / (rows - 1)
     margin = special.stdtrit(rows - 1, (1 + INTERVAL) / 2) * np.sqrt(rows * variance)
@@ -40,9 +42,10 @@ def rank_parties(parties: PartySums, columns: Columns) -> pd.DataFrame:
             "p_value": p_value,
             "flagged": p_value * _compared(parties) < FALSE_ALARM,
             "currency": main["currency"],
+            "scattered": evidence["scattered"],
         }
     )
-    return ranked.iloc[np.lexsort((-difference.abs(), -np.abs(distance), p_value))]
+    return ranked.iloc[np.lexsort((-difference.abs(), -evidence["distance"].abs(), p_value))]
 
 
 def party_check(ranked: pd.DataFrame, parties: PartySums, flags: Flags, columns: Columns) -> Check:
@@ -77,15 +80,16 @@ def _pattern(
     line: pd.Series, sums: pd.DataFrame, records: np.ndarray | None, columns: Columns
 ) -> Pattern:
     side = "above" if sums["near"].sum() > 0 else "below"
+    counted, how = ("distant", "far from") if line["scattered"] else (side, side)
     rows = int(sums["rows"].sum())
     total = money_by_currency(sums["difference"].to_numpy(), sums.index.to_numpy())
     reason = (
-        f"{named(columns.party, line['party'])}: {int(sums[side].sum()):,} of its "
-        f"{count(rows, 'row')} are {side} what the others' rows predict. "
+        f"{named(columns.party, line['party'])}: {int(sums[counted].sum()):,} of its "
+        f"{count(rows, 'row')} are {how} what the others' rows predict. "
         f"The differences total {total}"
     )
-    if len(sums) == 1 and np.isfinite(line["excess"]):
-        interval = f"{money(line['low'])} to {money(line['high'])}"
-        reason += f" ({line['excess']:+.1%}; {INTERVAL:.0%} interval {interval})"
+    if len(sums) == 1:
+        share = f"{line['excess']:+.1%}; " if abs(line["excess"]) < LARGEST_SHARE else ""
+        reason += f" ({share}{INTERVAL:.0%} interval {money(line['low'])} to {money(line['high'])})"
     shown = () if records is None else first_records(records)
     return Pattern(reason + ".", shown, float(line["difference"]), line["currency"], rows)

@@ -11,14 +11,14 @@ from auditkit.records.columns import Columns
 # A row counts for at most this many of its usual spreads, so a wild one cannot carry a party.
 NEAR_LIMIT = 3.0
 FAR_LIMIT = 30.0  # for a party whose rows are nearly all past the near limit
-EXAMPLES = 20  # tested records kept for each party
+EXAMPLES = 20  # records kept for each party that has no reference row
 SMALLEST = ("first_record", "first_tested_day")
 
 
 @dataclass(frozen=True)
 class PartySums:
     sums: pd.DataFrame  # by `code_key` and currency
-    examples: pd.Series  # the `code_key` of each party's first tested records, by record
+    examples: pd.Series  # the `code_key` of those records, by record
 
 
 def sum_by_party(table: pd.DataFrame, judged: pd.DataFrame, columns: Columns) -> PartySums:
@@ -35,8 +35,8 @@ def sum_by_party(table: pd.DataFrame, judged: pd.DataFrame, columns: Columns) ->
     sums.index = pd.MultiIndex.from_arrays(
         [keys[owner], currencies[money]], names=["key", "currency"]
     )
-    tested = pd.Series(party, index=table.index)[(terms["tested"] > 0) & (party != BLANK)]
-    first = _first_of_each(tested)
+    may_be_new = ~np.isin(party, [BLANK, *owner[sums["reference"] > 0]])
+    first = _first_of_each(pd.Series(party, index=table.index)[may_be_new])
     return PartySums(sums.sort_index(), pd.Series(keys[first.to_numpy()], index=first.index))
 
 
@@ -67,6 +67,7 @@ def _terms(table: pd.DataFrame, judged: pd.DataFrame, columns: Columns) -> pd.Da
         "rows": scored,
         "above": difference > 0,
         "below": difference < 0,
+        "distant": np.abs(standard) > NEAR_LIMIT,
         "recorded": np.where(scored, amount, 0),
         "expected_size": np.where(scored, np.abs(amount - difference), 0),
         "difference": difference,

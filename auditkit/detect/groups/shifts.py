@@ -10,7 +10,7 @@ import pandas as pd
 from auditkit.detect.groups import bursts
 from auditkit.detect.groups.bursts import FEWEST_FLAGS, Burst
 from auditkit.detect.groups.flags import EVERY_ROW, Flags, hash_codes, week_of
-from auditkit.detect.keys import BLANK, NO_DAY, code_ids
+from auditkit.detect.keys import BLANK, NO_DAY, code_ids, joint_ids, sizes
 from auditkit.detect.wording import date_of, first_records, money_by_currency, named, when
 from auditkit.phrases import count
 from auditkit.records.checks import Check, Pattern
@@ -39,7 +39,7 @@ class Search:
         self.flags = flags
         rows = flags.rows
         self.direction, self.tested = rows["direction"].to_numpy(), rows["tested"].to_numpy()
-        self.sizes = rows[["difference", "expected", "tolerance"]].to_numpy(dtype=float).T
+        self.figures = rows[["difference", "expected", "tolerance"]].to_numpy(dtype=float).T
         self.week = week_of(rows["day"].to_numpy())
         self.free = np.ones(len(rows), dtype=bool)
         self.every_row = hash_codes(EVERY_ROW, pd.Index([EVERY_ROW]))[0]
@@ -72,10 +72,11 @@ class Search:
         for column in self.flags.codes:
             ids, keys = code_ids(self.flags.codes[column])
             codes = hash_codes(column, keys)
-            groups = pd.Series(ids).groupby([ids, self.direction]).indices
-            for (code, direction), at in sorted(groups.items()):
-                if code != BLANK and len(at) >= FEWEST_FLAGS:
-                    yield Cause(column, codes[code], int(direction), at)
+            kind = joint_ids(ids, self.direction)
+            many = np.flatnonzero((sizes(kind) >= FEWEST_FLAGS) & (ids != BLANK))
+            for group in pd.Series(many).groupby(kind[many]).indices.values():
+                at = many[group]
+                yield Cause(column, codes[ids[at[0]]], int(self.direction[at[0]]), at)
         for direction in (-1, 1):
             at = np.flatnonzero(self.direction == direction)
             yield Cause(EVERY_ROW, self.every_row, direction, at)
@@ -100,7 +101,7 @@ class Search:
 
     def _alike(self, cause: Cause, at: np.ndarray) -> np.ndarray:
         """A row that is off by another amount stays a finding of its own."""
-        return at[bursts.alike(*self.sizes[:, at])] if cause.direction and len(at) else at
+        return at[bursts.alike(*self.figures[:, at])] if cause.direction and len(at) else at
 
     def _with_reference(self, cause: Cause, members: np.ndarray) -> np.ndarray:
         week, weeks = self.week[cause.at], self.week[members]
