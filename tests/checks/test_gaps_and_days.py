@@ -74,6 +74,12 @@ def test_a_shop_that_opens_on_sunday_has_only_its_saturday_finding():
     assert "Sundays are usual" in check("weekend", table).summary
 
 
+def test_the_two_sides_of_a_weekend_journal_do_not_cancel():
+    journal = payments(("Acme", "J1", "2025-03-08", 400), ("Bank", "J1", "2025-03-08", -400))
+    (pattern,) = check("weekend", joined(journal, ordinary())).patterns
+    assert pattern.reason.endswith("a Saturday; 800.00 in all, ignoring signs.")
+
+
 def test_one_branch_may_work_on_sundays():
     sundays = pd.date_range("2025-01-05", periods=30, freq="7D")
     branch = ordinary(30, seed=1).assign(Vendor="Kiosk", Date=sundays)

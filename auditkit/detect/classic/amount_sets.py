@@ -22,13 +22,12 @@ def list_by_party(entries: Entries, at: np.ndarray, what: str) -> Listing:
 
     def describe(members: np.ndarray) -> str:
         first, days = members[0], when(entries.day[members])
-        total = entries.money(entries.units[members].sum(dtype=float), first)
         if len(members) == 1:
-            return entries.lead_in(first, f"{total}{days} is {what}.")
-        return entries.lead_in(
-            first, f"{len(members):,} rows{days} are each {what}; {total} in all."
-        )
+            sentence = f"{entries.money(entries.units[first], first)}{days} is {what}."
+        else:
+            sentence = f"{len(members):,} rows{days} are each {what}; {entries.in_all(members)}."
+        return entries.lead_in(first, sentence)
 
     alone = (entries.party[at] == BLANK) | (entries.columns.party is None)
     group = np.where(alone, -1 - at, entries.party[at])
-    return list_groups(entries, at, group, entries.units[at], describe)
+    return list_groups(entries, at, group, np.abs(entries.units[at]), describe)

@@ -97,6 +97,12 @@ class Entries:
         """An amount in the currency of the row `at`."""
         return money(units / UNITS, self.currencies[self.currency[at]])
 
+    def in_all(self, at: np.ndarray) -> str:
+        """The money in rows of one currency. Debits and credits must not cancel here."""
+        units = self.units[at]
+        signs = ", ignoring signs" if (units < 0).any() else ""
+        return f"{self.money(np.abs(units).sum(dtype=float), at[0])} in all{signs}"
+
     def name(self, column: str | None, at: int) -> str:
         return named(column, self.table[column].array[at])
 

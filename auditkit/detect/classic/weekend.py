@@ -38,12 +38,12 @@ def run(entries: Entries) -> Outcome:
     def describe(members: np.ndarray) -> str:
         first, date = members[0], entries.day[members[0]]
         name = calendar.at[date, "holiday"] or f"a {WEEKDAYS[(date + THURSDAY) % 7]}"
-        total = entries.money(entries.units[members].sum(dtype=float), first)
-        if len(members) == 1:
-            return entries.lead_in(first, f"{total} is dated {date_of(date)}, {name}.")
-        return f"{len(members):,} rows are dated {date_of(date)}, {name}; {total} in all."
+        dated = f"dated {date_of(date)}, {name}"
+        if len(members) > 1:
+            return f"{len(members):,} rows are {dated}; {entries.in_all(members)}."
+        return entries.lead_in(first, f"{entries.money(entries.units[first], first)} is {dated}.")
 
-    listing = list_groups(entries, at, entries.day[at], entries.units[at], describe)
+    listing = list_groups(entries, at, entries.day[at], np.abs(entries.units[at]), describe)
     summary = listing.summary("day off with postings", "days off with postings")
     if worked:
         names = series((*WEEKDAYS, "most public holiday")[kind] + "s" for kind in worked)

@@ -26,7 +26,7 @@ QUANTILE_EFFICIENCY = 0.6  # the degrees of freedom that each party adds
 
 
 def weigh(sums: pd.DataFrame) -> pd.DataFrame:
-    """For each party: `p_value`, its signed `distance`, and whether the evidence is its `scattered` rows."""
+    """By party: `p_value`, signed `distance`, and whether `scattered` rows are the evidence."""
     evidence = pd.DataFrame({"p_value": 1.0, "distance": 0.0, "scattered": False}, index=sums.index)
     enough = sums["rows"] >= FEWEST_ROWS
     if enough.sum() >= 2:
