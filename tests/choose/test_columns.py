@@ -87,7 +87,9 @@ def test_a_real_driver_stays_however_well_it_correlates(heading, rng):
 
 
 @pytest.mark.parametrize("noise", [0, 2])
-@pytest.mark.parametrize("names", [("X1", "X2", "Y"), ("Labour", "Parts", "Total"), "ABC"])
+@pytest.mark.parametrize(
+    "names", [("X1", "X2", "Y"), ("Labour", "Parts", "Total"), ("Fees", "Freight", "Total"), "ABC"]
+)
 @pytest.mark.parametrize("total_first", [False, True])
 def test_with_nothing_else_to_go_on_the_sum_is_the_model(names, noise, total_first, rng):
     first, second = cents(rng, ROWS), cents(rng, ROWS)
@@ -154,6 +156,20 @@ def test_a_signed_amount_is_tested_ahead_of_its_debit_and_credit(rng):
     columns = chosen(table | {"Amount": amount})
     assert (columns.target, columns.using) == ("Amount", ())
     assert [relation.result for relation in columns.relations] == ["Amount"]
+
+
+@pytest.mark.parametrize(("unreadable", "kept"), [(3, True), (120, False)])
+def test_a_predictor_must_not_leave_many_rows_unscored(unreadable, kept):
+    table = invoices()
+    table.loc[: unreadable - 1, "Date"] = None
+    fields = {"unreadable": {"Date": dict.fromkeys(range(unreadable), "It holds a note.")}}
+    assert ("Date" in chosen(table, fields=fields).using) == kept
+
+
+def test_every_number_is_kept_for_an_amount_that_passes_through_zero(rng):
+    table = pd.DataFrame(rng.normal(size=(ROWS, 9)), columns=list("abcdefghi"))
+    table["Amount"] = table @ rng.uniform(2, 9, 9) + rng.normal(size=ROWS)
+    assert chosen(table).using == tuple("abcdefghi")
 
 
 def test_the_few_useful_columns_are_found_among_a_hundred(rng):

@@ -4,7 +4,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-import auditkit
 from auditkit.demo import LEDGER, write_ledger
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
@@ -28,7 +27,7 @@ def test_the_ledgers_are_what_their_generator_makes(tmp_path):
     for name in ("purchases.csv", "payroll.csv", "takings.csv"):
         assert (tmp_path / name).read_text() == (EXAMPLES / name).read_text()
     shipped = write_ledger(tmp_path / "shipped")
-    sheets = [pd.read_excel(path, engine="calamine") for path in (tmp_path / LEDGER, shipped)]
+    sheets = [pd.read_excel(path, engine="openpyxl") for path in (tmp_path / LEDGER, shipped)]
     pd.testing.assert_frame_equal(*sheets)
 
 

@@ -17,6 +17,7 @@ from auditkit.settings import Settings
 
 __all__ = ["choose_columns"]
 
+MOST_UNREADABLE = 0.05
 MOST_RELATED = 40  # columns searched for relations
 
 
@@ -51,7 +52,7 @@ def choose_columns(
     chosen = Columns(target, using or (), date, party, document, ledger.currency, show, relations)
     if using is None:
         amount = next(column for column in columns if column.name == target)
-        using, using_choices = choose_predictors(chosen, amount, columns)
+        using, using_choices = choose_predictors(chosen, amount, columns, _patchy(ledger))
         choices += using_choices
     return replace(chosen, using=using), (*choices, *date_choice, *party_choice, *document_choice)
 
@@ -71,6 +72,12 @@ def _resolve_using(
     if target in using:
         raise InputError(f"{target!r} cannot be predicted from itself. Take it out of --using.")
     return using
+
+
+def _patchy(ledger: Ledger) -> set[str]:
+    """Columns with many unreadable cells. As predictors, they would leave those rows unscored."""
+    most = max(3, MOST_UNREADABLE * len(ledger.table))
+    return {name for name, cells in ledger.unreadable.items() if len(cells) > most}
 
 
 def _relations(ledger: Ledger, numbers: list[Column], target: str | None) -> tuple[Relation, ...]:

@@ -1,5 +1,6 @@
 """The columns that the expectation is built from."""
 
+import numpy as np
 import pandas as pd
 
 from auditkit.detect.choose.giveaways import certain_giveaways, follows_target, is_doubtful, repeats
@@ -12,26 +13,23 @@ from auditkit.records.ledger import Choice
 
 MOST_PREDICTORS = 10
 FEW_NUMBERS = 6  # so few cost nothing to keep, and the cross-check can use them
+MANY_NUMBERS = 30
 EXPLAINS_NOTHING = 0.15
 EXPLAINS_LITTLE = 0.5
 
 
 def choose_predictors(
-    chosen: Columns, target: Column, columns: list[Column]
+    chosen: Columns, target: Column, columns: list[Column], barred: set[str]
 ) -> tuple[tuple[str, ...], tuple[Choice, ...]]:
     """Columns that help to predict the target and are not computed from it."""
-    by_name = {column.name: column for column in columns}
-    date = by_name.get(chosen.date or "")
-    taken = (target.name, chosen.document, chosen.currency)
-    free = [column for column in columns if column.name not in taken and column.varies]
-    numbers = [c for c in free if c.kind == "number" and c.meaning != "id" and c.distinct > 1]
-    labels = [column for column in free if _is_usable_code(column, date)]
-    if party := next((column for column in labels if column.name == chosen.party), None):
-        # Parties are compared by a fit without their column, so no alias may stand in for it.
-        labels = [column for column in labels if column is party or not same_groups(column, party)]
-    dates = [column for column in free if column.kind == "date" and column.distinct > 1]
     if target.distinct < 2:
         return (), ()
+    by_name = {column.name: column for column in columns}
+    taken = (target.name, chosen.document, chosen.currency, *barred)
+    free = [column for column in columns if column.name not in taken and column.varies]
+    numbers = [c for c in free if c.kind == "number" and c.meaning != "id" and c.distinct > 1]
+    dates = [column for column in free if column.kind == "date" and column.distinct > 1]
+    labels = _labels(free, chosen.party, by_name.get(chosen.date or ""))
 
     left_out = certain_giveaways(target, numbers, labels, chosen.relations)
     numbers = [column for column in numbers if column.name not in left_out]
@@ -42,11 +40,16 @@ def choose_predictors(
     if chosen.currency in by_name:
         screen.add(by_name[chosen.currency])
     baseline = screen.explained
-    using = _select(screen, numbers, labels, dates, chosen)
+    # The screen sees sizes only, so it is a poor judge of what moves an amount through zero.
+    signed = 0.1 < (target.numbers < 0).mean() < 0.9
+    most_trusted = MANY_NUMBERS if signed or target.meaning == "outcome" else FEW_NUMBERS
+    using = _select(screen, numbers, labels, dates, chosen, most_trusted)
     explained = (screen.explained - baseline) / max(1 - baseline, 1e-9)
 
-    if explained < EXPLAINS_NOTHING and (terms := _relation_terms(chosen, target, by_name)):
-        why = "nothing else explains the amount, so its exact relation is the model"
+    hidden = [column for column in free if column.name in left_out]
+    terms = _relation_terms(chosen, target, by_name) or _rough_parts(target, hidden)
+    if explained < EXPLAINS_NOTHING and terms:
+        why = "nothing else explains the amount, so its relation to these is the model"
         return terms, (Choice("Predictors", ", ".join(terms), why, "--using"),)
     if explained >= EXPLAINS_LITTLE:
         left_out |= {column.name for column in doubtful if follows_target(column, screen)}
@@ -54,6 +57,13 @@ def choose_predictors(
     using += screen.add_useful(doubtful, most=FEW_NUMBERS)
     names = tuple(column.name for column in sorted(using, key=lambda column: column.position))
     return names, _choices(names, [name for name in by_name if name in left_out])
+
+
+def _labels(columns: list[Column], party: str | None, date: Column | None) -> list[Column]:
+    """Parties are compared by a fit without their column, so no alias may stand in for it."""
+    labels = [column for column in columns if _is_usable_code(column, date)]
+    named = next((column for column in labels if column.name == party), None)
+    return [c for c in labels if named is None or c is named or not same_groups(c, named)]
 
 
 def _is_usable_code(column: Column, date: Column | None) -> bool:
@@ -77,6 +87,7 @@ def _select(
     labels: list[Column],
     dates: list[Column],
     chosen: Columns,
+    most_trusted: int,
 ) -> list[Column]:
     """The date and a few numbers are taken on trust; the rest must earn their place.
 
@@ -89,7 +100,7 @@ def _select(
     if any(r.operation == "product" and r.result in near for r in chosen.relations):
         related = {name for relation in chosen.relations for name in relation.columns}
         plain = [column for column in plain if column.name in related]
-    for column in plain if len(plain) <= FEW_NUMBERS else ():
+    for column in plain if len(plain) <= most_trusted else ():
         alike = (rank_correlation(column.numbers, kept.numbers) > 0.9999 for kept in trusted)
         if column.meaning == "input" or not any(alike):
             trusted.append(column)
@@ -120,6 +131,14 @@ def _relation_terms(chosen: Columns, target: Column, by_name: dict[str, Column])
 
     relations = sorted(filter(defines, chosen.relations), key=lambda r: r.result != chosen.target)
     return tuple(name for r in relations[:1] for name in r.columns if name != chosen.target)
+
+
+def _rough_parts(target: Column, columns: list[Column]) -> tuple[str, ...]:
+    """The columns that add up to about the target, if there are any."""
+    parts = [c for c in columns if c.meaning in ("money", "extra") and c.typical < target.typical]
+    rest = target.numbers - np.nansum([column.numbers for column in parts], axis=0)
+    adds_up = len(parts) > 1 and np.nanmedian(np.abs(rest)) < 0.1 * target.typical
+    return tuple(column.name for column in parts) if adds_up else ()
 
 
 def _choices(using: tuple[str, ...], left_out: list[str]) -> tuple[Choice, ...]:
