@@ -109,8 +109,10 @@ class Values:
 
     def label(self, index: int) -> str:
         """One value as text, without writing out all the others."""
-        if np.isnan(self.number[index]) and np.isnat(self.date[index]):
-            return self.text[index].as_py()
+        if text := self.text[index].as_py():
+            return text
+        if self.blank[index]:
+            return ""
         one = slice(index, index + 1)
         return Values(self.text[one], self.number[one], self.date[one]).labels[0].as_py()
 

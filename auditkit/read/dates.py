@@ -13,7 +13,6 @@ from auditkit.read.text import each_distinct, matches
 
 STAMP = "datetime64[us]"
 NO_DATE = np.datetime64("NaT", "us")
-EPOCH_1900, EPOCH_1904 = np.datetime64("1899-12-30", "us"), np.datetime64("1904-01-01", "us")
 SERIALS = (18_000, 73_000)  # about 1950 to 2100
 LAST_SHORT_YEAR = 49  # 49 is 2049 and 50 is 1950
 

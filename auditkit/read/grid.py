@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from auditkit.errors import InputError
+from auditkit.ooxml.cells import EPOCH_1900
 from auditkit.read.cells import Cells
-from auditkit.read.dates import EPOCH_1900
 
 MOST_COLUMNS = 2_000
 MOST_CELLS = 100_000_000  # held in memory at once

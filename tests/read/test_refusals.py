@@ -41,7 +41,7 @@ def test_a_missing_file_a_renamed_workbook_and_a_plain_zip(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("a.csv", "x")
     causes = {
-        tmp_path / "absent.csv": "There is no file",
+        tmp_path / "boko.csv": "There is no file.*Did you mean 'book.csv'",
         workbook(tmp_path, ROWS, name="book.csv"): "Rename it to end in .xlsx",
         tmp_path / "a.zip": "Unpack it",
     }

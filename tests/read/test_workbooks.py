@@ -1,7 +1,9 @@
 """What only workbooks have: sheets, formulas, hidden rows, fills and other formats."""
 
 import re
+import struct
 import subprocess
+import zipfile
 from datetime import date
 
 import pandas as pd
@@ -187,3 +189,40 @@ def test_other_formats_read_the_same(suffix, soffice, tmp_path):
     assert ledger.places["hidden"].tolist() == [False, True, False, False]
     assert list(ledger.unreadable["Amount"]) == [3]
     assert suffix == "ods" or ledger.colored.tolist() == [True, False, False, False]
+
+
+def test_a_binary_workbook(tmp_path):
+    def record(number, body=b""):
+        kind = [number] if number < 128 else [number & 127 | 128, number >> 7]
+        return bytes([*kind, len(body)]) + body
+
+    def wide(text):
+        return struct.pack("<I", len(text)) + text.encode("utf-16-le")
+
+    def links(kind, target):
+        schemas = "http://schemas.openxmlformats.org"
+        return (
+            f'<Relationships xmlns="{schemas}/package/2006/relationships"><Relationship Id="rId1" '
+            f'Type="{schemas}/officeDocument/2006/relationships/{kind}" Target="{target}"/>'
+            "</Relationships>"
+        )
+
+    sheet = record(129) + record(148, struct.pack("<4I", 0, 2, 0, 1)) + record(145)
+    for row, cells in enumerate([["Vendor", "Amount"], ["Acme", 10.5], ["Total", 10.5]]):
+        sheet += record(0, struct.pack("<I", row) + bytes(13))
+        for column, cell in enumerate(cells):
+            kind, body = (6, wide(cell)) if isinstance(cell, str) else (5, struct.pack("<d", cell))
+            sheet += record(kind, struct.pack("<2I", column, 0) + body)
+    tab = record(156, struct.pack("<2I", 0, 1) + wide("rId1") + wide("Data"))
+    with zipfile.ZipFile(tmp_path / "a.xlsb", "w") as archive:
+        archive.writestr("_rels/.rels", links("officeDocument", "xl/workbook.bin"))
+        archive.writestr("xl/_rels/workbook.bin.rels", links("worksheet", "worksheets/sheet1.bin"))
+        archive.writestr(
+            "xl/workbook.bin",
+            b"".join([record(131), record(143), tab, record(144), record(157), record(132)]),
+        )
+        archive.writestr("xl/worksheets/sheet1.bin", sheet + record(146) + record(130))
+
+    ledger = read(tmp_path / "a.xlsb")
+
+    assert (ledger.sources[0].sheet, values(ledger, "Amount")) == ("Data", [10.5])

@@ -1,5 +1,6 @@
 """From a file to its sheets of raw cells, after checking that it is what its name says."""
 
+from difflib import get_close_matches
 from pathlib import Path
 
 from auditkit.errors import InputError
@@ -63,7 +64,9 @@ def _form(path: Path) -> str:
         with path.open("rb") as file:
             start = file.read(512)
     except FileNotFoundError as error:
-        raise InputError(f"There is no file {str(path)!r}. Check its name and folder.") from error
+        nearest = get_close_matches(path.name, [one.name for one in path.parent.glob("*")], n=1)
+        hint = f"Did you mean {nearest[0]!r}?" if nearest else "Check its name and folder."
+        raise InputError(f"There is no file {str(path)!r}. {hint}") from error
     except OSError as error:
         raise InputError(
             f"{path.name} cannot be opened ({error.strerror}). "

@@ -10,8 +10,9 @@ import numpy as np
 import xlrd
 from xlrd.compdoc import CompDocError
 
+from auditkit.ooxml.cells import EPOCH_1900, EPOCH_1904
 from auditkit.ooxml.package import damaged
-from auditkit.read.dates import EPOCH_1900, EPOCH_1904, from_serials
+from auditkit.read.dates import from_serials
 from auditkit.read.formats import locked
 from auditkit.read.formats.colors import color_test
 from auditkit.read.formats.extras import Extras

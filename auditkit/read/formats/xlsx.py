@@ -12,8 +12,8 @@ from xml.parsers import expat
 
 import numpy as np
 
+from auditkit.ooxml.cells import EPOCH_1900, EPOCH_1904
 from auditkit.ooxml.package import Package, damaged
-from auditkit.read.dates import EPOCH_1900, EPOCH_1904
 from auditkit.read.formats.colors import color_test
 from auditkit.read.formats.extras import Extras, Table
 from auditkit.read.formats.xlsx_styles import Styles
@@ -46,21 +46,17 @@ def _position(letters: str) -> int:
 def survey(package: Package, sheet: str, color: str | None) -> tuple[Extras, bool]:
     """A sheet's extras, and whether its cells are too scattered to be held as a rectangle."""
     xml = package.read(package.sheets[sheet])
-    start, end = max(xml.find(b"sheetData"), 0), xml.rfind(b"sheetData")
+    start, end = xml.find(b"sheetData") + len(b"sheetData"), xml.rfind(b"sheetData")
     scan = _Scan(Styles(package), color)
-
-    def first(letter: bytes) -> int:
-        """Finding one byte is far quicker than finding a word, and plain sheets have no f or h."""
-        found = xml.find(letter, start + len(b"sheetData"), end)
-        return end if found < 0 else found
-
-    if xml.find(b"f>", first(b"f"), end) >= 0:
+    if xml.find(b"f>", _first(xml, b"f", start, end), end) >= 0:
         # Some libraries store 0 for every formula, and leave it to Excel to work them out.
-        scan.zeros_are_blank = _flag(package, "calcPr", "fullCalcOnLoad") and not NOT_ZERO.search(
-            xml
-        )
+        left_to_excel = _flag(package, "calcPr", "fullCalcOnLoad")
+        scan.zeros_are_blank = left_to_excel and not NOT_ZERO.search(xml)
         scan.needed |= scan.zeros_are_blank or bool(NO_VALUE.search(xml))
-    if scan.needed or HIDDEN.search(xml, first(b"h"), end):
+    hidden = _hidden_rows(xml, _first(xml, b"h", start, end), end)
+    if hidden is not None and not scan.needed:
+        scan.extras.hidden = hidden
+    else:
         try:
             scan.run(xml)
         except (expat.ExpatError, ValueError) as error:
@@ -71,6 +67,20 @@ def survey(package: Package, sheet: str, color: str | None) -> tuple[Extras, boo
         if top != bottom
     ]
     return scan.extras, _scattered(xml, end)
+
+
+def _first(xml: bytes, letter: bytes, start: int, end: int) -> int:
+    """Finding one byte is far quicker than finding a word, and plain sheets have no f or h."""
+    found = xml.find(letter, start, end)
+    return end if found < 0 else found
+
+
+def _hidden_rows(xml: bytes, start: int, end: int) -> list[int] | None:
+    """None if the rows do not state their numbers, and so must be counted."""
+    marks = (mark.end() for mark in HIDDEN.finditer(xml, start, end))
+    tags = (xml[xml.rfind(b"<", 0, at) : xml.find(b">", at)] for at in marks)
+    numbers = [REFERENCE.search(tag) for tag in tags if b"row " in tag]
+    return [int(number[1]) for number in numbers if number] if all(numbers) else None
 
 
 def _scattered(xml: bytes, end: int) -> bool:

@@ -17,8 +17,8 @@ from python_calamine import (
 )
 
 from auditkit.errors import InputError
+from auditkit.ooxml.cells import EPOCH_1900
 from auditkit.ooxml.package import Package, damaged
-from auditkit.read.dates import EPOCH_1900
 from auditkit.read.formats import locked, ods, xlsx
 from auditkit.read.formats.extras import Extras, Table
 from auditkit.read.grid import Grid, Sheet

@@ -124,8 +124,9 @@ class Judge:
     def _is_header(self, row: Row) -> bool:
         """Whether, after a break, it has nothing but words, also where records have figures."""
         shapes = row.body.shapes[row.at]
-        words = (shapes == Shape.WORDS).sum() == len(row.text) >= max(3, 0.8 * len(shapes))
-        return bool(words and 0 < self.sums.gap.records == row.printed.at.records and row.undated)
+        after_break = 0 < self.sums.gap.records == row.printed.at.records
+        wide = len(row.text) >= max(3, 0.8 * len(shapes))
+        return after_break and row.undated and wide and shapes.max() == Shape.WORDS
 
     def _without_amount(self, row: Row) -> str:
         few = len(row.text) <= 2

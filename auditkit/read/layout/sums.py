@@ -50,7 +50,8 @@ class Sums:
             total, _ = self.open.pop()  # it stood above its records
             self.agreed.append((at.records - total.at.records, total))
         for known, units in zip(self.breaks, at.sums, strict=True):
-            known.update(dict.fromkeys(_cents(units) - known.keys(), at.records))
+            for cent in _cents(units):
+                known.setdefault(cent, at.records)
         self.gap = at
         if section:
             self.section = at
