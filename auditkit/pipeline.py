@@ -74,7 +74,7 @@ def compare(
     from auditkit.detect.compare import compare
 
     chunks = open_ledger(source, settings, progress)
-    planned = plan(survey(chunks), settings, find_review(chunks, settings))
+    planned = plan(survey(chunks, settings), settings, find_review(chunks, settings))
     table = planned.rows_to_learn(chunks).table.reset_index(drop=True)
     progress("Trying each model", None)
     return planned, compare(table, planned.columns, settings, planned.roles.marks.marked)

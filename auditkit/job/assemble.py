@@ -95,10 +95,11 @@ def assemble(outcome: "Outcome", review: Review) -> Findings:
 
 def _pinned(settings: Settings, columns: Columns) -> Settings:
     """With the columns that were chosen, so that next month's run tests the same thing."""
+    if not columns.relations:  # naming both would leave the recomputation out of the repeat
+        target = settings.target or columns.target
+        settings = replace(settings, target=target, using=columns.using or ("none",))
     return replace(
         settings,
-        target=settings.target or columns.target,
-        using=columns.using or ("none",),
         date=columns.date or "none",
         party=columns.party or "none",
         document=columns.document or "none",

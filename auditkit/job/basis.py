@@ -34,7 +34,7 @@ def own_basis(
     chunks: Chunks, settings: Settings, review: Review, progress: Progress, trusted: bool = False
 ) -> Basis:
     """From the ledger's normal rows. A `trusted` ledger is normal even if nothing is marked."""
-    planned = plan(survey(chunks), settings, review)
+    planned = plan(survey(chunks, settings), settings, review)
     roles, rows = planned.roles, planned.rows_to_learn(chunks)
     marked = roles.marks.marked
     detector, held_out = learn([rows], planned.columns, settings, marked or trusted, progress)
@@ -69,7 +69,7 @@ def tested_roles(chunks: Chunks, settings: Settings, review: Review) -> Roles:
     marks = Marks()
     if settings.known is not None or settings.suspect is not None:
         unmarked = settings if settings.reference is not None else replace(settings, normal="none")
-        marks = choose_marks(survey(chunks), unmarked)
+        marks = choose_marks(survey(chunks, settings), unmarked)
     return Roles.of(marks, review, settings.trust_explained)
 
 

@@ -73,6 +73,10 @@ class Chunks:
         """The result for each chunk, in order. `step` names the work in the progress shown."""
         raise NotImplementedError
 
+    def stream(self, work: Callable[[Ledger], T], step: str) -> Iterator[T]:
+        """As `map`, but one chunk at a time, for work whose results are as large as the ledger."""
+        return self.map(work, step)
+
     def spread(self, work: Callable[[Any], T], items: Sequence[Any], step: str) -> Iterator[T]:
         """Other work, done in the same place as the chunks'."""
         return map(work, items)

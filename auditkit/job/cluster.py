@@ -64,6 +64,9 @@ class Cluster(Streamed):
         for results in self.spread(task, files, step):
             yield from results
 
+    def stream(self, work: Callable[[Ledger], T], step: str) -> Iterator[T]:
+        return super().map(work, step)
+
     def spread(self, work: Callable[[Any], T], items: Sequence[Any], step: str) -> Iterator[T]:
         # As one node of the graph, the model is sent once, and again only if a worker is lost.
         shared = dask.delayed(work, traverse=False)
@@ -91,6 +94,9 @@ class DaskFrame(Chunks):
     def map(self, work: Callable[[Ledger], T], step: str) -> Iterator[T]:
         return iter(dask.compute(*self._tasks(self._on_partition(work))))
 
+    def stream(self, work: Callable[[Ledger], T], step: str) -> Iterator[T]:
+        return (task.compute() for task in self._tasks(self._on_partition(work)))
+
     def gather(self, work: Callable[[Ledger], pd.DataFrame], step: str) -> Any:
         return dd.from_delayed(self._tasks(partial(_with_index, self._on_partition(work))))
 
@@ -100,7 +106,7 @@ class DaskFrame(Chunks):
         return found.iloc[ordered.get_indexer(records)]
 
     def _on_partition(self, work: Callable[[Ledger], T]) -> Callable[[pd.DataFrame, int], T]:
-        return partial(_work_on_partition, work, _like(self.reading, self.head), self.head.currency)
+        return partial(_work_on_partition, work, _like(self.reading, self.head))
 
     def _tasks(self, work: Callable[[pd.DataFrame, int], Any]) -> list[Any]:
         shared = dask.delayed(work, traverse=False)
@@ -153,7 +159,6 @@ def _work_on_file(
 def _work_on_partition(
     work: Callable[[Ledger], T],
     reading: Reading,
-    currency: str | None,
     rows: pd.DataFrame,
     start: int,
 ) -> T:

@@ -70,6 +70,12 @@ def _open_files(files: list[Path], reading: Reading, progress: Progress, client:
         from auditkit.job.cluster import Cluster
 
         return Cluster(files, reading, chunk_rows, rows, progress, client)
-    if asked or rows > SHEET_ROWS or size > LARGEST_HELD:
+    if asked or ((rows > SHEET_ROWS or size > LARGEST_HELD) and not _has_mask(reading.settings)):
         return Streamed(files, reading, chunk_rows, rows, progress)
     return Whole(files, reading)
+
+
+def _has_mask(settings: Settings) -> bool:
+    """A boolean for each row can be checked only against the whole ledger."""
+    rules = (settings.normal, settings.suspect, settings.known)
+    return not all(isinstance(rule, str | None) for rule in rules)

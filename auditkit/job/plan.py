@@ -7,6 +7,7 @@ from auditkit.detect.choose import choose_columns
 from auditkit.detect.marks import choose_marks
 from auditkit.detect.sample import sample, take
 from auditkit.detect.summary.examine import Roles, readable
+from auditkit.errors import fold
 from auditkit.job.agreement import with_full_names
 from auditkit.job.chunks import Chunks
 from auditkit.records.columns import Columns
@@ -30,7 +31,7 @@ class Plan:
         columns, kinds = self.columns, chunks.head.kinds
         named = dict.fromkeys(filter(None, (*columns.using, columns.party, columns.currency)))
         codes = [name for name in named if kinds[name] in ("code", "text")]
-        return sample(chunks.map(self._learnable, "Collecting the normal rows"), codes)
+        return sample(chunks.stream(self._learnable, "Collecting the normal rows"), codes)
 
     def _learnable(self, chunk: Ledger) -> Ledger:
         roles = self.roles
@@ -52,13 +53,16 @@ def plan(surveyed: Ledger, settings: Settings, review: Review, absent: Iterable[
     return Plan(roles, columns, (*surveyed.choices, *marks.choices, *choices))
 
 
-def survey(chunks: Chunks) -> Ledger:
+def survey(chunks: Chunks, settings: Settings) -> Ledger:
     """The ledger or, if it is not in memory, a sample of it that keeps rare marks."""
     if chunks.whole is not None:
         return chunks.whole
     head = chunks.head
-    codes = [name for name in head.kinds if head.table[name].nunique() <= MOST_MARKS]
-    return sample(chunks.map(_itself, "Looking over the ledger"), codes, run=NEIGHBOURS)
+    rules = (settings.normal, settings.suspect, settings.known)
+    named = {fold(rule.partition("=")[0]) for rule in rules if isinstance(rule, str)}
+    distinct = head.table.nunique()
+    codes = [name for name in head.kinds if distinct[name] <= MOST_MARKS or fold(name) in named]
+    return sample(chunks.stream(_itself, "Looking over the ledger"), codes, run=NEIGHBOURS)
 
 
 def _itself(chunk: Ledger) -> Ledger:

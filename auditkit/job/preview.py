@@ -26,7 +26,7 @@ class Preview:
 def preview(source: Any, settings: Settings, progress: Progress = silent) -> Preview:
     """Only a refusal to read raises."""
     chunks = open_ledger(source, settings, progress, preview=True)
-    ledger, counted = survey(chunks), _counted(chunks)
+    ledger, counted = survey(chunks, settings), _counted(chunks)
     try:
         planned = plan(ledger, settings, Review())
     except InputError as error:

@@ -75,7 +75,7 @@ def reference_basis(
 
 def _plan(reference: Chunks, ledger: Ledger, settings: Settings, review: Review) -> Plan:
     """Chosen on the reference alone, among the columns that both files have."""
-    surveyed = survey(reference)
+    surveyed = survey(reference, settings)
     absent = [name for name in surveyed.kinds if name not in ledger.kinds]
     try:
         planned = plan(surveyed, _for_reference(settings, surveyed), review, absent)

@@ -14,6 +14,7 @@ from auditkit.errors import InputError
 from auditkit.job.chunks import Chunks
 from auditkit.records.findings import RESULT_COLUMNS
 from auditkit.records.ledger import Ledger
+from auditkit.store.outputs import _explained as explained
 
 DRAFTS = "drafts"
 PARTS = "part-*.parquet"
@@ -63,8 +64,9 @@ def staged(folder: Path) -> Iterator[Path]:
     )
     if folder.exists() and not (folder.is_dir() and {*folder.iterdir()} == {*folder.glob(PARTS)}):
         raise InputError(f"{folder} holds files of yours. Move it, or choose another --out.")
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(lock):
+    with explained(folder.parent):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+    with explained(folder.parent), FileLock(lock):
         try:
             for leftover in (stage, old):  # of a run that was killed
                 shutil.rmtree(leftover, ignore_errors=True)

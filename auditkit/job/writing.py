@@ -82,7 +82,11 @@ def write_all(outcome: Outcome, out: Path) -> Written:
     with staged(rows) as folder:
         outcome.all_rows_at = rows.name
         outcome.save_rows(folder)
-        return Written(outcome.findings, outcome.ledger, book, page, data, rows, write())
+        kept = write()
+        dated = next((path.with_suffix(".rows") for path in kept if path.suffix == ".json"), None)
+        if dated and rows.exists():
+            kept += (rows.rename(dated),)
+    return Written(outcome.findings, outcome.ledger, book, page, data, rows, kept)
 
 
 def write_book(findings: Findings, ledger: Ledger | None, path: Path) -> None:
@@ -100,7 +104,7 @@ def write_html(findings: Findings, path: Path) -> None:
 def write_json(findings: Findings, path: Path) -> None:
     from auditkit.render.json_report import render_json
 
-    path.write_text(render_json(findings), encoding="utf-8")
+    path.write_bytes(render_json(findings))
 
 
 def check_model_path(path: Path, inputs: Iterable[Path]) -> None:

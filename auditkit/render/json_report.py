@@ -1,13 +1,11 @@
 """Findings as strict JSON. Of the ledger's cells it carries only `Columns.shared`."""
 
-import json
-import math
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, is_dataclass
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
+import orjson
 import pandas as pd
 
 from auditkit.records.checks import Check
@@ -17,7 +15,7 @@ from auditkit.records.ledger import ColumnTotal, Population
 FORMAT = 1
 
 
-def render_json(findings: Findings) -> str:
+def render_json(findings: Findings) -> bytes:
     places = dict(zip(findings.places.index, _places(findings), strict=True))
     summary = {
         "format": FORMAT,
@@ -51,12 +49,12 @@ def render_json(findings: Findings) -> str:
         "flagged": _flagged(findings, places),
         "unscored": _rows(findings, findings.unscored[["role", "recorded", "reason"]], places),
     }
-    # A row to a line: it is easy to search, and several times faster to write than indenting.
-    members = "".join(
-        f',\n  "{name}": [' + ",".join(f"\n    {_dumps(row)}" for row in rows) + "\n  ]"
-        for name, rows in lists.items()
-    )
-    return _dumps(_plain(summary), indent=2).removesuffix("\n}") + members + "\n}\n"
+    # A row to a line is easy to search, and half the size of indented text.
+    pieces = [_dumps(summary, orjson.OPT_INDENT_2).removesuffix(b"\n}")]
+    for name, rows in lists.items():
+        lines = b",".join(b"\n    " + _dumps(row) for row in rows)
+        pieces += [f',\n  "{name}": ['.encode(), lines, b"\n  ]"]
+    return b"".join([*pieces, b"\n}\n"])
 
 
 def population_json(population: Population) -> dict[str, Any]:
@@ -149,24 +147,17 @@ def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
 def _values(column: pd.Series) -> list[Any]:
     if pd.api.types.is_datetime64_any_dtype(column):
         column = column.dt.strftime("%Y-%m-%dT%H:%M:%S").str.removesuffix("T00:00:00")
-    present = np.isfinite(column) if pd.api.types.is_float_dtype(column) else column.notna()
-    return column.astype(object).where(present, None).tolist()
+    return column.tolist()
+
+
+def _dumps(value: Any, option: int = 0) -> bytes:
+    """orjson writes null for NaN and infinity, and dataclasses as objects."""
+    return orjson.dumps(value, _plain, option)
 
 
 def _plain(value: Any) -> Any:
-    """Records as dictionaries, exact totals as strings, and null for what is not finite."""
     if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if is_dataclass(value) and not isinstance(value, type):
-        value = asdict(value)
-    if isinstance(value, Mapping):
-        return {name: _plain(item) for name, item in value.items()}
-    if isinstance(value, Iterable) and not isinstance(value, str):
-        return [_plain(item) for item in value]
+        return value.tolist()
     if isinstance(value, Decimal):
         return f"{value:zf}"
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _dumps(value: Any, indent: int | None = None) -> str:
-    return json.dumps(value, allow_nan=False, indent=indent, default=_plain)
+    raise TypeError

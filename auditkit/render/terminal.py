@@ -7,13 +7,15 @@ from pathlib import Path
 import pandas as pd
 
 from auditkit.phrases import count, money, number, series
-from auditkit.records.checks import Check
+from auditkit.records.checks import Pattern
 from auditkit.records.columns import Columns
 from auditkit.records.findings import Account, Findings
 from auditkit.records.fit import Fit
 from auditkit.records.ledger import Choice, Population, Source
+from auditkit.records.places import source_prefixes
 
 TOP_FINDINGS = 10
+TOP_PATTERNS = 2
 MOST_LISTED = 10
 LONGEST_REASON = 400
 
@@ -28,10 +30,11 @@ class Line:
 def findings_lines(findings: Findings) -> Iterator[Line]:
     yield from warning_lines(findings.warnings)
     yield from choice_lines(findings.choices)
-    yield from _section("Result", map(_item, findings.headline))
+    comfort = findings.fits[0].sensitivity.statements[:1] if len(findings.fits) == 1 else ()
+    yield from _section("Result", map(_item, (*findings.headline, *comfort)))
     yield from _section("Tie-out", _tie_out(findings))
     yield from _section("Top findings", _top(findings))
-    yield from _section("Other tests", _checks(findings.checks))
+    yield from _section("Other tests", _checks(findings))
     yield from _section(
         "Known bad rows caught",
         _table(
@@ -119,10 +122,7 @@ def _source(source: Source) -> str:
 
 
 def _place(population: Population, source: int, row: int) -> str:
-    sources = population.sources
-    files = [each.path.name if each.path else "" for each in sources]
-    telling = [names for names in (files, [each.sheet for each in sources]) if len(set(names)) > 1]
-    return " ".join([*(str(names[source]) for names in telling), f"row {row}"])
+    return f"{source_prefixes(population.sources)[source]}row {row}"
 
 
 def _tie_out(findings: Findings) -> Iterator[Line]:
@@ -161,8 +161,22 @@ def _clipped(text: str) -> str:
     return text if len(text) <= LONGEST_REASON else text[:LONGEST_REASON] + "..."
 
 
-def _checks(checks: Sequence[Check]) -> Iterator[Line]:
-    yield from _table((check.title, check.summary) for check in checks if check.patterns)
+def _checks(findings: Findings) -> Iterator[Line]:
+    checks, rows = findings.checks, []
+    for check in checks:
+        if check.patterns:
+            rows.append((check.title, check.summary))
+            rows += [("", _pattern(findings, each)) for each in check.patterns[:TOP_PATTERNS]]
+    yield from _table(rows)
     quiet = sum(check.ran and not check.patterns for check in checks)
     skipped = sum(not check.ran for check in checks)
     yield _item(f"{count(quiet, 'test')} listed nothing, and {skipped} did not apply.")
+
+
+def _pattern(findings: Findings, pattern: Pattern) -> str:
+    """With its rows, if they are few."""
+    places = findings.places.loc[list(pattern.records), ["source", "row"]].to_numpy().tolist()
+    if not 0 < len(places) <= TOP_PATTERNS:
+        return f"- {_clipped(pattern.reason)}"
+    where = series(_place(findings.population, *place) for place in places)
+    return f"- {where}: {_clipped(pattern.reason)}"

@@ -55,8 +55,8 @@ def client():
 
 
 def partitioned(folder, suffix):
-    for number, start in enumerate(range(0, ROWS, 250)):
-        saved(ledger()[start : start + 250], folder / f"part.{number}{suffix}")
+    for number, start in enumerate(range(0, ROWS, 500)):
+        saved(ledger()[start : start + 500], folder / f"part.{number}{suffix}")
     return folder
 
 

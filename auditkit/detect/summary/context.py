@@ -9,6 +9,7 @@ from auditkit.detect.similar import similar_rows
 from auditkit.records.checks import Check
 from auditkit.records.columns import Columns
 from auditkit.records.ledger import Ledger
+from auditkit.records.places import source_prefixes
 
 MOST_COMPARED = 20_000  # the findings, from the worst down, that are given similar rows
 
@@ -31,14 +32,9 @@ def comparisons(
 
 def _places(ledger: Ledger, labels: pd.Index) -> pd.Series:
     """Such as "row 12", after the file or the sheet where that is needed to find it."""
-    elsewhere = bool((labels < 0).any())
-    files = [source.path.name if source.path else "reference" for source in ledger.sources]
-    sheets = [source.sheet or "" for source in ledger.sources]
-    telling = [files] if elsewhere or len(set(files)) > 1 else []
-    telling += [sheets] if len(set(sheets)) > 1 else []
+    before = source_prefixes(ledger.sources, name_files=bool((labels < 0).any()))
     places = ledger.places.loc[labels, ["source", "row"]].to_numpy().tolist()
-    phrases = [" ".join([*(names[at] for names in telling), f"row {row}"]) for at, row in places]
-    return pd.Series(phrases, index=labels, dtype="str")
+    return pd.Series([f"{before[at]}row {row}" for at, row in places], index=labels, dtype="str")
 
 
 def other_tests(records: pd.Index, checks: Sequence[Check]) -> pd.Series:

@@ -24,7 +24,7 @@ def headline(
         _found(tested),
         *map(_money, accounts),
         _shifts(shifts),
-        recomputed.summary if recomputed.patterns else "",
+        _broken(len(recomputed.hit)),
         *map(_odd_reference, reference),
         _twins(tally.rows("twin")),
         _limits(accounts),
@@ -72,6 +72,12 @@ def _shifts(labels: list[str]) -> str:
         return ""
     shifts = count(len(set(labels)), "shift")
     return f"{len(labels):,} of the flags belong to {shifts}: many rows with one likely cause."
+
+
+def _broken(rows: int) -> str:
+    if not rows:
+        return ""
+    return f"Recomputing one column from the others gives another figure in {count(rows, 'row')}."
 
 
 def _odd_reference(reference: FlagCount) -> str:
