@@ -3,26 +3,33 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, partial, reduce
+from operator import iadd
 
 from openpyxl.utils import column_index_from_string, get_column_letter
 
 from auditkit.ooxml import markup
 from auditkit.ooxml.book import Book
 from auditkit.ooxml.cells import MOST_COLUMNS
-from auditkit.ooxml.ranges import last_merged_column, widen_filter, widen_table, with_widths
-from auditkit.ooxml.sheet import Chunk
+from auditkit.ooxml.parts import Chunk
+from auditkit.ooxml.ranges import (
+    last_column,
+    last_merged_column,
+    widen_filter,
+    widen_table,
+    with_widths,
+)
 
+# A cell's attributes before its reference, its column, its other attributes, and its content.
 CELL = re.compile(
-    rf"<{markup.PREFIX}c\b([^>]*?)(?:/>|>(.*?)</{markup.PREFIX}c\s*>)",
+    rf"""<{markup.PREFIX}c\b([^>]*?)(?:\sr\s*=\s*["']([A-Z]+)\d+["']([^>]*?))?"""
+    rf"(?:/>|>(.*?)</{markup.PREFIX}c\s*>)",
     re.DOTALL,
 )
-COLUMN = re.compile(r"""\sr\s*=\s*["']([A-Z]+)""")
-STYLE = re.compile(r"""\ss\s*=\s*["'](\d+)["']""")
 SPANS = re.compile(r"""\sspans\s*=\s*["'][^"']*["']""")
 PIECES_AT_A_TIME = 200
 
-Restyle = Callable[[int], int]
+Restyle = Callable[[str], str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +37,7 @@ class Row:
     start: int  # in the sheet's bytes
     end: int
     tag: str
-    cells: dict[int, tuple[str, str]]  # column, counting from 1 -> attributes, content
+    cells: dict[int, tuple[str, str]]  # column, counting from 1 -> attributes bar `r`, content
 
 
 class Annotation:
@@ -45,7 +52,7 @@ class Annotation:
         assert book.package
         self._book, self._header, self._columns = book, header, columns
         self._part = book.package.sheets[name]
-        self._data = book.package.read(self._part)
+        self._data: bytes | bytearray = reduce(iadd, book.stream(self._part), bytearray())
         opening = re.search(rf"<({markup.PREFIX})sheetData\b".encode(), self._data)
         if not opening:
             raise LookupError("its cells are in an unusual encoding")
@@ -59,12 +66,23 @@ class Annotation:
             self._rows = self._find(wanted)
         self._end = self._data.rindex(f"</{self._prefix}sheetData".encode())
         self._tail = self._data[self._end :].decode()
+        self._head = self._data[: self._start].decode()
+
+    def free_columns(self, count: int) -> range:
+        """The nearest columns right of the table in which no row holds anything."""
         held = (at for row in self._rows.values() for at, cell in row.cells.items() if cell[1])
-        merged = last_merged_column(self._tail, wanted)
-        self.free_column = max(columns[-1], merged, max(held, default=0)) + 1
+        merged = last_merged_column(self._tail, list(self._rows))
+        first = max(self._columns[-1], merged, max(held, default=0)) + 1
+        if last_column(self._head) != first - 1:
+            for taken in sorted(_used_columns(self._data, first)):
+                first = taken + 1 if taken < first + count else first
+        if first + count - 1 > MOST_COLUMNS:
+            raise LookupError("it has no free columns")
+        return range(first, first + count)
 
     def apply(
         self,
+        new: range,
         widths: Mapping[str, float],
         added: Mapping[int, str],
         fills: Mapping[int, str],
@@ -74,18 +92,15 @@ class Annotation:
 
         With `keep_fills`, a cell that has a fill of its own keeps it.
         """
-        new = range(self.free_column, self.free_column + len(widths))
-        if new[-1] > MOST_COLUMNS:
-            raise LookupError("it has no free columns")
         package = self._book.package
         assert package
         for link in package.relationships(self._part).values():
             if link.kind == "table":
                 xml = self._book.text(link.target)
                 self._book.replace(link.target, widen_table(xml, self._header, new, list(widths)))
-        head = with_widths(self._data[: self._start].decode(), new, list(widths.values()))
+        head = with_widths(self._head, new, list(widths.values()))
         tail = widen_filter(self._tail, self._header, new)
-        fill = partial(self._book.styles.filled, keep=keep_fills)
+        fill = partial(self._filled, keep=keep_fills)
         restyles = {color: cache(partial(fill, color=color)) for color in set(fills.values())}
 
         def edited(number: int, row: Row) -> str:
@@ -109,18 +124,19 @@ class Annotation:
         cells = dict.fromkeys(self._columns, ("", "")) | row.cells if restyle else row.cells
         c, written = f"{self._prefix}c", {}
         for column, (attributes, content) in cells.items():
-            if column in new:
-                continue
-            if not COLUMN.search(attributes):
-                attributes = f' r="{get_column_letter(column)}{number}"{attributes}'
             if restyle and column in self._columns:
-                own = STYLE.search(attributes)
-                attributes = f'{STYLE.sub("", attributes)} s="{restyle(int(own[1]) if own else 0)}"'
-            written[column] = f"<{c}{attributes}>{content}</{c}>"
+                attributes = restyle(attributes)
+            if column not in new:
+                start = f'<{c} r="{get_column_letter(column)}{number}"{attributes}'
+                written[column] = f"{start}>{content}</{c}>" if content else f"{start}/>"
         written[new[0]] = markup.qualify(added, self._prefix)
         return "".join(
             (row.tag, *map(written.__getitem__, sorted(written)), f"</{self._prefix}row>")
         )
+
+    def _filled(self, attributes: str, color: str, keep: bool) -> str:
+        style = self._book.styles.filled(int(markup.attribute(attributes, "s") or 0), color, keep)
+        return markup.with_attribute(f"{attributes}>", "s", style)[:-1]
 
     def _find(self, numbers: Sequence[int]) -> dict[int, Row]:
         data, end, found = self._data, self._start, {}
@@ -140,14 +156,20 @@ class Annotation:
 
 def _cells(xml: str) -> dict[int, tuple[str, str]]:
     found, column = {}, 0
-    for cell in CELL.findall(xml):
-        letters = COLUMN.search(cell[0])
-        column = column_index_from_string(letters[1]) if letters else column + 1
-        found[column] = cell
+    for before, letters, after, content in CELL.findall(xml):
+        column = column_index_from_string(letters) if letters else column + 1
+        found[column] = before + after, content
     return found
 
 
-def _numbered(data: bytes, prefix: str) -> bytes:
+def _used_columns(data: bytes | bytearray, first: int) -> set[int]:
+    """The columns, from `first` on, in which some cell has content."""
+    earlier = "|".join(map(get_column_letter, range(1, first)))
+    cell = rf""" r=["'](?!(?:{earlier})\d)([A-Z]+)\d[^>]*(?<!/)>(?!</)"""
+    return {column_index_from_string(one.decode()) for one in set(re.findall(cell.encode(), data))}
+
+
+def _numbered(data: bytes | bytearray, prefix: str) -> bytes:
     """The sheet with each row's number as its first attribute, which is where most have it."""
     number = 0
 

@@ -6,32 +6,26 @@ Parts that nothing edits are copied byte for byte.
 import posixpath
 import re
 import zipfile
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from html import escape
 from itertools import chain, count
 from pathlib import Path
 
-from isal import isal_zlib
 from openpyxl.utils import absolute_coordinate
 
-from auditkit.ooxml import markup
+from auditkit.ooxml import markup, parts
 from auditkit.ooxml.cells import EPOCH_1900, EPOCH_1904
 from auditkit.ooxml.markup import DECLARATION, element
 from auditkit.ooxml.package import Package, relationships_part
-from auditkit.ooxml.sheet import Chunk, Sheet, location, worksheet
+from auditkit.ooxml.parts import LINKS, MAIN, TYPES, Chunk, Content
+from auditkit.ooxml.sheet import Sheet, location, worksheet
 from auditkit.ooxml.styles import BLANK, StyleSheet
 
-TYPES = "[Content_Types].xml"
-SCHEMAS = "http://schemas.openxmlformats.org"
-MAIN = f"{SCHEMAS}/spreadsheetml/2006/main"
-LINKS = f"{SCHEMAS}/officeDocument/2006/relationships"
 STRICT_LINKS = "http://purl.oclc.org/ooxml/officeDocument/relationships"
 MEDIA = "application/vnd.openxmlformats-officedocument.spreadsheetml.{}+xml"
 WITH_MACROS = "application/vnd.ms-excel.sheet.macroEnabled.main+xml"
 BEFORE_VIEWS = ("fileVersion", "fileSharing", "workbookPr", "workbookProtection")
 BEFORE_NAMES = ("sheets", "functionGroups", "externalReferences")
-BLOCK = 2**20
 
 
 def has_macros(package: Package) -> bool:
@@ -43,8 +37,8 @@ class Book:
 
     def __init__(self, package: Package | None = None) -> None:
         self.package = package
-        self._edited: dict[str, str | Iterable[Chunk]] = {} if package else _blank_parts()
-        self._workbook = package.workbook if package else "xl/workbook.xml"
+        self._edited: dict[str, Content] = {} if package else parts.blank_parts()
+        self._workbook = package.workbook if package else parts.WORKBOOK
         xml = self.text(self._workbook)
         tabs = markup.children(xml, "sheets", "sheet")
         self.own_names = tuple(markup.attribute(tab, "name") or "" for tab in tabs)
@@ -66,7 +60,12 @@ class Book:
         assert self.package
         return self.package.read(part).decode()
 
-    def replace(self, part: str, content: str | Iterable[Chunk]) -> None:
+    def stream(self, part: str) -> Iterator[bytes]:
+        """A part as the workbook came with it."""
+        assert self.package
+        return parts.stream(self.package, part)
+
+    def replace(self, part: str, content: Content) -> None:
         self._edited[part] = content
 
     def add_sheet(self, sheet: Sheet, active: bool = False) -> None:
@@ -91,23 +90,19 @@ class Book:
         self._declare(self._workbook, WITH_MACROS if macros else MEDIA.format("sheet.main"))
         own = self.package.zip.namelist() if self.package else []
         spelled = {name.replace("\\", "/").lower(): name for name in (*self._edited, *own)}
-        edited = {spelled[name.lower()]: content for name, content in self._edited.items()}
+        contents: dict[str, Content] = {name: self.stream(name) for name in own}
+        contents |= {spelled[name.lower()]: content for name, content in self._edited.items()}
         styles = spelled[self._styles.lower()]
+        del contents[styles]
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for name in dict.fromkeys((*own, *edited)):
-                if name != styles:
-                    _store(archive, name, edited[name] if name in edited else self._stream(name))
-            _store(archive, styles, self.styles.xml())  # last, as writing rows adds styles
-
-    def _stream(self, part: str) -> Iterator[bytes]:
-        assert self.package
-        with self.package.zip.open(part) as file:
-            yield from iter(partial(file.read, BLOCK), b"")
+            for name, content in contents.items():
+                parts.store(archive, name, content)
+            parts.store(archive, styles, self.styles.xml())  # last, as writing rows adds styles
 
     def _append(self, part: str, parent: str, content: str) -> None:
         self.replace(part, markup.append(self.text(part), parent, content))
 
-    def _add_part(self, stem: str, kind: str, content: str | Iterable[Chunk]) -> tuple[str, str]:
+    def _add_part(self, stem: str, kind: str, content: Content) -> tuple[str, str]:
         """Add a part that the workbook points to, and return its name and the link's id."""
         folder = posixpath.dirname(self._workbook)
         numbers = chain([""] if kind == "styles" else [], count(1))
@@ -155,43 +150,12 @@ class Book:
         xml = markup.set_attribute(xml, "workbookView", "activeTab", len(self._names) - 1)
         self.replace(self._workbook, xml)
         for part in self.package.sheets.values() if self.package else ():
-            self.replace(part, _unselected(self._edited.get(part) or self._stream(part)))
+            self.replace(part, _unselected(self._edited.get(part) or self.stream(part)))
 
 
-def _unselected(content: str | Iterable[Chunk]) -> Iterator[Chunk]:
+def _unselected(content: Content) -> Iterator[Chunk]:
     """A sheet's views come before its cells, so they lie in the first chunk."""
-    chunks = _chunks(content)
+    chunks = parts.chunks(content)
     head = bytes(next(chunks, b""))
     yield re.sub(rb"""(sheetView\b[^>]*?)\stabSelected=["'](?:1|true)["']""", rb"\1", head)
     yield from chunks
-
-
-def _chunks(content: str | Iterable[Chunk]) -> Iterator[Chunk]:
-    return iter([content.encode()] if isinstance(content, str) else content)
-
-
-def _store(archive: zipfile.ZipFile, name: str, content: str | Iterable[Chunk]) -> None:
-    with archive.open(name, "w") as file:
-        # zipfile offers no choice of deflater. If it stops using this one, it is only slower.
-        file._compressor = isal_zlib.compressobj(1, wbits=-15)  # type: ignore[attr-defined]
-        for chunk in _chunks(content):
-            file.write(chunk)
-
-
-def _blank_parts() -> dict[str, str | Iterable[Chunk]]:
-    types = element(
-        "Default",
-        Extension="rels",
-        ContentType="application/vnd.openxmlformats-package.relationships+xml",
-    ) + element("Default", Extension="xml", ContentType="application/xml")
-    main = element(
-        "Relationship", Id="rId1", Type=f"{LINKS}/officeDocument", Target="xl/workbook.xml"
-    )
-    listing = partial(element, "Relationships", xmlns=f"{SCHEMAS}/package/2006/relationships")
-    parts = {
-        TYPES: element("Types", types, xmlns=f"{SCHEMAS}/package/2006/content-types"),
-        "_rels/.rels": listing(main),
-        "xl/workbook.xml": element("workbook", "<workbookPr/><sheets/>", xmlns=MAIN),
-        "xl/_rels/workbook.xml.rels": listing(),
-    }
-    return {name: DECLARATION + xml for name, xml in parts.items()}

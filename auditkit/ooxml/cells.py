@@ -17,6 +17,7 @@ MOST_CHARACTERS = 32_767  # in a cell, counted in UTF-16
 EPOCH_1900 = np.datetime64("1899-12-30")
 EPOCH_1904 = np.datetime64("1904-01-01")
 FIRST_DAY = np.datetime64("1900-03-01")  # Excel counts a 29 February 1900 that never was
+FORMULA_STARTS = ("=", "+", "-", "@")
 
 TEXT = pa.large_string()
 NEEDS_CARE = r"[&<>\x00-\x1f\x{fffe}\x{ffff}]|_x|^ | $"
@@ -51,9 +52,10 @@ def cells(
     return join('<c r="', references, '" s="', styles, pc.fill_null(content, '"/>'))
 
 
-def rows(numbers: pa.Array, columns: Iterable[pa.Array]) -> memoryview:
-    """The `row` elements that hold these cells, as UTF-8."""
-    joined = join('<row r="', numbers, '">', *columns, "</row>")
+def rows(numbers: pa.Array, heights: np.ndarray | None, columns: Iterable[pa.Array]) -> memoryview:
+    """The `row` elements that hold these cells, as UTF-8. A row still grows when typed into."""
+    height = () if heights is None else ('" ht="', strings(heights))
+    joined = join('<row r="', numbers, *height, '">', *columns, "</row>")
     _, offsets, data = joined.buffers()
     return memoryview(data)[: np.frombuffer(offsets, np.int64)[len(joined)]]
 

@@ -9,6 +9,11 @@ from auditkit.ooxml import markup
 from auditkit.ooxml.sheet import column
 
 
+def last_column(head: str) -> int:
+    """The last column that the sheet claims to use."""
+    return range_boundaries(_range(head, "dimension") or "A1")[2] or 0
+
+
 def last_merged_column(xml: str, rows: Sequence[int]) -> int:
     """The last column of the merged cells that touch these rows, which are in order."""
     last = 0
@@ -21,10 +26,8 @@ def last_merged_column(xml: str, rows: Sequence[int]) -> int:
 
 def with_widths(head: str, new: range, widths: Sequence[float]) -> str:
     """A sheet's XML up to its cells, with the new columns in its extent and given their widths."""
-    for tag in markup.start_tags("dimension").findall(head):
-        cells = markup.attribute(tag, "ref") or "A1"
-        if (range_boundaries(cells)[2] or 0) < new[-1]:
-            head = markup.set_attribute(head, "dimension", "ref", _ending(cells, new[-1]))
+    if (cells := _range(head, "dimension")) and last_column(head) < new[-1]:
+        head = markup.set_attribute(head, "dimension", "ref", _ending(cells, new[-1]))
     prefix = markup.prefix_of(head)
     before, after = [], []
     for entry in markup.children(head, "cols", "col"):
@@ -62,9 +65,13 @@ def widen_table(xml: str, header: int, new: range, headings: Sequence[str]) -> s
 
 def _adjoining(xml: str, name: str, header: int, new: range) -> str | None:
     """The first such element's range, if it starts on the header and ends at the new columns."""
-    tag = markup.start_tags(name).search(xml)
-    cells = markup.attribute(tag[0], "ref") if tag else None
+    cells = _range(xml, name)
     return cells if cells and range_boundaries(cells)[1:3] == (header, new[0] - 1) else None
+
+
+def _range(xml: str, name: str) -> str | None:
+    tag = markup.start_tags(name).search(xml)
+    return markup.attribute(tag[0], "ref") if tag else None
 
 
 def _ending(cells: str, last_column: int) -> str:

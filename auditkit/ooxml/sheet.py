@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from html import escape
 
+from auditkit.ooxml.cells import MOST_COLUMNS
 from auditkit.ooxml.markup import DECLARATION, ILLEGAL, element
+from auditkit.ooxml.parts import Chunk
 
 MOST_LINKS = 65_530
 A4 = 9
-
-Chunk = bytes | memoryview
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Sheet:
     links: Sequence[tuple[str, str]] = ()  # a cell, and the place that it leads to
     choices: dict[str, Sequence[str]] = field(default_factory=dict)  # drop-downs, by range
     print_area: str | None = None
+    breaks: Sequence[int] = ()  # the last row of each printed page but the last
     landscape: bool = False
     grid: bool = False
     footer: str = ""
@@ -59,6 +60,7 @@ def worksheet(sheet: Sheet, namespace: str, selected: bool) -> Iterator[Chunk]:
             _group("dataValidations", map(_drop_down, sheet.choices, sheet.choices.values())),
             _group("hyperlinks", (_link(cell, place) for cell, place in sheet.links)),
             _printing(sheet),
+            _page_breaks(sheet.breaks),
             _group("ignoredErrors", [_no_warnings(sheet.extent)]),
             "</worksheet>",
         )
@@ -124,7 +126,12 @@ def _printing(sheet: Sheet) -> str:
     footer = escape(f"&L&8 {text}&C&8&A&R&8Page &P of &N")
     orientation = "landscape" if sheet.landscape else "portrait"
     return (
-        element("pageMargins", left=0.5, right=0.5, top=0.6, bottom=0.7, header=0.3, footer=0.3)
+        element("pageMargins", left=0.4, right=0.4, top=0.6, bottom=0.7, header=0.3, footer=0.3)
         + element("pageSetup", paperSize=A4, fitToHeight=0, orientation=orientation)
         + element("headerFooter", element("oddFooter", footer))
     )
+
+
+def _page_breaks(rows: Sequence[int]) -> str:
+    breaks = "".join(element("brk", id=row, max=MOST_COLUMNS - 1, man=1) for row in rows)
+    return breaks and element("rowBreaks", breaks, count=len(rows), manualBreakCount=len(rows))

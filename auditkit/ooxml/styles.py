@@ -1,5 +1,6 @@
 """Cell styles, added after those that a workbook already has so that none is renumbered."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 from xml.etree.ElementTree import tostring
@@ -19,6 +20,8 @@ LISTS = {
     "cellStyleXfs": "xf",
     "cellXfs": "xf",
 }
+# Some programs give an entry twice, as a choice and its fallback.
+UNCOUNTED = re.compile(r"<!--.*?-->|<(\w+:Choice)\b.*?</\1>", re.DOTALL)
 BLANK = (
     '<fonts count="1"><font><sz val="11"/><name val="Calibri"/><family val="2"/></font></fonts>'
     '<fills count="2"><fill><patternFill patternType="none"/></fill>'
@@ -43,7 +46,7 @@ class Style:
     above: str | None = None
     below: str | None = None
     horizontal: str | None = None
-    vertical: str = "top"
+    vertical: str = "center"
     wrap: bool = False
     indent: int = 0
     quoted: bool = False  # stays text even when someone edits the cell
@@ -55,7 +58,8 @@ class StyleSheet:
     def __init__(self, xml: str) -> None:
         self._xml = xml
         self._known: dict[Style, int] = {}
-        self._own = {name: markup.children(xml, name, entry) for name, entry in LISTS.items()}
+        counted = UNCOUNTED.sub("", xml)
+        self._own = {name: markup.children(counted, name, entry) for name, entry in LISTS.items()}
         # A list that the workbook lacks starts with the defaults that its cells rely on.
         self._added = {
             name: [] if self._own[name] else markup.children(BLANK, name, entry)

@@ -17,6 +17,7 @@ from auditkit.store.review_keys import match_keys, parse_key
 # Reviewed workbooks hold these names, so they cannot change.
 FINDINGS_SHEET = "Findings"
 EARLIER_SHEET = "Earlier notes"
+LEDGER_SHEET = "Ledger"
 NOTE_HEADINGS = ("Status", "Explanation", "Evidence")
 KEY_HEADING = "Review key"
 ROW_HEADING = "Row"
@@ -90,17 +91,16 @@ def _listings(workbook: CalamineWorkbook) -> list[Listing]:
     names = workbook.sheet_names
     likeliest_last = sorted(names, key=lambda name: FINDINGS_SHEET in name)
     for name in reversed(likeliest_last):
-        findings = _listing(workbook, name, ROW_HEADING)
-        if findings:
-            # A ledger that is itself an old output has old notes, before the newest Findings.
-            only = sum(FINDINGS_SHEET in other for other in names) <= 1
-            others = names[names.index(name) + 1 :]
-            others += [other for other in names if only and EARLIER_SHEET in other]
-            others.sort(key=lambda other: EARLIER_SHEET not in other)
+        if findings := _listing(workbook, name, ROW_HEADING):
+            # Renamed, the earlier notes are still where they were written: straight after.
+            others = [other for other in names if EARLIER_SHEET in other]
+            others += [
+                other for other in names[names.index(name) + 1 :][:1] if other != LEDGER_SHEET
+            ]
             earlier = (
-                _listing(workbook, one, DESCRIPTION_HEADING) for one in others if one != "Ledger"
+                _listing(workbook, one, DESCRIPTION_HEADING) for one in dict.fromkeys(others)
             )
-            return [findings, *filter(None, [next(filter(None, earlier), None)])]
+            return [findings, *filter(None, earlier)]
     return []
 
 

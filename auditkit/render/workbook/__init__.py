@@ -6,7 +6,7 @@ from pathlib import Path
 
 from auditkit.errors import InputError
 from auditkit.ooxml.book import Book, has_macros
-from auditkit.ooxml.cells import MOST_COLUMNS, MOST_ROWS
+from auditkit.ooxml.cells import MOST_ROWS
 from auditkit.ooxml.package import Package
 from auditkit.ooxml.sheet import Sheet
 from auditkit.phrases import series
@@ -15,7 +15,7 @@ from auditkit.records.ledger import Ledger
 from auditkit.render.workbook import checks, method, rows
 from auditkit.render.workbook.findings import earlier_notes_sheet, findings_sheet, listed
 from auditkit.render.workbook.formulas import Coefficients
-from auditkit.render.workbook.ledger import ADDED_COLUMNS, ledger_sheet, mark_own_sheets
+from auditkit.render.workbook.ledger import fits_a_sheet, ledger_sheet, mark_own_sheets
 from auditkit.render.workbook.looks import NAVY
 from auditkit.render.workbook.paper import Paper
 from auditkit.render.workbook.summary import summary_sheet
@@ -88,11 +88,7 @@ def _write_patched(findings: Findings, ledger: Ledger, own: Path, path: Path) ->
 
 
 def _copy_of_ledger(paper: Paper, ledger: Ledger | None) -> Sheet | None:
-    if (
-        ledger
-        and len(ledger.table) < MOST_ROWS
-        and len(ledger.kinds) + ADDED_COLUMNS <= MOST_COLUMNS
-    ):
+    if ledger and fits_a_sheet(ledger):
         paper.whereabouts = "This is a new workbook, without the source's own formatting."
         return ledger_sheet(paper, ledger)
     paper.whereabouts = "The ledger itself is not in this workbook; row numbers are the source's."

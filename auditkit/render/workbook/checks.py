@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from auditkit import phrases
@@ -87,7 +88,7 @@ def parties_sheet(paper: Paper) -> Sheet | None:
     heading = unique(paper.findings.columns.party or "", [c.heading for c in figures], "ledger")
     fills = pd.Series(looks.FILLS["medium"], parties.index).where(parties["flagged"])
     columns = [replace(one, fills=fills) for one in (words(heading, parties.index), *figures)]
-    return table_sheet(paper.book, paper.name("Parties"), columns, frozen=(1, 1))
+    return table_sheet(paper.book, paper.name("Parties"), columns, frozen=(1, 1), landscape=False)
 
 
 def _result(check: Check) -> str:
@@ -100,4 +101,4 @@ def _lead(pattern: Pattern) -> dict[str, object]:
     reason, shown = pattern.reason, len(pattern.records)
     if pattern.rows > shown > 0:
         reason += f" Of its {phrases.count(pattern.rows, 'row')}, {shown:,} are listed."
-    return {"reason": reason, "amount": pattern.amount, "currency": pattern.currency}
+    return {"reason": reason, "amount": pattern.amount or np.nan, "currency": pattern.currency}

@@ -18,7 +18,8 @@ from auditkit.store import review
 from auditkit.store.review_keys import make_keys
 
 NO_NOTE = Note("", "", "")
-NOTE_WIDTHS = (12, 32, 22)
+LABEL_WIDTH = 22
+NOTE_WIDTHS = (11, 28, 16)
 VERDICTS = {"both": "Both tests", "residual": "Expectation", "forest": "Cross-check"}
 
 
@@ -33,14 +34,15 @@ def findings_sheet(paper: Paper, coefficients: Coefficients) -> Sheet:
     cells, priority = findings.cells.loc[rows.index], rows["priority"].astype("str")
     label = priority.str.capitalize()
     front = [
-        Column("Priority", label, looks.strong(looks.WORDS), 11, priority.map(looks.FILLS)),
+        Column("Priority", label, looks.strong(looks.WORDS), 10, priority.map(looks.FILLS)),
         *paper.place_columns(rows.index),
     ]
     figures = [
         Column(review.RECORDED_HEADING, rows["recorded"], paper.money),
         Column("Expected", rows["expected"], paper.money),
         Column("Difference", rows["difference"], looks.signed(looks.strong(paper.money))),
-        words("Reason", rows["reason"], 70),
+        words("Reason", rows["reason"], 58),
+        words("Role", rows["role"].astype("str").str.capitalize()),
     ]
     notes = _note_columns(findings.review.notes.get(at, NO_NOTE) for at in rows.index.tolist())
     details, key = _detail_columns(paper, rows), _key_column(_keys(findings, rows.index))
@@ -99,8 +101,8 @@ def _narrow(column: Column) -> Column:
     """Long names wrap, to leave the printed page to the reason and the notes."""
     if not isinstance(column.values.dtype, pd.StringDtype):
         return column
-    long = looks.spread_out(column.values).str.len().max() > 24
-    return replace(column, style=looks.WORDS, width=26 if long else None)
+    long = looks.spread_out(column.values).str.len().max() > LABEL_WIDTH
+    return replace(column, style=looks.WORDS, width=LABEL_WIDTH) if long else column
 
 
 def _detail_columns(paper: Paper, rows: pd.DataFrame) -> list[Column]:
@@ -117,7 +119,6 @@ def _detail_columns(paper: Paper, rows: pd.DataFrame) -> list[Column]:
         Column("Chance if normal", rows["p_value"], looks.CHANCE),
         Column("Cross-check chance", rows["forest_p"], looks.CHANCE),
         words("Flagged by", rows["verdict"].astype("str").map(VERDICTS)),
-        words("Role", rows["role"].astype("str").str.capitalize()),
         *(column for column in optional if (column.values > "").any()),
     ]
 

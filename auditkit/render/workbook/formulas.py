@@ -39,8 +39,8 @@ class Coefficients:
         formulas = pd.Series(None, rows.index, dtype="str")
         lines = pd.Series(np.arange(len(rows)) + 2, rows.index).astype("str")
         for fit in self._paper.findings.fits:
+            own = rows[(rows["role"] == "tested") & (rows["currency"] == fit.currency)]
             if fit.formula:
-                own = rows[(rows["role"] == "tested") & (rows["currency"] == fit.currency)]
                 self._listing.currency = fit.currency
                 pieces = self._pieces(fit.formula, cells.loc[own.index], letters, lines[own.index])
                 formulas[own.index] = _combined(fit.formula, list(pieces), own)

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from zipfile import ZIP64_LIMIT
 
 import numpy as np
 import pandas as pd
 
 from auditkit.ooxml.annotate import Annotation
-from auditkit.ooxml.cells import join, strings
+from auditkit.ooxml.cells import MOST_COLUMNS, MOST_ROWS, join, strings
 from auditkit.ooxml.sheet import Sheet
 from auditkit.records.ledger import Ledger, Source
 from auditkit.render.workbook import looks
@@ -20,11 +21,12 @@ from auditkit.render.workbook.table import (
     table_sheet,
     unique,
 )
+from auditkit.store.review import LEDGER_SHEET
 
-LEDGER_SHEET = "Ledger"
 UNSCORED = "Not scored"
-REASON_WIDTH = 90
+REASON_WIDTH = 60
 ADDED_COLUMNS = 6  # at most
+BYTES_AROUND_A_CELL = 55
 
 
 def mark_own_sheets(paper: Paper, ledger: Ledger) -> None:
@@ -36,6 +38,13 @@ def mark_own_sheets(paper: Paper, ledger: Ledger) -> None:
             _mark_sheet(paper, source, here, keep_fills=ledger.colored is not None)
     sheets = places["source"].map(dict(enumerate(source.sheet for source in ledger.sources)))
     paper.links = links_to(sheets, places["row"])
+
+
+def fits_a_sheet(ledger: Ledger) -> bool:
+    """Within Excel's grid, and within the 2 GB that a part of an ordinary zip can hold."""
+    rows, columns = len(ledger.table), len(ledger.kinds) + ADDED_COLUMNS
+    size = rows * columns * BYTES_AROUND_A_CELL + ledger.table.memory_usage(deep=True).sum()
+    return rows < MOST_ROWS and columns <= MOST_COLUMNS and size < ZIP64_LIMIT
 
 
 def ledger_sheet(paper: Paper, ledger: Ledger) -> Sheet:
@@ -54,7 +63,9 @@ def ledger_sheet(paper: Paper, ledger: Ledger) -> Sheet:
     shown = rows.loc[paper.findings.places.index]
     paper.links = links_to(pd.Series(name, shown.index), shown)
     added = _added_columns(paper, marks, list(table.columns))
-    columns = [replace(one, style=replace(one.style, below=None)) for one in (*columns, *added)]
+    columns = [
+        replace(one, style=replace(one.style, below=None, wrap=False)) for one in (*columns, *added)
+    ]
     return table_sheet(paper.book, name, columns, grid=True)
 
 
@@ -80,8 +91,8 @@ def _added_columns(paper: Paper, marks: pd.DataFrame, taken: Sequence[str]) -> l
         replace(
             column,
             heading=unique(column.heading, taken, "audit"),
-            style=replace(column.style, below=None, vertical="bottom"),
-            fills=fills,
+            style=replace(column.style, below=None),
+            fills=None if column is columns[-1] else fills,  # the reason runs on past its cell
         )
         for column in columns
     ]
@@ -93,11 +104,10 @@ def _mark_sheet(paper: Paper, source: Source, marks: pd.DataFrame, keep_fills: b
     span = range(min(source.positions.values()) + 1, max(source.positions.values()) + 2)
     edit = Annotation(book, source.sheet or "", header, span, rows)
     columns, numbers = _added_columns(paper, marks, list(source.positions)), strings(rows)
-    made = (
-        column_cells(book, one, at, numbers) for at, one in enumerate(columns, edit.free_column)
-    )
+    new = edit.free_columns(len(columns))
+    made = (column_cells(book, one, at, numbers) for at, one in enumerate(columns, new[0]))
     added = dict(zip(rows, join(*made).to_pylist(), strict=True))
-    added[header] = heading_cells(book, columns, edit.free_column, header)
+    added[header] = heading_cells(book, columns, new[0], header)
     fills = {row: fill for row, fill in zip(rows, marks["fill"], strict=True) if pd.notna(fill)}
     widths = {column.heading: column.width or fitted_width(column) for column in columns}
-    edit.apply(widths, added, fills, keep_fills)
+    edit.apply(new, widths, added, fills, keep_fills)

@@ -1,6 +1,7 @@
 """The workbook's colours, styles and number formats."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,9 @@ TITLE = Style(size=16, bold=True, color=NAVY)
 SECTION = Style(size=12, bold=True, color=NAVY, below=NAVY, vertical="bottom")
 PROSE = Style(wrap=True)
 ASIDE = Style(color=GREY, wrap=True)
-WARNING = Style(bold=True, color="7A3B00", fill="FFF1D6", wrap=True, vertical="center")
-HEADING = Style(bold=True, color="FFFFFF", fill=NAVY, wrap=True, vertical="center")
-SUBHEADING = Style(bold=True, fill=PALE, below=RULE, wrap=True, vertical="bottom")
+WARNING = Style(bold=True, color="7A3B00", fill="FFF1D6", wrap=True)
+HEADING = Style(bold=True, color="FFFFFF", fill=NAVY, wrap=True)
+SUBHEADING = Style(bold=True, fill=PALE, below=RULE, wrap=True)
 
 CELL = Style(below=RULE)
 WORDS = replace(CELL, wrap=True, horizontal="left", indent=1)
@@ -31,6 +32,8 @@ BLANK = replace(WORDS, number="@", fill=ENTRY)  # for the reviewer to fill in
 
 MOST_DECIMALS = 6
 SAMPLE = 2_000
+LETTERS_PER_WIDTH = 1.12  # of 10-point text, with room for where words break
+TALLEST = 409
 
 
 def linked(style: Style) -> Style:
@@ -74,3 +77,13 @@ def natural_style(values: pd.Series) -> Style:
 def spread_out(values: pd.Series) -> pd.Series:
     """Enough of a column to judge its looks by."""
     return values.iloc[:: len(values) // SAMPLE + 1]
+
+
+def row_height(letters: Any, width: float, style: Style, breaks: Any = 0) -> Any:
+    """In points, for text of this length; of one text or an array of them.
+
+    Excel does not fit rows to merged cells, and LibreOffice does not always fit them on opening.
+    """
+    room = (width - style.indent - 1) * LETTERS_PER_WIDTH * (0.95 if style.bold else 1)
+    lines = np.maximum(np.ceil(letters / room), 1) + breaks if style.wrap else 1
+    return np.minimum(lines * round(style.size * 1.3) + 4, TALLEST)

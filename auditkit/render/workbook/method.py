@@ -12,7 +12,7 @@ from auditkit.render.workbook.page import Cell, Page
 from auditkit.render.workbook.paper import Paper
 
 WIDTHS = (36, 17, 17, 17, 17)
-ESTIMATE = replace(looks.FIGURE, number="[<-0.00005]-#,##0.0000;[<0.00005]0.00E+00;#,##0.0000")
+ESTIMATE = replace(looks.FIGURE, number="#,##0.000000")
 THOUSANDTHS = replace(looks.FIGURE, number="0.000")
 TERMS = {
     "Reference rows": "The rows taken as normal, from which the expectation is learnt.",
@@ -41,7 +41,7 @@ def method_sheet(paper: Paper, coefficients: Coefficients) -> Sheet:
     page.section("Terms")
     for term, meaning in TERMS.items():
         page.pair(term, meaning)
-    page.section("Settings")
+    page.section("Settings", new_page=True)
     page.text("Saved as a file and given to --settings, these lines repeat the run.", looks.ASIDE)
     page.paragraphs(findings.settings.splitlines())
     for fit in findings.fits:
@@ -83,7 +83,7 @@ def benford_sheet(paper: Paper) -> Sheet | None:
     checks = [check for check in paper.findings.checks if check.table is not None]
     if not checks:
         return None
-    page = Page(paper.book, paper.name("Benford"), WIDTHS)
+    page = Page(paper.book, paper.name("Benford"), [18] * 5)
     page.title("Leading digits")
     share = replace(SHARE, number="0.00%")
     for check in checks:

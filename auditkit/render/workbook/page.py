@@ -1,23 +1,19 @@
 """A sheet that reads as a document: headings, paragraphs and small tables on one grid."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import groupby
-from typing import Any
 
 import pandas as pd
 from openpyxl.utils import get_column_letter
 
 from auditkit.ooxml.book import Book
-from auditkit.ooxml.cells import cells, strings
-from auditkit.ooxml.sheet import Chunk, Sheet
+from auditkit.ooxml.cells import FORMULA_STARTS, cells, strings
+from auditkit.ooxml.parts import Chunk
+from auditkit.ooxml.sheet import Sheet
 from auditkit.ooxml.styles import Style
 from auditkit.render.workbook import looks
-
-TALLEST = 409
-LETTERS_PER_WIDTH = 1.08  # of 10-point text, with room for where words break
 
 Value = str | float | Decimal | None
 
@@ -39,17 +35,15 @@ class Page:
         self._heights: list[float] = []
         self._merged: list[str] = []
         self._links: list[tuple[str, str]] = []
-
-    @property
-    def next_row(self) -> int:
-        return len(self._heights) + 1
+        self._breaks: list[int] = []
 
     def line(self, *line: Cell, height: float = 0) -> None:
         """Excel does not fit a row to merged cells, so its height is estimated."""
-        row, at = self.next_row, 0
+        row, at = len(self._heights) + 1, 0
         for cell in line:
             places = [f"{get_column_letter(at + n + 1)}{row}" for n in range(cell.span)]
-            quoted = isinstance(cell.value, str) and cell.value.startswith(("=", "+", "-", "@"))
+            text = cell.value if isinstance(cell.value, str) else ""
+            quoted = text.startswith(FORMULA_STARTS)
             style = self._book.styles.number(replace(cell.style, quoted=quoted))
             self._cells.append((row, places[0], cell.value, style))
             self._cells += [(row, place, None, style) for place in places[1:]]
@@ -57,9 +51,10 @@ class Page:
                 self._merged.append(f"{places[0]}:{places[-1]}")
             if cell.link:
                 self._links.append((places[0], cell.link))
-            height = max(height, _height(cell, sum(self._widths[at : at + cell.span])))
+            width = sum(self._widths[at : at + cell.span])
+            height = max(height, looks.row_height(len(text), width, cell.style, text.count("\n")))
             at += cell.span
-        self._heights.append(min(height, TALLEST))
+        self._heights.append(height)
 
     def text(self, text: str, style: Style = looks.PROSE, height: float = 0) -> None:
         self.line(Cell(text, style, len(self._widths)), height=height)
@@ -71,7 +66,9 @@ class Page:
     def title(self, text: str) -> None:
         self.text(text, looks.TITLE)
 
-    def section(self, text: str) -> None:
+    def section(self, text: str, new_page: bool = False) -> None:
+        if new_page:
+            self._breaks.append(len(self._heights))
         self.text(text, looks.SECTION, height=32)
         self.gap(4)
 
@@ -102,11 +99,10 @@ class Page:
         pairs = zip(columns, values, strict=True)
         self.line(*(Cell(value, replace(one.style, bold=bold), one.span) for one, value in pairs))
 
-    def sheet(self, **options: Any) -> Sheet:
-        """`options` are fields of `Sheet`."""
+    def sheet(self) -> Sheet:
         extent = f"A1:{get_column_letter(len(self._widths))}{len(self._heights)}"
         sheet = Sheet(self._name, self._widths, self._rows(), extent)
-        return replace(sheet, merged=self._merged, links=self._links, **options)
+        return replace(sheet, merged=self._merged, links=self._links, breaks=self._breaks)
 
     def _rows(self) -> Iterator[Chunk]:
         rows, references, values, styles = map(list, zip(*self._cells, strict=True))
@@ -127,11 +123,3 @@ class Page:
             f'<row r="{row}" ht="{height:g}" customHeight="1">{lines.get(row, "")}</row>'
             for row, height in enumerate(self._heights, 1)
         ).encode()
-
-
-def _height(cell: Cell, width: float) -> float:
-    style, lines = cell.style, 1
-    if style.wrap and isinstance(cell.value, str):
-        room = (width - 2 * style.indent) * LETTERS_PER_WIDTH * (0.95 if style.bold else 1)
-        lines = sum(math.ceil(len(line) / room) or 1 for line in cell.value.split("\n"))
-    return round(lines * style.size * 1.3 + 3.5, 1)

@@ -138,7 +138,7 @@ def _earlier_review(page: Page, findings: Findings) -> None:
     carried = int(listed(findings).index.isin(list(review.notes)).sum())
     page.section("Notes from the earlier review")
     page.table(
-        [Cell("Where they are", WORDS, 5), Cell("Notes", COUNT)],
+        [Cell("Where they are", WORDS, 7), Cell("Notes", COUNT)],
         [
             ("Beside their findings", carried),
             ("In Earlier notes: the row is not among the findings", len(review.notes) - carried),
@@ -149,7 +149,7 @@ def _earlier_review(page: Page, findings: Findings) -> None:
 
 def _tie_out(page: Page, paper: Paper) -> None:
     population = paper.findings.population
-    page.section("Tie-out")
+    page.section("Tie-out", new_page=True)
     for account in paper.findings.accounts:
         parts = {"Reference": account.reference, "Tested": account.tested}
         parts["Not scored"] = account.unscored
@@ -164,6 +164,7 @@ def _tie_out(page: Page, paper: Paper) -> None:
             page.under(columns, ("Records less the control total", None, difference), bold=True)
         page.gap()
     _rows_read(page, paper)
+    page.gap()
     if population.hidden:
         page.text(f"The records include {phrases.count(population.hidden, 'hidden row')}.")
     page.paragraphs(population.sum_checks[:MOST_LINES])
@@ -181,7 +182,7 @@ def _rows_read(page: Page, paper: Paper) -> None:
     if rest := len(population.set_aside) - sum(rows for _, rows in reasons):
         lines.append(("Set aside for other reasons", rest))
     page.table(
-        [Cell("Rows in the file", WORDS, 5), Cell("Rows", COUNT)],
+        [Cell("Rows in the file", WORDS, 7), Cell("Rows", COUNT)],
         lines,
         total=("All rows, less the headings", population.records + len(population.set_aside)),
     )

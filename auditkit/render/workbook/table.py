@@ -12,15 +12,16 @@ from openpyxl.utils import get_column_letter
 
 from auditkit.errors import fold
 from auditkit.ooxml.book import Book
-from auditkit.ooxml.cells import cells, join, rows, strings
-from auditkit.ooxml.sheet import MOST_LINKS, Chunk, Sheet
+from auditkit.ooxml.cells import FORMULA_STARTS, cells, join, rows, strings
+from auditkit.ooxml.parts import Chunk
+from auditkit.ooxml.sheet import MOST_LINKS, Sheet
 from auditkit.ooxml.styles import Style
 from auditkit.render.workbook import looks
 
 CELLS_AT_A_TIME = 200_000
 WIDEST = 40
-FILTER_BUTTON = 3
-FORMULA_STARTS = pa.array(["=", "+", "-", "@"])
+MARGIN = 2.5
+BUTTON_HEIGHT = 11
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,11 @@ def table_sheet(book: Book, name: str, columns: Sequence[Column], **options: Any
     """`options` are fields of `Sheet`."""
     columns, links = _with_links(columns)
     height = len(columns[0].values)
+    widths = [fitted_width(column) if column.width is None else column.width for column in columns]
     sheet = Sheet(
         name,
-        [fitted_width(column) if column.width is None else column.width for column in columns],
-        _rows(book, columns),
+        widths,
+        _rows(book, columns, widths),
         f"A1:{get_column_letter(len(columns))}{height + 1}",
         frozen=(1, 0),
         filtered=True,
@@ -102,30 +104,46 @@ def fitted_width(column: Column) -> float:
         lengths = looks.spread_out(values).str.len().dropna()
         needed = 1.05 * lengths.quantile(0.95, interpolation="higher") + 2 if len(lengths) else 0
     longest_word = max(map(len, column.heading.split()), default=0)
-    heading = max(longest_word, len(column.heading) * 0.6) + FILTER_BUTTON
+    heading = max(longest_word, len(column.heading) * 0.6) + MARGIN
     return round(min(max(needed, heading), WIDEST), 1)
 
 
 def _heading_style(column: Column) -> Style:
-    # At the top, a heading is clear of the filter's button.
+    """At the top of a tall row, a heading is clear of the filter's button."""
     return replace(looks.aligned(looks.HEADING, column.style), vertical="top")
 
 
-def _rows(book: Book, columns: Sequence[Column]) -> Iterator[Chunk]:
-    yield f'<row r="1" ht="30" customHeight="1">{heading_cells(book, columns, 1, 1)}</row>'.encode()
+def _heights(columns: Sequence[Column], widths: Sequence[float]) -> np.ndarray | None:
+    needed = []
+    for column, width in zip(columns, widths, strict=True):
+        if column.style.wrap:
+            text = column.values.fillna("").str
+            needed.append(looks.row_height(text.len(), width, column.style, text.count("\n")))
+    return np.max(needed, axis=0) if needed else None
+
+
+def _rows(book: Book, columns: Sequence[Column], widths: Sequence[float]) -> Iterator[Chunk]:
+    headings = heading_cells(book, columns, 1, 1)
+    tall = BUTTON_HEIGHT + max(
+        looks.row_height(len(column.heading), width + 1, looks.HEADING)
+        for column, width in zip(columns, widths, strict=True)
+        if width
+    )
+    yield f'<row r="1" ht="{tall:g}" customHeight="1">{headings}</row>'.encode()
+    heights = _heights(columns, widths)
     height, step = len(columns[0].values), max(CELLS_AT_A_TIME // len(columns), 5_000)
     for start in range(0, height, step):
         part = slice(start, min(start + step, height))
         numbers = strings(np.arange(part.start, part.stop) + 2)
         made = (column_cells(book, one, at, numbers, part) for at, one in enumerate(columns, 1))
-        yield rows(numbers, made)
+        yield rows(numbers, None if heights is None else heights[part], made)
 
 
 def _looks_like_formula(values: pd.Series) -> np.ndarray:
     if not isinstance(values.dtype, pd.StringDtype):
         return np.zeros(len(values), bool)
     first = pc.utf8_slice_codeunits(strings(values), 0, 1)
-    return pc.is_in(first, FORMULA_STARTS).to_numpy(zero_copy_only=False)
+    return pc.is_in(first, pa.array(FORMULA_STARTS)).to_numpy(zero_copy_only=False)
 
 
 def _with_links(columns: Sequence[Column]) -> tuple[list[Column], list[tuple[str, str]]]:

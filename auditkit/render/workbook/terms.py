@@ -92,10 +92,10 @@ def code_piece(listing: Listing, term: CodeTerm, keys: pd.Series, cells: pd.Seri
         if plain:
             table = listing.block(column, plain, "B")
             lookup = "IFERROR(VLOOKUP(TRIM(" + cells + f"),{table},2,FALSE),0)"
-            text = text.mask([bool(PLAIN_CODE.fullmatch(key)) for key in keys], lookup)
+            text = text.mask(keys.map(PLAIN_CODE.fullmatch).notna(), lookup)
     direct = {
         key: listing.add(column, key or EMPTY, effect)
         for key, effect in term.effects.items()
         if key not in plain
     }
-    return Piece(keys.map(direct).fillna(text).astype("str"), keys.map(term.effects).fillna(0.0))
+    return Piece(keys.map(direct).astype("str").fillna(text), keys.map(term.effects).fillna(0.0))

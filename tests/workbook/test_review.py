@@ -1,0 +1,205 @@
+"""Notes follow their rows by content, one to one, and none is ever dropped."""
+
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pytest
+from workbook_tools import lines, page, purchases, resaved, run, saved
+
+from auditkit.errors import InputError
+from auditkit.read import read_ledger
+from auditkit.records.review import Note
+from auditkit.settings import Settings
+from auditkit.store.review import load_review
+
+SAMPLES = Path(__file__).parent / "samples"
+FIRST, SECOND = purchases()["Invoice"][[130, 140]]
+NOTES = {
+    FIRST: ("Explained", "Rush order & <approved>\nby phone", "PO 17"),
+    SECOND: ("Error", "Keyed twice", None),
+}
+HEADINGS = ("Status", "Explanation", "Evidence")
+
+
+def fill_in(path, notes=NOTES, then=lambda book: None, sheet="Findings"):
+    book = openpyxl.load_workbook(path)
+    headings, waiting = [cell.value for cell in book[sheet][1]], dict(notes)
+    for row in book[sheet].iter_rows(min_row=2):
+        cells = dict(zip(headings, row, strict=True))
+        for heading, text in zip(HEADINGS, waiting.pop(cells["Invoice"].value, ()), strict=False):
+            cells[heading].value = text
+    assert not waiting
+    then(book)
+    book.save(path)
+    return path
+
+
+def noted(path, sheet="Findings"):
+    rows = [one for one in lines(path, sheet) if any(one[heading] for heading in HEADINGS)]
+    return [(one["Invoice"], tuple(one[heading] for heading in HEADINGS)) for one in rows]
+
+
+def matched(path, table):
+    """The invoice and status of each note that finds its row in `table`."""
+    notes = load_review(path, read_ledger(table, Settings())).notes
+    return [(table["Invoice"].iloc[record], notes[record].status) for record in sorted(notes)]
+
+
+@pytest.fixture(scope="module")
+def reviewed_bytes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("review")
+    return fill_in(run(saved(purchases(), folder / "ledger.xlsx"), folder).workbook).read_bytes()
+
+
+@pytest.fixture
+def reviewed(reviewed_bytes, tmp_path):
+    """An output with two notes in it, where a rerun will find it."""
+    (tmp_path / "ledger.audit.xlsx").write_bytes(reviewed_bytes)
+    return tmp_path / "ledger.audit.xlsx"
+
+
+def rerun(table, folder, suffix=".xlsx", **options):
+    return run(saved(table, folder / f"ledger{suffix}"), folder, **options)
+
+
+def test_notes_follow_a_shuffled_longer_wider_export_in_another_format(reviewed, tmp_path):
+    more = purchases().assign(Invoice=lambda table: table["Invoice"] + "B")[120:]
+    table = pd.concat([purchases(), more]).sample(frac=1, random_state=0).assign(Branch="North")
+    before = reviewed.read_bytes()
+
+    written = rerun(table[table.columns[::-1]], tmp_path, ".csv")
+
+    assert dict(noted(written.workbook)) == NOTES
+    assert [path.read_bytes() for path in written.kept] == [before]
+
+
+def test_notes_survive_a_reviewers_rearranging(reviewed):
+    def rearrange(book):
+        sheet = book["Findings"]
+        rows = list(sheet.values)
+        sheet.delete_rows(2, len(rows))
+        for row in rows[:0:-1]:
+            sheet.append(row)
+        sheet.insert_cols(3)
+        sheet.insert_rows(1, 2)
+        sheet.title = "Follow-up"
+        book.move_sheet(sheet, -2)
+
+    fill_in(reviewed, {}, rearrange)
+
+    assert matched(reviewed, purchases()) == [(FIRST, "Explained"), (SECOND, "Error")]
+
+
+def test_notes_survive_a_save_from_libreoffice(reviewed, tmp_path, soffice):
+    (again,) = resaved(soffice, [reviewed], tmp_path / "resaved")
+
+    written = run(saved(purchases(), tmp_path / "l.csv"), tmp_path / "out", reviewed=str(again))
+
+    assert dict(noted(written.workbook)) == NOTES
+
+
+def test_a_new_identical_payment_does_not_inherit_a_note(reviewed, tmp_path):
+    written = rerun(pd.concat([purchases(), purchases().iloc[[130]]]), tmp_path)
+
+    twins = {one["Row"]: one["Status"] for one in lines(written.workbook, "Findings")}
+    assert (twins[132], twins[162]) == ("Explained", None)
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [("Amount", 1.0), ("Item", "Chair"), ("Date", pd.Timestamp("2026-01-01")), ("Invoice", "X")],
+)
+def test_a_row_that_changed_loses_its_note(reviewed, column, value):
+    table = purchases()
+    table.loc[130, column] = value
+
+    assert matched(reviewed, table) == [(SECOND, "Error")]
+
+
+def test_without_a_column_a_note_moves_only_if_one_row_fits(reviewed):
+    twin = purchases().iloc[[130]].assign(Date=pd.Timestamp("2026-01-01"))
+
+    assert len(matched(reviewed, purchases().drop(columns="Date"))) == 2
+    assert matched(reviewed, pd.concat([twin, purchases()]).drop(columns="Date")) == [
+        (SECOND, "Error")
+    ]
+    assert matched(reviewed, purchases().drop(columns="Amount")) == []
+
+
+def test_a_column_that_only_numbers_the_lines_may_change(tmp_path):
+    numbers = range(1, 161)
+    path = fill_in(rerun(purchases().assign(Line=numbers), tmp_path).workbook)
+
+    assert len(matched(path, purchases()[::-1].assign(Line=numbers))) == 2
+
+
+def test_notes_with_no_finding_are_kept_through_reruns_and_return(reviewed, tmp_path):
+    without = purchases().drop(130)
+
+    for _ in range(3):
+        written = rerun(without, tmp_path, materiality=1e9)
+
+    gone, quiet = lines(written.workbook, "Earlier notes")
+    assert FIRST in gone["The row"]
+    assert f"{purchases()['Amount'][130]:,.2f}" in gone["The row"]
+    assert (gone["Status"], gone["Explanation"], gone["Evidence"]) == NOTES[FIRST]
+    assert (quiet["Status"], "not among" in quiet["Why it is here"]) == ("Error", True)
+    back = rerun(purchases(), tmp_path).workbook
+    assert dict(noted(back)) == NOTES
+    assert "Earlier notes" not in openpyxl.load_workbook(back).sheetnames
+
+
+def test_notes_whose_keys_were_deleted_are_listed(reviewed, tmp_path):
+    fill_in(reviewed, {}, lambda book: book["Findings"].delete_cols(book["Findings"].max_column))
+
+    earlier = lines(rerun(purchases(), tmp_path).workbook, "Earlier notes")
+
+    assert [one["Status"] for one in earlier] == ["Explained", "Error"]
+
+
+def test_a_sign_off_stays_in_the_dated_copy_alone(tmp_path):
+    def sign(book):
+        row = next(row for row in book["Summary"] if row[0].value == "Prepared by")
+        row[1].value = "Initials"
+
+    fill_in(rerun(purchases(), tmp_path).workbook, then=sign)
+
+    written = run(tmp_path / "ledger.xlsx", tmp_path)
+
+    assert "Initials" in str(page(written.kept[0], "Summary"))
+    assert "Initials" not in str(page(written.workbook, "Summary"))
+    again = run(tmp_path / "ledger.xlsx", tmp_path)
+    assert (again.kept, dict(noted(again.workbook))) == ((), NOTES)
+
+
+@pytest.mark.parametrize("name", ["missing.xlsx", "ledger.xlsx", "ledger.csv", "cut.xlsx"])
+def test_a_file_that_holds_no_review_is_refused(reviewed, tmp_path, name):
+    for suffix in (".xlsx", ".csv"):
+        saved(purchases(), tmp_path / f"ledger{suffix}")
+    (tmp_path / "cut.xlsx").write_bytes(reviewed.read_bytes()[:2000])
+
+    with pytest.raises(InputError, match=f"{name}.*Pass --reviewed"):
+        matched(tmp_path / name, purchases())
+
+
+def test_keys_from_a_later_release_are_refused_rather_than_dropped(reviewed):
+    def upgrade(book):
+        book["Findings"].cell(2, book["Findings"].max_column).value = "v2:whatever"
+
+    with pytest.raises(InputError, match="newer auditkit"):
+        matched(fill_in(reviewed, {}, upgrade), purchases())
+
+
+def test_a_workbook_reviewed_with_version_1_keys_opens():
+    """These two files must never be remade: they stand for what users have on disk."""
+    ledger = read_ledger(SAMPLES / "ledger-v1.csv", Settings())
+
+    review = load_review(SAMPLES / "reviewed-v1.xlsx", ledger)
+
+    assert review.notes == {
+        130: Note("Explained", "Rush order", "PO 17"),
+        140: Note("Error", "Keyed twice", ""),
+    }
+    ((description, note),) = review.unmatched
+    assert (note, "Row: 152" in description) == (Note("Open", "Asked the supplier", ""), True)

@@ -1,0 +1,167 @@
+"""What the added sheets say, and that text in them is only ever text."""
+
+import hashlib
+from dataclasses import replace
+
+import openpyxl
+import pandas as pd
+import pytest
+from python_calamine import CalamineWorkbook
+from workbook_tools import PADDED, assert_well_formed, lines, page, parts, purchases, run, saved
+
+from auditkit.render import workbook
+from auditkit.render.workbook import table as tables
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    """A CSV with a title, a duplicate, an unreadable amount and a total."""
+    folder = tmp_path_factory.mktemp("sheets")
+    table = purchases()
+    table = pd.concat([table, table.iloc[[125]]], ignore_index=True).astype({"Amount": object})
+    table.loc[155, "Amount"] = "see note"
+    total = table["Amount"].drop(155).sum()
+    path = folder / "ledger.csv"
+    path.write_text(f"Purchases 2025\n{table.to_csv(index=False)}Total,,,,{total:.2f},\n")
+    return run(path, folder, party="Item", control_total=f"{total + 10:.2f}", objective="Accuracy")
+
+
+def test_the_summary_warns_first_and_ties_out(written):
+    rows = page(written.workbook, "Summary")
+    by_label = {row[0]: row[1:] for row in reversed(rows) if row}
+
+    warning = next(at for at, row in enumerate(rows) if "less than the control total" in str(row))
+    assert warning < rows.index(["Result"])
+    assert [by_label[part][0] for part in ("Reference", "Tested", "Not scored")] == [120, 40, 1]
+    assert by_label["Reference"][1] == pytest.approx(purchases()["Amount"][:120].sum())
+    assert by_label["Reference"][1] + by_label["Tested"][1] == pytest.approx(
+        by_label["All records"][1]
+    )
+    assert by_label["Records less the control total"] == [-10]
+    source = written.workbook.with_name("ledger.csv")
+    assert by_label["SHA-256"] == [hashlib.sha256(source.read_bytes()).hexdigest()]
+    assert by_label["Objective"] == ["Accuracy"]
+    assert by_label["Prepared by"] == by_label["Reviewed by"] == ["Date"]
+    assert {"High", "Medium", "Low"} <= set(by_label)
+
+
+def test_findings_come_worst_first_and_lead_to_their_rows(written):
+    book = openpyxl.load_workbook(written.workbook)
+    sheet, findings = book["Findings"], lines(written.workbook, "Findings")
+
+    assert [one["Row"] for one in findings[:3]] == [record + 3 for record in PADDED]
+    for cell, finding in zip(sheet["B"][1:], findings, strict=True):
+        name, _, place = cell.hyperlink.location.partition("!")
+        row = book[name.strip("'")][int(place[1:])]
+        assert (row[0].value, row[5].value) == (finding["Row"], finding["Recorded"])
+    assert sheet.freeze_panes == "C2"
+    assert sheet.auto_filter.ref == sheet.dimensions
+    assert sheet.print_title_rows == "$1:$1"
+    (choices,) = sheet.data_validations.dataValidation
+    assert choices.formula1 == '"Open,Explained,Error"'
+    assert sheet.cell(1, next(iter(choices.sqref)).min_col).value == "Status"
+
+
+def test_every_row_and_pattern_is_accounted_for(written):
+    path = written.workbook
+
+    (unscored,) = lines(path, "Not scored")
+    assert unscored["Row"] == 158
+    assert "see note" in unscored["Why"]
+    assert 164 in [one["Row"] for one in lines(path, "Set aside")]
+    assert {128, 163} <= {
+        one["Row"] for one in lines(path, "Patterns") if "uplicate" in one["Test"]
+    }
+    assert len(lines(path, "Checks")) == len(written.findings.checks)
+    assert {one["Item"] for one in lines(path, "Parties")} == {"Paper", "Toner", "Desk"}
+    finding, *normal = lines(path, "Similar rows")[:4]
+    assert {one["Item"] for one in normal} == {finding["Item"]}
+    assert all(one["Line"].startswith("Normal: row") for one in normal)
+
+
+def test_the_method_gives_the_settings_and_the_regression(written):
+    rows = page(written.workbook, "Method")
+    first = written.findings.fits[0].coefficients[0]
+
+    assert ['model = "ols"'] in rows
+    assert next(row[1] for row in rows if row[:1] == [first.term]) == first.estimate
+
+
+AWKWARD = [
+    "=1+1",
+    "+44 20",
+    "-minus",
+    "@SUM(A1)",
+    "R&D <b>\"x\"</b> 'y' ]]>",
+    "bell\x07 \x1f",
+    "_x0041_",
+    "two\r\nlines",
+    "日本 😀",
+]
+
+
+def test_text_stays_text(tmp_path):
+    table = purchases().assign(**{"=Memo": "plain"})
+    table.loc[130 : 130 + len(AWKWARD), "=Memo"] = [*AWKWARD, "😀" * 20_000]
+
+    path = run(table, tmp_path, show="=Memo", model="auto").workbook
+
+    sheet = CalamineWorkbook.from_path(path).get_sheet_by_name("Ledger", load_merged_cells=False)
+    *texts, long = [row[6] for row in sheet.to_python()[131 : 132 + len(AWKWARD)]]
+    assert texts == AWKWARD
+    assert long == "😀" * 16_383 + "…"
+    assert not any(b"<f>" in xml for xml in parts(path).values())
+    ledger = openpyxl.load_workbook(path)["Ledger"]
+    assert [cell.quotePrefix for cell in ledger["G"][131:136]] == [True] * 4 + [False]
+
+
+def test_dates_before_excels_first_day_are_written_as_text(tmp_path):
+    table = purchases()
+    table.loc[3, "Date"] = pd.Timestamp("1850-05-01")
+
+    dates = [one["Date"] for one in lines(run(table, tmp_path).workbook, "Ledger")]
+
+    assert dates[2:4] == [pd.Timestamp("2025-01-10"), "1850-05-01"]
+
+
+def test_several_files_make_one_new_ledger_that_names_each(tmp_path):
+    files = [
+        saved(purchases()[:135], tmp_path / "jan.xlsx"),
+        saved(purchases()[135:], tmp_path / "feb.csv"),
+    ]
+
+    path = run(files, tmp_path / "out").workbook
+
+    second = lines(path, "Findings")[1]
+    assert (second["Source"], second["Row"]) == ("feb.csv", 7)
+    marked = lines(path, "Ledger")[140]
+    assert (marked["Source"], marked["Source row"], marked["Audit flag"]) == ("feb.csv", 7, "High")
+
+
+def test_links_past_excels_cap_become_formulas(written, tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "MOST_LINKS", 2)
+
+    workbook.write_workbook(written.findings, written.ledger, tmp_path / "out.xlsx")
+
+    cells = openpyxl.load_workbook(tmp_path / "out.xlsx")["Findings"]["B"][1:4]
+    assert [bool(cell.hyperlink) for cell in cells] == [True, True, False]
+    assert cells[2].value == "=HYPERLINK(\"#'Ledger'!A152\",153)"
+
+
+def test_past_the_row_limit_the_findings_say_where_the_rest_is(written, tmp_path, monkeypatch):
+    monkeypatch.setattr("auditkit.render.workbook.ledger.MOST_ROWS", 100)
+    findings = replace(written.findings, all_rows_at="ledger.audit.rows")
+
+    workbook.write_workbook(findings, written.ledger, tmp_path / "out.xlsx")
+
+    assert_well_formed(tmp_path / "out.xlsx")
+    assert "Ledger" not in openpyxl.load_workbook(tmp_path / "out.xlsx").sheetnames
+    assert lines(tmp_path / "out.xlsx", "Findings")[0]["Row"] == 133
+    assert "every row is in ledger.audit.rows" in str(page(tmp_path / "out.xlsx", "Summary"))
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_a_run_with_no_findings_still_makes_a_workbook(tmp_path, suffix):
+    ledger = saved(purchases(), tmp_path / f"ledger{suffix}")
+
+    assert lines(run(ledger, tmp_path, materiality=1e9).workbook, "Findings") == []
