@@ -22,8 +22,8 @@ CURRENCY = rf"{CURRENCY_SIGN}|{CURRENCY_CODES}|kr\.?|S?Fr\.|Rs\.?|\bR |zł|Kč"
 UNIT = r"%|kg|km|kWh|lbs?|gal|h|hrs?|hours?|days?|pcs|ea|units?"
 
 MINUS = "-−–—"
-# Â and the replacement character are what a wrong encoding leaves of a currency sign.
-EITHER_SIDE = rf"[{MINUS}+() Â\x{{FFFD}}]|{CURRENCY}"
+# Â, œ and the replacement character are what a wrong encoding leaves of a currency sign.
+EITHER_SIDE = rf"[{MINUS}+() Âœ\x{{FFFD}}]|{CURRENCY}"
 BEFORE = rf"(?:{EITHER_SIDE}|[CD]R )*"
 AFTER = rf"(?:{EITHER_SIDE}|[CD]R\.?|{UNIT})*"
 EXPONENT = r"(?:e[-+]?\d{1,3})?"

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -54,7 +54,8 @@ class Currency:
 
     column: str
     signed: tuple[str, ...] = ()
-    found: tuple[str, ...] = ()  # empty if the column is only added because a model expects it
+    found: tuple[str, ...] = ()  # the currencies, if there are several
+    keeps_apart: bool = False  # also with one, as this may be one part of a larger ledger
 
     def of(self, table: Table, body: Body) -> np.ndarray:
         """Each row's currency, or "" where it states none."""
@@ -118,7 +119,10 @@ def find_currency(
             candidates.append(Currency(added, tuple(amounts)))
     for candidate in candidates:
         if found := _several(candidate, tables):
-            return Currency(candidate.column, candidate.signed, found)
+            return replace(candidate, found=found, keeps_apart=True)
+    modelled = [one for one in candidates if fold(one.column) in map(fold, wishes.like)]
+    if modelled:
+        return replace(modelled[0], keeps_apart=told is not None)
     return candidates[-1] if expected and candidates else None
 
 

@@ -63,7 +63,7 @@ class Reading:
             for name, one in columns.items()
             if one.unreadable.any()
         }
-        if self.currency and (self.currency.found or self.currency.signed):
+        if self.currency:
             names = pd.Series(self.currency.of(table, body), dtype="str")
             frame[self.currency.column], kinds[self.currency.column] = (
                 names.mask(names == ""),
@@ -83,7 +83,7 @@ class Reading:
             places,
             self.sources,
             unreadable=unreadable,
-            currency=self.currency.column if self.currency and self.currency.found else None,
+            currency=self.currency.column if self.currency and self.currency.keeps_apart else None,
             colored=pd.Series(grid.facts["colored"]) if "colored" in grid.facts else None,
         )
 
@@ -109,9 +109,9 @@ class Reading:
             kinds = kinds | {net.name: "number"}
             unreadable |= {net.name: broken} if broken else {}
         self.records += len(frame)
-        decided = [
-            one.choice for one in (self.net, self.currency if chunk.currency else None) if one
-        ]
+        decided = [self.net.choice] if self.net else []
+        if self.currency and self.currency.found:
+            decided.append(self.currency.choice)
         return replace(
             chunk,
             table=frame,

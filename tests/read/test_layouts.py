@@ -185,6 +185,47 @@ def test_subtotals_with_no_label_that_repeat_their_group(tmp_path):
     assert reasons(read_lines(tmp_path, "Employee,Dept,Gross", *lines)) == {4: TOTAL, 7: TOTAL}
 
 
+def test_headings_that_carry_their_group_total(tmp_path):
+    lines = [
+        "Travel,,30",
+        "2024-01-05,A,10",
+        "2024-01-06,B,20",
+        "Rent,,12",
+        "2024-01-07,C,5",
+        "2024-01-08,C,7",
+    ]
+
+    ledger = read_lines(tmp_path, "Date,Vendor,Amount", *lines)
+
+    assert values(ledger, "Group") == ["Travel", "Travel", "Rent", "Rent"]
+    assert (len(ledger.sum_checks), ledger.warnings) == (2, ())
+
+
+def test_a_bare_total_under_the_header(tmp_path):
+    assert reasons(read(csv_file(tmp_path, [HEADER, ["", "", "", 2069.75], *RECORDS]))) == {
+        2: TOTAL
+    }
+
+
+def test_payments_that_settle_the_invoices_above_them_are_records(tmp_path):
+    month = [
+        "2024-01-05,A,Paper,10",
+        "2024-01-06,A,Ink,20",
+        "2024-01-07,A,Ink,5",
+        "2024-01-31,A,,35",
+    ]
+
+    assert len(read_lines(tmp_path, "Date,Vendor,Item,Amount", *month * 3).table) == 12
+
+
+def test_a_total_may_cover_only_the_rows_since_a_gap(tmp_path):
+    ledger = read(
+        workbook(tmp_path, [HEADER, RECORDS[0], [], *RECORDS[1:], ["Total", "", "", 1969.5]])
+    )
+
+    assert "agrees with the sum of 2 records" in ledger.sum_checks[0]
+
+
 def test_a_second_table_draws_a_warning(tmp_path):
     rows = [HEADER, *RECORDS, [], ["Posted", "Supplier", "Code", "Value"], RECORDS[0]]
 

@@ -124,3 +124,8 @@ class TestCurrencies:
         assert values(read(path, like={"Amount": "number", "Currency": "code"}), "Currency") == [
             "EUR"
         ]
+
+    def test_a_partition_of_one_currency_keeps_its_totals_under_that_name(self, tmp_path):
+        path = text_file(tmp_path, "Ccy,Amount\n€,1\neur,2\n")
+
+        assert totals(read(path, like={"Ccy": "code"}, currency="Ccy"), "Amount") == {"EUR": 3}

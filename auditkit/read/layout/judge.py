@@ -34,6 +34,7 @@ class Row:
     has: int  # how many of them this row fills
     undated: bool
     amount: bool  # other than a running balance
+    leads: bool  # it is the total of the rows below it
     at_end: bool  # no plain record follows
     printed: Printed
 
@@ -67,6 +68,9 @@ class Judge:
         self.largest = 0  # amount in a plain record
 
     def __call__(self, row: Row) -> str:
+        if row.leads:
+            self.sums.add_total(row.printed)
+            return NOTE if row.has or row.body.shapes[row.at, 0] == Shape.WORDS else TOTAL
         why = self._labelled(row) if row.label else RECORD
         if why == RECORD:
             why = self._with_amount(row) if row.amount else self._without_amount(row)

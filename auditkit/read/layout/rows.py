@@ -4,6 +4,8 @@ Most rows are settled at once: they hold an amount, fill the columns that record
 nothing of totals. Only the others go before the `Judge`, one by one.
 """
 
+import math
+
 import numpy as np
 
 from auditkit.read.cells import Shape
@@ -35,6 +37,7 @@ class Profile:
             widths = present.sum(axis=1)
             present = present[: np.flatnonzero(widths >= np.median(widths))[-1] + 1]
         self.keys = (present.sum(axis=0) >= KEY_SHARE * len(present)) & common
+        self.is_dated = bool((self.keys & self.dates).any())
 
     def _present(self, body: Body) -> np.ndarray:
         return (body.shapes >= Shape.FILLER) & ~(self.dates & (body.shapes == Shape.WORDS))
@@ -51,8 +54,60 @@ class Profile:
         present, label = self._present(body) & self.keys, body.label_column
         in_key = np.append(self.keys, False)[label]
         has = present.sum(axis=1) - (in_key & present[np.arange(len(label)), label])
-        undated = (self.keys & self.dates).any() & ~present[:, self.dates].any(axis=1)
+        undated = self.is_dated & ~present[:, self.dates].any(axis=1)
         return self.keys.sum() - in_key, has, undated
+
+
+class Rows:
+    """What is known of all the rows of a body at once."""
+
+    def __init__(self, body: Body, profile: Profile, amounts: np.ndarray, last: bool) -> None:
+        self.body, self.amounts, self.label = body, amounts, body.label_column
+        self.misplaced = profile.dates | profile.amounts
+        self.keys, self.has, self.undated = profile.measure(body)
+        self.amount = profile.has_amount(body)
+        self.why = np.full(len(amounts), RECORD, dtype=object)
+        self.why[(body.shapes <= Shape.DASH).all(axis=1)] = RULED
+        self.why[~body.shapes.any(axis=1)] = BLANK
+        self.why[body.repeats_header] = REPEATED
+        # The last column counts the records.
+        self.units = np.column_stack((in_units(amounts), np.ones(len(amounts), dtype=np.int64)))
+        unlabelled = (self.why == RECORD) & self.amount & (self.label < 0)
+        vendors = (self.why == RECORD) & (self.has == self.keys) & (self.has > 0)  # Total Security
+        self.leads = self._unlabelled_totals(unlabelled | vendors & self.amount, profile.is_dated)
+        self.plain = unlabelled & ~self.leads & (2 * self.has >= self.keys + self.undated)
+        if last and not profile.keys.any() and self.plain.any():
+            self.plain[np.flatnonzero(self.plain)[-1]] = False  # it may be their total
+        self.end = np.flatnonzero(self.plain).max(initial=-1) if last else len(amounts)
+
+    def _unlabelled_totals(self, among: np.ndarray, dated: bool) -> np.ndarray:
+        """The rows that total those below them. Rows that total those above are made bare."""
+        # A dated row that lacks one cell may be a payment of the invoices above it.
+        incomplete = self.has + (dated & ~self.undated) < self.keys
+        closes = _regular_subtotals(self.units, among, incomplete)
+        leads = _regular_subtotals(self.units[::-1], among[::-1], incomplete[::-1])[::-1]
+        if leads.sum() > closes.sum():
+            return leads
+        self.has[closes] = 0
+        return np.zeros_like(leads)
+
+    def row(self, at: int, reached: Reached) -> Row:
+        figures = enumerate(zip(self.amounts[at].tolist(), self.units[at].tolist(), strict=False))
+        amounts = {column: units for column, (amount, units) in figures if not math.isnan(amount)}
+        label = self.label[at]
+        return Row(
+            self.body,
+            at,
+            label=list(self.body.columns.values())[label].label(at) if label >= 0 else "",
+            label_misplaced=bool(self.misplaced[label]),
+            keys=int(self.keys[at]),
+            has=int(self.has[at]),
+            undated=bool(self.undated[at]),
+            amount=bool(self.amount[at]),
+            leads=bool(self.leads[at]),
+            at_end=at > self.end,
+            printed=Printed(int(self.body.grid.rows[at]), amounts, reached),
+        )
 
 
 class Sorter:
@@ -66,42 +121,20 @@ class Sorter:
 
     def sort(self, body: Body, amounts: np.ndarray, last: bool) -> np.ndarray:
         """A reason for each row. `amounts` holds the columns that `sums` checks."""
-        profile, label = self.profile, body.label_column
-        keys, has, undated = profile.measure(body)
-        amount = profile.has_amount(body)
-        why = np.full(len(label), RECORD, dtype=object)
-        why[(body.shapes <= Shape.DASH).all(axis=1)] = RULED
-        why[~body.shapes.any(axis=1)] = BLANK
-        why[body.repeats_header] = REPEATED
-        # The last column counts the records.
-        units = np.column_stack((in_units(amounts), np.ones(len(label), dtype=np.int64)))
-        unlabelled = (why == RECORD) & amount & (label < 0)
-        has[_regular_subtotals(units, unlabelled, has < keys)] = 0
-        plain = unlabelled & (2 * has >= keys + undated)
-        if last and not profile.keys.any() and plain.any():
-            plain[np.flatnonzero(plain)[-1]] = False  # among bare figures, it may be their total
-        end = np.flatnonzero(plain).max(initial=-1) if last else len(plain)
-
+        rows = Rows(body, self.profile, amounts, last)
+        why, units, plain = rows.why, rows.units, rows.plain
         self.judge.largest = max(self.judge.largest, np.abs(units[plain, :-1]).max(initial=0))
         running = np.cumsum(units * plain[:, None], axis=0)
         offset = np.array([*self.reached.sums, self.reached.records])
         after_gap = np.diff(body.grid.rows, prepend=body.grid.rows[:1]) > 1
-        columns, misplaced = list(body.columns.values()), profile.dates | profile.amounts
-        for at in np.flatnonzero(~plain).tolist():
-            reached = _reached(offset + running[at])
+        # Workbooks leave their blank rows out, so a gap may also come before a plain row.
+        for at in np.flatnonzero(~plain | after_gap).tolist():
+            reached = _reached(offset + running[at] - units[at] * plain[at])
             if why[at] or after_gap[at]:
                 self.sums.add_break(reached, section=False)
-            if why[at]:
-                continue
-            filled = np.flatnonzero(~np.isnan(amounts[at])).tolist()
-            printed = Printed(
-                int(body.grid.rows[at]), {n: int(units[at, n]) for n in filled}, reached
-            )
-            text = columns[label[at]].label(at) if label[at] >= 0 else ""
-            facts = int(keys[at]), int(has[at]), bool(undated[at]), bool(amount[at]), at > end
-            why[at] = self.judge(Row(body, at, text, misplaced[label[at]], *facts, printed))
-            if why[at] == RECORD:
-                offset += units[at]
+            if not why[at] and not plain[at]:
+                why[at] = self.judge(rows.row(at, reached))
+                offset += units[at] * (why[at] == RECORD)
         self.reached = _reached(offset + running[-1:].sum(axis=0))
         return why
 
@@ -112,14 +145,16 @@ def _regular_subtotals(units: np.ndarray, among: np.ndarray, incomplete: np.ndar
     Such subtotals have no label and repeat much of their group's row, as in a department's name.
     """
     rows = np.flatnonzero(among & incomplete)
+    found = np.zeros(len(among), dtype=bool)
     if not len(rows):
-        return rows
+        return found
     running = np.cumsum(units * (among & ~incomplete)[:, None], axis=0)[rows]
     above = np.diff(running, axis=0, prepend=0)
     own = units[rows, :-1]
     adds_up = (above[:, :-1] == own).all(axis=1) & own.any(axis=1)
     telling = above[adds_up, -1].sum() - adds_up.sum()  # one equal amount above proves nothing
-    return rows[adds_up] if 2 * adds_up.sum() > len(rows) and telling >= 2 else rows[:0]
+    found[rows[adds_up]] = 2 * adds_up.sum() > len(rows) and telling >= 2
+    return found
 
 
 def _reached(running: np.ndarray) -> Reached:
