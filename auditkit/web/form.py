@@ -28,7 +28,7 @@ LABELS = {
     "document": "Document number column",
     "show": "Further columns to show",
     "objective": "Objective",
-    "materiality": "Smallest difference to flag",
+    "materiality": "Materiality",
     "control_total": "Control total",
     "approval_limit": "Approval limit",
     "country": "Country",

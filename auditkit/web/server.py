@@ -15,7 +15,7 @@ from auditkit.errors import InputError
 from auditkit.web.app import create_app
 
 HOST = "127.0.0.1"
-STOP_SIGNALS = ("SIGTERM", "SIGHUP", "SIGBREAK")  # each system has some of them
+STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # each system has some of them
 
 
 def serve(port: int = 0, open_browser: bool = True) -> None:
@@ -24,8 +24,9 @@ def serve(port: int = 0, open_browser: bool = True) -> None:
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     token = secrets.token_urlsafe(24)
     with TemporaryDirectory(prefix="auditkit-", ignore_cleanup_errors=True) as folder:
+        app = create_app(Path(folder), token)
         try:
-            server = create_server(create_app(Path(folder), token), host=HOST, port=port)
+            server = create_server(app, host=HOST, port=port)
         except (OSError, OverflowError, ValueError) as error:
             raise InputError(
                 f"Cannot open port {port}: {getattr(error, 'strerror', None) or error}. "
@@ -41,10 +42,12 @@ def serve(port: int = 0, open_browser: bool = True) -> None:
             server.run()
         finally:
             server.close()
+            for workspace in app.config["WORKSPACES"].values():
+                workspace.close()
 
 
 def _exit_on_signals() -> None:
-    """By default these end the process at once, which would leave the uploads behind."""
+    """Most of these would end the process at once, which would leave the uploads behind."""
     if threading.current_thread() is threading.main_thread():
         for name in STOP_SIGNALS:
             if hasattr(signal, name):

@@ -30,8 +30,11 @@ class Job:
     share: float | None = None
     problem: str | None = None
     outputs: dict[str, Path] = field(default_factory=dict)
+    cancelled: bool = False
 
     def advance(self, stage: str, share: float | None) -> None:
+        if self.cancelled:
+            raise InputError("auditkit was stopped. Start it again with: auditkit ui")
         self.stage, self.share = stage, share
 
 
@@ -42,6 +45,7 @@ class Workspace:
         self.outline: Outline | None = None
         self.job: Job | None = None
         self._lock = threading.Lock()
+        self._runner: threading.Thread | None = None
 
     def names(self, part: str) -> str:
         return ", ".join(path.name for path in self.files[part])
@@ -91,7 +95,18 @@ class Workspace:
         with self._lock:
             self._refuse_if_running()
             self.job = Job()
-            threading.Thread(target=self._run, args=(self.job, settings), daemon=True).start()
+            self._runner = threading.Thread(
+                target=self._run, args=(self.job, settings), daemon=True
+            )
+            self._runner.start()
+
+    def close(self) -> None:
+        """Delete the uploads, and see out any run, lest it write after the clean-up."""
+        for part in UPLOADS:
+            shutil.rmtree(self.folder / part, ignore_errors=True)
+        if self.job and self._runner:
+            self.job.cancelled = True
+            self._runner.join()
 
     def _run(self, job: Job, settings: Callable[[], Settings]) -> None:
         out = self.folder / "out"

@@ -32,8 +32,9 @@
 
     byId("previous").disabled = !table.neighbour(row, -1);
     byId("next").disabled = !table.neighbour(row, 1);
-    if (!dialog.open) dialog.showModal();
-    else if (document.activeElement.disabled) byId("close").focus();
+    const opening = !dialog.open;
+    if (opening) dialog.showModal();
+    if (opening || !dialog.contains(document.activeElement) || document.activeElement.disabled) byId("close").focus();
   };
 
   document.addEventListener("click", ({ target }) => {

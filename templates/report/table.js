@@ -102,6 +102,7 @@ const table = (() => {
   });
 
   draw();
+  list.className = "paged";
   return {
     find: (record) => rows.find((row) => row.record === record),
     neighbour: (row, step) => matches.includes(row) ? matches[matches.indexOf(row) + step] : undefined,

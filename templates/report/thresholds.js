@@ -5,22 +5,25 @@
 
   const sliders = ["score-slider", "forest-slider"].map((id) => {
     const input = byId(id);
-    const [values, places] = [input.dataset.values, input.dataset.places].map((list) => JSON.parse(list));
+    const [values, places, labels] = ["values", "places", "labels"].map((name) => JSON.parse(input.dataset[name]));
     return {
       input,
+      places,
       get step() { return input.valueAsNumber; },
       get value() { return values[this.step]; },
       get place() { return places[this.step]; },
+      get label() { return labels[this.step]; },
       get moved() { return input.value !== input.defaultValue; },
     };
   });
   const [score, forest] = sliders;
 
-  const drawLine = ({ input, place, value }) => {
-    const [shade, line] = input.closest("figure").querySelectorAll(".beyond, .cut");
+  const drawLine = ({ input, place, label }) => {
+    const [shade, line, text] = input.closest("figure").querySelectorAll(".beyond, line.cut, .threshold");
     shade.setAttribute("width", `${100 - place}%`);
     for (const [mark, name] of [[shade, "x"], [line, "x1"], [line, "x2"]]) mark.setAttribute(name, `${place}%`);
-    input.setAttribute("aria-valuetext", String(Number(value.toPrecision(3))));
+    input.setAttribute("aria-valuetext", label);
+    text.textContent = label;
   };
 
   const showMoney = (name, amounts) => {
@@ -59,7 +62,20 @@
     scrollBy(0, score.input.getBoundingClientRect().top - before);
   };
 
-  sliders.forEach(({ input }) => input.addEventListener("input", update));
+  // Pressing or dragging on a histogram takes its slider to the nearest step.
+  const pull = ({ input, places }, { currentTarget, clientX }) => {
+    const frame = currentTarget.querySelector(".base").getBoundingClientRect();
+    const distances = places.map((place) => Math.abs(frame.left + frame.width * place / 100 - clientX));
+    input.value = distances.indexOf(Math.min(...distances));
+    update();
+  };
+
+  for (const slider of outcomes.exact ? sliders : []) {
+    const histogram = slider.input.closest("figure").querySelector("svg");
+    slider.input.addEventListener("input", update);
+    histogram.addEventListener("mousedown", (event) => pull(slider, event));
+    histogram.addEventListener("mousemove", (event) => event.buttons === 1 && pull(slider, event));
+  }
   byId("reset").addEventListener("click", () => {
     sliders.forEach(({ input }) => (input.value = input.defaultValue));
     update();

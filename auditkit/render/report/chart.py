@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike
 
 from auditkit.render.report.axes import Axis
 
+CROWD = 400  # more dots than this are drawn smaller
+
 
 @dataclass
 class Chart:
@@ -50,8 +52,9 @@ class Chart:
     def findings(self, rows: pd.DataFrame, x: ArrayLike, y: ArrayLike) -> None:
         """A dot to click for each flagged row, with the worst on top."""
         marks = zip(rows.index, rows["priority"], self.x.place(x), self.y.place(y), strict=True)
+        radius = 2.2 if len(rows) > CROWD else 3.5
         dots = [
-            f'<circle class="{priority}" cx="{across:.1f}%" cy="{100 - up:.1f}%" r="3.5"'
+            f'<circle class="{priority}" cx="{across:.1f}%" cy="{100 - up:.1f}%" r="{radius}"'
             f' data-record="{record:d}"/>'
             for record, priority, across, up in marks
             if across + up >= 0  # false for NaN

@@ -32,6 +32,23 @@ class Line(NamedTuple):
     tags: list[str]
 
 
+def worth_listing(flagged: pd.DataFrame, limit: int) -> pd.DataFrame:
+    """The worst findings, with room kept for the largest differences and for each priority."""
+    if len(flagged) <= limit:
+        return flagged
+    sizes = flagged["difference"].abs().groupby(flagged["currency"])
+    ranks = (sizes.rank(ascending=False), flagged.groupby(["priority", "role"]).cumcount())
+    reserved = np.minimum(*ranks).to_numpy() < limit // 20
+    return flagged.iloc[np.sort(np.argsort(~reserved, kind="stable")[:limit])]
+
+
+def nearest(near: pd.DataFrame, each: int) -> pd.DataFrame:
+    """The rows that each slider would add first."""
+    by_score = near["score"].rank(ascending=False, method="first")
+    by_forest = near["forest_p"].rank(method="first")
+    return near[(by_score <= each) | (by_forest <= each)].sort_values("score", ascending=False)
+
+
 def shown_columns(findings: Findings) -> list[str]:
     """The shared columns. If they are too many, some that the model used give way."""
     columns = findings.columns
@@ -48,7 +65,7 @@ def label_columns(findings: Findings) -> list[str]:
 
 def places(findings: Findings, records: Sequence[int]) -> list[str]:
     """The row number, after the file or sheet if the ledger has several."""
-    prefixes = source_prefixes(findings.population.sources)
+    prefixes = [name and f"{name}row " for name in source_prefixes(findings.population.sources)]
     at = findings.places.index.get_indexer(np.asarray(records, np.int64))
     sources, rows = (findings.places[name].to_numpy()[at].tolist() for name in ("source", "row"))
     return [f"{prefixes[source]}{row}" for source, row in zip(sources, rows, strict=True)]

@@ -5,8 +5,6 @@ import hashlib
 from functools import partial
 from typing import Any
 
-import pandas as pd
-
 from auditkit.records.findings import Findings
 from auditkit.render.report import listing, summary_plots, thresholds
 from auditkit.render.report.profiles import profiles
@@ -63,18 +61,11 @@ def _overview(findings: Findings) -> dict[str, Any]:
 
 
 def _rows(findings: Findings, limit: int) -> dict[str, Any]:
-    listed = findings.flagged.head(limit)
-    near = _nearest(findings.near, limit // 4)
+    listed = listing.worth_listing(findings.flagged, limit)
+    near = listing.nearest(findings.near, limit // 4)
     return {
         "lines": listing.lines(findings, listed),
         "near_lines": listing.lines(findings, near),
         "details": listing.details(findings, listed, near),
         "plots": row_plots(findings, listed),
     }
-
-
-def _nearest(near: pd.DataFrame, each: int) -> pd.DataFrame:
-    """The rows that each slider would add first."""
-    by_score = near["score"].rank(ascending=False, method="first")
-    by_forest = near["forest_p"].rank(method="first")
-    return near[(by_score <= each) | (by_forest <= each)].sort_values("score", ascending=False)

@@ -11,6 +11,7 @@ from auditkit.render.report.chart import Chart
 
 MOST_COLUMNS = 12
 MOST_CODES = 5
+MOST_TICKS = 3
 BINS = 16
 
 
@@ -54,7 +55,7 @@ def _paired(axis: Axis, flagged: np.ndarray, normal: np.ndarray) -> Chart:
     """Two histograms whose bins are equally wide on `axis`, however that bends."""
     edges = np.linspace(0, 100, BINS + 1)
     ours, theirs = (np.histogram(axis.place(v), edges)[0] / len(v) for v in (flagged, normal))
-    ticks = axis.ticks[:: 1 + len(axis.ticks) // 5]
+    ticks = axis.ticks[:: 1 + (len(axis.ticks) - 1) // MOST_TICKS]
     chart = Chart(Axis("", 0, 100, ticks=ticks), share_axis("", max(ours.max(), theirs.max())))
     middles = (edges[:-1] + edges[1:]) / 2
     chart.bars("usual", edges[:-1] + 0.5, middles, theirs)

@@ -52,8 +52,9 @@ def _against_expected(findings: Findings, rows: pd.DataFrame) -> Chart:
         number_axis(f"Expected {target}", amounts), number_axis(f"Recorded {target}", amounts)
     )
     ranges = findings.sample[["expected", "low", "high"]].dropna().sort_values("expected")
-    if len(ranges) > 1:
-        chart.band("range", *_typical_range(ranges.to_numpy(float)))
+    for side in (ranges[ranges["expected"] < 0], ranges[ranges["expected"] > 0]):
+        if len(side) > 1:
+            chart.band("range", *_typical_range(side.to_numpy(float)))
     ends = [chart.x.low, chart.x.high]
     chart.line("guide", ends, ends)
     return chart
@@ -65,11 +66,7 @@ def _typical_range(ranges: np.ndarray) -> np.ndarray:
     spans = [(parts[0], ranges[0, 0])]
     spans += [(part, np.median(part[:, 0])) for part in parts] + [(parts[-1], ranges[-1, 0])]
     # A range is in proportion to the amount more often than not, so it is carried as a ratio.
-    points = []
-    for part, at in spans:
-        size = np.maximum(np.abs(part[:, :1]), 1e-9)
-        points.append(at + np.median((part - part[:, :1]) / size, axis=0) * abs(at))
-    return np.transpose(points)
+    return np.transpose([at * np.median(part / part[:, :1], axis=0) for part, at in spans])
 
 
 def _time(findings: Findings, records: pd.Index) -> tuple[Axis, np.ndarray]:

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from auditkit.phrases import number
 from auditkit.records.findings import Findings
 from auditkit.render.report.axes import Axis, even_axis, round_step
 from auditkit.render.report.chart import Chart
 from auditkit.render.report.row_plots import rarity, rarity_axis
 from auditkit.render.report.summary_plots import count_plot
+from auditkit.render.report.templating import chance
 
 MOST_SCORE_STEPS = 60
 FOREST_STEPS = (8, 6, 5, 4, 3, 2.5, 2, 1.5, 1.2, 1)  # in each power of ten
@@ -27,6 +29,7 @@ class Slider:
 
     flag: str
     values: list[float]
+    labels: list[str]
     start: int  # the step that the run used
     places: list[float]  # on the chart
     chart: Chart
@@ -40,7 +43,8 @@ def score_slider(findings: Findings) -> Slider:
     covered = steps[(steps >= findings.near_score) & (np.abs(steps - cutoff) > step / 2)]
     values = sorted([*covered.tolist(), cutoff])
     chart = count_plot(axis, findings.scores)
-    return Slider("--min-score", values, values.index(cutoff), _places(axis, values), chart)
+    labels, places = [number(value) for value in values], _places(axis, values)
+    return Slider("--min-score", values, labels, values.index(cutoff), places, chart)
 
 
 def forest_slider(findings: Findings) -> Slider:
@@ -49,9 +53,9 @@ def forest_slider(findings: Findings) -> Slider:
     steps = [float(f"{digits}e-{power}") for power in range(1, 10) for digits in FOREST_STEPS]
     covered = [p for p in steps if 10**-axis.high <= p <= findings.near_forest_p]
     values = sorted({*covered, threshold}, reverse=True)
-    places = _places(axis, rarity(np.array(values)))
+    labels, places = [chance(value) for value in values], _places(axis, rarity(np.array(values)))
     chart = count_plot(axis, findings.forest_scores)
-    return Slider("--forest-threshold", values, values.index(threshold), places, chart)
+    return Slider("--forest-threshold", values, labels, values.index(threshold), places, chart)
 
 
 def _places(axis: Axis, values: Any) -> list[float]:

@@ -1,0 +1,49 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from auditkit.render.report.axes import date_axis, days, number_axis
+
+
+def labels(axis):
+    return [label for _, label in axis.ticks]
+
+
+def test_even_amounts_get_round_evenly_spaced_ticks():
+    axis = number_axis("", [1000, 2200, 3100, 5000])
+
+    assert labels(axis) == ["1k", "2k", "3k", "4k", "5k"]
+    assert axis.place(3000) == pytest.approx(50)
+
+
+def test_one_huge_amount_does_not_crowd_the_rest_into_a_corner():
+    axis = number_axis("", [*range(10, 1000), 5_000_000])
+
+    assert axis.place(999) - axis.place(10) > 25
+
+
+def test_credits_and_zeros_have_a_place_on_a_bent_axis():
+    values = [-20_000, -15, 0, 12, 90, 150, 400, 3_000_000]
+    axis = number_axis("", values)
+
+    assert (np.diff(axis.place(values)) > 0).all()
+    assert "0" in labels(axis)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_any_amounts_get_a_few_distinct_ticks_and_lie_inside(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.lognormal(rng.uniform(-6, 20), rng.choice([0, 0.01, 0.5, 2, 6]), 50)
+    values *= rng.choice([1, -1, 0], 50, p=rng.permutation([0.9, 0.1, 0]))
+    axis = number_axis("", [*values, np.nan])
+
+    assert 2 <= len(set(labels(axis))) == len(axis.ticks) <= 7
+    assert ((axis.place(values) > 0) & (axis.place(values) < 100)).all()
+
+
+@pytest.mark.parametrize("stray", ["1900-01-01", "9999-12-31"])
+def test_a_stray_date_does_not_stretch_the_axis(stray):
+    dates = np.append(np.arange("2025-01-01", "2026-01-01", dtype="M8[D]"), np.datetime64(stray))
+    axis = date_axis("", days(pd.Series(dates.astype("M8[s]"))))
+
+    assert labels(axis) == ["Jan 2025", "Apr 2025", "Jul 2025", "Oct 2025", "Jan 2026"]

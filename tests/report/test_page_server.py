@@ -1,0 +1,93 @@
+"""Who may use the page, and what it takes from them."""
+
+import io
+import socket
+
+import pytest
+from report_ledgers import purchases
+
+from auditkit.errors import InputError
+from auditkit.web import serve
+from auditkit.web.app import create_app
+from auditkit.web.form import named_in
+
+
+@pytest.fixture
+def client(tmp_path):
+    return create_app(tmp_path / "private", "token").test_client()
+
+
+@pytest.fixture
+def tab(client):
+    return client.get("/token/", follow_redirects=True).request.path
+
+
+def upload(client, tab, *names, content=b"Amount\n1\n"):
+    files = [(io.BytesIO(content), name) for name in names]
+    return client.post(f"{tab}files/ledger", data={"file": files})
+
+
+def test_only_this_user_on_this_site_is_let_in(client, tab):
+    assert client.get(tab).status_code == 200
+    assert client.get("/").status_code == 404
+    assert client.get(tab.replace("token", "tökén")).status_code == 403
+    assert client.get("/guess/script.js").status_code == 403
+    assert client.get(tab, headers={"Host": "other.example"}).status_code == 400
+    assert client.post(f"{tab}run", headers={"Origin": "http://other.example"}).status_code == 403
+
+
+def test_an_upload_keeps_its_name_but_stays_in_the_private_folder(client, tab, tmp_path):
+    assert upload(client, tab, "März 2025.csv").json == {"names": "März 2025.csv"}
+
+    upload(client, tab, "../../../out.csv")
+
+    (kept,) = tmp_path.rglob("*.csv")
+    assert kept.parent.name == "ledger"
+
+
+def test_files_of_one_name_do_not_replace_each_other_silently(client, tab):
+    assert "same name" in upload(client, tab, "a.csv", "A.csv").text
+
+
+def test_an_upload_over_the_limit_is_refused_with_the_fix(client, tab):
+    client.application.config["MAX_CONTENT_LENGTH"] = 1000
+
+    refused = upload(client, tab, "big.csv", content=b"1\n" * 1000)
+
+    assert refused.status_code == 413
+    assert "auditkit run" in refused.text
+
+
+def test_two_tabs_do_not_share_files(client, tab):
+    other = client.get("/token/", follow_redirects=True).request.path
+    upload(client, tab, "first.csv")
+
+    assert "first.csv" in client.get(tab).text
+    assert "first.csv" not in client.get(other).text
+
+
+def test_a_refusal_names_the_file_and_not_its_temporary_folder(client, tab, tmp_path):
+    upload(client, tab, "cut short.xlsx", content=b"PK\x03\x04 and no more")
+
+    form = client.post(f"{tab}preview").text
+
+    assert "cut short.xlsx" in form
+    assert tmp_path.name not in form
+
+
+def test_a_request_cannot_name_a_local_file(client, tab):
+    upload(client, tab, "a.csv", content=purchases().to_csv(index=False).encode())
+    given = {"target": "Amount", "reference": "elsewhere.csv", "reviewed": "elsewhere.xlsx"}
+
+    assert 'data-test="problem"' not in client.post(f"{tab}preview", data=given).text
+
+
+def test_a_message_leads_to_the_fields_that_fix_it():
+    message = "Pass --day-first or --month-first, or --normal-before, or --out, or --header-row."
+
+    assert named_in(message) == ["day_first", "basis", "header_row"]
+
+
+def test_a_port_in_use_is_refused_with_the_fix():
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="--port"):
+        serve(taken.getsockname()[1], open_browser=False)

@@ -1,0 +1,83 @@
+"""What the report's file holds, and what it must not."""
+
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from report_ledgers import PADDED, findings_of, purchases
+
+from auditkit.render.report import render_brief, render_report
+from auditkit.render.report.listing import worth_listing
+
+
+def test_only_shared_columns_reach_the_file(findings):
+    assert "PRIVATE" not in render_report(findings) + render_brief(findings)
+    assert f"PRIVATE{PADDED:05}" in render_report(findings_of(purchases(), show="Bank account"))
+
+
+def test_files_are_named_and_hashed_without_their_folder(tmp_path):
+    this, last = tmp_path / "this year.csv", tmp_path / "last year.csv"
+    this.write_text("Purchases\n" + purchases().to_csv(index=False))
+    purchases(seed=1).to_csv(last, index=False)
+
+    html = render_report(findings_of(this, normal=None, reference=last))
+
+    assert tmp_path.name not in html
+    assert "this year.csv" in html
+    assert "last year.csv row " in html
+    assert hashlib.sha256(this.read_bytes()).hexdigest() in html
+    assert "Rows set aside (1)" in html
+
+
+def test_warnings_come_before_any_figure(findings):
+    html = render_report(replace(findings, warnings=("The columns explain little.",)))
+
+    assert html.index("The columns explain little.") < html.index("Rows tested")
+
+
+def test_many_long_findings_fit_in_five_megabytes_and_the_rest_are_counted():
+    table = purchases(6000)
+    table.loc[3000:, "Amount"] *= np.random.default_rng(0).choice([0.2, 6], 3000)
+    notes = {f"Note {n}": "<é&>" * 300 + table["Invoice"] for n in range(10)}
+    findings = findings_of(table.assign(**notes), show=list(notes), tests="none")
+
+    html = render_report(findings)
+
+    assert len(findings.flagged) > 2900
+    assert len(html.encode()) < 5_000_000
+    assert f" of {len(findings.flagged):,} findings" in html
+
+
+def test_a_shortened_list_keeps_the_largest_difference_and_each_priority():
+    flagged = pd.DataFrame({"priority": ["high"] * 90 + ["low"] * 10, "role": "tested"})
+    flagged = flagged.assign(currency="", difference=np.where(flagged.index == 80, -1e6, 1))
+
+    assert list(worth_listing(flagged, 40).index) == [*range(37), 80, 90, 91]
+
+
+def test_the_brief_is_a_short_fragment_that_leaves_the_notebook_alone(findings):
+    brief = render_brief(findings)
+
+    assert f"{findings.flagged['recorded'].iloc[0]:,.2f}" in brief
+    assert len(brief) < 8000
+    assert "<script" not in brief
+    assert "<style" not in brief
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"min_score": 1e6, "forest_threshold": 1e-9},  # nothing is flagged
+        {"normal": "none", "party": "none", "document": "none", "date": "none", "using": []},
+        {"normal": np.ones(400, dtype=bool)},  # nothing is tested
+        {"known": f"Invoice=INV-{1000 + PADDED}", "control_total": "100", "materiality": 50},
+    ],
+)
+def test_no_missing_figure_shows_as_nan(options):
+    html = render_report(findings_of(purchases(), **options))
+    words = set(html.replace('"', " ").replace(">", " ").replace("<", " ").lower().split())
+
+    assert not words & {"nan", "nan%", "inf", "nat"}
+    assert ":NaN" not in html
