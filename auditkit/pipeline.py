@@ -34,7 +34,7 @@ def audit(
     """Learn what is normal and test the ledger. Notes in its workbook in `out` carry over."""
     _check(settings)
     reference = None if settings.reference is None else open_reference(settings, progress)
-    chunks = open_ledger(source, settings, progress, reference and kinds_in(reference))
+    chunks = open_ledger(source, settings, progress, kinds_in(reference) if reference else None)
     review = find_review(chunks, settings, replaced_workbooks(out, chunks, settings))
     if reference is None:
         basis = own_basis(chunks, settings, review, progress)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from auditkit.detect.marks import choose_marks
 from auditkit.detect.sample import join, take
@@ -89,7 +90,7 @@ def _plan(reference: Chunks, ledger: Ledger, settings: Settings, review: Review)
 def _for_reference(settings: Settings, reference: Ledger) -> Settings:
     """Without the options that speak of what only the tested ledger has."""
     given = {part: getattr(settings, part) for part in OPTIONAL}
-    kept = {
+    kept: dict[str, Any] = {
         part: name and (name if has_column(reference, name) else "none")
         for part, name in given.items()
     }

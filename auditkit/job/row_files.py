@@ -14,6 +14,7 @@ from auditkit.errors import InputError
 from auditkit.job.chunks import Chunks
 from auditkit.records.findings import RESULT_COLUMNS
 from auditkit.records.ledger import Ledger
+from auditkit.records.places import file_names
 from auditkit.store.outputs import _explained as explained
 
 DRAFTS = "drafts"
@@ -37,7 +38,7 @@ def save_rows(folder: Path, shared: tuple[str, ...], chunk: Ledger, judged: pd.D
     """A draft, as priorities are not known until every chunk has been scored."""
     if not len(judged):
         return
-    files = pd.array([source.path and source.path.name for source in chunk.sources], dtype="str")
+    files = pd.array(file_names(chunk.sources), dtype="str")
     results = judged.assign(priority="", file=files.take(chunk.places["source"].to_numpy()))
     results = results.assign(row=chunk.places["row"])[["file", "row", *RESULT_COLUMNS]]
     draft = folder / DRAFTS / f"{judged.index[0]:020}.parquet"

@@ -11,6 +11,7 @@ import pandas as pd
 from auditkit.records.checks import Check
 from auditkit.records.findings import RESULT_COLUMNS, Findings
 from auditkit.records.ledger import ColumnTotal, Population
+from auditkit.records.places import file_names
 
 FORMAT = 1
 
@@ -60,7 +61,7 @@ def render_json(findings: Findings) -> bytes:
 def population_json(population: Population) -> dict[str, Any]:
     """How the ledger was read. `sheet` and `header_row` are those of the first source."""
     sources = population.sources
-    files = [source.path.name if source.path else None for source in sources]
+    files = file_names(sources)
     return {
         "sheet": sources[0].sheet,
         "header_row": sources[0].header_row,
@@ -90,10 +91,9 @@ def _column(column: ColumnTotal) -> dict[str, Any]:
 
 
 def _places(findings: Findings) -> list[dict[str, Any]]:
-    origins = [
-        {"sheet": source.sheet, "file": source.path.name if source.path else None}
-        for source in findings.population.sources
-    ]
+    sources = findings.population.sources
+    files = zip(sources, file_names(sources), strict=True)
+    origins = [{"sheet": source.sheet, "file": file} for source, file in files]
     places = zip(findings.places["row"].tolist(), findings.places["source"].tolist(), strict=True)
     return [{"row": row, **origins[source]} for row, source in places]
 
