@@ -1,5 +1,6 @@
 """The whole job: read, learn, score, write. The command, the API and the page all call this."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +62,8 @@ def score(
 ) -> Outcome:
     """Test a ledger with a model that was learnt earlier, here or on a Dask `client`."""
     _check(settings)
-    chunks = open_ledger(source, settings, progress, kinds_of(detector), client)
+    reading = replace(settings, currency=detector.columns.currency or settings.currency)
+    chunks = open_ledger(source, reading, progress, kinds_of(detector), client)
     review = find_review(chunks, settings, replaced_workbooks(out, chunks, settings))
     basis = with_top(model_basis(chunks, detector, settings, review), chunks, settings.top)
     return Outcome(chunks, basis, settings, review, progress, learnt=False)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from difflib import get_close_matches
 
+from auditkit.detect.summary.examine import check_currency
 from auditkit.errors import InputError, find_name, fold
 from auditkit.phrases import count, series
 from auditkit.records.columns import Columns
@@ -19,13 +20,12 @@ def has_column(ledger: Ledger, name: str) -> bool:
 def adapted(learnt: Columns, ledger: Ledger, settings: Settings, teacher: str) -> Columns:
     """The columns to test the ledger with. `teacher` is "the model" or the reference's name."""
     needed = filter(None, (learnt.target, *learnt.using, learnt.currency))
-    if missing := [name for name in dict.fromkeys(needed) if name not in ledger.kinds]:
+    missing = [name for name in dict.fromkeys(needed) if name not in ledger.kinds]
+    if learnt.currency and not missing and _states_no_currency(ledger, learnt.currency):
+        missing = [learnt.currency]
+    if missing:
         raise _lacks(ledger, missing, teacher)
-    if ledger.currency and ledger.currency != learnt.currency:
-        raise InputError(
-            f"The ledger has several currencies in {ledger.currency!r}, and {teacher} does not "
-            "tell currencies apart. Learn from a file that has them, or pass --currency none."
-        )
+    check_currency(ledger, learnt)
     optional = {
         part: _optional(getattr(settings, part), getattr(learnt, part), ledger) for part in OPTIONAL
     }
@@ -49,6 +49,11 @@ def adapted(learnt: Columns, ledger: Ledger, settings: Settings, teacher: str) -
     )
 
 
+def _states_no_currency(ledger: Ledger, column: str) -> bool:
+    """The reader adds the column if the file lacks it, from any signs beside the amounts."""
+    return column not in ledger.sources[0].positions and ledger.table[column].isna().all()
+
+
 def _optional(given: str | None, learnt: str | None, ledger: Ledger) -> str | None:
     if given is None:
         return learnt if learnt in ledger.kinds else None
@@ -58,7 +63,7 @@ def _optional(given: str | None, learnt: str | None, ledger: Ledger) -> str | No
 
 
 def _lacks(ledger: Ledger, missing: list[str], teacher: str) -> InputError:
-    nearest = get_close_matches(missing[0], ledger.kinds, n=1, cutoff=0.5)
+    nearest = get_close_matches(missing[0], ledger.kinds.keys() - {missing[0]}, n=1)
     hint = f" Is {missing[0]!r} now called {nearest[0]!r}?" if nearest else ""
     return InputError(
         f"The ledger lacks {count(len(missing), 'column')} that {teacher} needs: "

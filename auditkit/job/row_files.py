@@ -15,7 +15,7 @@ from auditkit.job.chunks import Chunks
 from auditkit.records.findings import RESULT_COLUMNS
 from auditkit.records.ledger import Ledger
 from auditkit.records.places import file_names
-from auditkit.store.outputs import _explained as explained
+from auditkit.store.outputs import explained
 
 DRAFTS = "drafts"
 PARTS = "part-*.parquet"

@@ -70,7 +70,7 @@ def fit_lines(columns: Columns, fits: Sequence[Fit]) -> Iterator[Line]:
         odd = fit.before.rows - fit.after.rows
         sentences = (
             f"Learnt {columns.target}{using} on {count(fit.before.rows, 'row')}"
-            + (f", leaving out {odd:,} that differ from the rest." if odd else "."),
+            + (f", leaving out {count(odd, 'odd one')}." if odd else "."),
             f"On rows it had not seen, R squared is {fit.after.r_squared:.3f} and the typical "
             f"difference is {money(fit.after.typical_error, fit.currency)}.",
             *fit.sensitivity.statements,

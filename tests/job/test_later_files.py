@@ -44,6 +44,17 @@ def test_a_missing_column_is_refused_with_the_nearest(model):
         model.score(supplies().rename(columns={"Quantity": "Quantities"}))
 
 
+def test_currencies_must_be_told_apart_in_both_files_or_neither(model):
+    mixed = supplies().assign(Currency=["EUR"] * 300 + ["USD"] * 300)
+    by_currency = auditkit.fit(mixed, **COLUMNS)
+
+    assert [each.currency for each in by_currency.score(mixed[300:]).findings.accounts] == ["USD"]
+    with pytest.raises(InputError, match="needs: 'Currency'"):
+        by_currency.score(supplies())
+    with pytest.raises(InputError, match="several currencies"):
+        model.score(mixed)
+
+
 def test_an_option_of_the_fit_is_refused(model):
     with pytest.raises(InputError, match="--model is for run and fit, not score"):
         model.score(supplies(), model="ols")

@@ -8,6 +8,7 @@ import pandas as pd
 from auditkit.codes import code_key
 from auditkit.detect.detector import Detector
 from auditkit.detect.marks import Marks
+from auditkit.errors import InputError
 from auditkit.records.columns import Columns
 from auditkit.records.findings import ROLES
 from auditkit.records.ledger import Ledger
@@ -71,6 +72,7 @@ class Examiner:
 
         No row vouches for itself: one that was learnt from takes its held-out measures.
         """
+        check_currency(chunk, self.columns)
         target, scorable = self.columns.target, readable(chunk, self.columns)
         table = chunk.table.assign(**{target: chunk.table[target].where(scorable)})
         own = table.index.isin(self.own.index)
@@ -86,6 +88,14 @@ class Examiner:
         if others.any():
             pieces.append(self.detector.measure(table[others]))
         return pd.concat([piece for piece in pieces if len(piece)]).reindex(table.index), twin
+
+
+def check_currency(chunk: Ledger, columns: Columns) -> None:
+    if chunk.currency not in (None, columns.currency):
+        raise InputError(
+            f"The ledger has several currencies in {chunk.currency!r}, and the rows learnt from "
+            "do not. Learn from rows that have them, or pass --currency none."
+        )
 
 
 def unreadable(chunk: Ledger, columns: Columns) -> pd.Series:
