@@ -41,6 +41,10 @@ def test_any_amounts_get_a_few_distinct_ticks_and_lie_inside(seed):
     assert ((axis.place(values) > 0) & (axis.place(values) < 100)).all()
 
 
+def test_an_absurd_amount_lies_on_the_edge():
+    assert number_axis("", [1e-300, 5, 80, 900, 1e300]).place(1e300) == 100
+
+
 @pytest.mark.parametrize("stray", ["1900-01-01", "9999-12-31"])
 def test_a_stray_date_does_not_stretch_the_axis(stray):
     dates = np.append(np.arange("2025-01-01", "2026-01-01", dtype="M8[D]"), np.datetime64(stray))

@@ -17,6 +17,16 @@ def test_only_shared_columns_reach_the_file(findings):
     assert f"PRIVATE{PADDED:05}" in render_report(findings_of(purchases(), show="Bank account"))
 
 
+def test_a_warning_quotes_no_other_column(tmp_path):
+    births = [f"0{1 + n % 9}/0{1 + n * n % 7}/1971" for n in range(400)]  # day first, or month?
+    salaries = ["1000.50"] * 399 + ["WITHHELD"]
+    purchases().assign(Born=births, Salary=salaries).to_csv(tmp_path / "a.csv", index=False)
+
+    html = render_report(findings_of(tmp_path / "a.csv"))
+
+    assert [text for text in ("/1971", "WITHHELD") if text in html] == []
+
+
 def test_files_are_named_and_hashed_without_their_folder(tmp_path):
     this, last = tmp_path / "this year.csv", tmp_path / "last year.csv"
     this.write_text("Purchases\n" + purchases().to_csv(index=False))

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 MOST_TICKS = 6
 MARGIN = 0.03
+SMALLEST, LARGEST = 1e-9, 1e15  # a scale does not stretch to tell sizes beyond these apart
 SKEW = 8  # a largest value this many times the median calls for a logarithmic scale
 SUFFIXES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 EPOCH = pd.Timestamp("1970-01-01")
@@ -82,11 +83,11 @@ def bent_axis(title: str, low: float, high: float, bend: float) -> Axis:
 def number_axis(title: str, values: ArrayLike, bend: float | None = None) -> Axis:
     """An axis that holds all of `values`, and bends if a few large ones would crowd the rest."""
     finite = _finite(values)
-    sizes = np.abs(finite[finite != 0])
+    sizes = np.abs(finite[np.abs(finite) >= SMALLEST])
     if bend is None and len(sizes) and sizes.max() > SKEW * np.median(sizes):
         bend = 10.0 ** math.floor(math.log10(np.quantile(sizes, 0.03)))
     low, high = _straighten([finite.min(), finite.max()], bend)
-    margin = max((high - low) * MARGIN, abs(high) * 1e-4) or 1.0
+    margin = max((high - low) * MARGIN, abs(high) * 1e-4, SMALLEST)
     if bend is None:
         return even_axis(title, low - margin, high + margin)
     low, high = np.sinh([low - margin, high + margin]) * bend
@@ -116,7 +117,7 @@ def _date(day: float) -> pd.Timestamp:
 
 def _finite(values: ArrayLike) -> np.ndarray:
     numbers = np.asarray(values, float).ravel()
-    finite = numbers[np.isfinite(numbers)]
+    finite = numbers[np.isfinite(numbers)].clip(-LARGEST, LARGEST)
     return finite if len(finite) else np.zeros(1)
 
 

@@ -18,7 +18,7 @@ from auditkit.render.report.row_plots import rarity, rarity_axis
 from auditkit.render.report.summary_plots import count_plot
 from auditkit.render.report.templating import chance
 
-MOST_SCORE_STEPS = 60
+MOST_SCORE_STEPS = 120
 FOREST_STEPS = (8, 6, 5, 4, 3, 2.5, 2, 1.5, 1.2, 1)  # in each power of ten
 MOST_CURRENCIES = 6
 
