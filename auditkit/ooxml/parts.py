@@ -7,6 +7,7 @@ of its own. Should zipfile stop using those attributes, nothing is lost but spee
 import zipfile
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import Any
 
 from isal import isal_zlib
 
@@ -20,7 +21,7 @@ MAIN = f"{SCHEMAS}/spreadsheetml/2006/main"
 LINKS = f"{SCHEMAS}/officeDocument/2006/relationships"
 BLOCK = 2**20
 RAW_DEFLATE = -15
-FAULTS: tuple[type[Exception], ...] = (*ZIP_FAULTS, isal_zlib.error, KeyError)
+FAULTS: tuple[Any, ...] = (*ZIP_FAULTS, isal_zlib.error, KeyError)
 
 Chunk = bytes | memoryview
 Content = str | Iterable[Chunk]

@@ -35,7 +35,7 @@ def write_outputs(
     inputs = [*inputs, *(source.path for source in sources if source.path)]
     origin = _origin(population) if population else None
     check_outputs(writers, inputs)
-    with _explained(folder), _staging(folder) as (new, old):
+    with explained(folder), _staging(folder) as (new, old):
         for path, write in writers.items():
             write(new / path.name)
             if origin:
@@ -54,7 +54,7 @@ def check_outputs(paths: Iterable[Path], inputs: Iterable[Path] = ()) -> None:
     """Refuse paths that cannot be written. Worth calling before long work too."""
     inputs = [path for path in inputs if path.exists()]
     for path in paths:
-        with _explained(path.parent):
+        with explained(path.parent):
             _check_place(path)
             if path.exists():
                 _check_replaceable(path, inputs)
@@ -99,7 +99,8 @@ def _origin(population: Population) -> str:
 
 
 @contextmanager
-def _explained(folder: Path) -> Iterator[None]:
+def explained(folder: Path) -> Iterator[None]:
+    """Turn a failure to write into a message with its fix."""
     try:
         yield
     except OSError as error:

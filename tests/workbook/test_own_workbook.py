@@ -31,6 +31,7 @@ from auditkit.render.workbook.table import Column, table_sheet
 from auditkit.settings import parse_settings
 
 SHEET = "xl/worksheets/sheet1.xml"
+OURS = ("xl/worksheets/sheet2.xml", "xl/styles.xml", "xl/workbook.xml")
 WORST = 132  # the row of the first padded record
 HIGH = "FFF6B9B4"
 ADDED = ["Audit flag", "Expected", "Difference", "Reason"]
@@ -129,6 +130,11 @@ SPELLINGS = {
         rb'<(row|c) r="(\w+)"([^>/]*)', rb"<\1\3 r='\2' ", xml
     ),
     "indented": lambda name, xml: re.sub(rb"(<(?:row|c|xf|font|sheet)[ >])", rb"\r\n  \1", xml),
+    "strict": lambda name, xml: re.sub(
+        rb"schemas.openxmlformats.org/(spreadsheetml|officeDocument)/2006/",
+        rb"purl.oclc.org/ooxml/\1/",
+        xml,
+    ),
     "no views": lambda name, xml: re.sub(rb"<(bookViews|sheetViews)>.*</\1>", b"", xml),
 }
 
@@ -137,9 +143,14 @@ SPELLINGS = {
 def test_xml_as_other_programs_write_it(ledger, tmp_path, spelling):
     pack({name: SPELLINGS[spelling](name, xml) for name, xml in parts(ledger).items()}, ledger)
 
-    sheet = assert_marked(run(ledger, tmp_path).workbook)
+    output = run(ledger, tmp_path).workbook
 
-    assert sheet.cell(WORST, 5).value == purchases()["Amount"][WORST - 2]
+    if spelling == "strict":  # which openpyxl cannot open
+        assert not any(b"2006/main" in xml for xml in map(parts(output).get, OURS))
+        usual = rb"schemas.openxmlformats.org/\1/2006/"
+        members = parts(output).items()
+        pack({n: re.sub(rb"purl.oclc.org/ooxml/(\w+)/", usual, xml) for n, xml in members}, output)
+    assert assert_marked(output).cell(WORST, 5).value == purchases()["Amount"][WORST - 2]
 
 
 def test_a_workbook_with_no_styles_gains_them(tmp_path):
@@ -202,6 +213,15 @@ def test_sheets_with_our_names_are_left_alone(ledger, tmp_path):
     assert book.active.title == "Audit Summary"
     assert book["Findings"]["A1"].value == "mine"
     assert book["Audit Findings 2"]["B2"].hyperlink.location == f"'Bob''s <Findings>'!A{WORST}"
+
+
+def test_a_sheet_with_no_headings_gains_none(tmp_path):
+    purchases().to_excel(tmp_path / "ledger.xlsx", index=False, header=False)
+
+    written = run(tmp_path / "ledger.xlsx", tmp_path, target="Column E", using=None, normal=None)
+
+    sheet = openpyxl.load_workbook(written.workbook)["Sheet1"]
+    assert (sheet["G1"].value, sheet.cell(WORST - 1, 7).value) == (None, "High")
 
 
 def test_dates_keep_their_day_in_a_1904_workbook(ledger, tmp_path):

@@ -82,7 +82,7 @@ def parties_sheet(paper: Paper) -> Sheet | None:
         Column("Total difference", parties["difference"], looks.strong(difference)),
         Column("Interval from", parties["low"], difference),
         Column("Interval to", parties["high"], difference),
-        Column("Typical excess", parties["excess"], looks.signed(looks.FINE_SHARE)),
+        Column("Difference as % of expected", parties["excess"], looks.signed(looks.FINE_SHARE)),
         Column("Chance if normal", parties["p_value"], looks.CHANCE),
     ]
     heading = unique(paper.findings.columns.party or "", [c.heading for c in figures], "ledger")

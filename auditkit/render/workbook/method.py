@@ -41,7 +41,7 @@ def method_sheet(paper: Paper, coefficients: Coefficients) -> Sheet:
     page.section("Terms")
     for term, meaning in TERMS.items():
         page.pair(term, meaning)
-    page.section("Settings", new_page=True)
+    page.section("Settings")
     page.text("Saved as a file and given to --settings, these lines repeat the run.", looks.ASIDE)
     page.paragraphs(findings.settings.splitlines())
     for fit in findings.fits:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import pandas as pd
 from openpyxl.utils import get_column_letter
@@ -14,6 +14,8 @@ from auditkit.ooxml.parts import Chunk
 from auditkit.ooxml.sheet import Sheet
 from auditkit.ooxml.styles import Style
 from auditkit.render.workbook import looks
+
+PAGE_HEIGHT = 760  # points of these sheets that a printed page holds
 
 Value = str | float | Decimal | None
 
@@ -35,7 +37,7 @@ class Page:
         self._heights: list[float] = []
         self._merged: list[str] = []
         self._links: list[tuple[str, str]] = []
-        self._breaks: list[int] = []
+        self._sections: list[int] = []  # how many rows lie above each
 
     def line(self, *line: Cell, height: float = 0) -> None:
         """Excel does not fit a row to merged cells, so its height is estimated."""
@@ -66,9 +68,8 @@ class Page:
     def title(self, text: str) -> None:
         self.text(text, looks.TITLE)
 
-    def section(self, text: str, new_page: bool = False) -> None:
-        if new_page:
-            self._breaks.append(len(self._heights))
+    def section(self, text: str) -> None:
+        self._sections.append(len(self._heights))
         self.text(text, looks.SECTION, height=32)
         self.gap(4)
 
@@ -102,7 +103,18 @@ class Page:
     def sheet(self) -> Sheet:
         extent = f"A1:{get_column_letter(len(self._widths))}{len(self._heights)}"
         sheet = Sheet(self._name, self._widths, self._rows(), extent)
-        return replace(sheet, merged=self._merged, links=self._links, breaks=self._breaks)
+        return replace(sheet, merged=self._merged, links=self._links, breaks=self._breaks())
+
+    def _breaks(self) -> list[int]:
+        """In print, a section starts a new page rather than be split, unless it needs several."""
+        breaks, used = [], 0.0
+        for start, end in pairwise([0, *self._sections, len(self._heights)]):
+            height = sum(self._heights[start:end])
+            if height <= PAGE_HEIGHT < used + height:
+                breaks.append(start)
+                used = 0
+            used = (used + height) % PAGE_HEIGHT
+        return breaks
 
     def _rows(self) -> Iterator[Chunk]:
         rows, references, values, styles = map(list, zip(*self._cells, strict=True))

@@ -12,6 +12,7 @@ from auditkit.ooxml.sheet import location
 from auditkit.ooxml.styles import Style
 from auditkit.records.findings import Findings
 from auditkit.records.ledger import Source
+from auditkit.records.places import source_prefixes
 from auditkit.render.workbook import looks
 from auditkit.render.workbook.table import Column, unique, words
 from auditkit.store.review import ROW_HEADING
@@ -74,18 +75,8 @@ def row_columns(sources: Sequence[Source], places: pd.DataFrame) -> list[Column]
     row = Column(ROW_HEADING, places["row"], replace(looks.FIGURE, number="0"))
     if len(sources) < 2:
         return [row]
-    files = [source.path.name if source.path else "" for source in sources]
-    sheets = [source.sheet or "" for source in sources]
-    if len(set(files)) == 1:
-        names = sheets
-    else:
-        names = files if len(set(files)) == len(files) else list(map(source_name, sources))
-    return [row, words("Source", places["source"].map(dict(enumerate(names))))]
-
-
-def source_name(source: Source) -> str:
-    file = source.path.name if source.path else "A table in Python"
-    return f"{file}, sheet {source.sheet}" if source.sheet else file
+    names = dict(enumerate(prefix.strip() for prefix in source_prefixes(sources)))
+    return [row, words("Source", places["source"].map(names))]
 
 
 def links_to(sheets: pd.Series, rows: pd.Series) -> pd.Series:

@@ -7,12 +7,13 @@ from dataclasses import replace
 from auditkit import phrases
 from auditkit.ooxml.sheet import Sheet, location
 from auditkit.records.findings import Account, Findings
+from auditkit.records.places import file_names
 from auditkit.render.workbook import looks
 from auditkit.render.workbook.checks import found
 from auditkit.render.workbook.findings import listed
 from auditkit.render.workbook.looks import BLANK, COUNT, TENTHS, WORDS
 from auditkit.render.workbook.page import Cell, Page
-from auditkit.render.workbook.paper import Paper, source_name
+from auditkit.render.workbook.paper import Paper
 
 WIDTHS = (22, 11, 11, 11, 11, 12, 12, 12)
 MOST_LINES = 8
@@ -149,7 +150,7 @@ def _earlier_review(page: Page, findings: Findings) -> None:
 
 def _tie_out(page: Page, paper: Paper) -> None:
     population = paper.findings.population
-    page.section("Tie-out", new_page=True)
+    page.section("Tie-out")
     for account in paper.findings.accounts:
         parts = {"Reference": account.reference, "Tested": account.tested}
         parts["Not scored"] = account.unscored
@@ -169,8 +170,10 @@ def _tie_out(page: Page, paper: Paper) -> None:
         page.text(f"The records include {phrases.count(population.hidden, 'hidden row')}.")
     page.paragraphs(population.sum_checks[:MOST_LINES])
     page.gap()
-    for source in population.sources:
-        page.pair("Source", f"{source_name(source)}; headings in row {source.header_row}")
+    for source, file in zip(population.sources, file_names(population.sources), strict=True):
+        sheet = f", sheet {source.sheet}" if source.sheet else ""
+        headings = f"headings in row {source.header_row}" if source.header_row else "no headings"
+        page.pair("Source", f"{file}{sheet}; {headings}" if file else "A table in Python")
         if source.sha256:
             page.pair("SHA-256", source.sha256)
 
