@@ -44,7 +44,7 @@ def main(rows: int) -> None:
             ours = median_seconds(partial(read_ledger, path, Settings()))
             theirs = median_seconds(partial(rival, path))
             print(
-                f"{suffix:8} auditkit {ours:5.2f} s  pandas {theirs:5.2f} s  {theirs / ours:.1f}x"
+                f"{suffix:8} auditkit {ours:5.2f} s  pandas {theirs:5.2f} s  {theirs / ours:.2f}x"
             )
 
 

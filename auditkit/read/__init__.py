@@ -1,7 +1,7 @@
 """From files or a DataFrame to a `Ledger`: typed records, and a reason for every other row."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -45,7 +45,7 @@ def read_ledger(
     else:
         paths = _paths(source)
         name, files = _name(paths), [_open(path, wishes, None) for path in paths]
-    tables = list(_alike(iter([table for file in files for table in file.tables]), wishes))
+    tables = list(_alike((table for file in files for table in file.tables), wishes))
     named = {heading for table in tables for heading in table.headings}
     unnamed = {name for table in tables for name in table.positions} - named
     ledger = join(list(Reading(name, tables, lambda: iter(tables), wishes).chunks()), unnamed)
@@ -99,10 +99,10 @@ def _open(path: Path, wishes: Wishes, rows: int | None) -> Chosen:
     return choose_sheets(open_file(path, wishes.settings, rows), wishes)
 
 
-def _alike(tables: Iterator[Table], wishes: Wishes) -> Iterator[Table]:
+def _alike(tables: Iterable[Table], wishes: Wishes) -> Iterator[Table]:
     """The tables under the first one's names, refusing any that cannot be part of this ledger."""
     first: Table | None = None
-    seen: dict[tuple[str, str | None], str] = {}
+    seen: dict[object, str] = {}
     for table in tables:
         sheet = table.sheet
         if wishes.settings.normal_color and "colored" not in table.top.facts:
@@ -118,7 +118,7 @@ def _alike(tables: Iterator[Table], wishes: Wishes) -> Iterator[Table]:
             check_same_columns(first, table)
             table.spell_like(first)
         if sheet.path and len(table.first.grid):
-            key = (sha256(sheet.path), sheet.name)
+            key = (sha256(sheet.path), sheet.name, sheet.partition)
             if key in seen:
                 raise InputError(
                     f"{sheet.title} is the same as {seen[key]}, so every record would count twice. "

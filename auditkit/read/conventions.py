@@ -51,6 +51,10 @@ QUESTIONS: dict[Kind, Question] = {
 class OpenQuestion(InputError):
     """Some cell can be read in two ways."""
 
+    def __init__(self, message: str, warning: str = "") -> None:
+        super().__init__(message)
+        self.warning = warning  # without the cell's value, as warnings reach forwarded reports
+
 
 def readings(cells: Cells, kind: Kind) -> tuple[np.ndarray, np.ndarray]:
     """The distinct values under the first answer and under the second."""
@@ -92,12 +96,12 @@ class Conventions:
             "number": None if given.decimal is None else int(given.decimal == ","),
             "date": None if given.day_first is None else int(not given.day_first),
         }
-        self.settled: dict[tuple[str, str], int] = {}
+        self.settled: dict[tuple[object, str], int] = {}
         self.choices: dict[tuple[str, str], Choice] = {}
 
     def answer(self, table: Table, name: str, cells: Cells, rows: np.ndarray) -> int:
         """How to read these cells of a column. Raises `OpenQuestion`."""
-        kind, key = self.kinds[name], (table.sheet.title, name)
+        kind, key = self.kinds[name], (table.sheet.place, name)
         if (told := self.told[kind]) is not None:
             return told
         hanging = two_ways(cells, kind)[cells.codes]
@@ -114,9 +118,10 @@ class Conventions:
         answer = self.settled.get(key, EITHER)
         if answer == EITHER and hanging.any():
             row = int(hanging.argmax())
+            column, ask = f"Column {name!r} of {table.sheet.title}", QUESTIONS[kind].ask
             raise OpenQuestion(
-                f"Column {name!r} of {table.sheet.title} holds {cells.label(row)!r} in row "
-                f"{rows[row]}, and {QUESTIONS[kind].ask}"
+                f"{column} holds {cells.label(row)!r} in row {rows[row]}, and {ask}",
+                f"{column} holds a {kind} in row {rows[row]}, and {ask}",
             )
         return answer
 
@@ -139,7 +144,7 @@ class Conventions:
         custom = _by_custom(table, cells, kind)
         if custom[0] is not None and kind == "number":
             return custom
-        others = (one for one in self.tables() if one.sheet.title != table.sheet.title)
+        others = (one for one in self.tables() if one.sheet.place != table.sheet.place)
         found = {answer for one in others for answer in self._survey(one, name).values()} - {None}
         return (found.pop(), "as in the other sheets or files") if len(found) == 1 else custom
 

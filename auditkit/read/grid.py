@@ -61,6 +61,11 @@ class Sheet:
     separator: str | None = None
     epoch: np.datetime64 = EPOCH_1900
     hidden: bool = False
+    partition: tuple[tuple[str, str], ...] = ()  # columns that its folders' names give
+
+    @property
+    def place(self) -> tuple[Path | None, str | None]:
+        return self.path, self.name
 
     @property
     def title(self) -> str:

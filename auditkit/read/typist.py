@@ -43,12 +43,12 @@ class Typist:
             except OpenQuestion as question:
                 if self.wishes.preview:
                     self.warnings.append(str(question))
-                    self.conventions.settled[table.sheet.title, name] = FIRST
+                    self.conventions.settled[table.sheet.place, name] = FIRST
                 elif self.wishes.needs(name, kind, self.kinds):
                     raise
                 else:
                     self.kinds[name] = "text"
-                    self.warnings.append(f"{question} Until then it is left as text.")
+                    self.warnings.append(f"{question.warning} Until then it is left as text.")
 
     def _answer(self, table: Table, body: Body, name: str) -> int:
         cells, rows = body.columns[name], body.grid.rows

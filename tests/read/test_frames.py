@@ -121,3 +121,12 @@ def test_a_later_file_with_other_columns_is_refused(tmp_path):
 
     with pytest.raises(InputError, match="only one of them has 'Net' and 'Gross'"):
         list(read_chunks(paths, Settings()))
+
+
+def test_a_partitioned_set_keeps_the_column_in_its_folder_names(tmp_path):
+    frame = pd.DataFrame({"Region": ["North/East", "South", None], "Amount": 5.0})
+    frame.to_parquet(tmp_path, partition_cols=["Region"], index=False)
+
+    ledger = read(sorted(tmp_path.rglob("*.parquet")))
+
+    assert values(ledger, "Region") == ["North/East", "South", None]

@@ -125,6 +125,7 @@ class TestDayAndMonth:
 
         assert values(ledger, "Date") == ["01/02/2024", "03/04/2024"]
         assert "--day-first" in ledger.warnings[0]
+        assert "01/02" not in ledger.warnings[0]
 
     def test_a_cut_off_date_uses_the_column(self, tmp_path):
         with pytest.raises(InputError, match="--day-first"):
@@ -181,8 +182,9 @@ class TestDecimalMark:
         assert list(ledger.unreadable["Amount"]) == [0]
 
     def test_each_file_has_its_own(self, tmp_path):
-        german = text_file(tmp_path, "Vendor;Amount\nA;1.234\nB;0,5\n", "a.csv")
-        english = text_file(tmp_path, "Vendor,Amount\nA,1.234\nB,0.5\n", "b.csv")
+        german = text_file(tmp_path, "Vendor;Amount\nA;1.234\nB;0,5\n")
+        (tmp_path / "other").mkdir()
+        english = text_file(tmp_path / "other", "Vendor,Amount\nA,1.234\nB,0.5\n")
 
         assert values(read([german, english]), "Amount") == [1234, 0.5, 1.234, 0.5]
 

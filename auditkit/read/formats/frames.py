@@ -1,7 +1,9 @@
 """Tables whose columns come named and typed: DataFrames and Parquet."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -20,6 +22,7 @@ from auditkit.read.cells import (
 from auditkit.read.grid import Grid, Sheet, check_size
 
 FIRST_ROW = 2  # as if saved under a header
+NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def open_frame(frame: pd.DataFrame) -> Sheet:
@@ -44,6 +47,7 @@ def open_parquet(path: Path, rows: int | None) -> Sheet:
         for at, name in enumerate(schema.names)
         if not name.startswith(("__index_level_", "__null_dask_index"))
     ]
+    partition = {name: value for name, value in _partition(path) if name not in schema.names}
     check_size(path.name, min(size, rows or size), len(kept))
 
     def tables() -> Iterator[pa.Table | pa.RecordBatch]:
@@ -59,12 +63,20 @@ def open_parquet(path: Path, rows: int | None) -> Sheet:
                     date_as_object=False,
                     types_mapper={pa.int64(): pd.Int64Dtype()}.get,
                 )
-                yield _grid(frame, done)
+                yield _grid(frame.assign(**partition), done)
                 done += len(table)
         except (OSError, pa.ArrowException) as error:
             raise refusal(error) from error
 
-    return Sheet(path, None, grids, names=tuple(schema.names[at] for at in kept))
+    names = (*(schema.names[at] for at in kept), *partition)
+    return Sheet(path, None, grids, names=names, partition=tuple(partition.items()))
+
+
+def _partition(path: Path) -> list[tuple[str, str]]:
+    """The columns that a partitioned set keeps only in folder names, such as Region=North."""
+    folders = takewhile(lambda folder: "=" in folder.name, path.absolute().parents)
+    pairs = (map(unquote, folder.name.split("=", 1)) for folder in folders)
+    return [(name, "" if value == NO_PARTITION else value) for name, value in pairs][::-1]
 
 
 def _grid(frame: pd.DataFrame, done: int) -> Grid:
