@@ -16,7 +16,7 @@ from auditkit.read.join import join
 from auditkit.read.layout.table import Table
 from auditkit.read.reading import Reading, sha256
 from auditkit.read.sheets import Chosen, check_same_columns, choose_sheets
-from auditkit.read.wishes import Wishes
+from auditkit.read.wishes import Wishes, among
 from auditkit.records.ledger import Kind, Ledger
 from auditkit.settings import Settings
 
@@ -51,6 +51,8 @@ def read_ledger(
     ledger = join(list(Reading(name, tables, lambda: iter(tables), wishes).chunks()), unnamed)
     if ledger.table.empty and tables[0].sheet.path:
         raise _no_records(tables[0])
+    if not like:
+        _check_named_columns(ledger, wishes)
     return replace(
         ledger,
         choices=(*dict.fromkeys(one for file in files for one in file.choices), *ledger.choices),
@@ -126,6 +128,19 @@ def _alike(tables: Iterable[Table], wishes: Wishes) -> Iterator[Table]:
                 )
             seen[key] = sheet.title
         yield table
+
+
+def _check_named_columns(ledger: Ledger, wishes: Wishes) -> None:
+    """Refuse an amount or a date column of which not one cell can be read."""
+    flags = dict.fromkeys(wishes.targets(ledger.kinds), "--target")
+    flags |= dict.fromkeys(among(ledger.kinds, wishes.settings.date), "--date")
+    for name, flag in flags.items():
+        if name in ledger.unreadable and ledger.table[name].isna().all():
+            raise InputError(
+                f"Column {name!r} holds no {ledger.kinds[name]} that can be read. "
+                f"{next(iter(ledger.unreadable[name].values()))} "
+                f"Correct the column, or name another with {flag}."
+            )
 
 
 def _no_records(table: Table) -> InputError:

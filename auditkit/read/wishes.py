@@ -39,7 +39,7 @@ class Wishes:
 
     def targets(self, names: Collection[str]) -> tuple[str, ...]:
         """The columns that hold the amount, if it is named."""
-        return self.pair(names) or _among(names, self.settings.target)
+        return self.pair(names) or among(names, self.settings.target)
 
     def kinds(self, names: Collection[str]) -> dict[str, Kind]:
         """The kinds that are not left to be guessed."""
@@ -49,9 +49,9 @@ class Wishes:
             name: expected[fold(name)] for name in names if fold(name) in expected
         }
         for role in (given.party, given.document, given.currency):
-            kinds.update(dict.fromkeys(_among(names, role), "code"))
-        kinds.update(dict.fromkeys(_among(names, given.date), "date"))
-        codes = [name for name in given.codes if not self.like or _among(names, name)]
+            kinds.update(dict.fromkeys(among(names, role), "code"))
+        kinds.update(dict.fromkeys(among(names, given.date), "date"))
+        codes = [name for name in given.codes if not self.like or among(names, name)]
         kinds.update({find_name(name, names, "column"): "code" for name in codes})
         kinds.update(dict.fromkeys(self.targets(names), "number"))
         return kinds
@@ -66,7 +66,8 @@ class Wishes:
         return not self.like and (given.target is None or given.using is None)
 
 
-def _among(names: Collection[str], wanted: str | None) -> tuple[str, ...]:
+def among(names: Collection[str], wanted: str | None) -> tuple[str, ...]:
+    """The name that the user means, or none."""
     if wanted in names:
         return (str(wanted),)
     return tuple(name for name in names if wanted and fold(name) == fold(wanted))[:1]

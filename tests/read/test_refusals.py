@@ -129,3 +129,9 @@ def test_the_hash_is_that_of_the_file_as_it_is_now(tmp_path):
 
         assert ledger.sources[0].sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
         assert ledger.name == "march"
+
+
+@pytest.mark.parametrize("option", ["target", "date"])
+def test_a_column_of_names_cannot_be_the_amount_or_the_date(option, tmp_path):
+    with pytest.raises(InputError, match=f"Cell B2 .* holds 'Acme'.*--{option}"):
+        read(csv_file(tmp_path, ROWS), **{option: "Vendor"})
