@@ -104,7 +104,8 @@ def write_html(findings: Findings, path: Path) -> None:
 def write_json(findings: Findings, path: Path) -> None:
     from auditkit.render.json_report import render_json
 
-    path.write_bytes(render_json(findings))
+    with path.open("wb") as file:
+        file.writelines(render_json(findings))
 
 
 def check_model_path(path: Path, inputs: Iterable[Path]) -> None:

@@ -1,7 +1,9 @@
 """Findings as strict JSON. Of the ledger's cells it carries only `Columns.shared`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from decimal import Decimal
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,11 +16,28 @@ from auditkit.records.ledger import ColumnTotal, Population
 from auditkit.records.places import file_names
 
 FORMAT = 1
+BLOCK_ROWS = 10_000
 
 
-def render_json(findings: Findings) -> bytes:
-    places = dict(zip(findings.places.index, _places(findings), strict=True))
-    summary = {
+def render_json(findings: Findings) -> Iterator[bytes]:
+    """In pieces, with a row to a line: that is easy to search, and half the size of indenting."""
+    yield _dumps(_summary(findings), orjson.OPT_INDENT_2).removesuffix(b"\n}")
+    lists = {
+        "parties": (findings.parties.rename_axis("party").reset_index(), _records),
+        "flagged": (findings.flagged, partial(_flagged, findings)),
+        "unscored": (findings.unscored[["role", "recorded", "reason"]], partial(_rows, findings)),
+    }
+    for name, (table, as_objects) in lists.items():
+        yield f',\n  "{name}": ['.encode()
+        for start in range(0, len(table), BLOCK_ROWS):
+            rows = as_objects(table.iloc[start : start + BLOCK_ROWS])
+            yield (b",\n    " if start else b"\n    ") + b",\n    ".join(map(_dumps, rows))
+        yield b"\n  ]"
+    yield b"\n}\n"
+
+
+def _summary(findings: Findings) -> dict[str, Any]:
+    return {
         "format": FORMAT,
         "name": findings.name,
         "version": findings.version,
@@ -41,21 +60,10 @@ def render_json(findings: Findings) -> bytes:
             "minus_log10_forest_p": findings.forest_scores,
         },
         "known": findings.known,
-        "checks": [_check(check, places) for check in findings.checks],
+        "checks": [_check(findings, check) for check in findings.checks],
         "unmatched_notes": len(findings.review.unmatched),
         "all_rows_at": findings.all_rows_at,
     }
-    lists = {
-        "parties": _records(findings.parties.rename_axis("party").reset_index()),
-        "flagged": _flagged(findings, places),
-        "unscored": _rows(findings, findings.unscored[["role", "recorded", "reason"]], places),
-    }
-    # A row to a line is easy to search, and half the size of indented text.
-    pieces = [_dumps(summary, orjson.OPT_INDENT_2).removesuffix(b"\n}")]
-    for name, rows in lists.items():
-        lines = b",".join(b"\n    " + _dumps(row) for row in rows)
-        pieces += [f',\n  "{name}": ['.encode(), lines, b"\n  ]"]
-    return b"".join([*pieces, b"\n}\n"])
 
 
 def population_json(population: Population) -> dict[str, Any]:
@@ -90,47 +98,41 @@ def _column(column: ColumnTotal) -> dict[str, Any]:
     return {"name": column.name, "kind": column.kind, "total": total, **by_currency}
 
 
-def _places(findings: Findings) -> list[dict[str, Any]]:
+def _places(findings: Findings, records: pd.Index) -> list[dict[str, Any]]:
     sources = findings.population.sources
-    files = zip(sources, file_names(sources), strict=True)
-    origins = [{"sheet": source.sheet, "file": file} for source, file in files]
-    places = zip(findings.places["row"].tolist(), findings.places["source"].tolist(), strict=True)
-    return [{"row": row, **origins[source]} for row, source in places]
+    files = file_names(sources)
+    places = findings.places.loc[records, ["row", "source"]].to_numpy().tolist()
+    return [{"row": row, "sheet": sources[at].sheet, "file": files[at]} for row, at in places]
 
 
-def _flagged(findings: Findings, places: Mapping[int, dict]) -> list[dict[str, Any]]:
-    flagged, notes = findings.flagged, findings.review.notes
-    cells = _cells(findings, findings.similar_cells)
-    similar = {
-        label: {"place": place, "cells": cells[label]}
-        for label, place in findings.similar_places.items()
-    }
+def _flagged(findings: Findings, flagged: pd.DataFrame) -> list[dict[str, Any]]:
+    labels = list({label for row in flagged["similar"] for label in row})
+    places = findings.similar_places.loc[labels].tolist()
+    found = zip(labels, places, _cells(findings, findings.similar_cells.loc[labels]), strict=True)
+    similar = {label: {"place": place, "cells": cells} for label, place, cells in found}
     names = ["priority", "verdict", "recorded", *RESULT_COLUMNS, "currency", "shift", "also"]
-    rows = _rows(findings, flagged[list(dict.fromkeys(names))], places)
-    for row, record, labels in zip(rows, flagged.index, flagged["similar"], strict=True):
+    rows, notes = _rows(findings, flagged[list(dict.fromkeys(names))]), findings.review.notes
+    for row, record, alike in zip(rows, flagged.index, flagged["similar"], strict=True):
         row["status"] = notes[record].status if record in notes else None
-        row["similar"] = [similar[label] for label in labels]
+        row["similar"] = [similar[label] for label in alike]
     return rows
 
 
-def _rows(
-    findings: Findings, results: pd.DataFrame, places: Mapping[int, dict]
-) -> list[dict[str, Any]]:
+def _rows(findings: Findings, results: pd.DataFrame) -> list[dict[str, Any]]:
     cells = _cells(findings, findings.cells.loc[results.index])
-    return [
-        {**places[record], **row, "cells": cells[record]}
-        for record, row in zip(results.index, _records(results), strict=True)
-    ]
+    pieces = zip(_places(findings, results.index), _records(results), cells, strict=True)
+    return [{**place, **result, "cells": shared} for place, result, shared in pieces]
 
 
-def _cells(findings: Findings, cells: pd.DataFrame) -> dict[int, dict[str, Any]]:
-    shared = [name for name in findings.columns.shared if name in cells]
-    return dict(zip(cells.index, _records(cells[shared]), strict=True))
+def _cells(findings: Findings, cells: pd.DataFrame) -> list[dict[str, Any]]:
+    return _records(cells[list(findings.columns.shared)])
 
 
-def _check(check: Check, places: Mapping[int, dict]) -> dict[str, Any]:
+def _check(findings: Findings, check: Check) -> dict[str, Any]:
+    records = pd.Index([at for pattern in check.patterns for at in pattern.records], dtype="int64")
+    places = iter(_places(findings, records))
     patterns = [
-        vars(pattern) | {"records": [places[record] for record in pattern.records]}
+        vars(pattern) | {"records": list(islice(places, len(pattern.records)))}
         for pattern in check.patterns
     ]
     table = None if check.table is None else _records(check.table)

@@ -12,6 +12,7 @@ from auditkit import pipeline
 from auditkit.detect.summary import part
 from auditkit.job import opening
 from auditkit.records.findings import RESULT_COLUMNS
+from auditkit.render import json_report
 from auditkit.settings import Settings
 from auditkit.store.model_file import load_model
 
@@ -61,7 +62,8 @@ def partitioned(folder, suffix):
 
 
 @pytest.mark.parametrize(("suffix", "options"), [(".csv", ["--top", 40]), (".parquet", [])])
-def test_run_in_chunks(tmp_path, suffix, options):
+def test_run_in_chunks(tmp_path, suffix, options, monkeypatch):
+    monkeypatch.setattr(json_report, "BLOCK_ROWS", 50)
     path = saved(ledger(), tmp_path / f"ledger{suffix}")
     options = [*FLAGS, *options, "--known", "Invoice=S0-000007"]
 
