@@ -172,6 +172,15 @@ def test_every_number_is_kept_for_an_amount_that_passes_through_zero(rng):
     assert chosen(table).using == tuple("abcdefghi")
 
 
+def test_people_with_one_row_each_are_parties_only_if_they_can_recur():
+    table = payslips().assign(Employee=[f"E{row}" for row in range(ROWS)])
+    first_half = np.arange(ROWS) < 200
+    assert chosen(table, first_half).party is None
+    assert chosen(table).party == "Employee"  # next month's file may hold them again
+    two_months = table.assign(Employee=[f"E{row % 200}" for row in range(ROWS)])
+    assert chosen(two_months, first_half).party == "Employee"
+
+
 def test_the_few_useful_columns_are_found_among_a_hundred(rng):
     table = invoices(2000)
     noise = {f"n{n}": cents(rng, 2000) for n in range(45)}

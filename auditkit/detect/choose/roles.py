@@ -98,7 +98,15 @@ def _party_rank(column: Column) -> float:
         return float(column.filled >= 2 * column.distinct)
     if said & {"attribute", "note", "invoice", "order"} or column.filled < len(column.rows) / 2:
         return 0
-    return rank + 0.5 * ("id" not in said)
+    return 0 if _never_recurs(column) else rank + 0.5 * ("id" not in said)
+
+
+def _never_recurs(column: Column) -> bool:
+    """With a row for each person and only some rows normal, every tested one would be "new"."""
+    some_tested = len(column.rows) < len(column.whole)
+    if not some_tested or column.distinct < 0.95 * column.filled:
+        return False
+    return column.whole.nunique() > 0.95 * column.whole.count()
 
 
 def _document_rank(column: Column) -> float:
