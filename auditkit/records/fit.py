@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Scale = Literal["plain", "log"]
+Part = Literal["code", "month", "weekday", "holiday", "day off"]  # all but the first, of a date
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class CodeTerm:
     """Adds the effect of the row's code, found by `code_key`. An unlisted code adds nothing."""
 
     column: str
-    part: Literal["code", "month", "weekday", "holiday"]  # the last three are parts of a date
+    part: Part  # never "day off"
     effects: dict[str, float]
 
 
@@ -45,8 +46,8 @@ class CodeTerm:
 class Formula:
     """The expectation of a linear model, in a form that a spreadsheet can reperform.
 
-    The terms and the intercept are summed. On the plain scale that sum is the expectation. On
-    the log scale the expectation is exp(sum) times the row's `sign` in `Findings.flagged`.
+    The terms and the intercept are summed. The expectation is that sum, or on the log scale
+    exp(sum), times the row's `sign` in `Findings.flagged`.
     """
 
     scale: Scale

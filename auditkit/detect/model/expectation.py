@@ -1,0 +1,102 @@
+"""The whole expectation for one set of normal rows: fit, find the odd rows, fit without them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from auditkit.detect.model.assess import Bench
+from auditkit.detect.model.form import choose_form
+from auditkit.detect.model.inputs import Inputs, Schema
+from auditkit.detect.model.odd import odd_above
+from auditkit.detect.model.prices import PriceList
+from auditkit.detect.model.pricing import with_price_list
+from auditkit.detect.model.smooth import Smooth
+from auditkit.detect.model.tail import Tail, at_least_rounding, fit_tail
+from auditkit.detect.model.training import Recipe, Training, start_training
+
+# Pareto shapes of honest tails. A row is dropped from the fit on stronger evidence than from the
+# calibration, where a few wrong rows would raise the threshold above all the others.
+HEAVIEST_KEPT = 0.4
+HEAVIEST_CALIBRATED = 0.22
+
+
+@dataclass(frozen=True)
+class Expectation:
+    schema: Schema
+    smooth: Smooth
+    prices: PriceList | None
+    prices_move: bool  # whether a list lapses after the last normal row's date
+    tail: Tail
+
+    def bench(self, inputs: Inputs) -> Bench:
+        lapsed = np.zeros(len(inputs), dtype=bool)
+        for at, number in enumerate(self.schema.numbers):
+            if number.is_date and self.prices_move:
+                lapsed |= inputs.numbers[:, at] > number.highest
+        outlook = self.smooth.outlook(inputs)
+        return Bench(self.smooth.form.ruler, inputs, outlook, self.prices, lapsed=lapsed)
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """An expectation, with what fitting it showed about the normal rows."""
+
+    expectation: Expectation
+    training: Training
+    first: Bench  # held out, from the fit to all the rows
+    held_out: Bench
+    odd: np.ndarray  # left out of the fit
+
+
+def learn_expectation(
+    schema: Schema, inputs: Inputs, amounts: np.ndarray, recipe: Recipe, seed: int
+) -> Learnt:
+    form = choose_form(schema, inputs, amounts, seed)
+    training = start_training(schema, form, inputs, amounts, seed)
+    if recipe.searching:
+        training = training.with_proportion().with_combinations()
+    # Odd rows are found by a robust model that is at least as flexible as the final one.
+    scout = replace(recipe, robust=True, learner=None, boosting=not recipe.is_linear)
+    smooth, first = _finished(training, scout)
+    held_out, odd = first, _odd(first, amounts, HEAVIEST_KEPT)
+    if (training.regression.usable & ~odd).sum() < training.regression.usable.sum() / 2:
+        odd[:] = False
+    if odd.any() or recipe != scout:
+        training = training.without(odd, recipe.robust)
+        smooth, held_out = _finished(training, recipe)
+    tail = _calibrated(held_out, amounts, _odd(held_out, amounts, HEAVIEST_CALIBRATED))
+    expectation = Expectation(schema, smooth, held_out.prices, _prices_move(training), tail)
+    return Learnt(expectation, training, first, held_out, odd)
+
+
+def _finished(training: Training, recipe: Recipe) -> tuple[Smooth, Bench]:
+    smooth, bench = training.finish(recipe)
+    if recipe.searching:
+        bench = with_price_list(training, bench, _odd(bench, training.amounts, HEAVIEST_KEPT))
+    return smooth, bench
+
+
+def _odd(bench: Bench, amounts: np.ndarray, heaviest: float) -> np.ndarray:
+    """Rows too far from the smooth expectation to be normal, unless a list price excuses them."""
+    scores = replace(bench, prices=None).assess(amounts).score
+    odd = scores > odd_above(scores, heaviest)
+    if bench.prices is not None:
+        odd &= ~bench.prices.quote(bench.inputs, amounts, bench.own).matched
+    return odd
+
+
+def _calibrated(bench: Bench, amounts: np.ndarray, odd: np.ndarray) -> Tail:
+    """Never below the scores without the price list, on which a lapsed or new item is judged."""
+    plain = replace(bench, prices=None)
+    scores = [one.assess(amounts).score for one in (bench, plain)]
+    with_list, without = (at_least_rounding(found[~odd]) for found in scores)
+    return fit_tail(np.maximum(with_list, without), scores[1][odd].min(initial=np.inf))
+
+
+def _prices_move(training: Training) -> bool:
+    """Whether the amounts have a trend of a thousandth or more over the normal rows' dates."""
+    typical = 1.0 if training.form.ruler.scale == "log" else np.median(np.abs(training.amounts))
+    return any(
+        number.is_date and abs(coefficient) * (number.highest - number.lowest) > 1e-3 * typical
+        for number, coefficient in zip(training.schema.numbers, training.slopes, strict=True)
+    )

@@ -1,0 +1,58 @@
+"""The scale on which an amount is compared with its expectation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditkit.records.fit import Scale
+
+LARGEST_LOG = 200.0
+FINEST_SHARE = 1e-9
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """Differences on the plain scale, ratios on the log scale.
+
+    The log is an inverse hyperbolic sine in rounding units, so that a zero or a wrong sign is
+    far from the expectation but finitely so.
+    """
+
+    scale: Scale
+    unit: float  # what the amounts are rounded to
+
+    def response(self, size: np.ndarray) -> np.ndarray:
+        """What the regression is fitted to."""
+        return np.log(np.maximum(size, self.unit / 2)) if self.scale == "log" else size
+
+    def size(self, response: np.ndarray) -> np.ndarray:
+        return np.exp(np.minimum(response, LARGEST_LOG)) if self.scale == "log" else response
+
+    def residual(self, recorded: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        if self.scale == "plain":
+            return recorded - expected
+        return np.arcsinh(recorded / self.unit) - np.arcsinh(expected / self.unit)
+
+    def shifted(self, expected: np.ndarray, residual: np.ndarray) -> np.ndarray:
+        """The amount that has this residual."""
+        if self.scale == "plain":
+            return expected + residual
+        place = np.arcsinh(expected / self.unit) + residual
+        return self.unit * np.sinh(np.clip(place, -2 * LARGEST_LOG, 2 * LARGEST_LOG))
+
+    def least_spread(self, expected: np.ndarray) -> np.ndarray:
+        """One rounding unit, on this scale."""
+        if self.scale == "plain":
+            return np.maximum(self.unit, FINEST_SHARE * np.abs(expected))
+        return np.maximum(self.unit / np.hypot(expected, self.unit), FINEST_SHARE)
+
+
+def rounding_unit(amounts: np.ndarray) -> float:
+    """The power of ten, 1 at most, that nearly all the amounts are multiples of."""
+    sizes = np.abs(amounts[amounts != 0])
+    finest = FINEST_SHARE * float(np.median(sizes))
+    for decimals in range(9):
+        steps = sizes * 10**decimals
+        if np.mean((np.abs(steps - np.round(steps)) < 1e-4) & (steps > 0.5)) >= 0.98:
+            return max(10.0**-decimals, finest / 1000)
+    return finest
