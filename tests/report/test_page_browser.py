@@ -101,6 +101,22 @@ def test_from_upload_to_download(page, find, tmp_path, accessibility_faults):
     expect(find("result")).to_be_visible()
 
 
+def test_a_dropped_file_is_read_and_a_bad_one_is_explained(page, find, accessibility_faults):
+    drop = """text => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([text], "dropped.csv"));
+        document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+    }"""
+
+    page.evaluate(drop, "")
+    expect(find("problem")).to_contain_text("dropped.csv")
+    expect(find("run")).to_be_hidden()
+    assert accessibility_faults() == []
+
+    page.evaluate(drop, purchases().to_csv(index=False))
+    expect(find("reading")).to_contain_text("400 records")
+
+
 def test_a_question_about_the_file_is_answered_in_place(find):
     table = purchases()
     table["Date"] = [f"0{1 + n % 9}/0{1 + n * n % 7}/2025" for n in range(400)]

@@ -180,6 +180,17 @@ def test_it_fits_the_screen_and_passes_axe(page, show, findings, accessibility_f
     assert accessibility_faults() == []
 
 
+def test_without_scripts_every_finding_can_still_be_read(browser, tmp_path):
+    findings = findings_of(purchases(), min_score=1.5)
+    (tmp_path / "report.html").write_text(render_report(findings), encoding="utf-8")
+
+    with browser.new_page(java_script_enabled=False) as page:
+        page.goto((tmp_path / "report.html").as_uri())
+
+        assert page.locator("[data-test=finding]:visible").count() == len(findings.flagged) > 20
+        assert not page.get_by_test_id("search").is_visible()
+
+
 def test_printing_unfolds_everything_and_drops_the_controls(page, show):
     findings = findings_of(purchases(), min_score=1.7)
     find = show(findings)
