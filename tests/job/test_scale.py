@@ -112,6 +112,18 @@ def test_score_on_a_cluster(tmp_path, model, client, suffix):
     )
 
 
+def test_a_column_that_is_only_in_folder_names_is_scored(tmp_path, model):
+    ledger().to_parquet(
+        tmp_path / "ledger", partition_cols=["Item"], basename_template="{i}.parquet"
+    )
+
+    result = auditkit.load(model).score(tmp_path / "ledger", chunk_rows=ROWS)
+
+    assert result.findings.accounts == auditkit.load(model).score(ledger()).findings.accounts
+    report = strict_json(result.to_json(tmp_path / "report.json"))
+    assert len({source["file"] for source in report["population"]["sources"]}) == 8
+
+
 def test_score_a_dask_frame(model, client):
     import dask.dataframe as dd
 

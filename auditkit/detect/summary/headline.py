@@ -38,7 +38,7 @@ def _is(how_many: int) -> str:
 
 def _by_chance(flags: FlagCount) -> str:
     expected = flags.outside_by_chance
-    return f"chance alone would give {f'about {expected:,.0f}' if expected >= 1 else 'under 1'}"
+    return f"Chance alone would give {f'about {expected:,.0f}' if expected >= 1 else 'under 1'}."
 
 
 def _found(tested: FlagCount) -> str:
@@ -48,8 +48,8 @@ def _found(tested: FlagCount) -> str:
     found = "No tested row is outside its expected range."
     if outside:
         found = (
-            f"{count(outside, 'tested row')} {_is(outside)} outside the expected range, where "
-            f"{_by_chance(tested)}: {tested.high:,} high priority and {tested.medium:,} medium."
+            f"{count(outside, 'tested row')} {_is(outside)} outside the expected range: "
+            f"{tested.high:,} high priority and {tested.medium:,} medium. {_by_chance(tested)}"
         )
     if tested.low:
         found += f" The cross-check alone flags {count(tested.low, 'row')}, as low priority."
@@ -86,7 +86,7 @@ def _odd_reference(reference: FlagCount) -> str:
         return ""
     return (
         f"{outside:,} of the {count(reference.scored, 'normal row')} {_is(outside)} outside the "
-        f"range too, where {_by_chance(reference)}: {reference.high:,} high priority."
+        f"range too, {reference.high or 'none'} of them high priority. {_by_chance(reference)}"
     )
 
 
