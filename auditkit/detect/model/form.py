@@ -16,7 +16,7 @@ MOST_ROWS = 5000
 MOST_SWITCHED = 20
 LEAST_GAIN = 0.02  # in a row's log-likelihood, before the plain form is given up
 FREEDOM = 4
-FARTHEST = 30  # spreads; a wrong row must not choose the scale
+FARTHEST = 4  # spreads; a wrong row must not choose the scale
 
 
 @dataclass(frozen=True)
