@@ -1,6 +1,6 @@
 """Findings as strict JSON. Of the ledger's cells it carries only `Columns.shared`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import partial
 from itertools import islice
@@ -22,7 +22,7 @@ BLOCK_ROWS = 10_000
 def render_json(findings: Findings) -> Iterator[bytes]:
     """In pieces, with a row to a line: that is easy to search, and half the size of indenting."""
     yield _dumps(_summary(findings), orjson.OPT_INDENT_2).removesuffix(b"\n}")
-    lists = {
+    lists: dict[str, tuple[pd.DataFrame, Callable[[pd.DataFrame], list]]] = {
         "parties": (findings.parties.rename_axis("party").reset_index(), _records),
         "flagged": (findings.flagged, partial(_flagged, findings)),
         "unscored": (findings.unscored[["role", "recorded", "reason"]], partial(_rows, findings)),
