@@ -41,7 +41,7 @@ def fit_to_learn(
     if not enough:
         most = count(len(groups[0][1]) if groups else 0, kind)
         where = " in any one currency" if columns.currency else ""
-        fix = "Mark more rows, or pass --normal none." if marked else "Use a longer ledger."
+        fix = "Take more rows as normal." if marked else "Use a longer ledger."
         raise InputError(
             f"Too few {kind}s to learn from: {most} with a figure in {target}{where}, and at least "
             f"{FEWEST_ROWS} are needed. {fix}"

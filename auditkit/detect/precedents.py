@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
+from auditkit.detect.arrays import some_rows
 from auditkit.detect.model.expectation import Learnt
 from auditkit.detect.model.prices import Pricing
+
+MOST_COMPARED = 5000
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,19 @@ def learn_precedents(learnt: Learnt, ordinary: np.ndarray) -> Precedents:
 
 
 def _pricing(learnt: Learnt) -> Pricing:
+    """By the leading code, and per unit of whichever number makes its rows most alike."""
     training, prices = learnt.training, learnt.expectation.prices
     if prices is not None:
         return prices.pricing
-    quantity = -1 if training.quantity is None else training.quantity
-    return Pricing(quantity, next(iter(training.leading_codes), -1), training.form.ruler.unit)
+    rows = some_rows(len(training.amounts), MOST_COMPARED, training.seed)
+    inputs, amounts = training.inputs.take(rows), training.amounts[rows]
+
+    def scatter(pricing: Pricing) -> float:
+        logs = pd.Series(np.log(pricing.prices(inputs, amounts)))
+        gaps = (logs - logs.groupby(pricing.items(inputs)).transform("median")).abs()
+        return float(gaps.fillna(np.inf).quantile(0.6, "lower")) * (
+            1 if pricing.quantity < 0 else 1.5
+        )
+
+    item, unit = next(iter(training.leading_codes), -1), training.form.ruler.unit
+    return min((Pricing(at, item, unit) for at in training.quantities), key=scatter)

@@ -70,7 +70,8 @@ def _precedents(
     if pricing.item < 0 and pricing.quantity < 0:
         return
     items, prices = pricing.items(inputs), pricing.prices(inputs, amounts)
-    rows = np.flatnonzero(outside & (known.rows[items] > 0) & (amounts > 0) & ~np.isnan(prices))
+    apart = (prices < known.lowest[items]) | (prices > known.highest[items])
+    rows = np.flatnonzero(outside & apart & (known.rows[items] > 0) & (amounts > 0))
     whose = [""] * len(rows)
     if pricing.item >= 0:
         column = schema.codes[pricing.item].column

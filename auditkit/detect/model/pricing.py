@@ -11,7 +11,6 @@ from auditkit.detect.model.prices import PriceList, Pricing, learn_price_list, l
 from auditkit.detect.model.training import Training
 
 MOST_TRIED = 2
-MOST_QUANTITIES = 4
 LEAST_REPEATED = 0.25
 LEAST_GAIN = 0.005
 NEAR_ENOUGH = 0.05
@@ -40,15 +39,11 @@ def with_price_list(training: Training, bench: Bench, odd: np.ndarray) -> Bench:
 def _candidates(training: Training, rows: np.ndarray) -> list[tuple[Pricing, float]]:
     """Ways to read a unit price under which prices repeat, and the share of rows that do."""
     inputs, amounts = training.inputs.take(rows), training.amounts[rows]
-    fit = training.regression
-    swings = training.layout.swings(fit.slopes)
-    numbers = [at for at in np.argsort(-swings) if not training.schema.numbers[at].is_date]
-    quantities = [*map(int, numbers[:MOST_QUANTITIES]), -1]
-    if training.quantity is not None:
-        quantities = [training.quantity]
     found = []
     for item in training.leading_codes[:MOST_TRIED] or [-1]:
-        ways = [Pricing(quantity, item, fit.ruler.unit) for quantity in quantities]
+        ways = [
+            Pricing(quantity, item, training.form.ruler.unit) for quantity in training.quantities
+        ]
         shares = [float(np.mean(way.repeats(inputs, amounts) > 0)) for way in ways]
         if max(shares) >= LEAST_REPEATED:
             found.append((ways[int(np.argmax(shares))], max(shares)))

@@ -57,7 +57,7 @@ def fit_tail(scores: np.ndarray, cut_at: float = np.inf) -> Tail:
     )
     known = DEFAULT_CHANCE if cut_at < np.inf else min(DEFAULT_CHANCE, TRUSTED_RANK / rows)
     power = HEAVY_POWER
-    if start > 0 and cut_at == np.inf:
+    if start > 0:
         hill = 1 / (np.log(falling[:top] / start).mean() + 1e-9)
         power = max(power, hill * (1 - 2 / np.sqrt(top)))
     return _cautious(tail, known, power)

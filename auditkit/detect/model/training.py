@@ -22,6 +22,7 @@ from auditkit.detect.model.widths import fit_widths
 SMALL = 400  # rows up to which more folds are worth their cost
 SMALL_FOLDS = 20
 LEAST_GAIN = 0.02
+MOST_QUANTITIES = 4
 NEAR_ONE = 0.15
 MOST_SEARCHED = 50_000
 CORRECTIONS = {
@@ -79,14 +80,18 @@ class Training:
         return self.layout.number_slopes(self.regression.slopes)
 
     @property
-    def quantity(self) -> int | None:
-        """The one number to which the amount is about proportional, if there is one."""
+    def quantities(self) -> list[int]:
+        """The numbers that an amount may be a price per unit of, with -1 for none."""
         if self.form.proportion:
-            return self.form.proportion.number
-        near_one = np.flatnonzero(
-            (np.abs(self.slopes - 1) < NEAR_ONE) & np.array(self.form.logged, bool)
-        )
-        return int(near_one[0]) if len(near_one) == 1 else None
+            return [self.form.proportion.number]
+        near_one = (np.abs(self.slopes - 1) < NEAR_ONE) & np.array(self.form.logged, dtype=bool)
+        if near_one.sum() == 1:
+            return [int(near_one.argmax())]
+        strongest = np.argsort(-self.layout.swings(self.regression.slopes), kind="stable").tolist()
+        return [
+            *[at for at in strongest if not self.schema.numbers[at].is_date][:MOST_QUANTITIES],
+            -1,
+        ]
 
     @property
     def leading_codes(self) -> list[int]:
