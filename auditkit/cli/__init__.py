@@ -1,5 +1,7 @@
 """The `auditkit` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -60,3 +62,7 @@ def main() -> None:
 
     Start with `auditkit demo`, then `auditkit run YOUR-LEDGER.xlsx`.
     """
+    # The libraries make a million lasting objects. Searching them for garbage, while they load
+    # and again at exit, would be a fifth of a small run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
