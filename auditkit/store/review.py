@@ -1,6 +1,6 @@
 """Reads a reviewer's notes from an earlier workbook and matches them to today's records."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -45,8 +45,8 @@ class Listing:
         return folded.index(fold(heading)) if fold(heading) in folded else None
 
 
-def load_review(path: Path | str, ledger: Ledger) -> Review:
-    """The notes in a workbook that the user names."""
+def load_review(path: Path | str, ledger: Ledger, marks: Collection[str] = ()) -> Review:
+    """The notes in a workbook that the user names. The `marks` columns may have changed."""
     path = Path(path)
     fix = "Pass --reviewed the .audit.xlsx in which the statuses were filled in."
     if not path.is_file():
@@ -54,18 +54,18 @@ def load_review(path: Path | str, ledger: Ledger) -> Review:
     entries = _entries(path)
     if entries is None:
         raise InputError(f"{path.name} is not a workbook with auditkit's Findings sheet. {fix}")
-    return _matched(entries, ledger)
+    return _matched(entries, ledger, marks)
 
 
-def earlier_review(paths: Iterable[Path], ledger: Ledger) -> Review:
+def earlier_review(paths: Iterable[Path], ledger: Ledger, marks: Collection[str] = ()) -> Review:
     """The notes in the newest of these outputs, if there is one and it holds any."""
     found = [path for path in paths if path.is_file()]
     newest = max(found, key=lambda path: path.stat().st_mtime, default=None)
-    return _matched((_entries(newest) if newest else None) or [], ledger)
+    return _matched((_entries(newest) if newest else None) or [], ledger, marks)
 
 
-def _matched(entries: list[Entry], ledger: Ledger) -> Review:
-    records = match_keys([parse_key(entry.key) for entry in entries], ledger.table)
+def _matched(entries: list[Entry], ledger: Ledger, marks: Collection[str]) -> Review:
+    records = match_keys([parse_key(entry.key) for entry in entries], ledger.table, marks)
     left = [entry for at, entry in enumerate(entries) if at not in records]
     return Review(
         notes={record: entries[at].note for at, record in sorted(records.items())},

@@ -10,7 +10,7 @@ import binascii
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,11 +61,14 @@ def parse_key(text: str) -> Key | None:
         return None
 
 
-def match_keys(keys: Sequence[Key | None], table: pd.DataFrame) -> dict[int, int]:
+def match_keys(
+    keys: Sequence[Key | None], table: pd.DataFrame, marks: Collection[str] = ()
+) -> dict[int, int]:
     """Pair keys with records, one to one: position in `keys` -> record.
 
-    Every column that the table still has must agree. A column that merely numbers the rows may
-    differ, as re-sorting renumbers it. Earlier keys are served first.
+    Every column that the table still has must agree, bar two kinds. The `marks` are the auditor's
+    and not the record's. Line numbers and running balances depend on the other rows, so they are
+    dropped for the keys that find no row with them. Earlier keys are served first.
     """
     names = _names(table)
     layouts: dict[tuple[bytes, bytes], dict[int, Key]] = defaultdict(dict)
@@ -78,36 +81,76 @@ def match_keys(keys: Sequence[Key | None], table: pd.DataFrame) -> dict[int, int
         present = np.isin(fields["name"], list(names))
         if not present[fields["part"] == AMOUNT].all() or present.mean() <= 0.5:
             continue
-        steady = present & [
-            not (part == COUNTER and name in names and _counts_rows(table[names[name]]))
-            for name, part in zip(fields["name"], fields["part"], strict=True)
-        ]
-        for compared in (present, steady) if (steady != present).any() else (present,):
-            waiting = {at: key for at, key in group.items() if at not in matched}
-            columns = [names[name] for name in fields["name"][compared]]
-            if waiting and columns:
-                _pair(waiting, compared, table[columns], matched)
+        shown = table[[names[name] for name in fields["name"][present]]]
+        parts, is_mark = fields["part"][present], shown.columns.isin(marks)
+        waiting = {at: Key(key.record, key.fields[present]) for at, key in group.items()}
+        _pair(waiting, shown, ~is_mark, bool(present.all()), matched)
+        waiting = {at: key for at, key in waiting.items() if at not in matched}
+        if waiting and (moving := _moving(shown, parts)).any():
+            _pair(waiting, shown, ~is_mark & ~moving, False, matched)
     return matched
 
 
 def _pair(
-    keys: dict[int, Key], compared: np.ndarray, table: pd.DataFrame, matched: dict[int, int]
+    keys: dict[int, Key],
+    table: pd.DataFrame,
+    compared: np.ndarray,
+    complete: bool,
+    matched: dict[int, int],
 ) -> None:
+    """Unless the comparison is `complete`, a surplus row may be one that was told apart before."""
     wanted = np.array([key.fields["value"][compared] for key in keys.values()], np.uint32)
-    rows, taken = _rows_like(wanted, table), set(matched.values())
-    twins = defaultdict(list)
+    rows, taken = _rows_like(wanted, table.loc[:, compared]), set(matched.values())
+    twins: dict[bytes, dict[int, Key]] = defaultdict(dict)
     for at, digests in zip(keys, wanted, strict=True):
-        twins[digests.tobytes()].append(at)
+        twins[digests.tobytes()][at] = keys[at]
+    found = table.loc[[record for content in twins for record in rows[content]]]
+    cells = np.column_stack([_digests(found[name]) for name in found]).astype(">u4")
+    contents = dict(zip(found.index.tolist(), map(np.ndarray.tobytes, cells), strict=True))
     for content, notes in twins.items():
-        free = dict.fromkeys(record for record in rows[content] if record not in taken)
-        # Without some column, a surplus row may be one that only that column told apart.
-        if not compared.all() and len(free) > len(notes):
-            continue
-        for at in notes:
-            if keys[at].record in free:
-                matched[at] = keys[at].record
-                del free[keys[at].record]
-        matched.update(zip([at for at in notes if at not in matched], free, strict=False))
+        free = {record: contents[record] for record in rows[content] if record not in taken}
+        if complete or len(free) <= len(notes):
+            matched.update(_share_out(notes, free))
+
+
+def _share_out(notes: dict[int, Key], free: dict[int, bytes]) -> dict[int, int]:
+    """Among rows that are alike, a note prefers its old place, and then its old marks."""
+    given = {}
+    for at, key in notes.items():
+        if free.pop(key.record, None) is not None:
+            given[at] = key.record
+    alike = defaultdict(list)
+    for record in reversed(free):
+        alike[free[record]].append(record)
+    for at, key in notes.items():
+        if at not in given and (same := alike[key.fields["value"].tobytes()]):
+            given[at] = same.pop()
+            del free[given[at]]
+    return given | dict(zip([at for at in notes if at not in given], free, strict=False))
+
+
+def _moving(table: pd.DataFrame, parts: np.ndarray) -> np.ndarray:
+    """The columns that change when other rows are added, corrected or re-sorted."""
+    amounts = table.loc[:, parts == AMOUNT]
+    return np.array(
+        [
+            _counts_rows(table[name])
+            if part == COUNTER
+            else part == PLAIN and any(_runs_on(table[name], amounts[one]) for one in amounts)
+            for name, part in zip(table, parts, strict=True)
+        ]
+    )
+
+
+def _runs_on(balance: pd.Series, amounts: pd.Series) -> bool:
+    """Whether the column mostly steps by each row's amount, down the ledger or up it."""
+    if not all(map(pd.api.types.is_numeric_dtype, (balance, amounts))) or len(balance) < 3:
+        return False
+    steps, sizes = np.abs(np.diff(balance.to_numpy(float))), np.abs(amounts.to_numpy(float))
+    return any(
+        ((np.abs(steps - size) < 0.011) & (steps > 0)).mean() > 0.5
+        for size in (sizes[1:], sizes[:-1])
+    )
 
 
 def _rows_like(wanted: np.ndarray, table: pd.DataFrame) -> dict[bytes, list[int]]:

@@ -108,7 +108,13 @@ def test_a_new_identical_payment_does_not_inherit_a_note(reviewed, tmp_path):
 
 @pytest.mark.parametrize(
     ("column", "value"),
-    [("Amount", 1.0), ("Item", "Chair"), ("Date", pd.Timestamp("2026-01-01")), ("Invoice", "X")],
+    [
+        ("Amount", 1.0),
+        ("Item", "Chair"),
+        ("Quantity", 99),
+        ("Date", pd.Timestamp("2026-01-01")),
+        ("Invoice", "X"),
+    ],
 )
 def test_a_row_that_changed_loses_its_note(reviewed, column, value):
     table = purchases()
@@ -132,6 +138,41 @@ def test_a_column_that_only_numbers_the_lines_may_change(tmp_path):
     path = fill_in(rerun(purchases().assign(Line=numbers), tmp_path).workbook)
 
     assert len(matched(path, purchases()[::-1].assign(Line=numbers))) == 2
+
+
+@pytest.mark.parametrize("normal", ["Status=OK", None])
+def test_a_note_stays_with_a_row_that_is_then_marked_normal(reviewed, tmp_path, normal):
+    table = purchases()
+    table.loc[[130, 140], "Status"] = "OK"
+
+    written = rerun(table[::-1], tmp_path, normal=normal)
+
+    assert dict(noted(written.workbook)) == NOTES
+    roles = {one["Invoice"]: one["Role"] for one in lines(written.workbook, "Findings")}
+    assert (roles[FIRST], roles[SECOND]) == ("Reference", "Tested")  # an error is never learnt
+
+
+def test_marks_tell_identical_rows_apart_without_handing_on_a_note(reviewed):
+    def noted_records(*parts):
+        ledger = read_ledger(pd.concat(parts, ignore_index=True), Settings())
+        return load_review(reviewed, ledger, marks=["Status"]).records("Explained")
+
+    twin, marked = purchases().iloc[[130]], purchases().assign(Status="OK")
+
+    assert noted_records(marked, twin) == [130]
+    assert noted_records(twin.assign(Status="OK"), purchases()) == [131]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_correcting_one_row_does_not_cost_later_rows_their_notes(tmp_path, order):
+    def with_balance(table):
+        return table.assign(Balance=(9e4 - table["Amount"].cumsum()).round(2))[::order]
+
+    path = fill_in(rerun(with_balance(purchases()), tmp_path).workbook)
+    corrected = purchases()
+    corrected.loc[130, "Amount"] /= 9
+
+    assert matched(path, with_balance(corrected)) == [(SECOND, "Error")]
 
 
 def test_notes_with_no_finding_are_kept_through_reruns_and_return(reviewed, tmp_path):
