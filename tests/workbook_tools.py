@@ -18,7 +18,8 @@ PRICES = {"Paper": 5.0, "Toner": 35.0, "Desk": 120.0}
 PADDED = {130: 9.0, 140: 5.0, 150: 3.0}  # record -> factor
 OPTIONS = {"target": "Amount", "using": "Item,Quantity", "normal": "Status=OK", "model": "ols"}
 
-# From the sequences CT_Worksheet, CT_Workbook and CT_Stylesheet in ECMA-376.
+# From the sequences CT_Worksheet, CT_Workbook and CT_Stylesheet in ECMA-376; a font's
+# parts as Excel writes them.
 ORDERS = {
     "worksheet": """sheetPr dimension sheetViews sheetFormatPr cols sheetData sheetCalcPr
         sheetProtection protectedRanges scenarios autoFilter sortState dataConsolidate
@@ -32,6 +33,8 @@ ORDERS = {
         extLst""",
     "styleSheet": """numFmts fonts fills borders cellStyleXfs cellXfs cellStyles dxfs tableStyles
         colors extLst""",
+    "font": """b i strike condense extend outline shadow u vertAlign sz color name family charset
+        scheme""",
 }
 
 
@@ -133,6 +136,7 @@ def _assert_order(root: ElementTree.Element):
 
 def _assert_styles(styles):
     _assert_order(styles)
+    _assert_order(styles.find("{*}fonts")[-1])
     for listing in styles:
         assert int(listing.get("count", len(listing))) == len(listing)
     for style in styles.find("{*}cellXfs"):

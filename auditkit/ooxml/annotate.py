@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from functools import cache, partial, reduce
 from operator import iadd
 
-from openpyxl.utils import column_index_from_string, get_column_letter
-
 from auditkit.ooxml import markup
 from auditkit.ooxml.book import Book
 from auditkit.ooxml.cells import MOST_COLUMNS
@@ -19,6 +17,7 @@ from auditkit.ooxml.ranges import (
     widen_table,
     with_widths,
 )
+from auditkit.ooxml.references import column_letters, column_number
 
 # A cell's attributes before its reference, its column, its other attributes, and its content.
 CELL = re.compile(
@@ -127,7 +126,7 @@ class Annotation:
             if restyle and column in self._columns:
                 attributes = restyle(attributes)
             if column not in new:
-                start = f'<{c} r="{get_column_letter(column)}{number}"{attributes}'
+                start = f'<{c} r="{column_letters(column)}{number}"{attributes}'
                 written[column] = f"{start}>{content}</{c}>" if content else f"{start}/>"
         written[new[0]] = markup.qualify(added, self._prefix)
         return "".join(
@@ -157,16 +156,16 @@ class Annotation:
 def _cells(xml: str) -> dict[int, tuple[str, str]]:
     found, column = {}, 0
     for before, letters, after, content in CELL.findall(xml):
-        column = column_index_from_string(letters) if letters else column + 1
+        column = column_number(letters) if letters else column + 1
         found[column] = before + after, content
     return found
 
 
 def _used_columns(data: bytes | bytearray, first: int) -> set[int]:
     """The columns, from `first` on, in which some cell has content."""
-    earlier = "|".join(map(get_column_letter, range(1, first)))
+    earlier = "|".join(map(column_letters, range(1, first)))
     cell = rf""" r=["'](?!(?:{earlier})\d)([A-Z]+)\d[^>]*(?<!/)>(?!</)"""
-    return {column_index_from_string(one.decode()) for one in set(re.findall(cell.encode(), data))}
+    return {column_number(one.decode()) for one in set(re.findall(cell.encode(), data))}
 
 
 def _numbered(data: bytes | bytearray, prefix: str) -> bytes:

@@ -11,13 +11,12 @@ from html import escape
 from itertools import chain, count
 from pathlib import Path
 
-from openpyxl.utils import absolute_coordinate
-
 from auditkit.ooxml import markup, parts
 from auditkit.ooxml.cells import EPOCH_1900, EPOCH_1904
 from auditkit.ooxml.markup import DECLARATION, element
 from auditkit.ooxml.package import Package, relationships_part
 from auditkit.ooxml.parts import LINKS, MAIN, TYPES, Chunk, Content
+from auditkit.ooxml.references import absolute
 from auditkit.ooxml.sheet import Sheet, location, worksheet
 from auditkit.ooxml.styles import BLANK, StyleSheet
 
@@ -77,9 +76,9 @@ class Book:
         self._append(self._workbook, "sheets", element("sheet", **tab))
         self._names.append(sheet.name)
         if sheet.filtered:
-            self._define("_FilterDatabase", absolute_coordinate(sheet.extent), hidden=1)
+            self._define("_FilterDatabase", absolute(sheet.extent), hidden=1)
         if sheet.print_area:
-            self._define("Print_Area", absolute_coordinate(sheet.print_area))
+            self._define("Print_Area", absolute(sheet.print_area))
         if sheet.frozen[0]:
             self._define("Print_Titles", f"$1:${sheet.frozen[0]}")
         if active:

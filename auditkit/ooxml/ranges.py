@@ -3,23 +3,22 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from openpyxl.utils import get_column_letter, range_boundaries
-
 from auditkit.ooxml import markup
+from auditkit.ooxml.references import column_letters, edges
 from auditkit.ooxml.sheet import column
 
 
 def last_column(head: str) -> int:
     """The last column that the sheet claims to use."""
-    return range_boundaries(_range(head, "dimension") or "A1")[2] or 0
+    return edges(_range(head, "dimension") or "")[2]
 
 
 def last_merged_column(xml: str, rows: Sequence[int]) -> int:
     """The last column of the merged cells that touch these rows, which are in order."""
     last = 0
     for tag in markup.start_tags("mergeCell").findall(xml):
-        _, top, right, bottom = range_boundaries(markup.attribute(tag, "ref") or "A1")
-        if top and right and bisect_left(rows, top) < bisect_left(rows, bottom + 1):
+        _, top, right, bottom = edges(markup.attribute(tag, "ref") or "")
+        if bisect_left(rows, top) < bisect_left(rows, bottom + 1):
             last = max(last, right)
     return last
 
@@ -66,7 +65,7 @@ def widen_table(xml: str, header: int, new: range, headings: Sequence[str]) -> s
 def _adjoining(xml: str, name: str, header: int, new: range) -> str | None:
     """The first such element's range, if it starts on the header and ends at the new columns."""
     cells = _range(xml, name)
-    return cells if cells and range_boundaries(cells)[1:3] == (header, new[0] - 1) else None
+    return cells if cells and edges(cells)[1:3] == (header, new[0] - 1) else None
 
 
 def _range(xml: str, name: str) -> str | None:
@@ -75,5 +74,5 @@ def _range(xml: str, name: str) -> str | None:
 
 
 def _ending(cells: str, last_column: int) -> str:
-    left, top, _, bottom = range_boundaries(cells)
-    return f"{get_column_letter(left or 1)}{top or 1}:{get_column_letter(last_column)}{bottom or 1}"
+    left, top, _, bottom = edges(cells)
+    return f"{column_letters(left)}{top}:{column_letters(last_column)}{bottom}"

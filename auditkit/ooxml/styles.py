@@ -2,11 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
-from xml.etree.ElementTree import tostring
-
-from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
-from openpyxl.styles.numbers import BUILTIN_FORMATS_MAX_SIZE
 
 from auditkit.ooxml import markup
 from auditkit.ooxml.markup import element
@@ -20,6 +15,7 @@ LISTS = {
     "cellStyleXfs": "xf",
     "cellXfs": "xf",
 }
+BUILT_IN_FORMATS = 164
 # Some programs give an entry twice, as a choice and its fallback.
 UNCOUNTED = re.compile(r"<!--.*?-->|<(\w+:Choice)\b.*?</\1>", re.DOTALL)
 BLANK = (
@@ -35,7 +31,7 @@ BLANK = (
 
 @dataclass(frozen=True)
 class Style:
-    """Colours are RRGGBB. `above` and `below` are the colours of rules."""
+    """Colours are RRGGBB. `below` is that of a rule under the cell."""
 
     number: str | None = None
     size: int = 10
@@ -43,7 +39,6 @@ class Style:
     underline: bool = False
     color: str = "000000"
     fill: str | None = None
-    above: str | None = None
     below: str | None = None
     horizontal: str | None = None
     vertical: str = "center"
@@ -66,7 +61,7 @@ class StyleSheet:
             for name, entry in LISTS.items()
         }
         taken = (int(markup.attribute(one, "numFmtId") or 0) for one in _formats(xml))
-        self._first_format = max([BUILTIN_FORMATS_MAX_SIZE, *taken]) + 1
+        self._first_format = max([BUILT_IN_FORMATS, *taken]) + 1
         self._formats: list[str] = []
 
     def number(self, style: Style) -> int:
@@ -102,7 +97,8 @@ class StyleSheet:
         return len(self._own[name]) + self._added[name].index(xml)
 
     def _fill(self, color: str) -> int:
-        return self._add("fills", _markup(PatternFill("solid", fgColor=f"FF{color}")))
+        solid = element("patternFill", element("fgColor", rgb=f"FF{color}"), patternType="solid")
+        return self._add("fills", element("fill", solid))
 
     def _format(self, code: str) -> int:
         if code not in self._formats:
@@ -112,26 +108,22 @@ class StyleSheet:
         return self._first_format + self._formats.index(code)
 
     def _describe(self, style: Style) -> str:
-        font = Font(
-            name="Calibri",
-            family=2,
-            size=style.size,
-            bold=style.bold,
-            underline="single" if style.underline else None,
-            color=f"FF{style.color}",
-        )
-        rules = {"top": style.above, "bottom": style.below}
-        border = Border(**{side: Side("thin", f"FF{rgb}") for side, rgb in rules.items() if rgb})
-        alignment = Alignment(
-            style.horizontal, style.vertical, wrap_text=style.wrap or None, indent=style.indent
+        line = element("color", rgb=f"FF{style.below}")
+        rule = element("bottom", line, style="thin") if style.below else ""
+        alignment = element(
+            "alignment",
+            horizontal=style.horizontal,
+            vertical=style.vertical,
+            wrapText=1 if style.wrap else None,
+            indent=style.indent or None,
         )
         return element(
             "xf",
-            _markup(alignment),
+            alignment,
             numFmtId=self._format(style.number) if style.number else 0,
-            fontId=self._add("fonts", _markup(font)),
+            fontId=self._add("fonts", _font(style)),
             fillId=self._fill(style.fill) if style.fill else 0,
-            borderId=self._add("borders", _markup(border)),
+            borderId=self._add("borders", element("border", rule)),
             xfId=0,
             quotePrefix=1 if style.quoted else None,
             applyNumberFormat=1,
@@ -142,10 +134,13 @@ class StyleSheet:
         )
 
 
+def _font(style: Style) -> str:
+    """With its parts in the order that Excel writes and strict readers require."""
+    emphasis = "<b/>" * style.bold + "<u/>" * style.underline
+    looks = element("sz", val=style.size) + element("color", rgb=f"FF{style.color}")
+    return element("font", f'{emphasis}{looks}<name val="Calibri"/><family val="2"/>')
+
+
 def _formats(xml: str) -> list[str]:
     """Every number format, as conditional formats declare their own."""
     return markup.start_tags("numFmt").findall(xml)
-
-
-def _markup(described: Any) -> str:
-    return tostring(described.to_tree(), encoding="unicode")

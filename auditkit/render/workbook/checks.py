@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from auditkit import phrases
 from auditkit.ooxml.sheet import Sheet
 from auditkit.records.checks import Check, Pattern
 from auditkit.render.workbook import looks
@@ -100,5 +99,5 @@ def _result(check: Check) -> str:
 def _lead(pattern: Pattern) -> dict[str, object]:
     reason, shown = pattern.reason, len(pattern.records)
     if pattern.rows > shown > 0:
-        reason += f" Of its {phrases.count(pattern.rows, 'row')}, {shown:,} are listed."
+        reason += f" Rows listed here: {shown:,} of {pattern.rows:,}."
     return {"reason": reason, "amount": pattern.amount or np.nan, "currency": pattern.currency}

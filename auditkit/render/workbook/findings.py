@@ -4,21 +4,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import pandas as pd
-from openpyxl.utils import get_column_letter
 
 from auditkit.ooxml.cells import MOST_ROWS
+from auditkit.ooxml.references import column_letters
 from auditkit.ooxml.sheet import Sheet
 from auditkit.records.findings import Findings
 from auditkit.records.review import STATUSES, Note
 from auditkit.render.workbook import looks
 from auditkit.render.workbook.formulas import Coefficients
 from auditkit.render.workbook.paper import Paper
-from auditkit.render.workbook.table import Column, table_sheet, words
+from auditkit.render.workbook.table import Column, fitted_width, table_sheet, words
 from auditkit.store import review
 from auditkit.store.review_keys import make_keys
 
 NO_NOTE = Note("", "", "")
-LABEL_WIDTH = 22
+LABEL_WIDTH = 24
 NOTE_WIDTHS = (11, 28, 16)
 VERDICTS = {"both": "Both tests", "residual": "Expectation", "forest": "Cross-check"}
 
@@ -42,10 +42,11 @@ def findings_sheet(paper: Paper, coefficients: Coefficients) -> Sheet:
         Column("Expected", rows["expected"], paper.money),
         Column("Difference", rows["difference"], looks.signed(looks.strong(paper.money))),
         words("Reason", rows["reason"], 58),
-        words("Role", rows["role"].astype("str").str.capitalize()),
     ]
     notes = _note_columns(findings.review.notes.get(at, NO_NOTE) for at in rows.index.tolist())
     details, key = _detail_columns(paper, rows), _key_column(_keys(findings, rows.index))
+    role = words("Role", rows["role"].astype("str").str.capitalize())
+    (figures if (rows["role"] == "reference").any() else details).append(role)
 
     others = [name for name in findings.columns.shared if name != findings.columns.target]
     names = list(dict.fromkeys([*paper.labels, *others]))
@@ -54,7 +55,7 @@ def findings_sheet(paper: Paper, coefficients: Coefficients) -> Sheet:
     printed = [*front, *labels, *figures, *notes]
     columns = [*printed, *details, *own[len(labels) :], key]
 
-    letters = {one.heading: get_column_letter(at) for at, one in enumerate(columns, 1)}
+    letters = {one.heading: column_letters(at) for at, one in enumerate(columns, 1)}
     inputs = {name: letters[column.heading] for name, column in zip(names, own, strict=True)}
     _make_live(columns, coefficients.formulas(rows, cells, inputs), len(front) + len(labels))
     return table_sheet(
@@ -63,7 +64,7 @@ def findings_sheet(paper: Paper, coefficients: Coefficients) -> Sheet:
         columns,
         frozen=(1, 2),
         choices=_status_choices(columns),
-        print_area=f"A1:{get_column_letter(len(printed))}{len(rows) + 1}",
+        print_area=f"A1:{column_letters(len(printed))}{len(rows) + 1}",
     )
 
 
@@ -99,10 +100,11 @@ def _describe(paper: Paper, records: pd.Index) -> list[str]:
 
 def _narrow(column: Column) -> Column:
     """Long names wrap, to leave the printed page to the reason and the notes."""
-    if not isinstance(column.values.dtype, pd.StringDtype):
-        return column
-    long = looks.spread_out(column.values).str.len().max() > LABEL_WIDTH
-    return replace(column, style=looks.WORDS, width=LABEL_WIDTH) if long else column
+    return (
+        replace(column, width=min(fitted_width(column), LABEL_WIDTH))
+        if column.style.wrap
+        else column
+    )
 
 
 def _detail_columns(paper: Paper, rows: pd.DataFrame) -> list[Column]:
@@ -127,7 +129,7 @@ def _make_live(columns: list[Column], expected: pd.Series, recorded: int) -> Non
     """`recorded` is that column's position. The expectation and the difference follow it."""
     if expected.notna().any():
         rows = pd.Series(range(2, len(expected) + 2), expected.index).astype("str")
-        first, second = get_column_letter(recorded + 1), get_column_letter(recorded + 2)
+        first, second = column_letters(recorded + 1), column_letters(recorded + 2)
         difference = (first + rows + f"-{second}" + rows).where(expected.notna())
         for at, formulas in enumerate((expected, difference), recorded + 1):
             columns[at] = replace(columns[at], formulas=formulas)
@@ -150,5 +152,5 @@ def _key_column(keys: Sequence[str]) -> Column:
 
 def _status_choices(columns: Sequence[Column]) -> dict[str, Sequence[str]]:
     at = [column.heading for column in columns].index(review.NOTE_HEADINGS[0])
-    letter = get_column_letter(at + 1)
+    letter = column_letters(at + 1)
     return {f"{letter}2:{letter}{max(len(columns[0].values), 1) + 1}": STATUSES}

@@ -32,6 +32,7 @@ BLANK = replace(WORDS, number="@", fill=ENTRY)  # for the reviewer to fill in
 
 MOST_DECIMALS = 6
 SAMPLE = 2_000
+WRAPPED = range(22, 161)  # letters; longer text would make rows too tall to read down
 LETTERS_PER_WIDTH = 1.12  # of 10-point text, with room for where words break
 TALLEST = 409
 
@@ -66,7 +67,7 @@ def natural_style(values: pd.Series) -> Style:
         timed = (values > values.dt.normalize()).any()
         return replace(WORDS, wrap=False, number="yyyy-mm-dd hh:mm" if timed else "yyyy-mm-dd")
     if not pd.api.types.is_numeric_dtype(values):
-        return replace(WORDS, wrap=False)
+        return replace(WORDS, wrap=values.str.len().max() in WRAPPED)
     numbers = spread_out(values).dropna().to_numpy(float)
     for decimals in (0, 2, 3, 4):
         if np.allclose(numbers, numbers.round(decimals), rtol=1e-13, atol=0):

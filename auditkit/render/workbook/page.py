@@ -6,11 +6,11 @@ from decimal import Decimal
 from itertools import groupby, pairwise
 
 import pandas as pd
-from openpyxl.utils import get_column_letter
 
 from auditkit.ooxml.book import Book
 from auditkit.ooxml.cells import FORMULA_STARTS, cells, strings
 from auditkit.ooxml.parts import Chunk
+from auditkit.ooxml.references import column_letters
 from auditkit.ooxml.sheet import Sheet
 from auditkit.ooxml.styles import Style
 from auditkit.render.workbook import looks
@@ -43,7 +43,7 @@ class Page:
         """Excel does not fit a row to merged cells, so its height is estimated."""
         row, at = len(self._heights) + 1, 0
         for cell in line:
-            places = [f"{get_column_letter(at + n + 1)}{row}" for n in range(cell.span)]
+            places = [f"{column_letters(at + n + 1)}{row}" for n in range(cell.span)]
             text = cell.value if isinstance(cell.value, str) else ""
             quoted = text.startswith(FORMULA_STARTS)
             style = self._book.styles.number(replace(cell.style, quoted=quoted))
@@ -101,7 +101,7 @@ class Page:
         self.line(*(Cell(value, replace(one.style, bold=bold), one.span) for one, value in pairs))
 
     def sheet(self) -> Sheet:
-        extent = f"A1:{get_column_letter(len(self._widths))}{len(self._heights)}"
+        extent = f"A1:{column_letters(len(self._widths))}{len(self._heights)}"
         sheet = Sheet(self._name, self._widths, self._rows(), extent)
         return replace(sheet, merged=self._merged, links=self._links, breaks=self._breaks())
 

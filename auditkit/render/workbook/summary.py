@@ -17,6 +17,7 @@ from auditkit.render.workbook.paper import Paper
 
 WIDTHS = (22, 11, 11, 11, 11, 12, 12, 12)
 MOST_LINES = 8
+MOST_SHIFTS = 3
 ROLES = {"tested": "Tested rows", "reference": "Reference rows"}
 LEGEND = {
     "high": "Outside its expected range, by more than chance would explain among this many rows.",
@@ -47,7 +48,7 @@ def summary_sheet(paper: Paper, contents: Mapping[str, str]) -> Sheet:
     page.line(Cell("Go to the findings", looks.linked(looks.PROSE), link=location(first, "A1")))
     _flags(page, paper)
     _money(page, paper)
-    _other_tests(page, findings)
+    _other_tests(page, paper)
     _earlier_review(page, findings)
     _tie_out(page, paper)
     page.section("In this workbook")
@@ -99,7 +100,7 @@ def _amount_columns(paper: Paper, first: str, account: Account) -> list[Cell]:
 def _money(page: Page, paper: Paper) -> None:
     page.section("Money above and below the expectation")
     for at, account in enumerate(paper.findings.accounts):
-        above, below, weak = account.above, account.below, account.weakly_tested
+        above, below = account.above, account.below
         others = account.tested.rows - above.rows - below.rows
         net = above.amount + below.amount + account.unflagged_difference
         if at:
@@ -113,23 +114,19 @@ def _money(page: Page, paper: Paper) -> None:
             ],
             total=("Net difference", account.tested.rows, net),
         )
-        if weak.rows:
-            page.text(
-                f"Weakly tested: {phrases.count(weak.rows, 'row')}, recorded at "
-                f"{phrases.money(weak.amount, account.currency)}, where the range is too wide "
-                "to show a doubled amount.",
-                looks.ASIDE,
-            )
 
 
-def _other_tests(page: Page, findings: Findings) -> None:
-    checks = [check for check in findings.checks if found(check)]
+def _other_tests(page: Page, paper: Paper) -> None:
+    checks = [check for check in paper.findings.checks if found(check)]
     if checks:
         page.section("Other tests with something to report")
     for check in checks:
         page.pair(check.title, check.summary)
-        for pattern in check.patterns[:MOST_LINES] if check.name == "shift" else ():
-            page.pair("", pattern.reason)
+        if check.name == "shift":
+            for pattern in check.patterns[:MOST_SHIFTS]:
+                page.pair("", pattern.reason)
+    if checks:
+        page.text(f"The {paper.name('Patterns')} sheet has the rows behind each.", looks.ASIDE)
 
 
 def _earlier_review(page: Page, findings: Findings) -> None:

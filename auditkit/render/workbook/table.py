@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from openpyxl.utils import get_column_letter
 
 from auditkit.errors import fold
 from auditkit.ooxml.book import Book
 from auditkit.ooxml.cells import FORMULA_STARTS, cells, join, rows, strings
 from auditkit.ooxml.parts import Chunk
+from auditkit.ooxml.references import column_letters
 from auditkit.ooxml.sheet import MOST_LINKS, Sheet
 from auditkit.ooxml.styles import Style
 from auditkit.render.workbook import looks
@@ -58,7 +58,7 @@ def table_sheet(book: Book, name: str, columns: Sequence[Column], **options: Any
         name,
         widths,
         _rows(book, columns, widths),
-        f"A1:{get_column_letter(len(columns))}{height + 1}",
+        f"A1:{column_letters(len(columns))}{height + 1}",
         frozen=(1, 0),
         filtered=True,
         links=links,
@@ -81,12 +81,12 @@ def column_cells(
         fill = colors[used // 2 - 1] if used > 1 else column.style.fill
         styles[used] = book.styles.number(replace(column.style, fill=fill, quoted=used % 2 == 1))
     formulas = None if column.formulas is None else column.formulas.iloc[part]
-    references = join(get_column_letter(position), numbers)
+    references = join(column_letters(position), numbers)
     return cells(values, references, strings(styles).take(variant), book.epoch, formulas)
 
 
 def heading_cells(book: Book, columns: Sequence[Column], first: int, row: int) -> str:
-    references = [f"{get_column_letter(first + at)}{row}" for at in range(len(columns))]
+    references = [f"{column_letters(first + at)}{row}" for at in range(len(columns))]
     styles = [book.styles.number(_heading_style(column)) for column in columns]
     headings = pd.Series([column.heading for column in columns], dtype="str")
     return "".join(cells(headings, strings(references), strings(styles), book.epoch).to_pylist())
@@ -154,7 +154,7 @@ def _with_links(columns: Sequence[Column]) -> tuple[list[Column], list[tuple[str
         if column.links is not None and column.links.notna().any():
             places = column.links.reset_index(drop=True)
             listed = places.dropna().iloc[: MOST_LINKS - len(links)]
-            letter = get_column_letter(position)
+            letter = column_letters(position)
             links += zip([f"{letter}{at + 2}" for at in listed.index], listed.tolist(), strict=True)
             rest = places.mask(places.index.isin(listed.index)).str.replace('"', '""')
             shown = column.values.reset_index(drop=True).astype("str")
