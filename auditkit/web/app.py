@@ -12,6 +12,7 @@ from werkzeug.wrappers import Response
 from auditkit.errors import InputError
 from auditkit.render.report.templating import asset, environment
 from auditkit.web import form
+from auditkit.web.messages import in_page_words, named_in
 from auditkit.web.workspace import UPLOADS, Workspace
 
 LARGEST_UPLOAD = 500 * 2**20
@@ -82,12 +83,14 @@ def _render(template: str, **values: Any) -> str:
 
 def _form(problem: str | None) -> str:
     outline = g.workspace.outline
-    to_fix = form.named_in(problem or "")
-    doubts = form.named_in(" ".join(outline.warnings) if outline else "")
+    # A new ledger drops the reviewed workbook, so that is not asked for until one has been read.
+    to_fix = [name for name in named_in(problem or "") if outline or name != "reviewed"]
+    doubts = named_in(" ".join(outline.warnings) if outline else "")
     return _render(
         "form",
         fields=form.fields(outline, g.workspace.sheets(), request.form),
         given=request.form,
+        in_page_words=in_page_words,
         problem=problem,
         to_fix=to_fix,
         to_settle=[name for name in doubts if name not in to_fix],

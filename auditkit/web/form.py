@@ -8,8 +8,7 @@ from typing import Any
 from werkzeug.datastructures import MultiDict
 
 from auditkit.errors import InputError
-from auditkit.render.report.templating import FLAG
-from auditkit.settings import MODELS, OPTIONS, Settings, flag, parse_settings
+from auditkit.settings import MODELS, OPTIONS, Settings, parse_settings
 from auditkit.web.outline import Outline
 
 # The options that have a field of their own. No other is taken from a request, and so no path is.
@@ -50,6 +49,8 @@ NOTES |= {
     "party": "The vendor, employee or customer to total by.",
     "document": "The invoice or voucher number.",
     "suspect": "Such as Status=Query. The other rows are taken as normal.",
+    "min_score": "Flag the rows that score above this. The report calls it --min-score.",
+    "forest_threshold": "A share, such as 0.005. The report calls it --forest-threshold.",
     "known": "Such as Result=Error. They are never learnt from, and are counted if caught.",
 }
 TICKED = ("codes", "using", "show")
@@ -120,14 +121,6 @@ def _offered(outline: Outline | None, sheets: list[str]) -> dict[str, dict[str, 
     if sheets:
         offered["sheet"] = {"": "Automatic"} | among(sheets) | {"all": "All, joined"}
     return offered
-
-
-def named_in(problem: str) -> list[str]:
-    """The fields that a message offers as its fix. "basis" is the choice of normal rows."""
-    by_flag = {flag(name): name for name in LABELS} | dict.fromkeys(map(flag, BASES), "basis")
-    by_flag["--month-first"] = "day_first"
-    mentioned = FLAG.findall(problem)
-    return list(dict.fromkeys(by_flag[each] for each in mentioned if each in by_flag))
 
 
 def settings(

@@ -9,7 +9,7 @@ from report_ledgers import purchases
 from auditkit.errors import InputError
 from auditkit.web import serve
 from auditkit.web.app import create_app
-from auditkit.web.form import named_in
+from auditkit.web.messages import in_page_words, named_in
 
 
 @pytest.fixture
@@ -86,6 +86,25 @@ def test_a_message_leads_to_the_fields_that_fix_it():
     message = "Pass --day-first or --month-first, or --normal-before, or --out, or --header-row."
 
     assert named_in(message) == ["day_first", "basis", "header_row"]
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("--materiality cannot be '<b>'.", "[Materiality] cannot be &#39;&lt;b&gt;&#39;."),
+        ("Pass --day-first or --month-first.", "Use [Day first] or [Month first]."),
+        ("Pass --encoding, such as --encoding cp1252.", "Use [Text encoding], such as cp1252."),
+        ("Pass --country a two-letter code.", "Give [Country] a two-letter code."),
+        ("Choose the colour (--normal-color).", "Choose the colour."),
+        (
+            "Bus pass: pass this one as --reviewed.",
+            "Bus pass: use this one as [Reviewed workbook].",
+        ),
+        ("Pass --chunk-rows 5.", 'Pass <code class="flag">--chunk-rows</code> 5.'),
+    ],
+)
+def test_a_message_names_the_pages_fields_and_not_the_commands_options(message, shown):
+    assert in_page_words(message) == shown.replace("[", "<strong>").replace("]", "</strong>")
 
 
 def test_a_port_in_use_is_refused_with_the_fix():

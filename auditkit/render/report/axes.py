@@ -50,6 +50,10 @@ def short(value: float) -> str:
     return f"{value:z.6g}"
 
 
+def percent(share: float) -> str:
+    return f"{share * 100:.3g}%"
+
+
 def round_step(span: float, most: int) -> float:
     """The smallest of 1, 2, 5, 10, 20... that cuts `span` into at most `most` parts."""
     unit = 10.0 ** math.floor(math.log10(span / most))
@@ -63,7 +67,7 @@ def even_axis(title: str, low: float, high: float, label: Callable[[float], str]
 
 
 def share_axis(title: str, largest: float) -> Axis:
-    return even_axis(title, 0, max(largest, 0.01), lambda share: f"{share * 100:.3g}%")
+    return even_axis(title, 0, max(largest, 0.01), percent)
 
 
 def bent_axis(title: str, low: float, high: float, bend: float) -> Axis:

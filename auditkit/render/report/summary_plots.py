@@ -5,7 +5,7 @@ import pandas as pd
 
 from auditkit.records.findings import Histogram
 from auditkit.records.fit import Sensitivity
-from auditkit.render.report.axes import Axis, bent_axis, even_axis, share_axis
+from auditkit.render.report.axes import Axis, bent_axis, even_axis, percent, share_axis
 from auditkit.render.report.chart import Chart
 
 GAP = 0.08  # between bars, as a share of their width
@@ -15,7 +15,10 @@ def residual_plot(residuals: Histogram) -> Chart:
     """Shares, so that the tested rows can be set against any number of normal ones."""
     tested, normal = (n / max(n.sum(), 1) for n in (residuals.tested, residuals.reference))
     x = even_axis("Score, + above and − below", residuals.edges[0], residuals.edges[-1])
-    y = share_axis("Share of rows", max(tested.max(), normal.max()) * 1.05)
+    tallest = max(tested.max(), normal.max())
+    y = share_axis("Share of rows", tallest * 1.05)
+    if tallest > 0.5:  # on an even scale, that bar would be all there is to see
+        y = Axis(y.title, 0, 1, bend=1e-3).labelled((0, 1e-3, 0.01, 0.1, 1), percent)
     return _histogram(Chart(x, y), residuals.edges, tested, normal)
 
 
