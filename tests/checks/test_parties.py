@@ -129,3 +129,18 @@ def test_parts_in_any_order_give_the_same_findings_as_the_whole():
         assert [(p.reason, p.records) for p in one.patterns] == [
             (p.reason, p.records) for p in other.patterns
         ]
+
+
+def test_an_overcharge_that_began_after_the_normal_rows_is_flagged():
+    table = priced()
+    tested = table["Date"] >= "2025-08-01"
+    table.loc[tested & (table["Vendor"] == "V7"), "Amount"] *= 1.15
+    result = groups(table, judged=judge(table, role=np.where(tested, "tested", "reference")))
+    (pattern,) = named_check(result, "party").patterns
+    assert pattern.reason.startswith("Vendor 'V7': ") and "tested rows are above" in pattern.reason
+
+
+def test_a_party_with_no_flagged_row_still_names_rows_to_look_at():
+    table = padded(priced(noise=0.01), 0.1)
+    (pattern,) = named_check(groups(table), "party").patterns
+    assert pattern.records == tuple(table.index[table["Vendor"] == "V7"][:20])

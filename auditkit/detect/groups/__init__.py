@@ -56,5 +56,5 @@ def finish_groups(part: GroupPart, columns: Columns, known_parties: Collection[s
         new_parties(part.parties, part.flags, columns, known_parties),
         shifts,
     )
-    table = parties.drop(columns="scattered").set_index("party").rename_axis(columns.party)
+    table = parties.drop(columns="ground").set_index("party").rename_axis(columns.party)
     return Groups(table, checks, shift_of)

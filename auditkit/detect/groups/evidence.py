@@ -5,6 +5,7 @@ chance, less so with more rows, and because honest parties do not all charge ali
 variance is read from quantiles of the parties' levels, which a few odd parties cannot move.
 
 Errors in both directions leave the level alone, so the count of distant rows is weighed as well.
+So is the level of the tested rows alone, as honest normal rows would dilute a recent overcharge.
 """
 
 import numpy as np
@@ -21,24 +22,44 @@ POOLED_ROWS = 20  # the weight of the pooled variance beside a party's own
 LEAST_BETWEEN = 0.05  # honest parties are taken to differ by at least this many row spreads
 # How the false alarms are shared out. A level above the expectation is the commonest risk.
 ABOVE, BELOW, SCATTERED = 0.75, 0.15, 0.1
+TESTED_ALONE = 0.3  # of ABOVE, where some rows are normal and others tested
 LEAST_RATE_VARIANCE = 0.5  # and in their rates of distant rows, relative to the mean
 QUANTILE_EFFICIENCY = 0.6  # the degrees of freedom that each party adds
 
 
 def weigh(sums: pd.DataFrame) -> pd.DataFrame:
-    """By party: `p_value`, signed `distance`, and whether `scattered` rows are the evidence."""
-    evidence = pd.DataFrame({"p_value": 1.0, "distance": 0.0, "scattered": False}, index=sums.index)
-    enough = sums["rows"] >= FEWEST_ROWS
-    if enough.sum() >= 2:
-        sums = sums[enough]
-        solid = (sums["rows"] >= min(SOLID_ROWS, sums["rows"].median())).to_numpy()
-        distance, by_level = _by_level(sums, solid)
-        by_level = by_level / np.where(distance > 0, ABOVE, BELOW)
-        by_count = _by_count(sums, solid) / SCATTERED
-        evidence.loc[enough, "p_value"] = np.minimum(by_level, by_count).clip(max=1)
-        evidence.loc[enough, "distance"] = distance
-        evidence.loc[enough, "scattered"] = by_count < by_level
-    return evidence
+    """By party: `p_value`, signed `distance`, and its `ground`: level, scattered or tested."""
+    chances = pd.DataFrame(1.0, index=sums.index, columns=["level", "scattered", "tested"])
+    distance, above = pd.Series(0.0, index=sums.index), ABOVE
+    tested, solid = _comparable(_tested_alone(sums))
+    if len(tested) >= 2 and sums["tested_rows"].sum() < sums["rows"].sum():
+        signed, chance = _by_level(tested, solid)
+        chances.loc[tested.index, "tested"] = np.where(signed > 0, chance / ABOVE / TESTED_ALONE, 1)
+        above *= 1 - TESTED_ALONE
+    sums, solid = _comparable(sums)
+    if len(sums) >= 2:
+        signed, chance = _by_level(sums, solid)
+        distance.loc[sums.index] = signed
+        chances.loc[sums.index, "level"] = chance / np.where(signed > 0, above, BELOW)
+        chances.loc[sums.index, "scattered"] = _by_count(sums, solid) / SCATTERED
+    p_value, ground = (
+        chances.min(axis=1).clip(upper=1),
+        chances.columns[chances.to_numpy().argmin(1)],
+    )
+    return pd.DataFrame({"p_value": p_value, "distance": distance, "ground": ground})
+
+
+def _comparable(sums: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+    """The parties with enough rows, and which of them show how honest parties differ."""
+    sums = sums[sums["rows"] >= FEWEST_ROWS]
+    return sums, (sums["rows"] >= min(SOLID_ROWS, sums["rows"].median())).to_numpy()
+
+
+def _tested_alone(sums: pd.DataFrame) -> pd.DataFrame:
+    near, squares = sums["tested_near"], sums["tested_near_squares"]
+    return sums.assign(
+        rows=sums["tested_rows"], near=near, near_squares=squares, far=near, far_squares=squares
+    )
 
 
 def _by_level(sums: pd.DataFrame, solid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

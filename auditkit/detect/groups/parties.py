@@ -42,7 +42,7 @@ def rank_parties(parties: PartySums, columns: Columns) -> pd.DataFrame:
             "p_value": p_value,
             "flagged": p_value * _compared(parties) < FALSE_ALARM,
             "currency": main["currency"],
-            "scattered": evidence["scattered"],
+            "ground": evidence["ground"],
         }
     )
     return ranked.iloc[np.lexsort((-difference.abs(), -evidence["distance"].abs(), p_value))]
@@ -57,8 +57,10 @@ def party_check(ranked: pd.DataFrame, parties: PartySums, flags: Flags, columns:
         return Check(NAME, TITLE, False, why)
     flagged = ranked[ranked["flagged"]]
     records = flags.records_by(columns.party, flagged.index)
+    examples = parties.examples[parties.examples.isin(flagged.index)]
+    shown = {key: rows.index.to_numpy() for key, rows in examples.groupby(examples)} | records
     patterns = tuple(
-        _pattern(line, parties.sums.loc[key], records.get(key), columns)
+        _pattern(line, parties.sums.loc[key], shown.get(key), columns)
         for key, line in flagged.iterrows()
     )
     found = f"{len(flagged):,}" if len(flagged) else "None"
@@ -80,13 +82,17 @@ def _pattern(
     line: pd.Series, sums: pd.DataFrame, records: np.ndarray | None, columns: Columns
 ) -> Pattern:
     side = "above" if sums["near"].sum() > 0 else "below"
-    counted, how = ("distant", "far from") if line["scattered"] else (side, side)
+    counted, among, noun, how = {
+        "level": (side, "rows", "row", side),
+        "scattered": ("distant", "rows", "row", "far from"),
+        "tested": ("tested_above", "tested_rows", "tested row", "above"),
+    }[line["ground"]]
     rows = int(sums["rows"].sum())
     total = money_by_currency(sums["difference"].to_numpy(), sums.index.to_numpy())
     reason = (
         f"{named(columns.party, line['party'])}: {int(sums[counted].sum()):,} of its "
-        f"{count(rows, 'row')} are {how} what the others' rows predict. "
-        f"The differences total {total}"
+        f"{count(int(sums[among].sum()), noun)} are {how} what the others' rows predict. "
+        f"The differences{' in all its rows' * (among != 'rows')} total {total}"
     )
     if len(sums) == 1:
         share = f"{line['excess']:+.1%}; " if abs(line["excess"]) < LARGEST_SHARE else ""

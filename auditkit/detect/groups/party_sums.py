@@ -11,7 +11,7 @@ from auditkit.records.columns import Columns
 # A row counts for at most this many of its usual spreads, so a wild one cannot carry a party.
 NEAR_LIMIT = 3.0
 FAR_LIMIT = 30.0  # for a party whose rows are nearly all past the near limit
-EXAMPLES = 20  # records kept for each party that has no reference row
+EXAMPLES = 20  # tested records kept for each party
 SMALLEST = ("first_record", "first_tested_day")
 
 
@@ -35,8 +35,7 @@ def sum_by_party(table: pd.DataFrame, judged: pd.DataFrame, columns: Columns) ->
     sums.index = pd.MultiIndex.from_arrays(
         [keys[owner], currencies[money]], names=["key", "currency"]
     )
-    may_be_new = ~np.isin(party, [BLANK, *owner[sums["reference"] > 0]])
-    first = _first_of_each(pd.Series(party, index=table.index)[may_be_new])
+    first = _first_of_each(pd.Series(party, index=table.index)[terms["tested"] & (party != BLANK)])
     return PartySums(sums.sort_index(), pd.Series(keys[first.to_numpy()], index=first.index))
 
 
@@ -76,6 +75,10 @@ def _terms(table: pd.DataFrame, judged: pd.DataFrame, columns: Columns) -> pd.Da
         "near_squares": near**2,
         "far": far,
         "far_squares": far**2,
+        "tested_rows": scored & tested,
+        "tested_near": near * tested,
+        "tested_near_squares": near**2 * tested,
+        "tested_above": (difference > 0) & tested,
         "reference": ~tested,
         "tested": tested,
         "tested_amount": np.where(tested & np.isfinite(amount), amount, 0),

@@ -10,6 +10,7 @@ import pandas as pd
 from auditkit.detect.groups import bursts
 from auditkit.detect.groups.bursts import FEWEST_FLAGS, Burst
 from auditkit.detect.groups.flags import EVERY_ROW, Flags, hash_codes, week_of
+from auditkit.detect.groups.parties import LARGEST_SHARE
 from auditkit.detect.keys import BLANK, NO_DAY, code_ids, joint_ids, sizes
 from auditkit.detect.wording import date_of, first_records, money_by_currency, named, when
 from auditkit.phrases import count
@@ -138,10 +139,12 @@ def _pattern(cause: Cause, burst: Burst, flags: Flags, columns: Columns) -> Patt
     day, currency = rows["day"].to_numpy(), rows["currency"].to_numpy()
     difference, expected = rows["difference"].to_numpy(), rows["expected"].to_numpy()
     if cause.direction:
-        size = f"{abs(bursts.typical_ratio(difference, expected)):,.0%}"
+        ratio = abs(bursts.typical_ratio(difference, expected))
+        size = f"{ratio:.0%}" if ratio < LARGEST_SHARE else f"{ratio:,.0f} times"
         change, side = ("up", "above") if cause.direction > 0 else ("down", "below")
         label, amounts = f"{subject} {change} {size}", difference
-        what = f"are {side} their range, typically by {size} of the expectation. The differences"
+        by = f"{size} of" if ratio < LARGEST_SHARE else size
+        what = f"are {side} their range, typically by {by} the expectation. The differences"
     else:
         label, amounts = f"{subject} with a new code", difference + expected
         what = "are flagged as rare, with a code that the normal rows lack. Their amounts"
@@ -150,7 +153,8 @@ def _pattern(cause: Cause, burst: Burst, flags: Flags, columns: Columns) -> Patt
     reason = (
         f"{subject}: {count(len(rows), 'row')}{when(day)} {what} total "
         f"{money_by_currency(amounts, currency)}. They include "
-        f"{rows['tested'].sum() / burst.tested:.0%} of its tested rows in that time."
+        f"{rows['tested'].sum() / burst.tested:.0%} of its tested rows"
+        f"{' in that time' if when(day) else ''}."
     )
     main = str(rows["currency"].mode().iloc[0])
     worst = rows.index.to_numpy()[np.argsort(-np.abs(amounts), kind="stable")]
