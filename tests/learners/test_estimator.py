@@ -35,7 +35,8 @@ HONEST_THEN_FORGED = np.array([[120, 150, 270], [120, 150, 300]])
 
 
 @parametrize_with_checks([ResidualDetector()])
-def test_scikit_learns_estimator_checks(estimator, check):
+def test_scikit_learns_estimator_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or the array API check skips itself
     check(estimator)
 
 
