@@ -23,7 +23,8 @@ TONES: dict[str, dict[str, Any]] = {
 # Control characters, those that reorder text, and halves of characters.
 UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 WIDEST = 120
-LONG_WORK = 3  # seconds
+LONG_WORK = 10  # seconds
+LONG_PASS = 3  # for work that is measured, which only a large ledger has
 
 
 def harmless(text: str) -> str:
@@ -59,7 +60,8 @@ class ProgressLine:
             self._rewrite(f"{step}..." if done is None else f"{step}... {done:.0%}")
             return
         line = f"{step}..." if done is None else f"{step}... {int(done * 10) * 10}%"
-        if line != self.last and time.monotonic() - self.started > LONG_WORK:
+        patience = LONG_WORK if done is None else LONG_PASS
+        if line != self.last and time.monotonic() - self.started > patience:
             click.echo(line, err=True)
             self.last = line
 
