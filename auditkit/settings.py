@@ -211,7 +211,8 @@ def parse_settings(given: Mapping[str, Any], command: str = "run") -> Settings:
         try:
             parsed[name] = OPTIONS[name].parse(value)
         except ValueError as error:
-            raise InputError(f"{flag(name)} cannot be {value!r}. It must be {error}.") from None
+            shown = repr(value) if len(repr(value)) < 200 else f"this {type(value).__name__}"
+            raise InputError(f"{flag(name)} cannot be {shown}. It must be {error}.") from None
     settings = Settings(**parsed)
     for alternatives in ALTERNATIVES:
         clash = [flag(name) for name in alternatives if _takes_effect(settings, name)]

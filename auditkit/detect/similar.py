@@ -1,11 +1,12 @@
 """The normal rows most like each finding, for a reviewer to compare it with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from auditkit.detect.keys import BLANK, code_ids, joint_ids
+from auditkit.detect.keys import code_ids, joint_ids
 from auditkit.detect.model.inputs import kind_of
 from auditkit.records.columns import Columns
 
@@ -29,32 +30,34 @@ class _Rows:
 
     normal: int
     currency: np.ndarray
-    codes: list[np.ndarray]  # the most specific first
+    codes: list[np.ndarray]  # the leading one first
     measures: list[np.ndarray]
 
 
 def similar_rows(
-    normal: pd.DataFrame, wanted: pd.DataFrame, columns: Columns, *, same_file: bool = True
+    normal: pd.DataFrame, wanted: pd.DataFrame, columns: Columns, drivers: Sequence[str] = ()
 ) -> pd.Series:
     """Up to three of `normal`'s index labels for each wanted row, the most similar first.
 
-    Rows are alike if they share their most specific code, such as the item, and then if they are
-    near in the other columns. The amount plays no part, and the currency always agrees. Within
-    one file, a row is never matched with its own label.
+    Rows are alike if they share their leading code, such as the item, and then if they are near
+    in the other columns. Codes among the model's `drivers` lead, then the most specific. The
+    amount plays no part, the currency always agrees, and no row is matched with its own label.
     """
     found = np.full((len(wanted), HOW_MANY), NONE)
     if len(normal) and len(wanted):
-        own = normal.index.get_indexer(wanted.index) if same_file else np.full(len(wanted), NONE)
-        found = _search(_describe(normal, wanted, columns), own)
+        own = normal.index.get_indexer(wanted.index)
+        found = _search(_describe(normal, wanted, columns, drivers), own)
     labels = normal.index.to_numpy()[found].tolist() if len(normal) else [[]] * len(wanted)
     counts = (found != NONE).sum(axis=1).tolist()
     matches = [tuple(row[:count]) for row, count in zip(labels, counts, strict=True)]
     return pd.Series(matches, index=wanted.index, dtype=object)
 
 
-def _describe(normal: pd.DataFrame, wanted: pd.DataFrame, columns: Columns) -> _Rows:
+def _describe(
+    normal: pd.DataFrame, wanted: pd.DataFrame, columns: Columns, drivers: Sequence[str]
+) -> _Rows:
     currency = np.zeros(len(normal) + len(wanted), dtype=np.int64)
-    codes, measures = [], []
+    codes, measures = {}, []
     for name in dict.fromkeys((*columns.using, columns.date, columns.currency)):
         if name == columns.target or name not in normal or name not in wanted:
             continue
@@ -68,9 +71,10 @@ def _describe(normal: pd.DataFrame, wanted: pd.DataFrame, columns: Columns) -> _
             sizes = _by_ratio(values.to_numpy(dtype=float), len(normal))
             measures.append(_standardised(sizes, len(normal)))
         else:
-            codes.append(code_ids(values)[0])
-    codes.sort(key=lambda code: -np.count_nonzero(np.bincount(code[: len(normal)] - BLANK)))
-    return _Rows(len(normal), currency, codes, measures)
+            codes[name] = code_ids(values)[0]
+    specific = sorted(codes, key=lambda name: -len(pd.unique(codes[name][: len(normal)])))
+    order = dict.fromkeys(name for name in (*drivers, *specific) if name in codes)
+    return _Rows(len(normal), currency, [codes[name] for name in order], measures)
 
 
 def _by_ratio(values: np.ndarray, normal: int) -> np.ndarray:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from auditkit.job.outcome import Outcome
 
 SHOWN = [*RESULT_COLUMNS, "recorded", "currency"]
+FEWEST_SHIFTED = 8  # among fewer rows, a high median may be a few errors
 
 
 def assemble(outcome: "Outcome", review: Review) -> Findings:
@@ -43,10 +44,13 @@ def assemble(outcome: "Outcome", review: Review) -> Findings:
     shift = outcome.groups.shift_of.reindex(flagged.index).fillna("").astype("str")
     flagged = worst_first(flagged.assign(shift=shift))
     similar, similar_cells, similar_places = comparisons(
-        shown.table.loc[flagged.index], basis.normal, columns
+        shown.table.loc[flagged.index],
+        basis.normal,
+        columns,
+        detector.scorers[0].precedents.drivers,
     )
     recomputed = next(check for check in checks if check.name == "recomputation")
-    sample = rows.loc[shortlist.sample(), SHOWN]
+    sample, unscored = rows.loc[shortlist.sample(), SHOWN], rows.loc[shortlist.unscored(), SHOWN]
 
     return Findings(
         name=shown.name,
@@ -55,6 +59,7 @@ def assemble(outcome: "Outcome", review: Review) -> Findings:
         settings=settings_text(_pinned(settings, columns) if outcome.learnt else settings),
         objective=settings.objective,
         warnings=(
+            *_untested(counts[0], unscored),
             *_drift(outcome, sample),
             *detector.warnings,
             *basis.warnings,
@@ -73,7 +78,7 @@ def assemble(outcome: "Outcome", review: Review) -> Findings:
         forest_threshold=detector.forest_threshold,
         materiality=detector.materiality,
         flagged=flagged.assign(similar=similar, also=other_tests(flagged.index, checks)),
-        unscored=rows.loc[shortlist.unscored(), SHOWN],
+        unscored=unscored,
         near=rows.loc[shortlist.clear(), SHOWN],
         sample=sample,
         cells=shown.table,
@@ -95,22 +100,32 @@ def assemble(outcome: "Outcome", review: Review) -> Findings:
 
 def _pinned(settings: Settings, columns: Columns) -> Settings:
     """With the columns that were chosen, so that next month's run tests the same thing."""
+    target = settings.target or columns.target
     if not columns.relations:  # naming both would leave the recomputation out of the repeat
-        target = settings.target or columns.target
-        settings = replace(settings, target=target, using=columns.using or ("none",))
+        settings = replace(settings, using=columns.using or ("none",))
     return replace(
         settings,
+        target=settings.target if columns.relations and settings.using else target,
         date=columns.date or "none",
         party=columns.party or "none",
         document=columns.document or "none",
     )
 
 
+def _untested(tested: FlagCount, unscored: pd.DataFrame) -> tuple[str, ...]:
+    if tested.scored:
+        return ()
+    reasons = unscored.loc[unscored["role"] == "tested", "reason"]
+    if reasons.empty:
+        return ("No row was tested: none is left beside the normal rows.",)
+    return (f"No row was tested: none could be scored. The first reason is: {reasons.iloc[0]}",)
+
+
 def _drift(outcome: "Outcome", sample: pd.DataFrame) -> tuple[str, ...]:
     tally, tested = outcome.part.tally, sample[sample["role"] == "tested"]
     if not outcome.basis.later or tested.empty:
         return ()
-    median = float(np.median(signed_scores(tested)))
+    median = float(np.median(signed_scores(tested))) if len(tested) >= FEWEST_SHIFTED else 0.0
     return outcome.basis.examiner.detector.drift(
         tally.rows("tested"), tally.rows("new code"), median
     )
@@ -125,8 +140,6 @@ def _cautions(
         for account in accounts
         if (gap := account.control_difference) and round(gap, 2)
     ]
-    if not counts[0].scored:
-        cautions.append("No row was tested: each is either marked normal or could not be scored.")
     flags = sum(each.high + each.medium + each.low for each in counts)
     if flags > listed:
         cautions.append(

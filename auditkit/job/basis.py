@@ -9,9 +9,10 @@ from auditkit.detect.detector import Detector, fit_detector
 from auditkit.detect.marks import Marks, choose_marks
 from auditkit.detect.sample import FIT_ROWS, take
 from auditkit.detect.summary.examine import Examiner, Roles
+from auditkit.detect.summary.trend import has_trend
 from auditkit.job.agreement import adapted
 from auditkit.job.chunks import Chunks, Progress
-from auditkit.job.plan import plan, survey
+from auditkit.job.plan import Plan, plan, survey
 from auditkit.phrases import count
 from auditkit.records.columns import Columns
 from auditkit.records.ledger import Choice, Ledger
@@ -28,6 +29,7 @@ class Basis:
     normal: tuple[Ledger, ...] = ()
     later: bool = False  # the ledger is not the file that was learnt from
     warnings: tuple[str, ...] = ()
+    reference: Ledger | None = None  # all of a separate reference, if it is in memory
 
 
 def own_basis(
@@ -38,6 +40,11 @@ def own_basis(
     roles, rows = planned.roles, planned.rows_to_learn(chunks)
     marked = roles.marks.marked
     detector, held_out = learn([rows], planned.columns, settings, marked or trusted, progress)
+    date = planned.columns.date if settings.normal_before else None
+    if date and date not in planned.columns.using and has_trend(rows.table[date], held_out):
+        planned = _following(planned, date)
+        rows = planned.rows_to_learn(chunks)
+        detector, held_out = learn([rows], planned.columns, settings, True, progress)
     explained = ", and those a reviewer explained" if roles.trusted else ""
     against = (
         f"{how_many(rows)} ({roles.marks.basis}{explained})"
@@ -46,6 +53,13 @@ def own_basis(
     )
     examiner = Examiner(detector, planned.columns, roles, own=held_out)
     return Basis(examiner, against, planned.choices, (usual(rows, held_out, detector),))
+
+
+def _following(planned: Plan, date: str) -> Plan:
+    """With the date as a predictor. Without it, inflation would flag all the later months."""
+    why = "the normal rows rise or fall over time, and every tested row is later"
+    columns = replace(planned.columns, using=(*planned.columns.using, date))
+    return Plan(planned.roles, columns, (*planned.choices, Choice("Trend", date, why, "--normal")))
 
 
 def model_basis(chunks: Chunks, detector: Detector, settings: Settings, review: Review) -> Basis:

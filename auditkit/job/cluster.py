@@ -79,17 +79,32 @@ class Cluster(Streamed):
 
 class DaskFrame(Chunks):
     def __init__(self, frame: Any, reading: Reading) -> None:
-        lengths = frame.map_partitions(len).compute().tolist()
+        parts = frame.to_delayed()
+        glimpses = dask.compute(*map(dask.delayed(_glimpse), parts))
+        lengths = [length for length, _ in glimpses]
         starts = accumulate(lengths, initial=0)
-        partitions = zip(frame.to_delayed(), starts, lengths, strict=False)
+        partitions = zip(parts, starts, lengths, strict=False)
         self.partitions = [(one, start) for one, start, length in partitions if length]
         if not self.partitions:
             raise InputError("The Dask frame has no rows. Give one that has.")
         self.reading = reading
+        self.first_rows = [row for length, row in glimpses if length]
 
     @cached_property
     def head(self) -> Ledger:
-        return self.reading.whole(self.partitions[0][0].compute())
+        """With a row of each later partition, which may be wholly in another currency."""
+        return self.reading.whole(
+            pd.concat([self.partitions[0][0].compute(), *self.first_rows[1:]])
+        )
+
+    def as_given(self, column: str, values: pd.Index) -> pd.Index:
+        position = self.head.sources[0].positions.get(column)
+        if (
+            position is None
+            or (dtype := self.first_rows[0].dtypes.iloc[position]).kind not in "iuf"
+        ):
+            return values
+        return pd.Index(values.astype(dtype).tolist(), name=values.name)
 
     def map(self, work: Callable[[Ledger], T], step: str) -> Iterator[T]:
         return iter(dask.compute(*self._tasks(self._on_partition(work))))
@@ -113,13 +128,18 @@ class DaskFrame(Chunks):
         return [dask.delayed(_call)(shared, one, start) for one, start in self.partitions]
 
 
+def _glimpse(rows: pd.DataFrame) -> tuple[int, pd.DataFrame]:
+    return len(rows), rows.head(1).copy()
+
+
 def _call(work: Callable[..., T], *arguments: Any) -> T:
     return work(*arguments)
 
 
 def _like(reading: Reading, head: Ledger) -> Reading:
     """Reads each part as the first was read, whatever its own values would suggest."""
-    return replace(reading, like=head.kinds, name=head.name)
+    settings = replace(reading.settings, currency=head.currency or reading.settings.currency)
+    return replace(reading, settings=settings, like=head.kinds, name=head.name)
 
 
 def _numbered_from(start: int, chunk: Ledger) -> Ledger:

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from io import BufferedIOBase
 from pathlib import Path
 
 from auditkit.errors import InputError
@@ -15,6 +16,8 @@ TEXT = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz")
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 BLOCK = 2**22
+LONGEST_HEADINGS = 2**16
+UNREADABLE = (OSError, EOFError, ValueError, zlib.error)
 
 
 def ledger_files(given: Iterable[str | Path]) -> list[Path]:
@@ -31,7 +34,7 @@ def ledger_files(given: Iterable[str | Path]) -> list[Path]:
             found = _ledgers(map(Path, matches), ("",)) or [path]
         files += found
     # Dask and Spark write a file for an empty partition too.
-    return [path for path in files if len(files) == 1 or not _is_empty_parquet(path)] or files
+    return (_with_rows(files) or files) if len(files) > 1 else files
 
 
 def _inside(folder: Path) -> Iterator[Path]:
@@ -52,6 +55,23 @@ def _ledgers(paths: Iterable[Path], suffixes: tuple[str, ...]) -> list[Path]:
     return sorted(found, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
 
 
+def _with_rows(files: list[Path]) -> list[Path]:
+    """A text file has none if it holds only the first line of a longer one."""
+    starts = {path: _first_lines(path) for path in files if path.name.lower().endswith(TEXT)}
+    headings = {lines[:1] for lines in starts.values() if len(lines) > 1}
+    return [path for path in files if not (starts.get(path) in headings or _is_empty_parquet(path))]
+
+
+def _first_lines(path: Path) -> tuple[bytes, ...]:
+    with suppress(*UNREADABLE), _opened(path) as file:
+        return tuple(file.read(LONGEST_HEADINGS).splitlines()[:2])
+    return ()
+
+
+def _opened(path: Path) -> BufferedIOBase:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
 def _is_empty_parquet(path: Path) -> bool:
     return path.suffix.lower() in PARQUET and extent(path)[0] == 0 < extent(path)[1]
 
@@ -66,13 +86,13 @@ def extent(path: Path) -> tuple[int, int]:
     A file that cannot be opened counts as empty here: the reader will say what is wrong with it.
     """
     rows = size = 0
-    with suppress(OSError, EOFError, ValueError, zlib.error):
+    with suppress(*UNREADABLE):
         if path.suffix.lower() in PARQUET:
             from pyarrow.parquet import read_metadata
 
             metadata = read_metadata(path)
             return metadata.num_rows, 10 * max(metadata.num_rows, 1) * metadata.num_columns
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        with _opened(path) as file:
             for block in iter(partial(file.read, BLOCK), b""):
                 rows, size = rows + block.count(b"\n"), size + len(block)
     return rows, size

@@ -78,7 +78,9 @@ class Outcome:
         else:
             ledger = self.chunks.head
             tested = ~examiner.roles.reference(ledger)
-            classic = run_classic(ledger, examiner.columns, self.settings, tested)
+            classic = run_classic(
+                ledger, examiner.columns, self.settings, tested, self.basis.reference
+            )
         return (*self.groups.checks, finish_recomputed(part.recomputed, examiner.columns), *classic)
 
     @cached_property

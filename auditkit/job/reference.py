@@ -44,7 +44,7 @@ def reference_basis(
     review: Review,
     progress: Progress,
 ) -> Basis:
-    """From every row of `reference`, bar the known bad ones and a reviewer's errors."""
+    """From the rows of `reference` that `fit` would learn from."""
     head, name = chunks.head, _name(reference.head)
     planned = _plan(reference, head, settings, find_review(reference, settings))
     columns = adapted(planned.columns, head, settings, name)
@@ -63,14 +63,15 @@ def reference_basis(
 
     detector, held_out = learn(teachers, planned.columns, settings, True, progress)
     twins = held_out.loc[rows.table.index].set_axis(fingerprints(rows.table, alike))
-    own = held_out[held_out.index >= 0]
+    own, marks = held_out[held_out.index >= 0], planned.roles.marks
     return Basis(
         Examiner(detector, columns, roles, own, twins[~twins.index.duplicated()], alike),
-        f"{how_many(rows)} in {name}",
+        f"{how_many(rows)} in {name}" + (f" ({marks.basis})" if marks.marked else ""),
         tuple(dict.fromkeys((*head.choices, *planned.choices))),
         tuple(usual(ledger, held_out, detector) for ledger in teachers),
         later=True,
         warnings=tuple(f"In {name}: {warning}" for warning in reference.head.warnings),
+        reference=reference.whole,
     )
 
 
@@ -82,6 +83,10 @@ def _plan(reference: Chunks, ledger: Ledger, settings: Settings, review: Review)
         planned = plan(surveyed, _for_reference(settings, surveyed), review, absent)
     except InputError as error:
         raise InputError(f"In {_name(surveyed)}: {error}") from None
+    marks = planned.roles.marks
+    others = tuple(one for one in planned.choices if one not in marks.choices)
+    obvious = tuple(replace(one, flag="--normal none") for one in marks.choices if marks.marked)
+    planned = replace(planned, choices=(*obvious, *others))
     if ledger.currency in surveyed.kinds:
         return replace(planned, columns=replace(planned.columns, currency=ledger.currency))
     return planned
@@ -95,7 +100,7 @@ def _for_reference(settings: Settings, reference: Ledger) -> Settings:
         for part, name in given.items()
     }
     known = settings.known if isinstance(settings.known, str) else None
-    settings = replace(settings, known=known, suspect=None, show=(), **kept)
+    settings = replace(settings, reference=None, known=known, suspect=None, show=(), **kept)
     try:
         if known:
             choose_marks(reference, settings)

@@ -4,8 +4,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from auditkit.detect.marks import choose_marks
 from auditkit.detect.sample import join, take
+from auditkit.errors import InputError
 from auditkit.job.chunks import Chunks
+from auditkit.job.plan import survey
 from auditkit.records.ledger import Ledger
 from auditkit.records.review import Review
 from auditkit.settings import Settings
@@ -17,15 +20,24 @@ def find_review(chunks: Chunks, settings: Settings, replaced: Sequence[Path] = (
         return Review()
     from auditkit.store.review import earlier_review, load_review
 
-    match = partial(earlier_review, [path.absolute() for path in replaced])
+    marks = _mark_columns(chunks, settings)
+    match = partial(earlier_review, [path.absolute() for path in replaced], marks=marks)
     if settings.reviewed:
-        match = partial(load_review, Path(settings.reviewed).absolute())
+        match = partial(load_review, Path(settings.reviewed).absolute(), marks=marks)
     if chunks.whole is not None:
         return match(chunks.whole)
     if match(chunks.head) == Review():
         return Review()
     # Notes match one to one, which can be settled only with all the candidates together.
     return match(join(chunks.map(partial(_noted, match), "Matching the reviewer's notes")))
+
+
+def _mark_columns(chunks: Chunks, settings: Settings) -> tuple[str, ...]:
+    """A note stays with its row when these change."""
+    try:
+        return choose_marks(survey(chunks, settings), settings).columns
+    except InputError:  # a run that needs the marks refuses them itself
+        return ()
 
 
 def _noted(match: Callable[[Ledger], Review], chunk: Ledger) -> Ledger:

@@ -95,6 +95,7 @@ def test_without_numbers_a_rare_repeat_counts_and_a_habit_does_not():
         ("INV-1O482", "in one character"),
         ("INV-17482", "in one character"),
         ("10482", "only by letters"),
+        ("INV-10482 copy", "by an added word"),
     ],
 )
 def test_a_mistyped_number_is_a_near_duplicate(typed, how):
@@ -122,6 +123,11 @@ def test_look_alikes_of_a_mistyped_number_stay_quiet(first, second):
     assert found("near-duplicates", payments(("Acme", *first), ("Acme", *second))) == []
 
 
+def test_three_monthly_charges_whose_numbers_look_alike_stay_quiet():
+    rows = [("Lease", f"88{3 * month}2", f"2025-0{month}-15", 912.5) for month in (1, 2, 3)]
+    assert found("near-duplicates", payments(*rows)) == []
+
+
 def test_a_slip_is_found_among_standing_charges():
     table = payments(
         *monthly("Landlord", 2000, "R-70{month:02}"), ("Landlord", "R-7005A", "2025-05-03", 2000)
@@ -134,7 +140,7 @@ def test_one_payment_under_two_numbers_or_two_parties():
         ("Acme", "A-10482", "2025-03-03", 731),
         ("Acme", "PO 77", "2025-03-03", 731),
         ("Bolt", "B-55012", "2025-04-04", 90),
-        ("Bolt Ltd", "B-55012", "2025-04-04", 90),
+        ("Bolt Ltd", "B-55012", "2025-04-18", 90),
     )
     assert found("near-duplicates", table) == [[2, 3], [0, 1]]
 
@@ -194,3 +200,10 @@ def test_invoices_that_share_only_one_line_are_no_near_duplicates():
     lines = [("INV-10482", 731), ("INV-10482", 20), ("INV-14082", 731), ("INV-14082", 55)]
     table = payments(*[("Acme", number, "2025-03-03", amount) for number, amount in lines])
     assert found("near-duplicates", table) == []
+
+
+def test_people_on_one_pay_scale_who_were_hired_together_are_no_duplicates():
+    days = pd.date_range("2000-01-03", periods=60, freq="90D").repeat(2)
+    staff = pd.DataFrame({"Date": days, "Amount": 40_000.0 + days.year * 7 + days.month})
+    assert found("duplicates", staff) == []
+    assert found("duplicates", staff[:5]) == [[2, 3], [0, 1]]

@@ -186,3 +186,11 @@ def test_similar_rows_are_normal_and_of_the_same_item(result):
     assert len(similar) == 3 and (similar["Status"] == "OK").all()
     assert (similar["Item"] == supplies()["Item"][PADDED[0]]).all()
     assert findings.similar_places[similar.index[0]] == f"row {similar.index[0] + 2}"
+
+
+def test_similar_rows_share_the_code_that_sets_the_price():
+    result = auditkit.audit(supplies(), target="Amount", using=["Quantity", "Item", "Vendor"])
+
+    for record in PADDED:
+        similar = supplies().loc[list(result.findings.flagged["similar"][record])]
+        assert similar["Item"].tolist() == [supplies()["Item"][record]] * 3

@@ -125,3 +125,64 @@ def test_a_model_never_replaces_a_ledger(tmp_path):
         with pytest.raises(InputError):
             model.save(path)
     assert other.read_bytes() == ledger.read_bytes() == last_year().to_csv(index=False).encode()
+
+
+def test_a_reference_with_marks_teaches_what_fit_would_learn():
+    reference = supplies(seed=1)
+
+    result = auditkit.audit(supplies(), reference=reference, **COLUMNS)
+
+    fitted = auditkit.fit(reference, **COLUMNS).score(supplies())
+    pd.testing.assert_frame_equal(result.rows, fitted.rows)
+    assert "300 normal rows in the reference (rows where Status is 'OK')" in repr(result)
+    ignored = auditkit.audit(supplies(), reference=reference, normal="none", **COLUMNS)
+    assert ignored.fits[0].before.rows == 600
+
+
+def test_a_repeat_of_a_payment_in_the_reference_is_a_duplicate(tmp_path):
+    earlier, ledger = last_year(), supplies().drop(columns="Status")
+    ledger.loc[[20, 30, 40]] = earlier.loc[[5, 6, 127]].to_numpy()
+    ledger.loc[[30, 40], "Date"] += pd.Timedelta(days=9)
+    ledger.loc[40, "Invoice"] = "S1/000127"
+
+    result = auditkit.audit(ledger, reference=saved(earlier, tmp_path / "2024.csv"), **COLUMNS)
+
+    copies, respelt = (result.checks[name].patterns for name in ("duplicates", "near-duplicates"))
+    assert {one.records: one.reason.split(" See ")[1] for one in (*copies, *respelt)} == {
+        (20,): "2024.csv row 7.",
+        (30,): "2024.csv row 8.",
+        (40,): "2024.csv row 129.",
+    }
+    assert sum(one.amount for one in copies) == pytest.approx(earlier["Amount"][[5, 6]].sum())
+    assert result.to_excel(tmp_path / "result.xlsx").exists()
+
+
+def test_rows_that_both_files_cover_are_no_duplicates():
+    table = last_year()
+
+    result = auditkit.audit(table[300:], reference=table[:400], **COLUMNS)
+
+    assert result.checks["duplicates"].ran and result.checks["duplicates"].patterns == ()
+
+
+def test_one_wrong_row_is_not_called_a_shift(model):
+    assert model.score(supplies().loc[PADDED[:1]]).warnings == ()
+
+
+def test_a_file_with_nothing_scorable_says_why_first(model):
+    first = model.score(supplies().assign(Quantity="many")).warnings[0]
+
+    assert first.startswith("No row was tested") and "'many'" in first
+
+
+@pytest.mark.parametrize(("rate", "added"), [(0.1, ("Date",)), (0, ())])
+def test_a_cut_off_date_follows_inflation_though_using_omits_it(rate, added):
+    table = supplies(1500).drop(columns="Status")
+    years = (table["Date"] - table["Date"].min()).dt.days / 150
+    table["Amount"] = (table["Amount"] * (1 + rate) ** years).round(2)
+
+    result = auditkit.audit(table, normal_before="2025-06-01", **COLUMNS)
+
+    assert result.columns.using == ("Quantity", "Item", *added)
+    assert tuple(one.value for one in result.choices if one.what == "Trend") == added
+    assert (result.rows.query("role == 'tested'")["p_value"] < 0.01).mean() < 0.03

@@ -168,3 +168,36 @@ def test_a_folder_of_the_users_is_never_replaced_by_the_rows(tmp_path, model):
     command("score", model, path, "--out", tmp_path, "--chunk-rows", 2000, status=2)
 
     assert mine.read_text() == "mine"
+
+
+def test_a_partition_wholly_in_another_currency_is_noticed(tmp_path, model, client):
+    import dask.dataframe as dd
+
+    table = ledger().assign(Currency=["EUR"] * 2000 + ["USD"] * 1000)
+    frame = dd.from_pandas(table, npartitions=3)
+    files = [saved(rows, tmp_path / f"{name}.csv") for name, rows in table.groupby("Currency")]
+
+    for source, workers in ((frame, None), (files, client)):
+        with pytest.raises(auditkit.InputError, match="several currencies"):
+            pipeline.score(load_model(model), source, Settings(), client=workers)
+    accounts = [auditkit.audit(each, **COLUMNS).findings.accounts for each in (frame, table)]
+    assert accounts[0] == accounts[1] and len(accounts[0]) == 2
+
+
+def test_an_empty_partition_written_as_csv_is_passed_over(tmp_path, model, client):
+    folder = partitioned(tmp_path / "ledger", ".csv")
+    saved(ledger()[:0], folder / "empty.csv")
+
+    outcome = pipeline.score(load_model(model), folder, Settings(), client=client)
+
+    assert outcome.findings.population.records == ROWS
+
+
+def test_numbered_parties_of_a_dask_frame_stay_numbers(model):
+    import dask.dataframe as dd
+
+    table = ledger().assign(Vendor=lambda table: table["Vendor"].str[7:].astype(int))
+
+    parties = auditkit.load(model).score(dd.from_pandas(table, npartitions=2)).parties
+
+    assert parties.index[0] == 3

@@ -53,11 +53,10 @@ def test_empty_cells_match_empty_cells():
     assert similar_rows(normal, wanted, COLUMNS)[99][0] == 17
 
 
-def test_a_row_is_its_own_match_only_by_label_in_another_file():
+def test_a_row_is_never_its_own_match():
     wanted = NORMAL.loc[[11]]
 
     assert similar_rows(NORMAL, wanted, COLUMNS)[11] == (12, 10, 13)
-    assert similar_rows(NORMAL, wanted, COLUMNS, same_file=False)[11] == (11, 12, 10)
 
 
 def test_no_rows_on_either_side():

@@ -14,6 +14,7 @@ STANDING_DATES = 5  # a number seen on so many dates is a contract or an account
 WEEK, SLACK = 7, 4  # days between charges on a schedule, at least, and how much that may vary
 HABIT_DAYS = 3  # a purchase repeated within the day on so many days is bought in batches
 BATCH_ROWS = 4
+COMMON, FEWEST_COMMON = 0.1, 100  # the share of rows, and their number, at which repeats are usual
 SAMPLE = 2000
 
 
@@ -111,6 +112,9 @@ def _same_purchase(entries: Entries, at: np.ndarray) -> tuple[np.ndarray, ...]:
         | (distinct_within(joint_ids(purchase, repeat), day) >= HABIT_DAYS)
         | (sizes(group) >= BATCH_ROWS)
     )
+    # Nothing here says whose a row is. On a pay scale or a price list, many people's rows agree.
+    if not entries.columns.party and repeat.sum() >= max(COMMON * len(entries.day), FEWEST_COMMON):
+        routine[:] = True
     return at[repeat & ~routine], group[repeat & ~routine], at[repeat & routine]
 
 

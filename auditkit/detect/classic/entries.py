@@ -24,6 +24,8 @@ def to_units(amounts: Any) -> Any:
 
 
 class Entries:
+    place_in_reference: Callable[[int], str]  # of a negative record, if there are any
+
     def __init__(
         self, table: pd.DataFrame, tested: np.ndarray, columns: Columns, settings: Settings
     ) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from auditkit.detect.classic.duplicates import SLACK, WEEK
 from auditkit.detect.classic.entries import Entries
 from auditkit.detect.classic.numbering import issued_in
 from auditkit.detect.classic.outcome import Outcome, list_groups, require
@@ -98,24 +99,25 @@ def _neighbours(entries: Entries, at: np.ndarray) -> np.ndarray:
     gap = np.where(np.diff(charge) == 0, np.diff(entries.day[at]), np.inf)
     around = np.minimum(np.append(np.inf, gap[:-1]), np.append(gap[1:], np.inf))[: len(gap)]
     alone = np.isfinite(gap) & (APART * (gap + 1) <= around)
-    rare = sizes(charge)[1:] <= FEW
+    with np.errstate(invalid="ignore"):
+        on_schedule = (gap >= WEEK) & (np.abs(gap - around) <= SLACK)
+    rare = (sizes(charge)[1:] <= FEW) & ~on_schedule
     habit = np.bincount(charge[1:], alone & (gap == 0))[charge[1:]] > 1
     close = (gap <= entries.parameters.duplicate_days) & (rare | (alone & ~habit))
     return np.flatnonzero(close & (entries.tested[at[1:]] | entries.tested[at[:-1]]))
 
 
 def _other_party(entries: Entries, at: np.ndarray) -> Iterator[Pair]:
-    """A number that only two rows have, with one date and amount but two parties."""
+    """A number that only two rows have, with one amount but two parties."""
     at = at[(sizes(entries.document + 1)[at] == 2) & (entries.party[at] != BLANK)]
     at = at[entries.document_text.iloc[at].str.len().to_numpy() >= SHORTEST_SHARED]
-    group = joint_ids(
-        entries.document[at], entries.day[at], entries.currency[at], entries.units[at]
-    )
+    group = joint_ids(entries.document[at], entries.currency[at], entries.units[at])
     two = distinct_within(group, entries.party[at]) == 2
     order = np.argsort(group[two], kind="stable")
     at = at[two][order]
     for start in run_starts(group[two][order]):
-        yield Pair(at[start], at[start + 1], "", 0)
+        if np.ptp(entries.day[at[start : start + 2]]) <= entries.parameters.duplicate_days:
+            yield Pair(at[start], at[start + 1], "", 0)
 
 
 def _describe(entries: Entries, pair: np.ndarray, note: str) -> str:

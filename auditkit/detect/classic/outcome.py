@@ -83,12 +83,17 @@ def list_groups(
     patterns = []
     for one in np.lexsort((-np.abs(amounts), ranks))[: entries.parameters.listed]:
         members = at[order[starts[one] : starts[one] + rows[one]]]
-        records = first_records(entries.records[members])
+        records, reason = entries.records[members], describe(members)
+        if records.min() < 0:
+            reason += f" See {entries.place_in_reference(int(records.min()))}."
+        own = records[records >= 0]
         patterns.append(
-            Pattern(describe(members), records, float(amounts[one]), currencies[one], len(members))
+            Pattern(reason, first_records(own), float(amounts[one]), currencies[one], len(own))
         )
     hit = np.unique(entries.records[at])
-    return Listing(tuple(patterns), len(rows), hit, money_by_currency(amounts, currencies))
+    return Listing(
+        tuple(patterns), len(rows), hit[hit >= 0], money_by_currency(amounts, currencies)
+    )
 
 
 def quiet_note(how_many: int, noun: str, why: str, plural: str = "") -> str:

@@ -30,6 +30,7 @@ class WholeTest:
 
     title: str
     run: Callable[[Entries], Outcome]
+    looks_back: bool = False  # into a separate reference too
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,8 @@ class TallyTest:
 
 
 REGISTRY: dict[str, WholeTest | TallyTest] = {
-    "duplicates": WholeTest("Duplicates", duplicates.run),
-    "near-duplicates": WholeTest("Near duplicates", near_duplicates.run),
+    "duplicates": WholeTest("Duplicates", duplicates.run, looks_back=True),
+    "near-duplicates": WholeTest("Near duplicates", near_duplicates.run, looks_back=True),
     "reversals": WholeTest("Reversals", reversals.run),
     "splits": WholeTest("Split purchases", splits.run),
     "under-limit": TallyTest("Just under the limit", under_limit.tally, under_limit.conclude),

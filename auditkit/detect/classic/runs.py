@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from auditkit.detect.classic.earlier import with_reference
 from auditkit.detect.classic.entries import Entries
 from auditkit.detect.classic.outcome import Outcome, Skipped
 from auditkit.detect.classic.registry import TallyTest, WholeTest, chosen_tests
@@ -31,11 +33,15 @@ ClassicPart = dict[str, TestPart]  # by test
 
 
 def run_classic(
-    ledger: Ledger, columns: Columns, settings: Settings, tested: np.ndarray
+    ledger: Ledger,
+    columns: Columns,
+    settings: Settings,
+    tested: np.ndarray,
+    reference: Ledger | None = None,
 ) -> tuple[Check, ...]:
     """`tested` says which of the ledger's rows are not reference rows."""
     entries = Entries(ledger.table, tested, columns, settings)
-    return _checks(_part(entries), columns, settings, entries)
+    return _checks(_part(entries), columns, settings, entries, reference)
 
 
 def classic_part(
@@ -50,7 +56,7 @@ def merge_classic(parts: Iterable[ClassicPart]) -> ClassicPart:
 
 
 def finish_classic(part: ClassicPart, columns: Columns, settings: Settings) -> tuple[Check, ...]:
-    return _checks(part, columns, settings, None)
+    return _checks(part, columns, settings)
 
 
 def _part(entries: Entries) -> ClassicPart:
@@ -77,15 +83,21 @@ def _merge(parts: list[TestPart]) -> TestPart:
 
 
 def _checks(
-    part: ClassicPart, columns: Columns, settings: Settings, whole: Entries | None
+    part: ClassicPart,
+    columns: Columns,
+    settings: Settings,
+    whole: Entries | None = None,
+    reference: Ledger | None = None,
 ) -> tuple[Check, ...]:
+    look_back = reference and partial(with_reference, reference=reference)
+
     def outcome(name: str, test: WholeTest | TallyTest) -> Outcome:
         if isinstance(test, TallyTest):
             kept = Entries(part[name].rows, part[name].tested.to_numpy(), columns, settings)
             return test.conclude(kept, part[name].counts)
         if whole is None:
             raise Skipped(NEEDS_WHOLE)
-        return test.run(whole)
+        return test.run(whole.shared(look_back) if look_back and test.looks_back else whole)
 
     return tuple(_check(name, test, outcome) for name, test in chosen_tests(settings).items())
 

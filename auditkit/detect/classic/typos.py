@@ -28,7 +28,12 @@ def slip(one: str, other: str, day: int, later: int) -> str | None:
     at = _first_difference(short, long)
     if len(short) < len(long):
         added = short[at:] == long[at + 1 :] and not in_one_batch(short, long)
-        return "by one added character" if added else None
+        if added:
+            return "by one added character"
+        has_number = len(short) >= SHORTEST and short[-1].isdigit()
+        return (
+            "by an added word" if has_number and at == len(short) and long[at:].isalpha() else None
+        )
     if short[at + 1 :] == long[at + 1 :]:
         how = None if _counts_up(short, long, at, later - day) else "in one character"
     elif short[at : at + 2] == long[at : at + 2][::-1] and short[at + 2 :] == long[at + 2 :]:

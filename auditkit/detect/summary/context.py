@@ -15,12 +15,12 @@ MOST_COMPARED = 20_000  # the findings, from the worst down, that are given simi
 
 
 def comparisons(
-    wanted: pd.DataFrame, normal: Sequence[Ledger], columns: Columns
+    wanted: pd.DataFrame, normal: Sequence[Ledger], columns: Columns, drivers: Sequence[str]
 ) -> tuple[pd.Series, pd.DataFrame, pd.Series]:
     """For each wanted row the labels of similar rows, then those rows' cells and places."""
     pool = pd.concat([ledger.table for ledger in normal]) if normal else wanted.iloc[:0]
     pool = pool[~pool.index.isin(wanted.index)].reindex(columns=wanted.columns.union(pool.columns))
-    found = similar_rows(pool, wanted.head(MOST_COMPARED), columns).tolist()
+    found = similar_rows(pool, wanted.head(MOST_COMPARED), columns, drivers).tolist()
     labels = pd.Index(sorted({label for row in found for label in row}), dtype="int64")
     places = [_places(ledger, labels[labels.isin(ledger.table.index)]) for ledger in normal]
     return (
