@@ -43,7 +43,7 @@ def fit_scorer(
         settings.model if isinstance(settings.model, str) else type(settings.model).__name__,
         training.form.ruler.scale,
         (*describe(learnt, columns.target), *(check.note for check in opinion.checks)),
-        *regression_table(training, linear),
+        *regression_table(training, linear, table),
         quality(learnt.first, amounts, np.ones(len(amounts), dtype=bool)),
         quality(learnt.held_out, amounts, ~learnt.odd),
         cutoff,
@@ -82,17 +82,22 @@ def _peers(learnt: Learnt, party: str | None, settings: Settings) -> tuple[Peers
 
 
 def _on_the_formula(held_out: Assessment, final: Assessment) -> Assessment:
-    """Show far rows against the final fit, which a reviewer can reperform, at the same score.
+    """Show rows against the final fit, which a reviewer can reperform.
 
-    As with studentised residuals, the spread shrinks by as much as the row pulled the fit.
+    A far row keeps its held-out score: as with studentised residuals, its spread shrinks by as
+    much as it pulled the fit. A row that all but made its own fit stays as it was held out.
     """
-    far = held_out.score > 1
-    pull = np.divide(final.residual, held_out.residual, out=np.zeros(len(far)), where=far)
-    far &= (pull > 0.2) & (pull < 2)
-    return replace(
-        held_out,
-        expected=np.where(far, final.expected, held_out.expected),
-        sign=np.where(far, final.sign, held_out.sign),
-        residual=np.where(far, final.residual, held_out.residual),
-        spread=held_out.spread * np.where(far, pull, 1.0),
+    far = np.maximum(held_out.score, final.score) > 1
+    pull = np.divide(
+        final.residual,
+        held_out.residual,
+        out=np.ones(len(far)),
+        where=far & (held_out.residual != 0),
+    )
+    moved = (pull > 0.1) & (pull < 4)
+    return Assessment(
+        np.where(moved, final.expected, held_out.expected),
+        np.where(moved, final.sign, held_out.sign),
+        np.where(moved, final.residual, held_out.residual),
+        held_out.spread * np.where(moved, pull, 1.0),
     )

@@ -10,6 +10,7 @@ from auditkit.detect.model.expectation import Learnt
 from auditkit.detect.model.prices import Pricing
 
 MOST_COMPARED = 5000
+MOST_DRIVERS = 3
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Precedents:
     rows: np.ndarray
     lowest: np.ndarray
     highest: np.ndarray
+    drivers: tuple[str, ...]  # the columns that move the expectation most
 
 
 def learn_precedents(learnt: Learnt, ordinary: np.ndarray) -> Precedents:
@@ -35,7 +37,20 @@ def learn_precedents(learnt: Learnt, ordinary: np.ndarray) -> Precedents:
     lowest, highest = np.full(size, np.inf), np.zeros(size)
     np.minimum.at(lowest, items, prices)
     np.maximum.at(highest, items, prices)
-    return Precedents(pricing, np.bincount(items, minlength=size), lowest, highest)
+    return Precedents(
+        pricing, np.bincount(items, minlength=size), lowest, highest, _drivers(learnt)
+    )
+
+
+def _drivers(learnt: Learnt) -> tuple[str, ...]:
+    training = learnt.training
+    schema, fit = training.schema, training.regression
+    numbers = zip(schema.numbers, training.layout.swings(fit.slopes), strict=True)
+    swings = {number.column: swing for number, swing in numbers if not number.is_date}
+    for at in schema.own_codes:
+        swings[schema.codes[at].column] = fit.effects[fit.design.slots[:, at]].std()
+    telling = [name for name in swings if swings[name] > 0.1 * max(swings.values())]
+    return tuple(sorted(telling, key=lambda name: -swings[name])[:MOST_DRIVERS])
 
 
 def _pricing(learnt: Learnt) -> Pricing:

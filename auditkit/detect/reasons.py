@@ -12,6 +12,7 @@ from auditkit.detect.scorer import Scorer
 from auditkit.phrases import count, money, number, series
 
 LONGEST_VALUE = 60
+WIDEST_TELLING = 10  # the ratio of an item's highest price to its lowest
 WORTH_SAYING = 0.05  # how far past the normal rows' range a number must be, as a share of it
 
 Remarks = Iterator[tuple[int | np.integer, str]]
@@ -27,8 +28,11 @@ def explain(scorer: Scorer, target: str, table: pd.DataFrame, judged: pd.DataFra
         _comparison(target, amount, row, is_outside, write)
         for amount, row, is_outside in zip(amounts.tolist(), figures, outside, strict=True)
     ]
+    precedents = dict(_precedents(scorer, table, inputs, amounts, outside))
+    bare = np.setdiff1d(np.flatnonzero(outside), list(precedents))
     remarks = (
-        *_precedents(scorer, table, inputs, amounts, outside),
+        *precedents.items(),
+        *_drivers(scorer.precedents.drivers, table, bare),
         *_holidays(schema, table),
         *_novelties(schema, table, inputs),
         *_rarities(scorer, table, inputs, amounts, np.flatnonzero(~outside)),
@@ -71,6 +75,7 @@ def _precedents(
         return
     items, prices = pricing.items(inputs), pricing.prices(inputs, amounts)
     apart = (prices < known.lowest[items]) | (prices > known.highest[items])
+    apart &= known.highest[items] <= WIDEST_TELLING * known.lowest[items]
     rows = np.flatnonzero(outside & apart & (known.rows[items] > 0) & (amounts > 0))
     whose = [""] * len(rows)
     if pricing.item >= 0:
@@ -85,6 +90,12 @@ def _precedents(
         else:
             per = schema.numbers[pricing.quantity].column
             yield row, f"{others} had {span} a unit of {per}; this one has {_price(prices[row])}."
+
+
+def _drivers(columns: tuple[str, ...], table: pd.DataFrame, rows: np.ndarray) -> Remarks:
+    cells = zip(*(_cells(table[column].iloc[rows]) for column in columns), strict=True)
+    for row, named in zip(rows, cells, strict=False):
+        yield row, f"The expectation rests on normal rows like this one, which has {series(named)}."
 
 
 def _holidays(schema: Schema, table: pd.DataFrame) -> Remarks:

@@ -7,6 +7,7 @@ version and migrate the older files.
 from auditkit.detect import cross_checks, learners
 from auditkit.detect.detector import Detector
 from auditkit.detect.model.boosting import Trees
+from auditkit.detect.model.crossing import Crossing
 from auditkit.detect.model.design import Facet, Factor, Layout, Line
 from auditkit.detect.model.expectation import Expectation
 from auditkit.detect.model.form import Form
@@ -28,7 +29,7 @@ from auditkit.records import columns, fit
 _GROUPS: dict[str, tuple[type, ...]] = {
     "detector": (Detector, Scorer, Peers, Opinion, View, Precedents, Trial),
     "inputs": (Schema, Number, Code, Form, Ruler, Signs, Proportion, Features),
-    "regression": (Layout, Line, Factor, Facet, Linear, Noise),
+    "regression": (Layout, Line, Crossing, Factor, Facet, Linear, Noise),
     "expectation": (Expectation, Smooth, Substitute, Trees, Widths, PriceList, Pricing, Tail),
     "columns": (columns.Columns, columns.Relation),
     "fit": (

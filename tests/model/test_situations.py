@@ -117,7 +117,8 @@ def test_a_reason_can_be_checked_from_the_sheet():
         f"Amount 1,840.00 is {gap} above the expected {expected} (range"
     )
     assert row["reason"].endswith(
-        "40 normal rows with Item 'Toner' had 34.00 to 36.00 a unit of Quantity; this one has 46.00."
+        "40 normal rows with Item 'Toner' had 34.00 to 36.00 a unit of Quantity; "
+        "this one has 46.00."
     )
 
 
@@ -240,3 +241,48 @@ def test_any_small_table_is_fitted_without_a_warning_or_a_gap(seed, recwarn):
     beyond = (table["Amount"] < found["low"]) | (table["Amount"] > found["high"])
     assert beyond.equals(outside(found))
     assert not [str(warning.message) for warning in recwarn]
+
+
+def test_a_first_credit_note_is_ordinary_where_others_have_them():
+    normal = purchases(4000)
+    normal = scaled(
+        normal, normal.index[(normal["Item"] == "Item 0") & (normal.index % 4 == 0)], -1
+    )
+    rows = tested(normal, scaled(purchases(50, 1), range(50), -1))
+    assert outside(rows).mean() < 0.1
+
+
+def test_a_charge_for_no_quantity_is_flagged_though_another_row_has_one():
+    table = purchases(2000)
+    table.loc[table.index % 25 == 0, ["Quantity", "Amount"]] = 0
+    table.loc[[0, 25], "Amount"] = 400
+    assert outside(auditkit.audit(table, "Amount", USING).rows)[[0, 25]].all()
+
+
+def test_rows_with_no_item_are_not_held_to_the_items_narrow_spread():
+    def with_blanks(table):
+        return table.assign(Item=table["Item"].mask(table.index % 25 == 0))
+
+    rows = tested(with_blanks(purchases(1500, items=40)), with_blanks(purchases(2500, 1, items=40)))
+    assert outside(rows)[::25].mean() < 0.05
+
+
+def test_an_item_with_one_normal_row_is_not_flagged_more_than_others():
+    normal, table = purchases(6000, items=3000), purchases(6000, 1, items=3000)
+    once = table["Item"].map(normal["Item"].value_counts()) == 1
+    assert outside(tested(normal, table))[once].mean() < 0.03
+
+
+def test_a_rate_for_each_grade_plus_expenses():
+    def claims(rows, seed):
+        rng = np.random.default_rng(seed)
+        grade, hours, miles = (rng.integers(1, most, rows) for most in (5, 40, 300))
+        amount = 50 + hours * 25 * grade + 0.45 * miles + rng.normal(0, 4, rows)
+        table = {"Grade": [f"G{n}" for n in grade], "Hours": hours, "Miles": miles}
+        return pd.DataFrame({**table, "Amount": amount.round(2)})
+
+    table = claims(300, 1)
+    table.loc[:9, "Amount"] += 30
+    rows = tested(claims(600, 0), table, ["Grade", "Hours", "Miles"])
+    assert set(rows["score"].nlargest(10).index) == set(range(10))
+    assert "which has Hours" in rows["reason"][0] or "normal rows with Grade" in rows["reason"][0]

@@ -60,5 +60,5 @@ class Bench:
             size = np.where(listed, np.copysign(quote.size, size), size)
             spread = spread * off_list**NARROWING
         expected = sign * size + 0.0
-        spread = np.maximum(spread, ruler.least_spread(expected))
+        spread = np.maximum(spread * (sign != 0), ruler.least_spread(expected))
         return Assessment(expected, sign, ruler.residual(amounts, expected), spread)

@@ -12,6 +12,8 @@ MOST_ROUNDS = 200
 PATIENCE = 8
 MOST_FOLDS = 5
 ONE_TRIAL_FROM = 4000  # rows from which one fold is enough to choose the number of trees
+MANY_ROWS = 10_000
+MOST_ROWS = 50_000
 LEAST_ROWS = 60
 LUCK = 6  # over the rows: the share of the loss that trees can save by chance
 SLOWEST = 0.002  # the share of the loss that PATIENCE rounds must save
@@ -53,12 +55,14 @@ def boost(
         "verbosity": -1,
         **goal,
     }
-    folds = folds % MOST_FOLDS
+    folds = folds % (MOST_FOLDS if rows < MANY_ROWS else 3)
+    if rows > MOST_ROWS:
+        usable = usable & (np.random.default_rng(0).random(len(usable)) < MOST_ROWS / rows)
     names = np.unique(folds[usable])
-    data = lightgbm.Dataset(features, response, params=params).construct()
+    data = lightgbm.Dataset(features[usable], response[usable], params=params).construct()
 
     def part(chosen: np.ndarray) -> lightgbm.Dataset:
-        return data.subset(np.flatnonzero(usable & chosen).tolist()).construct()
+        return data.subset(np.flatnonzero(chosen[usable]).tolist()).construct()
 
     trials = [lightgbm.Booster(params, part(folds != name)) for name in names]
     judges = trials[:1] if rows >= ONE_TRIAL_FROM else trials

@@ -20,9 +20,10 @@ def describe(learnt: Learnt, target: str) -> list[str]:
     said = [f"{kind} regression of {response} on {columns or 'a constant alone'}."]
     if proportion := smooth.form.proportion:
         quantity = schema.numbers[proportion.number].column
-        said.append(f"{target} is taken as proportional to {quantity}: the table is for one unit.")
-    if schema.codes:
-        said.append("The table lists the effects of each column's commonest values only.")
+        said.append(f"{target} is taken as proportional to {quantity}.")
+    if crossing := smooth.form.crossing:
+        slope, code = schema.numbers[crossing.number], schema.codes[crossing.code]
+        said.append(f"{slope.column} has its own slope for each {code.column}.")
     if combined := smooth.layout.factors[len(schema.codes) :]:
         names = (" with ".join(_name(schema, f) for f in factor.facets) for factor in combined)
         said.append(f"It also has an effect for each {'; '.join(dict.fromkeys(names))}.")

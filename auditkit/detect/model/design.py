@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from auditkit.detect.arrays import dots
+from auditkit.detect.model.crossing import Crossing
 from auditkit.detect.model.inputs import Inputs
 
 FACET_SIZE = 1 << 24
@@ -19,7 +20,8 @@ class Line:
 
     logged: bool
     if_empty: float
-    if_zero: float
+    lowest: float  # of the term, among the normal rows
+    highest: float
     deviation: float  # of the term: how much an empty cell leaves unknown
     marks_empty: bool
     marks_zero: bool
@@ -29,16 +31,23 @@ class Line:
         if self.logged:
             values = np.log(np.abs(np.where(zero, 1.0, values)))
         marks = [empty] * self.marks_empty + [zero] * self.marks_zero
-        return [np.select([empty, zero], [self.if_empty, self.if_zero], values), *marks]
+        return [np.select([empty, zero], [self.if_empty, self.lowest - np.log(2)], values), *marks]
+
+    def beyond(self, values: np.ndarray) -> np.ndarray:
+        """How far each value is outside the normal rows' range, in widths of that range."""
+        term = self.terms(values)[0]
+        return np.abs(term - term.clip(self.lowest, self.highest)) / (
+            self.highest - self.lowest or np.inf
+        )
 
 
 def learn_line(values: np.ndarray, logged: bool) -> Line:
     empty, zero = np.isnan(values), (values == 0) & logged
     known = values[~(empty | zero)]
     known = (np.log(np.abs(known)) if logged else known) if known.size else np.zeros(1)
-    figures = np.median(known), known.min() - np.log(2), known.std()
-    middle, least, deviation = map(float, figures)
-    return Line(logged, middle, least, deviation, bool(empty.any()), bool(zero.any()))
+    middle, lowest, highest = map(float, np.quantile(known, [0.5, 0, 1]))
+    marks = bool(empty.any()), bool(zero.any())
+    return Line(logged, middle, lowest, highest, float(known.std()), *marks)
 
 
 @dataclass(frozen=True)
@@ -122,12 +131,13 @@ class Design:
 @dataclass(frozen=True)
 class Layout:
     lines: tuple[Line, ...]
+    crossing: Crossing | None  # its terms come last
     centre: np.ndarray
     rotation: np.ndarray  # centred terms -> uncorrelated ones; it drops what is collinear
     factors: tuple[Factor, ...]  # first the codes, in order, then any combinations
 
     def terms(self, inputs: Inputs) -> np.ndarray:
-        return _terms(self.lines, inputs)
+        return _terms(self.lines, self.crossing, inputs)
 
     def design(self, inputs: Inputs) -> Design:
         lines = np.ones((len(inputs), 1 + self.rotation.shape[1]))
@@ -164,16 +174,22 @@ class Layout:
         return found
 
     def gaps(self, inputs: Inputs, slopes: np.ndarray) -> np.ndarray:
-        """The variance that each row's empty cells add to its expectation."""
-        return dots(np.isnan(inputs.numbers).astype(float), self.swings(slopes)[None] ** 2)[:, 0]
+        """The variance that a row's empty cells, or an unknown slope, add to its expectation."""
+        variance = dots(np.isnan(inputs.numbers).astype(float), self.swings(slopes)[None] ** 2)[
+            :, 0
+        ]
+        if self.crossing:
+            own = self.coefficients(slopes)[1][-self.crossing.levels :]
+            variance += self.crossing.gap(inputs, own)
+        return variance
 
     def extended(self, factors: list[Factor]) -> Self:
         return replace(self, factors=(*self.factors, *factors))
 
 
-def learn_layout(inputs: Inputs, logged: tuple[bool, ...]) -> Layout:
+def learn_layout(inputs: Inputs, logged: tuple[bool, ...], crossing: Crossing | None) -> Layout:
     lines = tuple(learn_line(inputs.numbers[:, at], log) for at, log in enumerate(logged))
-    terms = _terms(lines, inputs)
+    terms = _terms(lines, crossing, inputs)
     centre = terms.mean(axis=0)
     varies = np.ptp(terms, axis=0) > 0
     weight = np.divide(1, terms.std(axis=0), out=np.zeros(len(centre)), where=varies)
@@ -182,9 +198,10 @@ def learn_layout(inputs: Inputs, logged: tuple[bool, ...]) -> Layout:
     kept = strengths > 1e-7
     rotation = weight[:, None] * directions[kept].T / strengths[kept]
     factors = (learn_factor((Facet(at),), inputs) for at in range(inputs.codes.shape[1]))
-    return Layout(lines, centre, rotation, tuple(factors))
+    return Layout(lines, crossing, centre, rotation, tuple(factors))
 
 
-def _terms(lines: tuple[Line, ...], inputs: Inputs) -> np.ndarray:
+def _terms(lines: tuple[Line, ...], crossing: Crossing | None, inputs: Inputs) -> np.ndarray:
     terms = [term for at, line in enumerate(lines) for term in line.terms(inputs.numbers[:, at])]
+    terms += crossing.terms(inputs) if crossing else []
     return np.array(terms, dtype=float).reshape(len(terms), len(inputs)).T

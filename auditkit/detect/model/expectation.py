@@ -18,6 +18,9 @@ from auditkit.detect.model.training import Recipe, Training, start_training
 # calibration, where a few wrong rows would raise the threshold above all the others.
 HEAVIEST_KEPT = 0.4
 HEAVIEST_CALIBRATED = 0.22
+MOST_WIDENED = 1.4
+STEP_DAYS = 10  # prices rise in steps, so one may be this far ahead of its trend or behind it
+TREND_DOUBT = 0.1
 
 
 @dataclass(frozen=True)
@@ -29,11 +32,21 @@ class Expectation:
     tail: Tail
 
     def bench(self, inputs: Inputs) -> Bench:
-        lapsed = np.zeros(len(inputs), dtype=bool)
+        """Spreads grow for rows beyond the normal ones: leverage assumes that the line holds."""
+        layout, lapsed = self.smooth.layout, np.zeros(len(inputs), dtype=bool)
+        beyond, drift = np.zeros((2, len(inputs)))
+        slopes = layout.number_slopes(self.smooth.linear.slopes)
         for at, number in enumerate(self.schema.numbers):
-            if number.is_date and self.prices_move:
-                lapsed |= inputs.numbers[:, at] > number.highest
+            values = inputs.numbers[:, at]
+            if number.is_date:
+                later = values > number.highest
+                days = np.where(later, STEP_DAYS + TREND_DOUBT * (values - number.highest), 0)
+                drift, lapsed = np.hypot(drift, slopes[at] * days), lapsed | later
+            else:
+                beyond = np.maximum(beyond, layout.lines[at].beyond(values))
         outlook = self.smooth.outlook(inputs)
+        spread = np.hypot(outlook.spread * np.minimum(1 + beyond, MOST_WIDENED), drift)
+        outlook, lapsed = replace(outlook, spread=spread), lapsed & self.prices_move
         return Bench(self.smooth.form.ruler, inputs, outlook, self.prices, lapsed=lapsed)
 
 
@@ -51,7 +64,7 @@ class Learnt:
 def learn_expectation(
     schema: Schema, inputs: Inputs, amounts: np.ndarray, recipe: Recipe, seed: int
 ) -> Learnt:
-    form = choose_form(schema, inputs, amounts, seed)
+    form = choose_form(schema, inputs, amounts, recipe.searching, seed)
     training = start_training(schema, form, inputs, amounts, seed)
     if recipe.searching:
         training = training.with_proportion().with_combinations()

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from auditkit.detect.model.crossing import Crossing, find_crossing
 from auditkit.detect.model.design import learn_layout, learn_line
 from auditkit.detect.model.inputs import Inputs, Schema
 from auditkit.detect.model.linear import Regression, fit_regression
@@ -24,6 +25,7 @@ class Form:
     ruler: Ruler
     logged: tuple[bool, ...]
     signs: Signs | None  # with these, the regression is of the amount's size alone
+    crossing: Crossing | None = None
     proportion: Proportion | None = None  # with this, of the amount for each unit
 
     def response(self, inputs: Inputs, amounts: np.ndarray) -> np.ndarray:
@@ -52,7 +54,9 @@ class Form:
         return self.signs.chances(inputs, own)
 
 
-def choose_form(schema: Schema, inputs: Inputs, amounts: np.ndarray, seed: int) -> Form:
+def choose_form(
+    schema: Schema, inputs: Inputs, amounts: np.ndarray, may_cross: bool, seed: int
+) -> Form:
     rng = np.random.default_rng(seed)
     unit, signs = rounding_unit(amounts), fit_signs(inputs, amounts)
     rows = np.sort(rng.permutation(len(amounts))[:MOST_ROWS])
@@ -68,7 +72,9 @@ def choose_form(schema: Schema, inputs: Inputs, amounts: np.ndarray, seed: int) 
     if np.bincount(sign_class(amounts)).max() < 0.99 * len(amounts):
         others.append(replace(plain, signs=signs))
 
-    best, (best_costs, _) = plain, _costs(plain, inputs, amounts, seed)
+    best, (best_costs, fit) = plain, _costs(plain, inputs, amounts, seed)
+    if may_cross and (crossing := find_crossing(schema, inputs, fit.response - fit.fitted)):
+        others.append(replace(plain, crossing=crossing))
     for form in others:
         costs, fit = _costs(form, inputs, amounts, seed)
         if form.ruler.scale == "log":
@@ -93,7 +99,7 @@ def _costs(
 ) -> tuple[np.ndarray, Regression]:
     """How surprising each amount is, held out: its negative log-likelihood."""
     sized, rng = form.fits(amounts), np.random.default_rng(seed)
-    design = learn_layout(inputs.take(sized), form.logged).design(inputs)
+    design = learn_layout(inputs.take(sized), form.logged, form.crossing).design(inputs)
     fit = fit_regression(
         design, form.response(inputs, amounts), form.ruler, sized, True, seed, steps=2
     )

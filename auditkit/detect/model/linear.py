@@ -18,6 +18,9 @@ FEWEST_FOR_GROWTH = 40
 NO_PENALTY = 1e-7
 MOST_TRIMMED_TERMS = 40
 MOST_ROUGHNESS = 30
+PLAINLY_WILD = 3.0  # the geometric mean of a code's residuals, in spreads; 0.57 is usual
+MOST_ENLARGED = 4
+FEWEST_WILD = 5
 UPPER_TO_SIGMA = 0.78  # from the 80th percentile of a normal residual's size
 REJECTED_AT = 3.5  # spreads from the resistant line
 
@@ -44,6 +47,7 @@ class Linear:
     doubts: np.ndarray  # by slot: the variance of its effect, in units of the noise's
     counts: np.ndarray  # by slot: normal rows
     roughness: np.ndarray  # by slot: its rows' mean absolute residual, in spreads
+    wildness: np.ndarray  # by slot: its residuals' size in spreads if plainly above 1, else 1
     slope_doubts: np.ndarray  # the covariance of the slopes, in the same units
     noise: Noise
 
@@ -54,9 +58,10 @@ class Linear:
         return (dots(design.lines, self.slope_doubts) * design.lines).sum(axis=1)
 
     def spread(self, design: Design, fitted: np.ndarray) -> np.ndarray:
-        """Wider for a rare or new code, and far from the normal rows."""
+        """Wider for a rare, new or catch-all code, and far from the normal rows."""
         doubt = self.leverage(design) + design.indicators @ self.doubts
-        return self.noise.sigma * np.sqrt(self.noise.relative(fitted) ** 2 + doubt)
+        wild = self.wildness[design.slots].max(axis=1, initial=1)
+        return self.noise.sigma * np.sqrt((wild * self.noise.relative(fitted)) ** 2 + doubt)
 
 
 @dataclass(frozen=True)
@@ -98,7 +103,9 @@ class Regression:
         if not self.robust:
             return replace(self, noise=noise)
         relative = noise.relative(fitted)
-        far = np.abs(residuals) / (noise.sigma * relative * HALF_WEIGHT_AT)
+        # A code's only row keeps its weight, however dear that code is.
+        sizes = np.minimum(np.abs(residuals), MOST_ENLARGED * np.abs(self.response - fitted))
+        far = sizes / (noise.sigma * relative * HALF_WEIGHT_AT)
         weights = 1 / np.maximum(1, 2 * far) if softly else 1 / (1 + far**2)
         penalties = self._penalties(noise) if learn else self.penalties
         return replace(self, weights=weights / relative**2, penalties=penalties, noise=noise)
@@ -134,12 +141,18 @@ class Regression:
         unsure = self.penalties if self.robust else self._penalties(self.noise)
         far = np.abs(self._unshrunk(fitted)) / (self.noise.sigma * relative)
         roughness = design.totals(np.minimum(far, MOST_ROUGHNESS) * self.usable)
+        # The geometric mean tells a catch-all code from one with a few wrong rows.
+        logs = design.totals(np.log(np.maximum(far, 0.1)) * self.usable)
+        wild = (logs > np.log(PLAINLY_WILD) * (counts + 2)) & (counts >= FEWEST_WILD)
+        sizes = np.sqrt(design.totals(far**2 * self.usable) / np.maximum(counts, 1))
+        wildness = np.where(wild, np.minimum(sizes, 4 * np.exp(logs / (counts + 2))), 1.0)
         return Linear(
             self.slopes,
             self.effects,
             1 / (design.totals(precision) + unsure[design.owners]),
             counts,
             np.divide(roughness, counts, out=np.full(len(counts), np.nan), where=counts > 1),
+            wildness,
             np.linalg.inv(gram + 1e-6 * gram[0, 0] * np.eye(len(gram))),
             self.noise,
         )
@@ -152,7 +165,9 @@ class Regression:
         pull = (weights[:, None] / others).sum(axis=1)
         rows = self.usable.sum()
         spare = max(rows - self.design.lines.shape[1], 1) / rows
-        return (self.response - fitted) * np.sqrt((1 + pull**2) / spare)
+        # Between studentised and left out: the first lets many factors explain the noise away,
+        # and the second counts a rare code's whole effect as noise.
+        return (self.response - fitted) * np.sqrt((1 + pull * np.clip(pull, 0.5, 2)) / spare)
 
     def _noise(self, fitted: np.ndarray, residuals: np.ndarray) -> Noise:
         sizes, errors = fitted[self.usable], np.abs(residuals[self.usable])

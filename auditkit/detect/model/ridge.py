@@ -6,7 +6,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from auditkit.detect.model.design import Design
 
 MOST_DIRECT = 500
-MOST_STEPS = 60
+MOST_STEPS = 45
 
 
 def solve(

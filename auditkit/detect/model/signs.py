@@ -1,12 +1,13 @@
 """Whether a credit or a zero is ordinary for a row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from auditkit.detect.model.inputs import Inputs
 
 ORDINARY = 0.006  # a sign that such rows have this often needs no explanation
+EXCEPTIONAL = 0.05  # but where a column all but settles the sign, one this rare does
 WITNESSES = 3  # rows that must have a sign before it can be ordinary
 STRENGTHS = (0.01, 1.0, 10.0, 100.0)
 LEAST_GAIN = 4.0  # in log-likelihood, before a column is believed
@@ -20,6 +21,7 @@ class Signs:
     code: int  # or among the codes, or -1
     counts: np.ndarray  # groups x 3; the last group is for new codes
     strength: float  # the weight of the whole ledger's shares, in rows
+    settled: bool = False  # whether the column all but settles the sign
 
     def chances(self, inputs: Inputs, own: np.ndarray | None = None) -> np.ndarray:
         """Rows x 3. `own` gives the amounts of rows that were counted, to leave each out."""
@@ -28,8 +30,14 @@ class Signs:
             counts = counts - np.eye(3)[sign_class(own)]
         overall = self.counts.sum(axis=0)
         counts = counts * (overall >= WITNESSES)
+        if self.settled:
+            counts = counts * (counts >= EXCEPTIONAL * counts.sum(axis=1, keepdims=True))
         shares = np.where(overall >= WITNESSES, overall / overall.sum(), 1e-6)
-        return (counts + self.strength * shares) / (counts.sum(axis=1) + self.strength)[:, None]
+        chances = (counts + self.strength * shares) / (counts.sum(axis=1) + self.strength)[:, None]
+        if not self.settled and shares[0] >= ORDINARY / 2:
+            # Where credit notes are a part of the business, any party may have its first.
+            chances[:, 0] = np.maximum(chances[:, 0], ORDINARY)
+        return chances
 
 
 def sign_class(amounts: np.ndarray) -> np.ndarray:
@@ -67,7 +75,10 @@ def fit_signs(inputs: Inputs, amounts: np.ndarray) -> Signs:
     columns += [(-1, at) for at in range(inputs.codes.shape[1])]
     best = min((counted(*column, 1.0) for column in columns), key=cost, default=candidates[0])
     candidates += [counted(best.number, best.code, strength) for strength in STRENGTHS]
-    return min(candidates, key=cost)
+    chosen = min(candidates, key=cost)
+    if cost(chosen) >= cost(candidates[0]) / 2:
+        return chosen
+    return replace(chosen, strength=min(chosen.strength, 0.03), settled=True)
 
 
 def _groups(inputs: Inputs, number: int, code: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtr
 from statsmodels.regression.linear_model import WLS
 
@@ -13,7 +14,9 @@ from auditkit.records.fit import CodeTerm, Coefficient, Formula, NumberTerm
 MOST_LEVELS_LISTED = 12
 
 
-def regression_table(training: Training, linear: Linear) -> tuple[tuple[Coefficient, ...], float]:
+def regression_table(
+    training: Training, linear: Linear, table: pd.DataFrame
+) -> tuple[tuple[Coefficient, ...], float]:
     """The coefficients and R squared. The codes are absorbed, as there may be thousands."""
     fit, design = training.regression, training.regression.design
     weights = fit.weights * fit.usable
@@ -38,10 +41,10 @@ def regression_table(training: Training, linear: Linear) -> tuple[tuple[Coeffici
                 weights @ overall**2 / (weights @ design.within(term, weights) ** 2)
             )
         rows = list(zip(["intercept", *names], result.params / sizes, errors, strict=True))
-        rows += _commonest_levels(training, linear)
-        table = tuple(_coefficient(*row, freedom) for row in rows)
+        rows += _commonest_levels(training, linear, table)
+        found = tuple(_coefficient(*row, freedom) for row in rows)
         centred = fit.response - np.average(fit.response, weights=weights)
-        return table, float(1 - result.ssr / (weights @ centred**2))
+        return found, float(1 - result.ssr / (weights @ centred**2))
 
 
 def formula(training: Training, linear: Linear) -> Formula:
@@ -70,10 +73,18 @@ def _term_names(training: Training) -> list[str]:
             f"ln({name})" if line.logged else f"{name}, per day" if number.is_date else name
         )
         names += [f"{name} is empty"] * line.marks_empty + [f"{name} is 0"] * line.marks_zero
+    if crossing := training.layout.crossing:
+        number, code = (
+            training.schema.numbers[crossing.number],
+            training.schema.codes[crossing.code],
+        )
+        names += [f"{number.column}, more for {code.column}: {level}" for level in code.levels]
     return names
 
 
-def _commonest_levels(training: Training, linear: Linear) -> list[tuple[str, float, float]]:
+def _commonest_levels(
+    training: Training, linear: Linear, table: pd.DataFrame
+) -> list[tuple[str, float, float]]:
     rows = []
     for at, code in enumerate(training.schema.codes):
         effects, doubts, counts = (
@@ -83,7 +94,10 @@ def _commonest_levels(training: Training, linear: Linear) -> list[tuple[str, flo
         name = code.column if code.part == "code" else f"{code.column}, {code.part}"
         for level in np.argsort(-counts, kind="stable")[:MOST_LEVELS_LISTED]:
             error = linear.noise.sigma * np.sqrt(doubts[level])
-            rows.append((f"{name}: {code.levels[level] or '(none)'}", effects[level], error))
+            label = code.levels[level].title() or "(none)"
+            if code.part == "code" and code.levels[level]:
+                label = table[code.column].iloc[(training.inputs.codes[:, at] == level).argmax()]
+            rows.append((f"{name}: {label}", effects[level], error))
     return rows
 
 

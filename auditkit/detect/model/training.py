@@ -187,7 +187,7 @@ def start_training(
     schema: Schema, form: Form, inputs: Inputs, amounts: np.ndarray, seed: int
 ) -> Training:
     usable, seen = form.fits(amounts), form.regressors(inputs)
-    layout = learn_layout(seen.take(usable), form.logged)
+    layout = learn_layout(seen.take(usable), form.logged, form.crossing)
     response = form.response(inputs, amounts)
     regression = fit_regression(layout.design(seen), response, form.ruler, usable, True, seed)
     return Training(schema, form, inputs, amounts, layout, regression, seed)

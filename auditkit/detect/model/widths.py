@@ -27,6 +27,8 @@ GOAL = {
 CHANCE_GOAL = GOAL | {
     "objective": "poisson",
     "metric": "poisson",
+    "learning_rate": 0.3,
+    "num_leaves": 8,
     "poisson_max_delta_step": 0.3,
     "min_data_in_leaf": 40,
 }

@@ -1,0 +1,81 @@
+import json
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from simulated import USING, purchases
+
+import auditkit
+from auditkit.store.model_parts import PARTS
+
+SAMPLES = Path(__file__).parent / "samples"
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    table = purchases(300).assign(Memo="private note")
+    return auditkit.fit(table, "Amount", USING).save(tmp_path_factory.mktemp("model") / "a.model")
+
+
+def rewritten(saved, path, change):
+    with zipfile.ZipFile(saved) as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, change(name, old.read(name)))
+    return path
+
+
+def test_it_holds_only_json_and_plain_arrays_and_no_rows(saved):
+    with zipfile.ZipFile(saved) as archive:
+        text = archive.read("model.json").decode()
+        arrays = [archive.read(name) for name in archive.namelist() if name != "model.json"]
+    assert json.loads(text)["version"] == 1
+    assert all(array.startswith(b"\x93NUMPY") and b"'|O'" not in array[:128] for array in arrays)
+    everything = text.encode() + b"".join(arrays)
+    assert b"private note" not in everything
+    assert sum(amount.tobytes() in everything for amount in purchases(300)["Amount"].to_numpy()) < 5
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: b"Item,Amount\n",
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:300] + bytes(20) + data[320:],
+    ],
+)
+def test_a_damaged_file_is_refused_by_name(saved, tmp_path, damage):
+    (tmp_path / "march.model").write_bytes(damage(saved.read_bytes()))
+    with pytest.raises(auditkit.InputError, match=r"march\.model is damaged"):
+        auditkit.load(tmp_path / "march.model")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        (b'"version": 1', b'"version": 99', "version 99.*Upgrade"),
+        (b'"detector.Opinion"', b'"os.system"', "damaged"),
+        (b'{"array": 1}', b'{"array": 0}', "damaged"),
+    ],
+)
+def test_other_contents_are_refused(saved, tmp_path, old, new, said):
+    path = rewritten(saved, tmp_path / "odd.model", lambda name, data: data.replace(old, new))
+    with pytest.raises(auditkit.InputError, match=said):
+        auditkit.load(path)
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.model")), ids=lambda path: path.stem)
+def test_stored_models_still_score_as_they_did(sample):
+    table = pd.read_csv(sample.with_suffix(".csv"), parse_dates=["Date"])
+    then = table.filter(like="then ").rename(columns=lambda name: name.removeprefix("then "))
+    now = auditkit.load(sample).score(table).rows[then.columns]
+    pd.testing.assert_frame_equal(now, then, rtol=1e-6)
+
+
+def test_the_samples_hold_every_stored_part():
+    texts = "".join(
+        zipfile.ZipFile(path).read("model.json").decode() for path in SAMPLES.glob("*.model")
+    )
+    stored = {part for name, part in PARTS.items() if f'"{name}"' in texts}
+    assert stored == set(PARTS.values())
