@@ -124,11 +124,13 @@ def _printing(sheet: Sheet) -> str:
     # In a footer & starts a code, and digits after a size would lengthen the size.
     text = ILLEGAL.sub(" ", sheet.footer)[:100].replace("&", "&&")
     footer = escape(f"&L&8 {text}&C&8&A&R&8Page &P of &N")
+    # A table starts with its headings, so in print the sheet's name stands above them.
+    title = element("oddHeader", escape("&L&B&12&A")) if sheet.frozen[0] else ""
     orientation = "landscape" if sheet.landscape else "portrait"
     return (
-        element("pageMargins", left=0.4, right=0.4, top=0.6, bottom=0.7, header=0.3, footer=0.3)
+        element("pageMargins", left=0.4, right=0.4, top=0.7, bottom=0.7, header=0.3, footer=0.3)
         + element("pageSetup", paperSize=A4, fitToHeight=0, orientation=orientation)
-        + element("headerFooter", element("oddFooter", footer))
+        + element("headerFooter", title + element("oddFooter", footer), scaleWithDoc=0)
     )
 
 

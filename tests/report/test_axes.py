@@ -2,7 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from auditkit.records.findings import Histogram
 from auditkit.render.report.axes import date_axis, days, number_axis
+from auditkit.render.report.summary_plots import residual_plot
 
 
 def labels(axis):
@@ -39,6 +41,16 @@ def test_any_amounts_get_a_few_distinct_ticks_and_lie_inside(seed):
 
     assert 2 <= len(set(labels(axis))) == len(axis.ticks) <= 7
     assert ((axis.place(values) > 0) & (axis.place(values) < 100)).all()
+
+
+@pytest.mark.parametrize(("middle", "top"), [(2, "40%"), (1_000, "100%")])
+def test_a_few_rows_in_the_tail_show_beside_any_peak(middle, top):
+    counts = np.array([1, middle, 2])
+
+    chart = residual_plot(Histogram(np.arange(4.0), 0 * counts, counts))
+
+    assert chart.y.place(1 / counts.sum()) > 10
+    assert chart.y.ticks[-1][1] == top
 
 
 def test_an_absurd_amount_lies_on_the_edge():

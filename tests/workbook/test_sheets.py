@@ -57,9 +57,22 @@ def test_findings_come_worst_first_and_lead_to_their_rows(written):
     assert sheet.freeze_panes == "C2"
     assert sheet.auto_filter.ref == sheet.dimensions
     assert sheet.print_title_rows == "$1:$1"
+    assert sheet.oddHeader.left.text.endswith("&A")
     (choices,) = sheet.data_validations.dataValidation
     assert choices.formula1 == '"Open,Explained,Error"'
     assert sheet.cell(1, next(iter(choices.sqref)).min_col).value == "Status"
+
+
+def test_long_names_wrap_but_a_long_memo_does_not_stretch_its_row(tmp_path):
+    table = purchases().assign(Memo="word " * 400)
+    table["Item"] += ", as supplied under the framework agreement of last spring"
+
+    path = run(saved(table, tmp_path / "ledger.csv"), tmp_path, show="Memo").workbook
+
+    sheet = openpyxl.load_workbook(path)["Similar rows"]
+    wraps = {top.value: cell.alignment.wrap_text for top, cell in zip(*sheet[1:2], strict=True)}
+    assert (wraps["Item"], wraps["Memo"]) == (True, None)
+    assert 25 < sheet.row_dimensions[2].height < 50
 
 
 def test_every_row_and_pattern_is_accounted_for(written):
