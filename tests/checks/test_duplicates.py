@@ -94,6 +94,7 @@ def test_without_numbers_a_rare_repeat_counts_and_a_habit_does_not():
         ("INV-1042", "by one added character"),
         ("INV-1O482", "in one character"),
         ("INV-17482", "in one character"),
+        ("INV-10487", "in one character"),
         ("10482", "only by letters"),
         ("INV-10482 copy", "by an added word"),
     ],

@@ -64,7 +64,10 @@ def _counts_up(one: str, other: str, at: int, days_apart: int) -> bool:
     step = abs(ord(one[at]) - ord(other[at]))
     if step <= 2 and days_apart >= MONTH:
         return True
-    return not one[at + 1 : at + 2].isdigit() if one[at].isdigit() else step == 1
+    if not one[at].isdigit():
+        return step == 1
+    is_last = not one[at + 1 : at + 2].isdigit()
+    return is_last and (step <= 2 or not 0 < days_apart < MONTH)
 
 
 def _spells(number: str, day: int) -> bool:
