@@ -24,7 +24,7 @@ UNIT = r"%|kg|km|kWh|lbs?|gal|h|hrs?|hours?|days?|pcs|ea|units?"
 MINUS = "-−–—"
 # Â, œ and the replacement character are what a wrong encoding leaves of a currency sign.
 EITHER_SIDE = rf"[{MINUS}+() Âœ\x{{FFFD}}]|{CURRENCY}"
-BEFORE = rf"(?:{EITHER_SIDE}|[CD]R )*"
+BEFORE = rf"(?:{EITHER_SIDE}|[CD]R |'-)*"  # some exports guard a minus against Excel
 AFTER = rf"(?:{EITHER_SIDE}|[CD]R\.?|{UNIT})*"
 EXPONENT = r"(?:e[-+]?\d{1,3})?"
 

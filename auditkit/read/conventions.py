@@ -98,11 +98,14 @@ class Conventions:
         }
         self.settled: dict[tuple[object, str], int] = {}
         self.choices: dict[tuple[str, str], Choice] = {}
+        self.warnings: dict[Kind, str] = {}
 
     def answer(self, table: Table, name: str, cells: Cells, rows: np.ndarray) -> int:
         """How to read these cells of a column. Raises `OpenQuestion`."""
         kind, key = self.kinds[name], (table.sheet.place, name)
         if (told := self.told[kind]) is not None:
+            if _verdict(_votes(cells, kind)) == 1 - told:
+                self._contradicted(kind, f"{name!r} of {table.sheet.title}", told)
             return told
         hanging = two_ways(cells, kind)[cells.codes]
         if key not in self.settled:
@@ -124,6 +127,14 @@ class Conventions:
                 f"{column} holds a {kind} in row {rows[row]}, and {ask}",
             )
         return answer
+
+    def _contradicted(self, kind: Kind, column: str, told: int) -> None:
+        question = QUESTIONS[kind]
+        self.warnings.setdefault(
+            kind,
+            f"{question.what} was given as {question.answers[told]}, but column {column} has "
+            f"values that cannot be read that way. Check {question.flag}, or leave it out.",
+        )
 
     def _note(self, kind: Kind, answer: int, why: str, needed: bool) -> None:
         question = QUESTIONS[kind]

@@ -56,6 +56,7 @@ class Currency:
     signed: tuple[str, ...] = ()
     found: tuple[str, ...] = ()  # the currencies, if there are several
     keeps_apart: bool = False  # also with one, as this may be one part of a larger ledger
+    converted: tuple[str, ...] = ()  # amounts that it does not speak of, such as Amount GBP
 
     def of(self, table: Table, body: Body) -> np.ndarray:
         """Each row's currency, or "" where it states none."""
@@ -111,7 +112,9 @@ def find_currency(
             if kind == "code" and any(_holds_currencies(name, table) for table in sample)
         ]
         candidates = [
-            Currency(name)
+            Currency(
+                name, converted=tuple(n for n in numbers if not _is_currency_of(name, n, numbers))
+            )
             for name in columns
             if any(_is_currency_of(name, one, numbers) for one in amounts)
         ]
@@ -156,7 +159,7 @@ def _holds_currencies(name: str, table: Table) -> bool:
     filled = (cells.shapes > Shape.FILLER) & (table.is_clean or table.first.likely)
     if not HEADINGS.isdisjoint(words_of(name)) and meaning(name) in ("", "identifier"):
         return 2 * (cells.shapes == Shape.NUMBER).sum() <= filled.sum()
-    return bool(filled.any()) and cells.matches(rf"^(?:{CURRENCY})$")[filled].mean() > 0.95
+    return bool(filled.any()) and cells.matches(rf"^(?-i:{CURRENCY})$")[filled].mean() > 0.95
 
 
 def _is_currency_of(column: str, amount: str, numbers: list[str]) -> bool:

@@ -14,15 +14,18 @@ def _words(text: str) -> frozenset[str]:
 
 IDENTIFIER = _words(
     "# id ids no nos nr num nbr number numero nummer code codes codigo cd ref reference key sku "
-    "zip zipcode postcode phone iban ssn ein account acct acc konto compte cuenta gl centre center"
+    "zip zipcode postcode phone iban ssn ein account acct acc konto compte cuenta gl centre center "
+    "bukrs hkont kostl prctr werks bschl ebeln"
 )
+ACCOUNT = _words("id no nr code codigo numero cuenta compte conto conta konto")  # as a first word
 # Things that are known by a number. These count only as the last word, over whole numbers.
 ENTITY = _words(
     "vendor supplier customer client employee payee merchant invoice inv order po voucher cheque "
     "check chk document doc journal entry batch transaction txn trans receipt item product part "
     "store branch shop site location region department dept division fund project job program "
     "contract policy card user clerk cashier category type class company entity nominal ledger "
-    "line route terminal register till warehouse plant status beleg lieferant kunde kostenstelle"
+    "line route terminal register till warehouse plant status beleg lieferant kunde kostenstelle "
+    "by segment dimension"
 )
 DATE = _words("date dates dt dated datum fecha data posted timestamp datetime buchungstag valuta")
 DEBIT = _words("debit debits dr withdrawal withdrawals soll debe debet debito dare")
@@ -33,7 +36,8 @@ MONEY = (
     | _words(
         "amount amounts amt value val total subtotal sum net gross cost costs spend paid payment "
         "payments salary wage wages pay fee fees fare charge charges tax vat gst sales revenue "
-        "takings expense expenses betrag summe umsatz montant importe importo bedrag valor"
+        "takings expense expenses betrag summe umsatz montant importe importo bedrag valor "
+        "dmbtr wrbtr"
     )
 )
 BALANCE = _words("balance bal solde saldo cumulative running ytd")
@@ -41,6 +45,10 @@ RATE = _words("price rate percent pct % ratio average avg mean per preis prix pr
 QUANTITY = _words(
     "quantity qty quant units count hours hrs days day months month year years week weeks age "
     "weight volume miles km distance minutes menge anzahl quantite cantidad"
+)
+SIDE = re.compile(
+    r"(?:debit(?:or)?credit|credit(?:or)?debit|dr(?:or)?cr|cr(?:or)?dr|dc|cd|sollhaben|sh|afbij|"
+    r"debetcredit|debehaber|dh|shkzg|sens)(?:ind|indicator|flag|code|kz|kennzeichen)?"
 )
 COUNTING = re.compile(r"\b(?:number|no|num|nr|#) of\b|^(?:num|n) \w+s$")
 
@@ -72,7 +80,7 @@ def meaning(heading: str) -> Meaning:
         "candidate",
     ):
         return "money" if words[-2:] == ("to", "date") else "date"
-    if words[-1] in IDENTIFIER or words[-1].endswith(("nummer", "konto", "code", "number")):
+    if words[-1] in IDENTIFIER or words[-1].endswith(("nummer", "nr", "konto", "code", "number")):
         return "identifier"
     kinds: tuple[tuple[Meaning, frozenset[str]], ...] = (
         ("balance", BALANCE),
@@ -87,4 +95,9 @@ def meaning(heading: str) -> Meaning:
         return found[0]
     if not DATE.isdisjoint(words):
         return "date"
-    return "identifier" if words[0] in ("id", "no", "nr", "code", "codigo", "numero") else ""
+    return "identifier" if words[0] in ACCOUNT else ""
+
+
+def names_side(heading: str) -> bool:
+    """Whether a column says of each row that it is a debit or a credit, as Dr/Cr does."""
+    return bool(SIDE.fullmatch("".join(words_of(heading))))

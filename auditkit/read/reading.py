@@ -101,8 +101,9 @@ class Reading:
             if kept:
                 unreadable[name] = kept
         frame, kinds = chunk.table.set_axis(numbers), chunk.kinds
+        converted = self.currency.converted if self.currency and self.currency.found else ()
         if not self.records:
-            self.net = find_net(frame, kinds, self.wishes)
+            self.net = find_net(frame, kinds, self.wishes, converted)
         if net := self.net:
             broken = unreadable.get(net.credit, {}) | unreadable.get(net.debit, {})
             frame[net.name] = net.of(frame).mask(numbers.isin(list(broken)))
@@ -119,9 +120,15 @@ class Reading:
             places=chunk.places.set_axis(numbers),
             unreadable=unreadable,
             net=self.net.name if self.net else None,
+            sides=(self.net.debit, self.net.credit) if self.net else (),
+            converted=converted,
             colored=None if chunk.colored is None else chunk.colored.set_axis(numbers),
             choices=(*chunk.choices, *self.typist.choices, *decided),
-            warnings=(*self.typist.warnings, *chunk.warnings),
+            warnings=(
+                *self.typist.warnings,
+                *self.typist.conventions.warnings.values(),
+                *chunk.warnings,
+            ),
         )
 
 

@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 
 from auditkit.read.doubts import doubts, spilled
+from auditkit.read.headings import names_side
 from auditkit.read.layout.aside import above_records, set_aside
 from auditkit.read.layout.groups import Groups
 from auditkit.read.layout.judge import RECORD
 from auditkit.read.layout.rows import Sorter
 from auditkit.read.layout.sums import Reached, in_units
 from auditkit.read.layout.table import Body, Table
+from auditkit.read.net import signs_of
 from auditkit.read.typist import Typist
 from auditkit.records.ledger import Choice, Ledger
 
@@ -65,6 +67,9 @@ class Sieve:
     ) -> tuple[list[str], list[str]]:
         sums = self.sorter.sums
         parts = [part[sums.columns] for _, part in records.groupby(currency)] if currency else []
+        if side := next(filter(names_side, records), None):
+            parts.append(records[sums.columns].mul(signs_of(records[side]), axis=0))
+            parts.append(-parts[-1])
         reached = [
             Reached(in_units(part.to_numpy(float)).sum(axis=0).tolist(), len(part))
             for part in parts
@@ -78,5 +83,8 @@ class Sieve:
             choices.append(Choice("Header row", str(row or "none"), why, "--header-row"))
         if self.groups and self.groups.column:
             why = "it holds the heading that stands above each group of rows"
-            choices.append(Choice("Added column", self.groups.column, why, "--using"))
+            what = "Added column"
+            if self.groups.inline:
+                what, why = "Filled down", "it is written only in the first row of each group"
+            choices.append(Choice(what, self.groups.column, why, "--using"))
         return choices

@@ -3,12 +3,14 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 from auditkit.errors import find_name, fold
+from auditkit.read.headings import names_side
 from auditkit.records.ledger import Kind
 from auditkit.settings import Settings
 
-LESS = " less "  # joins the two names in that of the net column
+LESS, SIGNED_BY = " less ", " signed by "  # join the two names in that of the net column
 
 
 @dataclass(frozen=True)
@@ -26,20 +28,22 @@ class Wishes:
         return {fold(name) for name in names if name}
 
     def pair(self, names: Collection[str]) -> tuple[str, str] | None:
-        """The debit and credit columns, where they are asked for together."""
+        """Debit and credit, or an amount and its side, where they are asked for together."""
         target, folded = self.settings.target, {fold(name): name for name in names}
         if target and fold(target) not in folded and target.count(",") == 1:
             debit, credit = (find_name(one.strip(), names, "column") for one in target.split(","))
             return debit, credit
-        for wanted in (target or "", *self.like):
-            first, _, second = map(fold, wanted.partition(LESS))
+        for wanted, link in product((target or "", *self.like), (LESS, SIGNED_BY)):
+            first, _, second = map(fold, wanted.partition(link))
             if fold(wanted) not in folded and first in folded and second in folded:
                 return folded[first], folded[second]
         return None
 
     def targets(self, names: Collection[str]) -> tuple[str, ...]:
         """The columns that hold the amount, if it is named."""
-        return self.pair(names) or among(names, self.settings.target)
+        if pair := self.pair(names):
+            return pair[:1] if names_side(pair[1]) else pair
+        return among(names, self.settings.target)
 
     def kinds(self, names: Collection[str]) -> dict[str, Kind]:
         """The kinds that are not left to be guessed."""

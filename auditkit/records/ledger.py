@@ -68,6 +68,8 @@ class Ledger:
     choices: tuple[Choice, ...] = ()
     sum_checks: tuple[str, ...] = ()  # sentences on printed totals that agree with the records
     warnings: tuple[str, ...] = ()  # such as a printed total that does not
+    sides: tuple[str, ...] = ()  # the columns that `net` is made of
+    converted: tuple[str, ...] = ()  # amounts that are not in the `currency` of their row
 
 
 @dataclass(frozen=True)

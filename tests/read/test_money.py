@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 from ledger_files import csv_file, read, text_file, values, workbook
 
+from auditkit.errors import InputError
 from auditkit.records.ledger import exact_total, population
 
 
@@ -33,6 +34,7 @@ class TestDebitAndCredit:
         [
             ("Debit", "Credit", None),
             ("Paid out", "Paid in", None),
+            ("Payments", "Receipts", None),
             ("Left", "Right", "left, right"),
         ],
     )
@@ -60,6 +62,48 @@ class TestDebitAndCredit:
         assert (
             read(text_file(tmp_path, "Vendor,Debit,Credit,Amount\nA,10,,10\nB,,4,-4\n")).net is None
         )
+
+    def test_an_unsigned_amount_is_not_their_net(self, tmp_path):
+        ledger = read(text_file(tmp_path, "Vendor,Value,Debit,Credit\nA,10,10,\nB,4,,4\n"))
+
+        assert values(ledger, ledger.net) == [10, -4]
+
+    @pytest.mark.parametrize(
+        "text",
+        [
+            "Payments,Receipts\n10,3\n5,4\n",
+            "In,Out,Value\n1,,10\n,2,30\n",
+            "Card,Amount\nDebit,1\nCredit,2\n",
+            "D/C,Amount\nD,1\nC,-2\n",
+            "DC,Amount\nD,1\nC,2\nE,3\n",
+        ],
+    )
+    def test_what_only_resembles_them_is_left_alone(self, text, tmp_path):
+        assert read(text_file(tmp_path, text)).net is None
+
+    @pytest.mark.parametrize(
+        ("side", "debit", "credit"),
+        [("Dr/Cr", "Dr", "CR"), ("Soll/Haben-Kennzeichen", "S", "H"), ("Af Bij", "Af", "Bij")],
+    )
+    def test_a_column_of_sides_signs_the_amount(self, side, debit, credit, tmp_path):
+        path = text_file(tmp_path, f"Vendor,Amount,{side}\nA,10,{debit}\nB,4,{credit}\nTotal,6,\n")
+        name = f"Amount signed by {side}"
+
+        for asked in (
+            {},
+            {"target": name},
+            {"target": f"Amount,{side}"},
+            {"like": {name: "number"}},
+        ):
+            ledger = read(path, **asked)
+            assert (ledger.net, values(ledger, name)) == (name, [10, -4])
+            assert values(ledger, "Amount") == [10, 4]
+            assert not ledger.warnings
+        assert read(path, target="Amount").net is None
+
+    def test_an_unknown_side_is_refused(self, tmp_path):
+        with pytest.raises(InputError, match="neither a debit nor a credit"):
+            read(text_file(tmp_path, "Amount,D/C\n1,D\n2,K\n"), target="Amount,D/C")
 
     def test_a_model_gets_the_column_that_it_was_fitted_on(self, tmp_path):
         ledger = read(

@@ -24,6 +24,7 @@ CONTAINER = bytes.fromhex("d0cf11e0a1b11ae1")
         ("a.csv", b"Date,Amount", "no records"),
         ("a.csv", bytes(range(256)) * 4, "not a text file|do not fit its encoding"),
         ("a.csv", b"%PDF-1.7", "a PDF"),
+        ("a.png", b"\x89PNG\r\n", "a picture. Ask"),
         ("a.xlsx", b"Date,Amount\n1,2\n", "plain text, despite its name. Rename it to end in .csv"),
         ("a.xls", b"<html><table></table></html>", "a web page"),
         ("a.xls", CONTAINER + bytes(600), "damaged"),

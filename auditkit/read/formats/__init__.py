@@ -16,7 +16,7 @@ ZIP, OLD_EXCEL, PARQUET, GZIP, TEXT = (
     "gzipped",
     "plain text",
 )
-WEB_PAGE, PDF = "a web page or XML", "a PDF"
+WEB_PAGE, PDF = "a web page or XML", "a PDF or a picture"
 SIGNATURES = {
     b"PK": ZIP,
     b"\xd0\xcf\x11\xe0": OLD_EXCEL,
@@ -26,6 +26,8 @@ SIGNATURES = {
     b"PAR1": PARQUET,
     b"\x1f\x8b": GZIP,
     b"%PDF": PDF,
+    b"\x89PNG": PDF,
+    b"\xff\xd8\xff": PDF,
 }
 MARKUP = (b"<html", b"<!doctype", b"<?xml", b"<table", b"<head", b"<meta", b"mime-version")
 BY_SUFFIX = dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xltx", ".xltm", ".ods"), ZIP)
@@ -83,7 +85,8 @@ def _form(path: Path) -> str:
     if form == OLD_EXCEL and named in (ZIP, form) and ENCRYPTED in path.read_bytes():
         raise locked(path)
     if form != named or form in (WEB_PAGE, PDF):
-        raise InputError(f"{path.name} is {form}, despite its name. {FIXES[form]}.")
+        despite = ", despite its name" if form != named else ""
+        raise InputError(f"{path.name} is {form}{despite}. {FIXES[form]}.")
     return form
 
 

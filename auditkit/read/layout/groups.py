@@ -1,16 +1,36 @@
 """Group headings, such as an account's name on a row of its own above its lines."""
 
 import re
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
 
 from auditkit.read.cells import Shape
-from auditkit.read.layout.judge import NOTE, RECORD, REPEATED
+from auditkit.read.layout.judge import NOTE, RECORD, REPEATED, TOTAL
+from auditkit.read.layout.labels import BALANCE_LINE
 from auditkit.read.layout.table import Body, Table
 
 HEADING = "a group heading"
+FIGURE = re.compile(r"\W*\d[\d.,' ]*\W*(?:[CD][Rr])?")
 NAMED = re.compile(r"([^\W\d][\w ]{1,20}?) ?: *(\S.*)")  # Account: 6100 Travel
+
+
+def _words(cells: list[str]) -> str:
+    """A heading's words, without an opening balance beside them."""
+    first, *rest = filter(None, cells)
+    kept = takewhile(lambda text: not re.search(BALANCE_LINE, text, re.IGNORECASE), rest)
+    return " ".join((first, *(text for text in kept if not FIGURE.fullmatch(text))))
+
+
+def _named_once(body: Body, why: np.ndarray) -> str | None:
+    """The first column, if it is filled just where each subtotalled group starts, as in a pivot."""
+    rows = np.flatnonzero((why == RECORD) | (why == TOTAL))
+    records = why[rows] == RECORD
+    starts = np.append(True, ~records[:-1])[: len(rows)][records]
+    shapes = body.shapes[rows[records], 0]
+    fits = 1 < starts.sum() < len(starts) and np.array_equal(shapes >= Shape.FILLER, starts)
+    return next(iter(body.columns)) if fits and Shape.DATE not in shapes else None
 
 
 class Groups:
@@ -27,7 +47,9 @@ class Groups:
         self.prefix = ""
         body, records = table.first, np.flatnonzero(why == RECORD)
         notes = self._headings(why)
+        self.inline = None if len(notes) else _named_once(body, why)
         if not len(notes):
+            self.column = self.inline
             return
         if notes[0] > records[0]:
             # Where each group has its own header, the first heading stands above the first header.
@@ -35,7 +57,7 @@ class Groups:
             follows = why[notes[0] : records[records.searchsorted(notes[0])]]
             if not titles or REPEATED not in follows:
                 return
-            self.current = " ".join(titles[-1].values())
+            self.current = _words(list(titles[-1].values()))
         self.column = self._name(body, notes, records)
 
     @staticmethod
@@ -57,15 +79,7 @@ class Groups:
         return f"{name} (heading)" if name in names else name
 
     def _text(self, body: Body, row: int) -> str:
-        """A heading's words, without an opening balance beside them."""
-        cells = [
-            (one.label(row), shape)
-            for one, shape in zip(body.columns.values(), body.shapes[row], strict=True)
-            if shape
-        ]
-        return " ".join(
-            text for n, (text, shape) in enumerate(cells) if not n or shape != Shape.NUMBER
-        )
+        return _words([one.label(row) for one in body.columns.values()])
 
     def _value(self, text: str | None) -> str | None:
         named = NAMED.fullmatch(text or "")
@@ -73,9 +87,14 @@ class Groups:
 
     def carry(self, body: Body, why: np.ndarray, last: bool) -> pd.Series:
         """Each row's heading. The headings' own rows get their reason in `why`."""
-        notes = self._headings(why) if last else np.flatnonzero(why == NOTE)
-        why[notes] = HEADING
-        texts = [self.current, *(self._text(body, note) for note in notes.tolist())]
+        if self.inline:
+            cells = body.columns[self.inline]
+            notes = np.flatnonzero((why == RECORD) & (cells.shapes >= Shape.FILLER))
+            texts = [self.current, *map(cells.label, notes.tolist())]
+        else:
+            notes = self._headings(why) if last else np.flatnonzero(why == NOTE)
+            why[notes] = HEADING
+            texts = [self.current, *(self._text(body, note) for note in notes.tolist())]
         self.current = texts[-1]
         values = pd.Series(map(self._value, texts), dtype="str")
         return values.take(notes.searchsorted(np.arange(len(why)), side="right"))

@@ -14,6 +14,7 @@ from auditkit.read.grid import Grid, column_letters
 
 ROWS_SEARCHED = 100  # not counting blank ones
 ROWS_PROFILED = 1_000
+FEW_RECORDS = 5
 YEAR = re.compile(r"(?:19[5-9]|20\d)\d")
 UNITS = re.compile(rf"[(\[]?(?:{CURRENCY}|{UNIT}|-)? ?(?:['’]?000s?|[km])?[)\]]?", re.IGNORECASE)
 
@@ -90,9 +91,13 @@ class _Sample:
         full = self.widths >= 0.6 * self.width
         records = full & self.figures.any(axis=1)
         records = records if records.any() else full
+        self.records = records
         self.used = self.filled[records].any(axis=0)
         figures = self.figures[records].sum(axis=0)
-        self.typed = (figures > 0) & (2 * figures >= self.filled[records].sum(axis=0))
+        # One figure among many records may be a preamble's, which says nothing of its column.
+        self.typed = (figures > (records.sum() > FEW_RECORDS)) & (
+            2 * figures >= self.filled[records].sum(axis=0)
+        )
         dated = (shapes[records] == Shape.DATE).sum(axis=0) * 2 > figures
         # Cells that look like the figures below them.
         self.alike = self.typed & (shapes == np.where(dated, Shape.DATE, Shape.NUMBER))
@@ -101,7 +106,7 @@ class _Sample:
         """The first row that puts most names over the columns, above all over those of figures."""
         named = self.filled & ~self.alike
         score = 2 * (named & self.typed).sum(axis=1) + (named & self.used).sum(axis=1)
-        score -= 2 * self.alike.sum(axis=1)
+        score -= 2 * self.alike.sum(axis=1) + (named & self.figures).sum(axis=1)
         wide = np.flatnonzero(self.widths >= max(min(self.width, 2), self.width / 2))[
             :ROWS_SEARCHED
         ]
@@ -120,10 +125,26 @@ class _Sample:
         return sum(not YEAR.fullmatch(labels[at]) for at in positions[self.alike[row]])
 
     def is_record(self, row: int) -> bool:
-        return 2 * self._record_cells(row) > self.typed.sum()
+        return not self._counts_columns(row, 0) and 2 * self._record_cells(row) > self.typed.sum()
+
+    def _counts_columns(self, row: int, start: int) -> bool:
+        labels = list(self.grid.labels(row).values())
+        return len(labels) > 2 and labels == [str(start + at) for at in range(len(labels))]
+
+    def _speaks_as_records(self, row: int) -> bool:
+        """Whether most of its words are also those of records, though it has no figures."""
+        others = self.records & (np.arange(len(self.grid)) != row)
+        words = np.flatnonzero(self.filled[row] & ~self.typed)
+        columns = list(self.grid.columns.values())
+        shared = sum(columns[at].codes[row] in columns[at].codes[others] for at in words)
+        return not self.records[row] and 2 * shared > len(words)
 
     def is_units(self, row: int) -> bool:
-        return row < len(self.grid) and all(map(UNITS.fullmatch, self.grid.labels(row).values()))
+        """Whether it gives the columns' units, or numbers them, also those of words."""
+        if row >= len(self.grid):
+            return False
+        numbers_words = self._counts_columns(row, 1) and (self.filled[row] & ~self.typed).any()
+        return numbers_words or all(map(UNITS.fullmatch, self.grid.labels(row).values()))
 
     def pair(self, row: int, look_below: bool) -> tuple[int, int]:
         """The upper and lower rows of the header, which are the same if it has one."""
@@ -136,11 +157,13 @@ class _Sample:
         if upper < 0 or lower + 1 >= len(rows) or rows[lower] != rows[upper] + 1:
             return False
         over, under = self.filled[upper], self.filled[lower]
-        if self.alike[upper].any() or self._record_cells(lower):
+        if self.alike[upper].any() or self._record_cells(lower) or self._speaks_as_records(lower):
             return False
         if under.sum() < 2 or not (under & self.typed).any():
             return False
         above, below = (list(self.grid.labels(row).values()) for row in (upper, lower))
+        if any(label.isdigit() and not YEAR.fullmatch(label) for label in above):
+            return False
         repeats = len(set(below)) < len(below)
         if len(above) == 1:  # one group name, unless it is a title in the first column
             return repeats and not over[under.argmax()]

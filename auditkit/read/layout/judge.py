@@ -64,6 +64,7 @@ class Judge:
         self.titles = {fold(list(title.values())) for title in first.header.titles}
         self.one_column = len(first.columns) == 1
         self.heading: list[str] = []  # the last note
+        self.headed = -1  # the count of records above it
         self.bare_totals = False  # whether the table has totals with no label
         self.largest = 0  # amount in a plain record
 
@@ -80,12 +81,15 @@ class Judge:
             self.sums.add_break(row.printed.at, section=why == NOTE)
         if why == NOTE:
             self.heading = row.text
+        self.headed = row.printed.at.records if why == NOTE else self.headed
         return why
 
     def _labelled(self, row: Row) -> str:
         """A vendor called Total Security fills its row as other vendors do."""
         if row.label_is(labels.BALANCE_LINE):
-            return BALANCE if row.thin or not row.amount else RECORD
+            if row.amount and not row.thin:
+                return RECORD
+            return NOTE if self._heads_account(row) else BALANCE
         only_total, surely = row.label_is(labels.ONLY_TOTAL), row.label_is(labels.SURELY_TOTAL)
         adds_up = self.sums.closes_section(row.printed, least=1)
         if not row.thin:
@@ -96,6 +100,15 @@ class Judge:
             return TOTAL
         alone = not row.has and (row.keys >= 2 or (row.keys and row.at_end))
         return TOTAL if alone and row.label_is(labels.STARTS_OR_ENDS_TOTAL) else RECORD
+
+    def _heads_account(self, row: Row) -> bool:
+        """Whether an account is named here, with its opening balance beside the name."""
+        shapes = row.body.shapes[row.at]
+        apart = row.text[0] != row.label or row.label_is(rf"\w \((?:{labels.OPENING})")
+        named = apart and shapes[shapes > Shape.EMPTY][0] == Shape.WORDS
+        below = row.body.text(row.at + 1) if row.at + 1 < len(row.body.grid) else row.text
+        opens = row.label_is(labels.OPENING) and self.headed < row.printed.at.records
+        return bool(named and opens and row.undated and row.text[0] not in below)
 
     def _names_group(self, row: Row) -> bool:
         """Whether it is "Total Travel" under the heading Travel, or under a row of Travel."""
@@ -120,10 +133,17 @@ class Judge:
             return TOTAL
         if row.says(labels.TALLY):
             return NOTE
-        large = any(abs(units) > self.largest for units in row.printed.amounts.values())
-        if bare and (self.bare_totals or (row.at_end and large)):
+        if bare and (self.bare_totals or (row.at_end and self._sized_as_total(row.printed))):
             return TOTAL
         return FIGURES if self._after_break(row) else RECORD
+
+    def _sized_as_total(self, figures: Printed) -> bool:
+        """A record may be the largest of all, and still be far short of their sum."""
+        sums, before = figures.at.sums, self.sums.section.sums
+        return any(
+            abs(units) > max(self.largest, abs(sums[at] - before[at]) / 2)
+            for at, units in figures.amounts.items()
+        )
 
     def _is_header(self, row: Row) -> bool:
         """Whether, after a break, it has nothing but words, also where records have figures."""
@@ -145,4 +165,5 @@ class Judge:
             return RECORD if only_key and not row.says(labels.NOTE) else NOTE
         if not row.keys:
             return RECORD
-        return NOTE if row.thin or (few and (row.undated or self._after_break(row))) else RECORD
+        signs = few + row.undated + self._after_break(row)
+        return NOTE if row.thin or signs >= 2 else RECORD

@@ -12,8 +12,11 @@ SURELY_TOTAL = r"^\W*(?:(?:grand|sub)[- ]?totals?\b|totals? (?:for|of) )|\bsub-?
 BALANCE_LINE = (
     r"\b(?:(?:opening|closing|beginning|starting|ending|previous) balance|balance [bc]/?[fd]|"
     r"balance forward|(?:brought|carried) (?:forward|fwd|down)|net (?:movement|change)|"
-    r"(?:anfangs|end)saldo|solde (?:initial|final))\b"
+    r"(?:anfangs|end|begin|eind)saldo|saldovortrag|übertrag|(?:alter|neuer) kontostand|"
+    r"(?:solde|saldo) (?:ini[tc]ial|iniziale|finale?|anterior)|(?:ancien|nouveau) solde)\b|"
+    r"^(?:balance|saldo|solde|kontostand)$|\b(?:balance|saldo|solde|kontostand) ?:$"
 )
+OPENING = r"opening|beginning|starting|account|balance forward|anfang|begin|vortrag|ini[tcz]ial"
 PAGE_LINE = (
     r"\bpage:? \d|^\W*(?:printed|generated|exported|run (?:at|on|date)|end of (?:report|file|data)|"
     r"continued)\b|^```"

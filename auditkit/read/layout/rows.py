@@ -11,11 +11,13 @@ import numpy as np
 from auditkit.read.cells import Shape
 from auditkit.read.headings import meaning
 from auditkit.read.layout.judge import BLANK, RECORD, REPEATED, RULED, Judge, Row
+from auditkit.read.layout.labels import TOTAL
 from auditkit.read.layout.sums import Printed, Reached, Sums, in_units
 from auditkit.read.layout.table import Body
 from auditkit.records.ledger import Kind
 
 KEY_SHARE = 0.7  # a column filled in this share of records is one that records are known by
+RECURRING = 4
 
 
 class Profile:
@@ -62,7 +64,7 @@ class Rows:
     """What is known of all the rows of a body at once."""
 
     def __init__(self, body: Body, profile: Profile, amounts: np.ndarray, last: bool) -> None:
-        self.body, self.amounts, self.label = body, amounts, body.label_column
+        self.body, self.amounts = body, amounts
         self.misplaced = profile.dates | profile.amounts
         self.keys, self.has, self.undated = profile.measure(body)
         self.amount = profile.has_amount(body)
@@ -72,6 +74,7 @@ class Rows:
         self.why[body.repeats_header] = REPEATED
         # The last column counts the records.
         self.units = np.column_stack((in_units(amounts), np.ones(len(amounts), dtype=np.int64)))
+        self.label = np.where(self._named_total(), -1, body.label_column)
         unlabelled = (self.why == RECORD) & self.amount & (self.label < 0)
         vendors = (self.why == RECORD) & (self.has == self.keys) & (self.has > 0)  # Total Security
         self.leads = self._unlabelled_totals(unlabelled | vendors & self.amount, profile.is_dated)
@@ -79,6 +82,23 @@ class Rows:
         if last and not profile.keys.any() and self.plain.any():
             self.plain[np.flatnonzero(self.plain)[-1]] = False  # it may be their total
         self.end = np.flatnonzero(self.plain).max(initial=-1) if last else len(amounts)
+
+    def _named_total(self) -> np.ndarray:
+        """Complete rows of a supplier or a category called Total: it recurs, and sums nothing."""
+        named = np.zeros(len(self.why), dtype=bool)
+        label = self.body.label_column
+        complete = (self.why == RECORD) & self.amount & (self.has == self.keys) & (label >= 0)
+        if not self.amounts.size or complete.sum() < RECURRING:
+            return named
+        others = self.units[:, :-1] * ((self.why == RECORD) & (label < 0))[:, None]
+        columns = list(self.body.columns.values())
+        for column in np.unique(label[complete]):
+            cells = columns[column]
+            codes = np.where(complete & (label == column) & cells.matches(TOTAL), cells.codes, 0)
+            counts = np.bincount(codes)
+            sums = np.bincount(codes, _near_a_sum(self.units[:, :-1], others, label >= 0))
+            named |= (codes > 0) & ((counts >= RECURRING) & (4 * sums < counts))[codes]
+        return named
 
     def _unlabelled_totals(self, among: np.ndarray, dated: bool) -> np.ndarray:
         """The rows that total those below them. Rows that total those above are made bare."""
@@ -155,6 +175,17 @@ def _regular_subtotals(units: np.ndarray, among: np.ndarray, incomplete: np.ndar
     telling = above[adds_up, -1].sum() - adds_up.sum()  # one equal amount above proves nothing
     found[rows[adds_up]] = 2 * adds_up.sum() > len(rows) and telling >= 2
     return found
+
+
+def _near_a_sum(units: np.ndarray, others: np.ndarray, labelled: np.ndarray) -> np.ndarray:
+    """The labelled rows that come close to the `others` just above, just below or all above."""
+    rows = np.flatnonzero(labelled)
+    running = np.cumsum(others, axis=0)
+    runs = np.diff(running[rows], axis=0, prepend=0, append=running[-1:])
+    gaps = np.abs(np.array([runs[:-1], runs[1:], running[rows]]) - units[rows])
+    near = np.zeros(len(labelled), dtype=bool)
+    near[rows] = (gaps < np.abs(units[rows]) / 500).any(axis=(0, 2))
+    return near
 
 
 def _reached(running: np.ndarray) -> Reached:

@@ -89,7 +89,8 @@ class Sums:
     def finish(self, end: Reached, parts: list[Reached], title: str) -> tuple[list[str], list[str]]:
         """Sentences on the totals that agree and on those that do not.
 
-        A total may also be that of the whole sheet, or of one of its `parts` (its currencies).
+        A total may also be that of the whole sheet, or of one of its `parts` (a currency, or
+        debits less credits).
         """
         self.add_break(end, section=True)
         wrong = []
