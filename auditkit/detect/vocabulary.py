@@ -10,7 +10,8 @@ from functools import lru_cache
 
 _WORDS = {
     "amount": """*amount amt value val sum *betrag summe *wert montant somme valeur importe monto
-        valor importo valore *bedrag waarde montante *belopp *belop *belob kwota wartosc castka""",
+        valor importo valore *bedrag waarde montante *belopp *belop *belob kwota wartosc castka
+        dmbtr wrbtr""",
     "total": """total* *total tot *gross* brutto* brut bruto lordo ttc gesamt* totaal* razem
         subtotal extended ext""",
     "net": "net netto* nett neto liquido ht imponible imponibile netpay excl",
@@ -52,25 +53,27 @@ _WORDS = {
         commentaire remarque observacion* comentario nota opmerking* uwagi""",
     "supplier": """vendor* supplier* merchant* payee creditor contractor provider beneficiary
         counterparty party carrier lieferant* kreditor* empfanger fournisseur beneficiaire tiers
-        proveedor fornitore leverancier crediteur fornecedor leverantor dostawca""",
+        proveedor fornitore leverancier crediteur fornecedor leverantor dostawca lifnr""",
     "customer": """customer* client* debtor payer tenant kunde* debitor* klant* debiteur kund
-        klient""",
+        klient kunnr""",
     "person": """employee* emp staff worker claimant traveller traveler cardholder salesperson
         salesman rep seller agent driver cashier mitarbeiter* personalnummer employe salarie vendeur
         empleado vendedor dipendente medewerker werknemer funcionario pracownik""",
     "attribute": """type category class group term status title position grade level city state
         country region address zip postcode post vat tax bank iban phone email gender department
-        segment rating date description desc currency method typ art gruppe categorie tipo""",
+        segment rating date *datum description desc currency method typ art gruppe categorie
+        tipo""",
     "invoice": "invoice* inv bill rechnung* facture factura fattura factuur* fatura faktura*",
     "voucher": """document* doc voucher transaction* trans txn journal* entry receipt cheque check
         claim payment payslip ticket ref reference beleg* buchung* piece ecriture asiento
-        boekstuk*""",
+        boekstuk* belnr""",
     "order": "order po shipment delivery bestell* auftrag* commande pedido ordine",
     "booked": """transaction trans txn invoice* posting posted entry document journal* payment paid
         pay delivered buchung* beleg* rechnung* comptable facture operation factura fattura""",
     "date": "date datum fecha data dato day",
-    "side_date": """due birth dob born hire hired joined expiry expires end scheduled updated
-        modified value valuta fallig* geburt* eintritt* echeance naissance vencimiento scadenza""",
+    "side_date": """due expiry expires end scheduled updated modified value valuta fallig* echeance
+        vencimiento scadenza""",
+    "life_date": "birth* dob born hire hired joined geburt* eintritt* naissance",
     "outcome": "y target response outcome",
     "input": "x",
 }

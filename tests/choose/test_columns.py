@@ -6,6 +6,7 @@ from typed_ledgers import cents, invoices, payslips, typed_ledger
 from auditkit.detect.choose import choose_columns
 from auditkit.detect.vocabulary import meaning
 from auditkit.errors import InputError
+from auditkit.read import read_ledger
 from auditkit.settings import Settings
 
 ROWS = 400
@@ -256,3 +257,78 @@ def test_tiny_ledgers_with_gaps_get_a_choice(rows):
 )
 def test_what_a_heading_means(heading, holds):
     assert meaning(heading) == holds
+
+
+def chosen_as_read(table):
+    ledger = read_ledger(pd.DataFrame(table), Settings())
+    return choose_columns(ledger, None, Settings())[0]
+
+
+def test_the_net_is_chosen_in_any_order_of_columns():
+    assert chosen(invoices().iloc[:, ::-1]).target == "Net"
+
+
+def test_a_code_that_decides_only_the_sign_is_a_predictor(rng):
+    credit, quantity = rng.random(ROWS) < 0.1, rng.integers(1, 50, ROWS)
+    amount = (quantity * rng.normal(20, 1, ROWS)).round(2) * np.where(credit, -1, 1)
+    table = {
+        "Type": np.where(credit, "Credit note", "Invoice"),
+        "Shed": rng.choice(["A", "B"], ROWS),
+    }
+
+    assert chosen(table | {"Qty": quantity, "Amount": amount}).using == ("Type", "Qty")
+    assert chosen(table | {"Qty": quantity * np.sign(amount), "Amount": amount}).using == ("Qty",)
+
+
+def test_a_converted_amount_is_never_totalled_under_the_original_currencies(rng):
+    pounds, currency = rng.uniform(10, 900, ROWS).round(2), rng.choice(["EUR", "GBP"], ROWS)
+    original = (pounds * np.where(currency == "EUR", 1.2, 1)).round(2)
+
+    columns = chosen_as_read({"Amount GBP": pounds, "Currency": currency, "Amount": original})
+
+    assert (columns.target, columns.currency, columns.using) == ("Amount", "Currency", ())
+
+
+def test_the_sides_of_a_net_amount_do_not_predict_it(rng):
+    sides = {name: rng.uniform(10, 900, ROWS).round(2) for name in ("Debit", "Credit")}
+
+    columns = chosen_as_read(sides)
+
+    assert (columns.target, columns.using) == ("Debit less Credit", ())
+
+
+def test_a_recurring_name_is_the_party(rng):
+    table = {"Name": rng.choice(["Acme", "Bolt"], ROWS), "Amount": rng.uniform(1, 9, ROWS).round(2)}
+
+    assert chosen(table).party == "Name"
+
+
+@pytest.mark.parametrize("spell", [np.asarray, lambda levels: np.array(list("ABCDE"))[levels]])
+def test_a_level_that_is_read_off_the_amount_is_left_out(spell):
+    table = invoices()[["Item", "Quantity", "Net"]]
+    limits = table["Net"].quantile([0.2, 0.4, 0.6, 0.8])
+
+    using = chosen(table.assign(Level=spell(np.digitize(table["Net"], limits)))).using
+
+    assert using == ("Item", "Quantity")
+
+
+@pytest.mark.parametrize("noise", [0, 0.01, 0.03, 0.05])
+def test_a_grade_that_sets_the_amount_is_no_band_of_it(noise, rng):
+    grade = rng.integers(0, 6, ROWS)
+    salary = (2_000 * 1.2**grade * rng.lognormal(0, noise, ROWS)).round(2)
+    table = {"Team": np.where(grade < 3, "Floor", "Office"), "Salary": salary}
+
+    assert "Grade" in chosen(table | {"Grade": np.array(list("ABCDEF"))[grade]}).using
+
+
+def test_the_party_does_not_crowd_out_what_it_sells(rng):
+    vendor = rng.integers(0, 24, ROWS)
+    amount = (100 * 2.0 ** (vendor % 4) * np.where(vendor == 5, 1.5, 1)) * rng.normal(1, 0.03, ROWS)
+    table = {"Vendor": [f"V{n}" for n in vendor], "Category": [f"C{n % 4}" for n in vendor]}
+
+    assert "Category" in chosen(table | {"Amount": amount.round(2)}).using
+
+
+def test_a_date_of_hire_is_not_the_date_of_the_row():
+    assert chosen(invoices().rename(columns={"Date": "Date first hired"})).date is None

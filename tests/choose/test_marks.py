@@ -129,3 +129,13 @@ def test_marks_travel_to_another_process_and_apply_to_a_chunk():
     assert marks.normal(chunk).tolist() == [False, False, True]
     assert marks.known(chunk).tolist() == [False, True, False]
     assert marks.basis == "the rows picked in the call except rows where Seen is 'Query'"
+
+
+def test_a_mark_with_a_stray_full_stop_is_the_same_mark():
+    assert normal_rows(typed_ledger({"Status": ["OK.", "OK", "OK", "Query"]})) == [0, 1, 2]
+
+
+def test_a_label_of_unknown_sense_marks_nothing_and_predicts_nothing():
+    marks = choose_marks(typed_ledger({"label": [0, 1, 0, 0]}), Settings())
+
+    assert (marks.marked, marks.columns) == (False, ("label",))

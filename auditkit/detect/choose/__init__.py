@@ -52,7 +52,8 @@ def choose_columns(
     chosen = Columns(target, using or (), date, party, document, ledger.currency, show, relations)
     if using is None:
         amount = next(column for column in columns if column.name == target)
-        using, using_choices = choose_predictors(chosen, amount, columns, _patchy(ledger))
+        sides = ledger.sides if target == ledger.net else ()
+        using, using_choices = choose_predictors(chosen, amount, columns, _patchy(ledger), sides)
         choices += using_choices
     return replace(chosen, using=using), (*choices, *date_choice, *party_choice, *document_choice)
 

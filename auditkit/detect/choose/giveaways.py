@@ -49,6 +49,23 @@ def is_doubtful(column: Column, target: Column) -> bool:
     return column.meaning == "money" and same_money
 
 
+def is_band(column: Column, target: Column) -> bool:
+    """Whether it is read off the amount's size, as an approval level or a value band is.
+
+    Its values then cut the sorted amounts into runs that touch. Pay grades overlap, or leave gaps.
+    """
+    is_driver = column.kind == "number" and _is_driver(column, target)
+    if column.position < target.position or is_driver:
+        return False
+    rows = np.flatnonzero(target.numbers > 0)
+    rows = rows[np.argsort(target.numbers[rows])]
+    steps, cuts = np.diff(np.log(target.numbers[rows])), np.diff(column.codes[rows]) != 0
+    within = steps[~cuts & (steps > 0)]
+    if not 0 < cuts.sum() <= min(1.5 * column.distinct, 2 * len(within) - 10):
+        return False
+    return bool(np.median(steps[cuts]) < 8 * np.median(within))
+
+
 def follows_target(column: Column, screen: Screen) -> bool:
     """Whether a doubtful column rises when the amount is higher than the drivers explain."""
     return screen.moves_with(column) > (FOLLOWS_IF_MONEY if column.meaning else FOLLOWS_IF_UNNAMED)

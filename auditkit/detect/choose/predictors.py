@@ -3,7 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from auditkit.detect.choose.giveaways import certain_giveaways, follows_target, is_doubtful, repeats
+from auditkit.detect.choose.giveaways import (
+    certain_giveaways,
+    follows_target,
+    is_band,
+    is_doubtful,
+    repeats,
+)
 from auditkit.detect.choose.profile import Column
 from auditkit.detect.choose.roles import PARTY_RANKS, names_a_document
 from auditkit.detect.choose.screen import Screen, rank_correlation, same_groups
@@ -19,7 +25,7 @@ EXPLAINS_LITTLE = 0.5
 
 
 def choose_predictors(
-    chosen: Columns, target: Column, columns: list[Column], barred: set[str]
+    chosen: Columns, target: Column, columns: list[Column], barred: set[str], sides: tuple[str, ...]
 ) -> tuple[tuple[str, ...], tuple[Choice, ...]]:
     """Columns that help to predict the target and are not computed from it."""
     if target.distinct < 2:
@@ -32,9 +38,12 @@ def choose_predictors(
     labels = _labels(free, chosen.party, by_name.get(chosen.date or ""))
 
     left_out = certain_giveaways(target, numbers, labels, chosen.relations)
+    left_out |= {column.name for column in numbers if column.name in sides}
     numbers = [column for column in numbers if column.name not in left_out]
-    doubtful = [column for column in numbers if is_doubtful(column, target)]
-    numbers = [column for column in numbers if not is_doubtful(column, target)]
+    bands = {column.name for column in (*numbers, *labels) if is_band(column, target)}
+    doubts = bands | {column.name for column in numbers if is_doubtful(column, target)}
+    doubtful = [column for column in (*numbers, *labels) if column.name in doubts]
+    numbers, labels = ([c for c in some if c.name not in doubts] for some in (numbers, labels))
 
     screen = Screen(target)
     if chosen.currency in by_name:
@@ -52,9 +61,10 @@ def choose_predictors(
         why = "nothing else explains the amount, so its relation to these is the model"
         return terms, (Choice("Predictors", ", ".join(terms), why, "--using"),)
     if explained >= EXPLAINS_LITTLE:
-        left_out |= {column.name for column in doubtful if follows_target(column, screen)}
+        left_out |= {c.name for c in doubtful if c.name in bands or follows_target(c, screen)}
     doubtful = [column for column in doubtful if column.name not in left_out]
     using += screen.add_useful(doubtful, most=FEW_NUMBERS)
+    using += _tells_sign(target, labels, using)
     names = tuple(column.name for column in sorted(using, key=lambda column: column.position))
     return names, _choices(names, [name for name in by_name if name in left_out])
 
@@ -108,7 +118,27 @@ def _select(
         screen.add(column)
     names = {column.name for column in trusted}
     others = [column for column in (*numbers, *labels, *dates) if column.name not in names]
-    return trusted + screen.add_useful(others, most=max(MOST_PREDICTORS - len(trusted), 4))
+    # The party comes last, or it would stand in for columns that the fit without it needs.
+    party = [column for column in others if column.name == chosen.party]
+    others = [column for column in others if column.name != chosen.party]
+    earned = screen.add_useful(others, most=max(MOST_PREDICTORS - len(trusted), 4))
+    return trusted + earned + screen.add_useful(party, most=1)
+
+
+def _tells_sign(target: Column, labels: list[Column], using: list[Column]) -> list[Column]:
+    """A code that sets credits apart, such as Type, which the screen of sizes cannot see."""
+    negative, positive = target.numbers < 0, target.numbers > 0
+
+    def mistakes(column: Column) -> int:
+        is_code = column.kind in ("code", "text")
+        groups = column.codes if is_code else (column.numbers < 0).astype(int)
+        wrong = np.minimum(np.bincount(groups, negative), np.bincount(groups, positive)).sum()
+        return int(wrong + groups.max() / 2)  # enough codes would set anything apart
+
+    best = min((*using, *labels), key=mistakes, default=None)
+    if best is None or any(mistakes(column) <= mistakes(best) + 1 for column in using):
+        return []
+    return [best] if 4 * mistakes(best) < min(negative.sum(), positive.sum()) else []
 
 
 def _is_part_of(column: Column, date: Column) -> bool:

@@ -73,9 +73,9 @@ def _pick(
 
 
 def _date_rank(column: Column) -> float:
-    if not column.filled:
-        return 0
     said = column.senses
+    if not column.filled or "life_date" in said:
+        return 0
     plain = "date" in said and len(words(column.name)) == 1
     heading = 0 if "side_date" in said else 3 if plain else 2 if "booked" in said else 1
     mostly_filled = column.filled >= 0.8 * len(column.rows)
@@ -91,10 +91,10 @@ def _is_label(column: Column) -> bool:
 def _party_rank(column: Column) -> float:
     said = column.senses
     rank = max((rank for sense, rank in PARTY_RANKS.items() if sense in said), default=0)
-    bare_id = words(column.name) == ["id"]
-    if not (rank or bare_id) or not _is_label(column) or column.distinct < 2:
+    bare = words(column.name) in (["id"], ["name"], ["contact"])
+    if not (rank or bare) or not _is_label(column) or column.distinct < 2:
         return 0
-    if bare_id:  # An id that keeps coming back belongs to someone, not to a row.
+    if bare:  # An id or a name that keeps coming back belongs to someone, not to a row.
         return float(column.filled >= 2 * column.distinct)
     if said & {"attribute", "note", "invoice", "order"} or column.filled < len(column.rows) / 2:
         return 0
@@ -112,7 +112,7 @@ def _never_recurs(column: Column) -> bool:
 def _document_rank(column: Column) -> float:
     if names_a_document(column):
         rank = max(rank for sense, rank in DOCUMENT_RANKS.items() if sense in column.senses)
-    elif words(column.name) in (["id"], ["no"], ["nr"], ["number"]) and _is_label(column):
+    elif words(column.name) in (["id"], ["no"], ["nr"], ["num"], ["number"]) and _is_label(column):
         rank = 3 if column.distinct > 0.9 * column.filled else 0
     else:
         return float(not column.senses and column.kind == "code" and _is_serial(column))

@@ -39,6 +39,8 @@ def _best(
     if ledger.net:
         return ledger.net, "debits and credits are tested together"
     candidates = [column for column in numbers if column.filled and column.meaning != "id"]
+    # The totals are kept by currency, so they need an amount in that currency.
+    candidates = [c for c in candidates if c.name not in ledger.converted] or candidates
     if not candidates:
         raise InputError(
             "No column holds amounts. See how the file was read with `auditkit inspect`, "
@@ -116,7 +118,7 @@ def _before_extras(total: Column, candidates: list[Column]) -> Column | None:
         for column in candidates
         if column.meaning == "money" and column is not total and column.filled >= 0.9 * total.filled
     ]
-    if len(parts) != 1 or parts[0].position > total.position:
+    if len(parts) != 1 or (parts[0].position > total.position and "net" not in parts[0].senses):
         return None
     share = np.nansum(np.abs(parts[0].numbers)) / (np.nansum(np.abs(total.numbers)) or 1)
     return parts[0] if 0.55 < share <= 1 else None

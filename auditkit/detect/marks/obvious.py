@@ -63,18 +63,23 @@ def find_marks(ledger: Ledger) -> list[Found]:
 
 
 def _read_marks(name: str, heading: set[str], values: dict[str, str]) -> Found | None:
-    plain = {"".join(words(key)) or key: value for key, value in values.items() if key}
+    # 'OK' and 'OK.' are one mark.
+    spellings = {value: "".join(words(key)) or key for key, value in values.items() if key}
+    plain = set(spellings.values())
 
     def having(marks: frozenset[str], suspect: bool = False) -> Found | None:
-        hits = tuple(value for key, value in plain.items() if key in marks)
+        hits = tuple(value for value, key in spellings.items() if key in marks)
         return Found(HasValue(name, hits), suspect) if hits else None
 
-    if plain.keys() <= YES | NO:
+    if plain <= YES | NO:
         asked = heading - STATUS_HEADINGS
         if asked and asked <= CHECKED | {"normal"}:
             return having(YES)
-        return having(YES, suspect=True) if asked and asked <= SUSPECT else None
-    rest = plain.keys() - CHECKED - SOUND
+        if asked and asked <= SUSPECT:
+            return having(YES, suspect=True)
+        # Yes under Label may mean either, so it picks no row. But it must not predict the amount.
+        return Found(HasValue(name, ()), False) if asked and asked <= REVIEW_HEADINGS else None
+    rest = plain - CHECKED - SOUND
     of_review = bool(heading & REVIEW_HEADINGS) and heading <= REVIEW_HEADINGS | STATUS_HEADINGS
     of_status = bool(heading) and heading <= STATUS_HEADINGS
     if of_review or (rest and rest <= SUSPECT | OPEN) or (of_status and not rest):
