@@ -7,9 +7,9 @@ import numpy as np
 from auditkit.detect.model.crossing import Crossing, find_crossing
 from auditkit.detect.model.design import learn_layout, learn_line
 from auditkit.detect.model.inputs import Inputs, Schema
-from auditkit.detect.model.linear import Regression, fit_regression
 from auditkit.detect.model.outlook import Outlook
 from auditkit.detect.model.proportion import Proportion
+from auditkit.detect.model.regression import Regression, fit_regression
 from auditkit.detect.model.scale import Ruler, rounding_unit
 from auditkit.detect.model.signs import Signs, fit_signs, sign_class, sign_cost
 

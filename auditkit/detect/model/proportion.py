@@ -11,7 +11,7 @@ import numpy as np
 
 from auditkit.detect.model.design import Line, learn_line
 from auditkit.detect.model.inputs import Inputs, Schema
-from auditkit.detect.model.linear import Regression
+from auditkit.detect.model.regression import Regression
 
 QUANTITY = re.compile(r"(?<![a-z])(quant|qty|units|pieces|pcs|menge|anzahl|aantal|cantidad)", re.I)
 FLATTENED = (0.5, 0.9)

@@ -13,9 +13,9 @@ from auditkit.detect.model.combinations import find_combinations
 from auditkit.detect.model.design import Layout, learn_layout
 from auditkit.detect.model.form import Form
 from auditkit.detect.model.inputs import Inputs, Schema
-from auditkit.detect.model.linear import Regression, fit_regression
 from auditkit.detect.model.outlook import Clues, gather_clues, join_clues
 from auditkit.detect.model.proportion import find_proportion
+from auditkit.detect.model.regression import Regression, fit_regression
 from auditkit.detect.model.smooth import Smooth, Substitute, learn_features, plain_columns
 from auditkit.detect.model.widths import fit_widths
 
