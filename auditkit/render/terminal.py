@@ -126,15 +126,16 @@ def _place(population: Population, source: int, row: int) -> str:
 
 
 def _tie_out(findings: Findings) -> Iterator[Line]:
-    yield from map(_item, map(_account, findings.accounts))
+    yield from (_item(_account(each, len(findings.accounts) > 1)) for each in findings.accounts)
     if aside := sum(each.rows for each in findings.population.set_aside):
         yield _item(f"Set aside: {count(aside, 'row')} of titles, totals and the like.")
 
 
-def _account(account: Account) -> str:
+def _account(account: Account, several: bool) -> str:
     parts = {"reference": account.reference, "tested": account.tested, "unscored": account.unscored}
     sums = " + ".join(f"{of.rows:,} {name} ({money(of.amount)})" for name, of in parts.items())
     whole = money(account.records.amount, account.currency)
+    whole += ", with no currency stated" if several and not account.currency else ""
     agrees = account.control_difference is not None and not round(account.control_difference, 2)
     control = " This agrees with the control total." if agrees else ""
     return f"{count(account.records.rows, 'record')} ({whole}) = {sums}.{control}"

@@ -185,3 +185,11 @@ def test_the_command_reference_is_current():
     made = runpy.run_path(str(DOCS / "make_commands.py"))["page"]()
 
     assert (DOCS / "commands.md").read_text(encoding="utf-8") == made, "Run docs/make_commands.py"
+
+
+def test_rows_that_state_no_currency_are_named_so(tmp_path):
+    table = supplies().assign(Currency=[None] * 200 + ["EUR"] * 200 + ["USD"] * 200)
+
+    said = command("run", saved(table, tmp_path / "a.csv"), *FLAGS, "--out", tmp_path).output
+
+    assert said.count("with no currency stated") == 2  # in the result, and in the tie-out

@@ -22,7 +22,7 @@ def headline(
     sentences = (
         f"Tested {columns.target} in {count(tested.scored, 'row')}{using}, against {against}.",
         _found(tested),
-        *map(_money, accounts),
+        *(_money(account, len(accounts) > 1) for account in accounts),
         _shifts(shifts),
         _broken(len(recomputed.hit)),
         *map(_odd_reference, reference),
@@ -56,7 +56,7 @@ def _found(tested: FlagCount) -> str:
     return found
 
 
-def _money(account: Account) -> str:
+def _money(account: Account, several: bool) -> str:
     sides = [
         f"{money(abs(side.amount), account.currency)} {word} the expectation in "
         f"{count(side.rows, 'row')}"
@@ -64,7 +64,10 @@ def _money(account: Account) -> str:
         if side.rows
     ]
     tested = money(account.tested.amount, account.currency)
-    return f"Of {tested} tested, the differences come to {series(sides)}." if sides else ""
+    unstated = " with no currency stated" if several and not account.currency else ""
+    return (
+        f"Of {tested} tested{unstated}, the differences come to {series(sides)}." if sides else ""
+    )
 
 
 def _shifts(labels: list[str]) -> str:
