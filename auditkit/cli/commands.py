@@ -11,6 +11,7 @@ import click
 from auditkit.cli import options
 from auditkit.cli.options import PATH, Command
 from auditkit.cli.screen import ProgressLine, harmless, show
+from auditkit.errors import InputError
 from auditkit.settings import Settings, parse_settings
 from auditkit.store.settings_file import with_settings_file
 
@@ -182,6 +183,8 @@ def _report(written: "Written", fail_on: str | None) -> None:
     show(terminal.findings_lines(written.findings))
     show(terminal.path_lines(written.paths, written.kept))
     tested = written.findings.counts[0]
+    if fail_on and not tested.scored and (written.findings.unscored["role"] == "tested").any():
+        raise InputError("No row could be scored, so --fail-on cannot pass. Mend the ledger.")
     failing = PRIORITIES[: PRIORITIES.index(fail_on) + 1] if fail_on else ()
     if any(getattr(tested, priority) for priority in failing):
         click.get_current_context().exit(1)

@@ -53,7 +53,8 @@ def try_errors(
     learnt: Learnt, table: pd.DataFrame, materiality: float, cutoff: float, seed: int
 ) -> Trial:
     amounts = learnt.training.amounts
-    rows = np.flatnonzero((amounts != 0) & ~learnt.odd)
+    usual = (amounts != 0) & ~learnt.odd
+    rows = np.flatnonzero(usual if usual.any() else amounts != 0)
     rows = rows[some_rows(len(rows), MOST_ROWS, seed)]
     bench, amounts = learnt.held_out.take(rows), amounts[rows]
 

@@ -87,6 +87,13 @@ def test_fail_on_looks_at_tested_rows_only(ledger):
     assert findings()["counts"][1]["high"] == 1
 
 
+def test_fail_on_does_not_pass_a_file_that_could_not_be_tested(ledger):
+    table = supplies()
+    saved(table.assign(Amount=table["Amount"].where(table["Status"] == "OK")), ledger)
+
+    assert "could be scored" in command("run", ledger, *FLAGS, "--fail-on", "high", status=2).stderr
+
+
 def test_fit_then_score(ledger):
     assert (
         "Learnt Amount from Quantity and Item"

@@ -233,9 +233,10 @@ def test_any_small_table_is_fitted_without_a_warning_or_a_gap(seed, recwarn):
     )
     table.loc[0, "Amount"] = 1.0
     using = [name for name in table.columns[1:] if rng.random() < 0.7] or ["Size"]
+    party = "Code" if seed % 3 else "none"
     model = ["auto", "auto", "ols", "robust", "tree"][seed % 5]
 
-    found = auditkit.audit(table, "Amount", using, model=model).rows
+    found = auditkit.audit(table, "Amount", using, model=model, party=party).rows
 
     assert np.isfinite(found[["expected", "low", "high", "score", "p_value"]]).all(axis=None)
     beyond = (table["Amount"] < found["low"]) | (table["Amount"] > found["high"])
@@ -286,3 +287,17 @@ def test_a_rate_for_each_grade_plus_expenses():
     rows = tested(claims(600, 0), table, ["Grade", "Hours", "Miles"])
     assert set(rows["score"].nlargest(10).index) == set(range(10))
     assert "which has Hours" in rows["reason"][0] or "normal rows with Grade" in rows["reason"][0]
+
+
+def test_a_party_may_be_the_only_column():
+    table = purchases(3000).rename(columns={"Item": "Vendor"})
+    result = auditkit.audit(table, "Amount", ["Vendor"], party="Vendor")
+    assert result.rows["score"].notna().all()
+    assert len(result.parties) == 8
+
+
+def test_a_column_of_zeros_with_two_amounts_in_it():
+    table = purchases(130).assign(Amount=[3.0, 3.0] + [0.0] * 128)
+    assert (
+        outside(auditkit.audit(table, "Amount", USING).rows).tolist() == [True] * 2 + [False] * 128
+    )

@@ -60,6 +60,8 @@ def boost(
         usable = usable & (np.random.default_rng(0).random(len(usable)) < MOST_ROWS / rows)
     names = np.unique(folds[usable])
     data = lightgbm.Dataset(features[usable], response[usable], params=params).construct()
+    if not any(data.feature_num_bin(at) for at in range(data.num_feature())):
+        return None, held_out
 
     def part(chosen: np.ndarray) -> lightgbm.Dataset:
         return data.subset(np.flatnonzero(chosen[usable]).tolist()).construct()

@@ -36,7 +36,7 @@ class Regression:
     weights: np.ndarray
     penalties: np.ndarray
     solution: np.ndarray  # the slopes, then the effects
-    noise: Noise = Noise(1.0)
+    noise: Noise
 
     @property
     def slopes(self) -> np.ndarray:
@@ -162,7 +162,15 @@ def fit_regression(
     penalties = np.full(len(design.sizes), 0.3 if robust else NO_PENALTY)
     start = np.zeros(design.lines.shape[1] + sum(design.sizes))
     fit = Regression(
-        design, response, ruler, usable, robust, np.ones(len(response)), penalties, start
+        design,
+        response,
+        ruler,
+        usable,
+        robust,
+        np.ones(len(response)),
+        penalties,
+        start,
+        Noise(1.0),
     )
     fit = fit.solved().refined(steps, softly=True)
     if robust and 1 < design.lines.shape[1] <= MOST_TRIMMED_TERMS:
