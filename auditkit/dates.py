@@ -5,12 +5,14 @@ import pandas as pd
 
 from auditkit.errors import InputError
 
-EXCEL_EPOCH = np.datetime64("1899-12-30")
+# Day zero in each of Excel's two calendars.
+EPOCH_1900 = np.datetime64("1899-12-30")
+EPOCH_1904 = np.datetime64("1904-01-01")
 
 
-def serial_days(dates: pd.Series) -> np.ndarray:
+def serial_days(dates: pd.Series, epoch: np.datetime64 = EPOCH_1900) -> np.ndarray:
     """Dates as Excel counts them; NaN where empty."""
-    return (dates.to_numpy(dtype="datetime64[us]") - EXCEL_EPOCH) / np.timedelta64(1, "D")
+    return (dates.to_numpy(dtype="datetime64[us]") - epoch) / np.timedelta64(1, "D")
 
 
 def holiday_names(dates: pd.Series, country: str) -> pd.Series:

@@ -11,10 +11,10 @@ import pandas as pd
 from auditkit.errors import InputError
 from auditkit.job.chunks import Chunks, Progress, Reading, Streamed, Whole
 from auditkit.job.files import can_stream, extent, ledger_files
+from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.records.ledger import Kind
 from auditkit.settings import Settings
 
-SHEET_ROWS = 2**20
 LARGEST_HELD = 200 * 2**20  # bytes of text
 CHUNK_BYTES = 24 * 2**20
 

@@ -9,9 +9,10 @@ from auditkit.detect.detector import Detector
 from auditkit.errors import InputError
 from auditkit.job.chunks import Chunks
 from auditkit.job.files import PARQUET, TEXT, WORKBOOKS, ledger_files
-from auditkit.job.opening import SHEET_ROWS, paths_of
+from auditkit.job.opening import paths_of
 from auditkit.job.outcome import Outcome
 from auditkit.job.row_files import staged
+from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.records.findings import Findings
 from auditkit.records.ledger import Ledger
 from auditkit.settings import Settings

@@ -11,8 +11,8 @@ from html import escape
 from itertools import chain, count
 from pathlib import Path
 
+from auditkit.dates import EPOCH_1900, EPOCH_1904
 from auditkit.ooxml import markup, parts
-from auditkit.ooxml.cells import EPOCH_1900, EPOCH_1904
 from auditkit.ooxml.markup import DECLARATION, element
 from auditkit.ooxml.package import Package, relationships_part
 from auditkit.ooxml.parts import LINKS, MAIN, TYPES, Chunk, Content

@@ -9,13 +9,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from auditkit.dates import serial_days
 from auditkit.ooxml.markup import ILLEGAL
 
-MOST_ROWS = 1_048_576
+SHEET_ROWS = 1_048_576
 MOST_COLUMNS = 16_384
 MOST_CHARACTERS = 32_767  # in a cell, counted in UTF-16
-EPOCH_1900 = np.datetime64("1899-12-30")
-EPOCH_1904 = np.datetime64("1904-01-01")
 FIRST_DAY = np.datetime64("1900-03-01")  # Excel counts a 29 February 1900 that never was
 FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -71,7 +70,7 @@ def _numbers(values: np.ndarray, formulas: pd.Series | None = None) -> pa.Array:
 def _dates(values: pd.Series, epoch: np.datetime64) -> pa.Array:
     """Serial numbers, but text for a day before the workbook's calendar starts."""
     moments = values.to_numpy("datetime64[us]")
-    serials = _numbers((moments - epoch) / np.timedelta64(1, "D"))
+    serials = _numbers(serial_days(values, epoch))
     early = moments < max(epoch, FIRST_DAY)
     if not early.any():
         return serials

@@ -7,6 +7,7 @@ from html import escape
 from auditkit.ooxml.cells import MOST_COLUMNS
 from auditkit.ooxml.markup import DECLARATION, ILLEGAL, element
 from auditkit.ooxml.parts import Chunk
+from auditkit.ooxml.references import column_letters
 
 MOST_LINKS = 65_530
 A4 = 9
@@ -93,7 +94,7 @@ def _view(sheet: Sheet, selected: bool) -> str:
         "pane",
         xSplit=columns or None,
         ySplit=rows,
-        topLeftCell=f"{chr(ord('A') + columns)}{rows + 1}",
+        topLeftCell=f"{column_letters(columns + 1)}{rows + 1}",
         activePane="bottomRight" if columns else "bottomLeft",
         state="frozen",
     )

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from auditkit.ooxml.references import column_letters
 from auditkit.phrases import count, series
 from auditkit.read.cells import Cells, Shape
-from auditkit.read.grid import column_letters
 from auditkit.read.layout.judge import FIGURES, RECORD, SECOND_HEADER
 from auditkit.read.layout.table import Body, Table
 from auditkit.records.ledger import Kind, Ledger
@@ -76,7 +76,7 @@ def doubts(
     if body is table.first:
         found += _records_above(table)
         if table.beside:
-            first, final = map(column_letters, (table.beside[0], table.beside[-1]))
+            first, final = column_letters(table.beside[0] + 1), column_letters(table.beside[-1] + 1)
             found.append(
                 f"Columns {first} to {final} of {title} stand apart from the table and have no "
                 "headings, so they were not read."

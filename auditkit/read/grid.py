@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from auditkit.dates import EPOCH_1900
 from auditkit.errors import InputError
-from auditkit.ooxml.cells import EPOCH_1900
 from auditkit.read.cells import Cells
 
 MOST_COLUMNS = 2_000
@@ -86,9 +86,3 @@ def check_size(title: str, rows: int, columns: int) -> None:
             f"{title} has more than {MOST_CELLS:,} cells, the limit for one table in memory. "
             "Export fewer columns, or split it into several CSV or Parquet files."
         )
-
-
-def column_letters(position: int) -> str:
-    """A for 0, AA for 26."""
-    higher, last = divmod(position, 26)
-    return (column_letters(higher - 1) if higher else "") + chr(ord("A") + last)

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pyarrow.compute as pc
 
-from auditkit.ooxml.cells import EPOCH_1900
+from auditkit.dates import EPOCH_1900
 from auditkit.read.cells import Cells, Shape
 from auditkit.read.dates import dates_from_numbers
 from auditkit.read.headings import meaning, words_of

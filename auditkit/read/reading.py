@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from auditkit.ooxml.references import column_letters
 from auditkit.read.convert import why_unreadable
 from auditkit.read.currency import find_currency
-from auditkit.read.grid import column_letters
 from auditkit.read.layout.table import Body, Table
 from auditkit.read.net import Net, find_net
 from auditkit.read.sieve import Sieve
@@ -135,7 +135,8 @@ class Reading:
 def _unreadable(
     table: Table, body: Body, name: str, kind: Kind, where: np.ndarray
 ) -> dict[int, str]:
-    sheet, cells, letters = table.sheet, body.columns[name], column_letters(table.positions[name])
+    sheet, cells = table.sheet, body.columns[name]
+    letters = column_letters(table.positions[name] + 1)
     prefix = f"{sheet.name}!{letters}" if sheet.name else letters
     return {
         at: why_unreadable(f"{prefix}{body.grid.rows[at]} ({name})", cells.label(at), kind)

@@ -10,7 +10,7 @@ import numpy as np
 import xlrd
 from xlrd.compdoc import CompDocError
 
-from auditkit.ooxml.cells import EPOCH_1900, EPOCH_1904
+from auditkit.dates import EPOCH_1900, EPOCH_1904
 from auditkit.ooxml.package import damaged
 from auditkit.read.dates import from_serials
 from auditkit.read.formats import locked

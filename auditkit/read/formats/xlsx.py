@@ -6,18 +6,18 @@ bytes first tell whether it holds anything of the kind.
 
 import re
 import warnings
-from functools import cache
 from pathlib import Path
 from xml.parsers import expat
 
 import numpy as np
 
-from auditkit.ooxml.cells import EPOCH_1900, EPOCH_1904
+from auditkit.dates import EPOCH_1900, EPOCH_1904
 from auditkit.ooxml.package import Package, damaged
+from auditkit.ooxml.references import column_letters, column_number
 from auditkit.read.formats.colors import color_test
 from auditkit.read.formats.extras import Extras, Table
 from auditkit.read.formats.xlsx_styles import Styles
-from auditkit.read.grid import check_size, column_letters
+from auditkit.read.grid import check_size
 
 TRUE = ("1", "true")
 HIDDEN = re.compile(rb"""hidden=["'](?:1|true)""")
@@ -36,11 +36,6 @@ def _flag(package: Package, element: str, attribute: str) -> bool:
 
 def epoch(package: Package) -> np.datetime64:
     return EPOCH_1904 if _flag(package, "workbookPr", "date1904") else EPOCH_1900
-
-
-@cache
-def _position(letters: str) -> int:
-    return ord(letters[-1]) - ord("A") + (26 * (_position(letters[:-1]) + 1) if letters[1:] else 0)
 
 
 def survey(package: Package, sheet: str, color: str | None) -> tuple[Extras, bool]:
@@ -62,7 +57,7 @@ def survey(package: Package, sheet: str, color: str | None) -> tuple[Extras, boo
         except (expat.ExpatError, ValueError) as error:
             raise damaged(package.path, f"sheet {sheet!r} is not whole") from error
     scan.extras.merged = [
-        (int(top), int(bottom), _position(letters.decode()))
+        (int(top), int(bottom), column_number(letters.decode()) - 1)
         for letters, top, bottom in MERGED.findall(xml, end)
         if top != bottom
     ]
@@ -88,7 +83,7 @@ def _scattered(xml: bytes, end: int) -> bool:
     last_value = max(last_value, xml.rfind(b"is>", max(last_value, 0), end))
     reference = REFERENCE.match(xml, xml.rfind(b" r=", 0, max(last_value, 0)))
     height = max(int(reference[1]), 1) if reference else 1
-    widest = column_letters((SPARE_CELLS + len(xml) // BYTES_A_CELL) // height)
+    widest = column_letters((SPARE_CELLS + len(xml) // BYTES_A_CELL) // height + 1)
     beyond = rf"[{widest[0]}-Z][A-Z]{{{len(widest) - 1}}}|[A-Z]{{{len(widest) + 1},}}"
     return bool(re.search(rf' r="(?:{beyond})\d+"[^>/]*>'.encode(), xml))
 
@@ -143,7 +138,7 @@ class _Scan:
 
     def _cell(self, attributes: dict[str, str]) -> None:
         letters = attributes.get("r", "").rstrip("0123456789")
-        self.column = _position(letters) if letters else self.column + 1
+        self.column = column_number(letters) - 1 if letters else self.column + 1
         self.formula, self.text_result = False, attributes.get("t") in ("str", "inlineStr")
         style = attributes.get("s", "0")
         if self.extras.colored is not None and style in self.fills:

@@ -16,8 +16,8 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from auditkit.dates import EPOCH_1900
 from auditkit.errors import InputError
-from auditkit.ooxml.cells import EPOCH_1900
 from auditkit.ooxml.package import Package, damaged
 from auditkit.read.formats import locked, ods, xlsx
 from auditkit.read.formats.extras import Extras, Table

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditkit.errors import InputError, fold
+from auditkit.ooxml.references import column_letters
 from auditkit.read.amounts import CURRENCY, UNIT
 from auditkit.read.cells import Shape
-from auditkit.read.grid import Grid, column_letters
+from auditkit.read.grid import Grid
 
 ROWS_SEARCHED = 100  # not counting blank ones
 ROWS_PROFILED = 1_000
@@ -68,7 +69,8 @@ def column_names(headings: Labels, positions: Collection[int]) -> Labels:
     names: Labels = {}
     taken: set[str] = set()
     for position in sorted(positions):
-        stem = " ".join(headings.get(position, "").split()) or f"Column {column_letters(position)}"
+        heading = " ".join(headings.get(position, "").split())
+        stem = heading or f"Column {column_letters(position + 1)}"
         name, copies = stem, 1
         while name in taken:
             copies += 1

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from auditkit.errors import InputError
 from auditkit.ooxml.book import Book, has_macros
-from auditkit.ooxml.cells import MOST_ROWS
+from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.ooxml.package import Package
 from auditkit.ooxml.sheet import Sheet
 from auditkit.phrases import series
@@ -101,7 +101,7 @@ def _copy_of_ledger(paper: Paper, ledger: Ledger | None) -> Sheet | None:
 def _finish(paper: Paper, ledger: Sheet | None, path: Path) -> None:
     findings, coefficients = paper.findings, Coefficients(paper)
     if len(listed(findings)) < len(findings.flagged):
-        paper.warnings += (f"A sheet holds only the first {MOST_ROWS - 1:,} findings.",)
+        paper.warnings += (f"A sheet holds only the first {SHEET_ROWS - 1:,} findings.",)
     sheets = [
         (findings_sheet(paper, coefficients), "The flagged rows, worst first, for your notes."),
         (earlier_notes_sheet(paper), "Notes from earlier runs that now have no finding."),

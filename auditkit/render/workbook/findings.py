@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from auditkit.ooxml.cells import MOST_ROWS
+from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.ooxml.references import column_letters
 from auditkit.ooxml.sheet import Sheet
 from auditkit.records.findings import Findings
@@ -25,7 +25,7 @@ VERDICTS = {"both": "Both tests", "residual": "Expectation", "forest": "Cross-ch
 
 def listed(findings: Findings) -> pd.DataFrame:
     """The flagged rows that fit on a sheet."""
-    return findings.flagged.iloc[: MOST_ROWS - 1]
+    return findings.flagged.iloc[: SHEET_ROWS - 1]
 
 
 def findings_sheet(paper: Paper, coefficients: Coefficients) -> Sheet:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit.ooxml.annotate import Annotation
-from auditkit.ooxml.cells import MOST_COLUMNS, MOST_ROWS, join, strings
+from auditkit.ooxml.cells import MOST_COLUMNS, SHEET_ROWS, join, strings
 from auditkit.ooxml.sheet import Sheet
 from auditkit.records.ledger import Ledger, Source
 from auditkit.render.workbook import looks
@@ -44,7 +44,7 @@ def fits_a_sheet(ledger: Ledger) -> bool:
     """Within Excel's grid, and within the 2 GB that a part of an ordinary zip can hold."""
     rows, columns = len(ledger.table), len(ledger.kinds) + ADDED_COLUMNS
     size = rows * columns * BYTES_AROUND_A_CELL + ledger.table.memory_usage(deep=True).sum()
-    return rows < MOST_ROWS and columns <= MOST_COLUMNS and size < ZIP64_LIMIT
+    return rows < SHEET_ROWS and columns <= MOST_COLUMNS and size < ZIP64_LIMIT
 
 
 def ledger_sheet(paper: Paper, ledger: Ledger) -> Sheet:

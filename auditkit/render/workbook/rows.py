@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from auditkit.ooxml.cells import MOST_ROWS
+from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.ooxml.sheet import Sheet
 from auditkit.render.workbook import looks
 from auditkit.render.workbook.paper import Paper, row_columns
@@ -41,7 +41,7 @@ def similar_sheet(paper: Paper) -> Sheet | None:
 
 
 def unscored_sheet(paper: Paper) -> Sheet | None:
-    rows = paper.findings.unscored.iloc[: MOST_ROWS - 1]
+    rows = paper.findings.unscored.iloc[: SHEET_ROWS - 1]
     if rows.empty:
         return None
     front = paper.place_columns(rows.index)
@@ -54,7 +54,7 @@ def set_aside_sheet(paper: Paper) -> Sheet | None:
     population = paper.findings.population
     if not population.set_aside:
         return None
-    rows = pd.DataFrame([vars(row) for row in population.set_aside[: MOST_ROWS - 1]])
+    rows = pd.DataFrame([vars(row) for row in population.set_aside[: SHEET_ROWS - 1]])
     columns = [
         *row_columns(population.sources, rows),
         words("Why it is no record", rows["why"], 70),

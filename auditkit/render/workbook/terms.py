@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from auditkit.ooxml.cells import EPOCH_1900, FIRST_DAY
+from auditkit.dates import EPOCH_1900
+from auditkit.ooxml.cells import FIRST_DAY
 from auditkit.ooxml.sheet import location
 from auditkit.records.fit import CodeTerm, NumberTerm
 
