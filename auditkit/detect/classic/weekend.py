@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from auditkit.dates import holiday_names
+from auditkit.dates import holiday_names, weekend_days
 from auditkit.detect.classic.entries import Entries
 from auditkit.detect.classic.outcome import Outcome, Skipped, list_groups, quiet_note, require
 from auditkit.detect.classic.parameters import DAY_NAMES
@@ -60,10 +60,7 @@ def _weekend(entries: Entries) -> tuple[int, ...]:
     country = entries.settings.country
     if entries.parameters.weekend is not None or country is None:
         return entries.parameters.weekend or (5, 6)
-    import holidays
-
-    holiday_names(entries.table[entries.columns.date].iloc[:0], country)  # refuses an unknown one
-    return tuple(sorted(holidays.country_holidays(country.strip().upper().split("-")[0]).weekend))
+    return weekend_days(country)
 
 
 def _calendar(day: np.ndarray, country: str | None) -> pd.DataFrame:
