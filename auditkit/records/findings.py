@@ -15,6 +15,8 @@ from auditkit.records.review import Review
 
 ROLES = ("tested", "reference")
 PRIORITIES = ("high", "medium", "low")
+OUTSIDE = ("both", "residual")  # the verdicts of a row outside its range
+RARE = ("both", "forest")  # and of one that the cross-check flags
 RESULT_COLUMNS = (
     "role",
     "expected",

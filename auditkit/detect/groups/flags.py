@@ -7,6 +7,7 @@ import pandas as pd
 
 from auditkit.detect.keys import BLANK, NO_DAY, code_ids, currency_ids, day_numbers, run_starts
 from auditkit.records.columns import Columns
+from auditkit.records.findings import OUTSIDE
 
 MOST_CAUSES = 12  # code columns in which a cause is looked for
 WEEK_BITS = np.uint64(20)  # enough for every year of four digits
@@ -40,7 +41,7 @@ class Flags:
 
 
 def gather_flags(table: pd.DataFrame, judged: pd.DataFrame, columns: Columns) -> Flags:
-    outside = judged["verdict"].isin(["both", "residual"]).to_numpy()
+    outside = judged["verdict"].isin(OUTSIDE).to_numpy()
     rare = (judged["verdict"] == "forest").to_numpy() & judged["new_code"].to_numpy(dtype=bool)
     tested = ((judged["role"] == "tested") & judged["score"].notna()).to_numpy()
     day = day_numbers(table, columns.date)

@@ -14,9 +14,6 @@ from auditkit.records.findings import ROLES
 from auditkit.records.ledger import Ledger
 from auditkit.records.review import Review
 
-OUTSIDE = ("both", "residual")
-RARE = ("both", "forest")
-
 
 @dataclass(frozen=True)
 class Roles:

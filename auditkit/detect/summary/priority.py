@@ -5,8 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from auditkit.detect.summary.examine import OUTSIDE
-from auditkit.records.findings import PRIORITIES, ROLES
+from auditkit.records.findings import OUTSIDE, PRIORITIES, ROLES
 
 FALSE_DISCOVERY_RATE = 0.1
 

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit.detect.sample import scramble
-from auditkit.detect.summary.examine import OUTSIDE
-from auditkit.records.findings import RESULT_COLUMNS
+from auditkit.records.findings import OUTSIDE, RESULT_COLUMNS
 
 SAMPLE_ROWS = 2_000
 NEAR_ROWS = 1_000  # for each of the two thresholds

@@ -7,9 +7,8 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
-from auditkit.detect.summary.examine import OUTSIDE, RARE
 from auditkit.detect.summary.priority import FALSE_DISCOVERY_RATE, discovery_cut, small_p_values
-from auditkit.records.findings import ROLES, Account, FlagCount, KnownCatch, Total
+from auditkit.records.findings import OUTSIDE, RARE, ROLES, Account, FlagCount, KnownCatch, Total
 from auditkit.records.fit import Fit
 from auditkit.records.ledger import exact_total
 

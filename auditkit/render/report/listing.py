@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit import phrases
-from auditkit.records.findings import PRIORITIES, Findings
+from auditkit.records.findings import OUTSIDE, PRIORITIES, Findings
 from auditkit.records.places import source_prefixes
 from auditkit.render.report.templating import chance, clip, money, signed
 
@@ -153,7 +153,7 @@ def _detail(row: Any, cells: list[str], materiality: float) -> dict[str, Any]:
         "similar": [int(record) for record in getattr(row, "similar", ())],
         "tested": row.role == "tested",
         "shift": bool(getattr(row, "shift", "")),
-        "outside": row.verdict in ("both", "residual"),
+        "outside": row.verdict in OUTSIDE,
         "material": abs(row.difference) >= materiality,
         "score": row.score,
         "forest": row.forest_p if row.forest_p == row.forest_p else 1,

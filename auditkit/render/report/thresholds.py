@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit.phrases import number
-from auditkit.records.findings import Findings
+from auditkit.records.findings import OUTSIDE, Findings
 from auditkit.render.report.axes import Axis, even_axis, round_step
 from auditkit.render.report.chart import Chart
 from auditkit.render.report.row_plots import rarity, rarity_axis
@@ -74,7 +74,7 @@ def outcomes(findings: Findings, score: Slider, forest: Slider) -> dict[str, Any
         rows[name].to_numpy(float) for name in ("score", "difference", "recorded")
     )
     material = np.abs(difference) >= findings.materiality
-    as_run = rows["verdict"].isin(["both", "residual"]).to_numpy()
+    as_run = rows["verdict"].isin(OUTSIDE).to_numpy()
     # The forest flags a row at this many of its steps, counting from the loosest.
     depth = (rows["forest_p"].to_numpy(float)[:, None] < forest.values).sum(axis=1) * material
     everywhere = len(forest.values)

@@ -14,6 +14,7 @@ from auditkit.render.workbook.findings import listed
 from auditkit.render.workbook.looks import BLANK, COUNT, TENTHS, WORDS
 from auditkit.render.workbook.page import Cell, Page
 from auditkit.render.workbook.paper import Paper
+from auditkit.store.review import FINDINGS_SHEET
 
 WIDTHS = (22, 11, 11, 11, 11, 12, 12, 12)
 MOST_LINES = 8
@@ -44,7 +45,7 @@ def summary_sheet(paper: Paper, contents: Mapping[str, str]) -> Sheet:
         page.text(warning, looks.WARNING, height=22)
     page.section("Result")
     page.paragraphs(findings.headline)
-    first = paper.name("Findings")
+    first = paper.name(FINDINGS_SHEET)
     page.line(Cell("Go to the findings", looks.linked(looks.PROSE), link=location(first, "A1")))
     _flags(page, paper)
     _money(page, paper)
