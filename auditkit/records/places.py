@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
+import pandas as pd
+
 from auditkit.records.ledger import Source
 
 
@@ -28,3 +30,11 @@ def source_prefixes(sources: Sequence[Source], name_files: bool = False) -> list
     telling = [files] if name_files or len(set(files)) > 1 else []
     telling += [sheets] if len(set(sheets)) > 1 else []
     return ["".join(f"{names[at]} " for names in telling if names[at]) for at in range(len(files))]
+
+
+def place_names(
+    sources: Sequence[Source], places: pd.DataFrame, name_files: bool = False
+) -> list[str]:
+    """Each of the `places` as "row 12", after its file or sheet where that is needed to find it."""
+    before = source_prefixes(sources, name_files)
+    return [f"{before[at]}row {row}" for at, row in places[["source", "row"]].to_numpy().tolist()]

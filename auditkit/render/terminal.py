@@ -12,7 +12,7 @@ from auditkit.records.columns import Columns
 from auditkit.records.findings import Account, Findings
 from auditkit.records.fit import Fit
 from auditkit.records.ledger import Choice, Population, Source
-from auditkit.records.places import source_prefixes
+from auditkit.records.places import place_names
 
 TOP_FINDINGS = 10
 TOP_PATTERNS = 2
@@ -88,7 +88,8 @@ def population_lines(population: Population) -> Iterator[Line]:
     )
     yield from _section("Columns", _table(columns))
     aside = population.set_aside
-    listed = [(_place(population, row.source, row.row), row.why) for row in aside[:MOST_LISTED]]
+    first = pd.DataFrame(map(vars, aside[:MOST_LISTED]), columns=["source", "row", "why"])
+    listed = list(zip(place_names(population.sources, first), first["why"], strict=True))
     more = [("", f"and {len(aside) - len(listed):,} more; --json lists all")]
     yield from _section("Set aside", _table(listed + more * (len(aside) > len(listed))))
 
@@ -121,10 +122,6 @@ def _source(source: Source) -> str:
     return f"{name}{sheet}, headings in row {source.header_row}. SHA-256 {source.sha256}"
 
 
-def _place(population: Population, source: int, row: int) -> str:
-    return f"{source_prefixes(population.sources)[source]}row {row}"
-
-
 def _tie_out(findings: Findings) -> Iterator[Line]:
     yield from (_item(_account(each, len(findings.accounts) > 1)) for each in findings.accounts)
     if aside := sum(each.rows for each in findings.population.set_aside):
@@ -143,11 +140,11 @@ def _account(account: Account, several: bool) -> str:
 
 def _top(findings: Findings) -> Iterator[Line]:
     top = findings.flagged.head(TOP_FINDINGS)
-    places = findings.places.loc[top.index, ["source", "row"]].itertuples(index=False)
+    places = place_names(findings.population.sources, findings.places.loc[top.index])
     rows = [
         (
             row.priority,
-            _place(findings.population, *place),
+            place,
             ("Marked normal. " if row.role == "reference" else "") + _clipped(row.reason),
         )
         for row, place in zip(top.itertuples(), places, strict=True)
@@ -176,8 +173,7 @@ def _checks(findings: Findings) -> Iterator[Line]:
 
 def _pattern(findings: Findings, pattern: Pattern) -> str:
     """With its rows, if they are few."""
-    places = findings.places.loc[list(pattern.records), ["source", "row"]].to_numpy().tolist()
-    if not 0 < len(places) <= TOP_PATTERNS:
+    if not 0 < len(pattern.records) <= TOP_PATTERNS:
         return f"- {_clipped(pattern.reason)}"
-    where = series(_place(findings.population, *place) for place in places)
-    return f"- {where}: {_clipped(pattern.reason)}"
+    places = place_names(findings.population.sources, findings.places.loc[list(pattern.records)])
+    return f"- {series(places)}: {_clipped(pattern.reason)}"

@@ -5,7 +5,7 @@ import pandas as pd
 
 from auditkit.detect.classic.entries import Entries
 from auditkit.records.ledger import Ledger
-from auditkit.records.places import source_prefixes
+from auditkit.records.places import place_names
 
 OVERLAP = 20  # with so many rows in both files, or half of either, they cover the same period
 
@@ -25,11 +25,11 @@ def with_reference(entries: Entries, reference: Ledger) -> Entries:
     copied = (both.records < 0) & np.isin(alike, alike[len(earlier) :])
     if copied.sum() >= min(OVERLAP, len(earlier) / 2, max(len(entries.table) / 2, 2)):
         both = Entries(table[~copied], tested[~copied], columns, entries.settings)
-    before = source_prefixes(reference.sources, name_files=True)
 
     def place(record: int) -> str:
-        source, row = reference.places.loc[-1 - record, ["source", "row"]]
-        return f"{before[source]}row {row}"
+        return place_names(reference.sources, reference.places.loc[[-1 - record]], name_files=True)[
+            0
+        ]
 
     both.place_in_reference = place
     return both

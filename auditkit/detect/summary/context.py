@@ -9,7 +9,7 @@ from auditkit.detect.similar import similar_rows
 from auditkit.records.checks import Check
 from auditkit.records.columns import Columns
 from auditkit.records.ledger import Ledger
-from auditkit.records.places import source_prefixes
+from auditkit.records.places import place_names
 
 MOST_COMPARED = 20_000  # the findings, from the worst down, that are given similar rows
 
@@ -31,10 +31,9 @@ def comparisons(
 
 
 def _places(ledger: Ledger, labels: pd.Index) -> pd.Series:
-    """Such as "row 12", after the file or the sheet where that is needed to find it."""
-    before = source_prefixes(ledger.sources, name_files=bool((labels < 0).any()))
-    places = ledger.places.loc[labels, ["source", "row"]].to_numpy().tolist()
-    return pd.Series([f"{before[at]}row {row}" for at, row in places], index=labels, dtype="str")
+    """A separate reference's rows, which have negative labels, are named with their file."""
+    names = place_names(ledger.sources, ledger.places.loc[labels], bool((labels < 0).any()))
+    return pd.Series(names, index=labels, dtype="str")
 
 
 def other_tests(records: pd.Index, checks: Sequence[Check]) -> pd.Series:
