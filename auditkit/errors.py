@@ -1,6 +1,6 @@
-"""The one error that users are meant to see."""
+"""The one error that users are meant to see, and the matching of the names that they type."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 
 MOST_NAMES_LISTED = 20
@@ -25,6 +25,24 @@ def find_name(wanted: object, names: Iterable[str], what: str) -> str:
         return folded[fold(wanted)]
     nearest = get_close_matches(fold(wanted), folded, n=1, cutoff=0.5)
     hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
-    listed = ", ".join(map(repr, names[:MOST_NAMES_LISTED]))
+    raise InputError(f"There is no {what} {str(wanted)!r}.{hint} Choose from: {listed(names)}.")
+
+
+def find_column_or_none(wanted: str, columns: Collection[str]) -> str | None:
+    """For an option that also takes "none". A column that is called so comes first."""
+    return (
+        None
+        if says_none(wanted) and wanted not in columns
+        else find_name(wanted, columns, "column")
+    )
+
+
+def says_none(value: object) -> bool:
+    """Whether an option was turned off."""
+    return isinstance(value, str) and fold(value) == "none"
+
+
+def listed(names: Sequence[str]) -> str:
+    """'A', 'B', 'C', for a message to offer."""
     more = ", ..." if len(names) > MOST_NAMES_LISTED else ""
-    raise InputError(f"There is no {what} {str(wanted)!r}.{hint} Choose from: {listed}{more}.")
+    return ", ".join(map(repr, names[:MOST_NAMES_LISTED])) + more

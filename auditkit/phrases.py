@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from decimal import Decimal
 
+LONGEST_VALUE = 60
+
 
 def money(amount: float | Decimal, currency: str = "") -> str:
     """1,840.00, or 1,840.00 EUR."""
@@ -25,3 +27,12 @@ def series(items: Iterable[str]) -> str:
     """A, B and C."""
     *first, last = list(items) or [""]
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def is_or_are(how_many: int) -> str:
+    return "is" if how_many == 1 else "are"
+
+
+def quoted(cell: str) -> str:
+    """'Toner', cut short if it would swamp the sentence."""
+    return f"'{cell}'" if len(cell) <= LONGEST_VALUE else f"'{cell[: LONGEST_VALUE - 3]}...'"

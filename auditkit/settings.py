@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from auditkit import values
-from auditkit.errors import InputError, find_name, fold
+from auditkit.errors import InputError, find_name, says_none
 from auditkit.phrases import series
 
 MODELS = ("auto", "ols", "robust", "tree", "svr", "boosting", "mlp")
@@ -240,4 +240,4 @@ def overlay(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
 
 def _takes_effect(settings: Settings, name: str) -> bool:
     value = changed(settings).get(name)
-    return value is not None and not (isinstance(value, str) and fold(value) == "none")
+    return value is not None and not says_none(value)

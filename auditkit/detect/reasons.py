@@ -9,9 +9,8 @@ import pandas as pd
 from auditkit.dates import holiday_names
 from auditkit.detect.model.inputs import NEW, Inputs, Schema
 from auditkit.detect.scorer import Scorer
-from auditkit.phrases import count, money, number, series
+from auditkit.phrases import count, money, number, quoted, series
 
-LONGEST_VALUE = 60
 WIDEST_TELLING = 10  # the ratio of an item's highest price to its lowest
 WORTH_SAYING = 0.05  # how far past the normal rows' range a number must be, as a share of it
 
@@ -145,11 +144,7 @@ def _cells(values: pd.Series) -> list[str]:
     if pd.api.types.is_numeric_dtype(values):
         return [f"{name} {number(v)}" if v == v else f"an empty {name}" for v in values.tolist()]
     texts = values.astype("str").fillna("").str.strip().tolist()
-    return [f"{name} '{_short(text)}'" if text else f"an empty {name}" for text in texts]
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= LONGEST_VALUE else f"{text[: LONGEST_VALUE - 3]}..."
+    return [f"{name} {quoted(text)}" if text else f"an empty {name}" for text in texts]
 
 
 def _price(price: float) -> str:

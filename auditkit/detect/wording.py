@@ -4,18 +4,16 @@ import numpy as np
 import pandas as pd
 
 from auditkit.detect.keys import NO_DAY
-from auditkit.phrases import money, series
+from auditkit.phrases import money, quoted, series
 
 MOST_RECORDS = 50  # named by one pattern
-LONGEST_VALUE = 60
 
 
 def named(column: str | None, value: object) -> str:
     """Vendor 'Acme'."""
     whole = isinstance(value, float) and value.is_integer()
     text = f"{value:.0f}" if whole else str(value).strip()
-    shown = text if len(text) <= LONGEST_VALUE else text[: LONGEST_VALUE - 3] + "..."
-    return f"{column} '{shown}'"
+    return f"{column} {quoted(text)}"
 
 
 def date_of(day: int) -> str:

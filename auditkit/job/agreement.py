@@ -4,7 +4,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from auditkit.detect.summary.examine import check_currency
-from auditkit.errors import InputError, find_name, fold
+from auditkit.errors import InputError, find_column_or_none, find_name, fold
 from auditkit.phrases import count, series
 from auditkit.records.columns import Columns
 from auditkit.records.ledger import Ledger
@@ -57,9 +57,7 @@ def _states_no_currency(ledger: Ledger, column: str) -> bool:
 def _optional(given: str | None, learnt: str | None, ledger: Ledger) -> str | None:
     if given is None:
         return learnt if learnt in ledger.kinds else None
-    if fold(given) == "none" and given not in ledger.kinds:
-        return None
-    return find_name(given, ledger.kinds, "column")
+    return find_column_or_none(given, ledger.kinds)
 
 
 def _lacks(ledger: Ledger, missing: list[str], teacher: str) -> InputError:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from auditkit.errors import find_name, fold
+from auditkit.errors import find_name, fold, says_none
 from auditkit.phrases import series
 from auditkit.read.amounts import CURRENCY, CURRENCY_CODES, CURRENCY_SIGN, currency_name
 from auditkit.read.cells import Cells, Shape
@@ -96,7 +96,7 @@ def find_currency(
     wishes: Wishes,
 ) -> Currency | None:
     told = wishes.settings.currency
-    if told is not None and fold(told) == "none":
+    if says_none(told):
         return None
     numbers = [name for name, kind in kinds.items() if kind == "number"]
     money = [name for name in numbers if meaning(name) == "money"]

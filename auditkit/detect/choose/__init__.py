@@ -10,7 +10,7 @@ from auditkit.detect.choose.profile import Column, profile
 from auditkit.detect.choose.roles import choose_date, choose_document, choose_party
 from auditkit.detect.choose.target import choose_target, resolve_target
 from auditkit.detect.relations import find_relations
-from auditkit.errors import InputError, find_name, fold
+from auditkit.errors import InputError, find_name, fold, says_none
 from auditkit.records.columns import Columns, Relation
 from auditkit.records.ledger import Choice, Ledger
 from auditkit.settings import Settings
@@ -67,7 +67,7 @@ def _resolve_using(
 ) -> tuple[str, ...] | None:
     if given is None:
         return None
-    if [fold(name) for name in given] == ["none"] and given[0] not in ledger.kinds:
+    if len(given) == 1 and says_none(given[0]) and given[0] not in ledger.kinds:
         return ()
     using = _resolve(ledger, given)
     if target in using:

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 from auditkit.detect.choose.profile import Column, profile
 from auditkit.detect.vocabulary import words
-from auditkit.errors import InputError, find_name, fold
+from auditkit.errors import InputError, find_column_or_none
 from auditkit.records.ledger import Choice, Ledger
 
 PARTY_RANKS = {"supplier": 4, "customer": 3, "person": 2}
 DOCUMENT_RANKS = {"invoice": 5, "voucher": 4, "order": 2}
+CODE_WORDS = {"code", "account", "centre", "center"}  # they number something other than a document
 Picked = tuple[str | None, tuple[Choice, ...]]
 
 
@@ -46,12 +47,7 @@ def names_a_document(column: Column) -> bool:
         return False
     if column.distinct < max(2, min(10, column.filled / 3), column.filled / 50):
         return False  # such as a Ticket that is Adult or Child
-    numbered = "id" in said and not set(words(column.name)) & {
-        "code",
-        "account",
-        "centre",
-        "center",
-    }
+    numbered = "id" in said and not set(words(column.name)) & CODE_WORDS
     return numbered or len(words(column.name)) == 1
 
 
@@ -64,8 +60,7 @@ def _pick(
 ) -> Picked:
     """The user's column, or else the leftmost of those that rank highest, if above zero."""
     if given is not None:
-        declined = fold(given) == "none" and given not in ledger.kinds
-        return (None if declined else find_name(given, ledger.kinds, "column")), ()
+        return find_column_or_none(given, ledger.kinds), ()
     best = max(columns, key=rank, default=None)
     if best is None or rank(best) <= 0:
         return None, ()

@@ -10,7 +10,7 @@ from auditkit.detect.classic.numbering import counters
 from auditkit.detect.classic.outcome import Listing, Outcome, Skipped, require
 from auditkit.detect.keys import run_starts
 from auditkit.detect.wording import named
-from auditkit.phrases import count
+from auditkit.phrases import count, is_or_are
 from auditkit.records.checks import Pattern
 
 FEWEST_NUMBERS = 5
@@ -86,7 +86,7 @@ def _gaps(
 def _pattern(entries: Entries, gap: Gap) -> Pattern:
     before, after = (entries.document_text.iloc[row] for row in (gap.before, gap.after))
     reason = (
-        f"{count(gap.missing, 'number')} {'is' if gap.missing == 1 else 'are'} missing between "
+        f"{count(gap.missing, 'number')} {is_or_are(gap.missing)} missing between "
         f"{named(entries.columns.document, before)} and {named('', after).strip()}."
     )
     return Pattern(reason, (), 0.0)

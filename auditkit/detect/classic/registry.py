@@ -20,7 +20,7 @@ from auditkit.detect.classic import (
 from auditkit.detect.classic.entries import Entries
 from auditkit.detect.classic.outcome import Outcome, Tally
 from auditkit.detect.classic.parameters import read_parameters
-from auditkit.errors import find_name, fold
+from auditkit.errors import find_name, says_none
 from auditkit.settings import Settings
 
 
@@ -61,7 +61,7 @@ TESTS = tuple(REGISTRY)
 def chosen_tests(settings: Settings) -> dict[str, WholeTest | TallyTest]:
     if settings.tests is None:
         return REGISTRY
-    spellings = (str(name).replace("_", "-") for name in settings.tests if fold(name) != "none")
+    spellings = (str(name).replace("_", "-") for name in settings.tests if not says_none(name))
     names = {find_name(name, (*TESTS, "all"), "classic test") for name in spellings}
     if "benford" in names:
         names.add("benford-two")

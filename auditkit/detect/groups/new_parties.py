@@ -10,7 +10,7 @@ from auditkit.detect.groups.parties import NO_PARTY
 from auditkit.detect.groups.party_sums import PartySums, main_currency
 from auditkit.detect.keys import NO_DAY
 from auditkit.detect.wording import date_of, first_records, money_by_currency, named
-from auditkit.phrases import count
+from auditkit.phrases import count, is_or_are
 from auditkit.records.checks import Check, Pattern
 from auditkit.records.columns import Columns
 
@@ -40,7 +40,7 @@ def new_parties(
         new["tested_amount"].to_numpy(), new.index.get_level_values("currency").to_numpy()
     )
     summary = (
-        f"{count(len(main), 'value')} of {columns.party} {'is' if len(main) == 1 else 'are'} not "
+        f"{count(len(main), 'value')} of {columns.party} {is_or_are(len(main))} not "
         f"in the normal rows: {count(int(new['tested'].sum()), 'row')}, totalling {total}."
     )
     hit = np.concatenate([examples.index, *flags.records_by(columns.party, main.index).values()])

@@ -7,7 +7,7 @@ import numpy as np
 from auditkit.detect.choose.roles import choose_date
 from auditkit.detect.marks.obvious import Found, find_marks
 from auditkit.detect.marks.rules import Before, Colored, HasValue, Rule, parse_day, parse_rule
-from auditkit.errors import InputError, fold
+from auditkit.errors import InputError, fold, says_none
 from auditkit.phrases import series
 from auditkit.records.ledger import Choice, Ledger
 from auditkit.settings import Settings
@@ -47,7 +47,7 @@ class Marks:
 
 def choose_marks(ledger: Ledger, settings: Settings) -> Marks:
     """The marks that the options name or, if they name none, an obvious mark column."""
-    ignored = isinstance(settings.normal, str) and fold(settings.normal) == "none"
+    ignored = says_none(settings.normal)
     _refuse_conflicts(settings, ignored)
     normal = None if ignored else _normal_rule(ledger, settings)
     suspect, known = (

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from dateutil import parser
 
-from auditkit.errors import MOST_NAMES_LISTED, InputError, find_name, fold
+from auditkit.errors import InputError, find_name, fold, listed
 from auditkit.records.ledger import Ledger
 
 
@@ -103,11 +103,10 @@ def parse_rule(given: Any, ledger: Ledger, flag: str) -> HasValue | Listed:
     keys = [key if (key := mark_key(v)) in present else mark_key(v.strip(" '\"")) for v in typed]
     for value, key in zip(typed, keys, strict=True):
         if key not in present:
-            listed = [repr(value) for value in present.values() if value]
-            more = ", ..." if len(listed) > MOST_NAMES_LISTED else ""
+            offered = listed([value for value in present.values() if value])
             raise InputError(
                 f"No row has {value.strip()!r} in {column!r}. Give {flag} one of the values there: "
-                f"{', '.join(listed[:MOST_NAMES_LISTED]) or 'it is empty'}{more}."
+                f"{offered or 'it is empty'}."
             )
     return HasValue(column, tuple(present[key] for key in dict.fromkeys(keys)))
 

@@ -1,7 +1,7 @@
 """The result in a few sentences: what was tested, against what, what was found, how much."""
 
 from auditkit.detect.summary.tally import Tally
-from auditkit.phrases import count, money, series
+from auditkit.phrases import count, is_or_are, money, series
 from auditkit.records.checks import Check
 from auditkit.records.columns import Columns
 from auditkit.records.findings import Account, FlagCount
@@ -32,10 +32,6 @@ def headline(
     return tuple(filter(None, sentences))
 
 
-def _is(how_many: int) -> str:
-    return "is" if how_many == 1 else "are"
-
-
 def _by_chance(flags: FlagCount) -> str:
     expected = flags.outside_by_chance
     return f"Chance alone would give {f'about {expected:,.0f}' if expected >= 1 else 'under 1'}."
@@ -48,7 +44,7 @@ def _found(tested: FlagCount) -> str:
     found = "No tested row is outside its expected range."
     if outside:
         found = (
-            f"{count(outside, 'tested row')} {_is(outside)} outside the expected range: "
+            f"{count(outside, 'tested row')} {is_or_are(outside)} outside the expected range: "
             f"{tested.high:,} high priority and {tested.medium:,} medium. {_by_chance(tested)}"
         )
     if tested.low:
@@ -88,8 +84,8 @@ def _odd_reference(reference: FlagCount) -> str:
     if not outside:
         return ""
     return (
-        f"{outside:,} of the {count(reference.scored, 'normal row')} {_is(outside)} outside the "
-        f"range too, {reference.high or 'none'} of them high priority. {_by_chance(reference)}"
+        f"{outside:,} of the {count(reference.scored, 'normal row')} {is_or_are(outside)} outside "
+        f"the range too, {reference.high or 'none'} of them high priority. {_by_chance(reference)}"
     )
 
 
@@ -97,8 +93,8 @@ def _twins(rows: int) -> str:
     if not rows:
         return ""
     return (
-        f"{count(rows, 'tested row')} {_is(rows)} also in the reference, and {_is(rows)} scored "
-        "by a fit that left that copy out."
+        f"{count(rows, 'tested row')} {is_or_are(rows)} also in the reference, and "
+        f"{is_or_are(rows)} scored by a fit that left that copy out."
     )
 
 
@@ -110,7 +106,7 @@ def _limits(accounts: tuple[Account, ...]) -> str:
         rows = sum(account.weakly_tested.rows for account in weak)
         worth = series(money(account.weakly_tested.amount, account.currency) for account in weak)
         sentences.append(
-            f"{count(rows, 'row')}, worth {worth}, {_is(rows)} weakly tested: the range is too "
-            "wide to show a doubled amount."
+            f"{count(rows, 'row')}, worth {worth}, {is_or_are(rows)} weakly tested: the range is "
+            "too wide to show a doubled amount."
         )
     return " ".join(sentences)
