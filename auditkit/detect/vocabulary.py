@@ -8,6 +8,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from auditkit.words import spaced
+
 _WORDS = {
     "amount": """*amount amt value val sum *betrag summe *wert montant somme valeur importe monto
         valor importo valore *bedrag waarde montante *belopp *belop *belob kwota wartosc castka
@@ -85,8 +87,7 @@ _PATTERNS = {
 
 def words(heading: str) -> list[str]:
     """'UnitPrice (€)' and 'unit_price' both give ['unit', 'price']."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", heading)
-    spelt = spaced.replace("%", " pct ").replace("#", " no ").replace("°", "o ").casefold()
+    spelt = spaced(heading).replace("%", " pct ").replace("#", " no ").replace("°", "o ").casefold()
     spelt = spelt.translate(str.maketrans("øłæ", "ola"))
     plain = unicodedata.normalize("NFKD", spelt).encode("ascii", "ignore").decode()
     return re.findall(r"m[23]\b|[a-z]+", plain)

@@ -17,34 +17,12 @@ from auditkit.read.layout.table import Body, Table
 from auditkit.read.text import each_distinct
 from auditkit.read.wishes import Wishes
 from auditkit.records.ledger import Choice, Kind
+from auditkit.words import word_set
 
 ADDED = "Currency"
-HEADINGS = {
-    "currency",
-    "ccy",
-    "cur",
-    "curr",
-    "crcy",
-    "wahrung",
-    "waehrung",
-    "devise",
-    "monn",
-    "monnaie",
-    "moneda",
-    "moeda",
-}
-FOREIGN = {"original", "orig", "foreign", "fx", "source"}
-HOME = {
-    "base",
-    "home",
-    "local",
-    "functional",
-    "reporting",
-    "converted",
-    "sterling",
-    "euros",
-    "dollars",
-}
+HEADINGS = word_set("currency ccy cur curr crcy wahrung waehrung devise monn monnaie moneda moeda")
+FOREIGN = word_set("original orig foreign fx source")
+HOME = word_set("base home local functional reporting converted sterling euros dollars")
 MOST_CURRENCIES = 200
 
 

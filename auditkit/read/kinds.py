@@ -11,24 +11,14 @@ from auditkit.read.dates import dates_from_numbers
 from auditkit.read.headings import meaning, words_of
 from auditkit.read.text import matches
 from auditkit.records.ledger import Kind
+from auditkit.words import word_set
 
 ROWS_SAMPLED = 10_000
 MEASURES = ("money", "balance", "rate", "quantity")
-NARRATIVE = {
-    "description",
-    "desc",
-    "memo",
-    "note",
-    "notes",
-    "narrative",
-    "narration",
-    "comment",
-    "comments",
-    "details",
-    "remarks",
-    "particulars",
-    "text",
-}
+NARRATIVE = word_set(
+    "description desc memo note notes narrative narration comment comments details "
+    "remarks particulars text"
+)
 LONG_NUMBER = 1e11  # whole numbers this long, all of one length, are card or account numbers
 
 

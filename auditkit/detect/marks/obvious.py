@@ -9,36 +9,33 @@ from dataclasses import dataclass
 from auditkit.detect.marks.rules import HasValue, values_in
 from auditkit.detect.vocabulary import words
 from auditkit.records.ledger import Ledger
+from auditkit.words import word_set
 
 MOST_MARKS = 12
 
 
-def _set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-CHECKED = _set(
+CHECKED = word_set(
     """ok okay checked verified reviewed audited vouched inspected tested gepruft io inordnung
     verifie controle verificado revisado verificato controllato gecontroleerd ✓ ✔ ☑ ✅"""
 )
 # These also describe goods and priorities, so they count only beside a word of review.
-SOUND = _set("normal clean good fine valid correct agreed pass passed legit legitimate genuine")
-SUSPECT = _set(
+SOUND = word_set("normal clean good fine valid correct agreed pass passed legit legitimate genuine")
+SUSPECT = word_set(
     """query queried suspect suspicious fraud fraudulent anomaly anomalous abnormal outlier
     exception investigate verdachtig suspecte sospechoso sospetto verdacht"""
 )
-OPEN = _set(
+OPEN = word_set(
     """unchecked notchecked tocheck check unverified unreviewed notreviewed toreview review
     unaudited untested totest test unknown unkn todo tbc ungepruft averifier ?"""
 )
-YES = _set("yes y true 1 x ja j oui si sim tak wahr vrai")
-NO = _set("no n false 0 nein non nee nao nie falsch faux")
-REVIEW_HEADINGS = (CHECKED - {"io"}) | _set(
+YES = word_set("yes y true 1 x ja j oui si sim tak wahr vrai")
+NO = word_set("no n false 0 nein non nee nao nie falsch faux")
+REVIEW_HEADINGS = (CHECKED - {"io"}) | word_set(
     """normal check review audit insp inspection verification mark marked label prufung prufstatus
     revision verifica"""
 )
-STATUS_HEADINGS = _set("status statut estado stato result flag")
-FILLER = _set("is was row has been by auditor as")
+STATUS_HEADINGS = word_set("status statut estado stato result flag")
+FILLER = word_set("is was row has been by auditor as")
 
 
 @dataclass(frozen=True)
