@@ -11,10 +11,8 @@ from io import BufferedIOBase
 from pathlib import Path
 
 from auditkit.errors import InputError
+from auditkit.read.suffixes import LEDGERS, PARQUET, TEXT
 
-TEXT = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz")
-PARQUET = (".parquet", ".pq")
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 BLOCK = 2**22
 LONGEST_HEADINGS = 2**16
 UNREADABLE = (OSError, EOFError, ValueError, zlib.error)
@@ -25,7 +23,7 @@ def ledger_files(given: Iterable[str | Path]) -> list[Path]:
     files: list[Path] = []
     for path in map(Path, given):
         if path.is_dir():
-            found = _ledgers(_inside(path), (*TEXT, *PARQUET, *WORKBOOKS))
+            found = _ledgers(_inside(path), LEDGERS)
             if not found:
                 raise InputError(f"The folder {path} holds no ledger. Give the file's own path.")
         else:

@@ -8,11 +8,12 @@ from pathlib import Path
 from auditkit.detect.detector import Detector
 from auditkit.errors import InputError
 from auditkit.job.chunks import Chunks
-from auditkit.job.files import PARQUET, TEXT, WORKBOOKS, ledger_files
+from auditkit.job.files import ledger_files
 from auditkit.job.opening import paths_of
 from auditkit.job.outcome import Outcome
 from auditkit.job.row_files import staged
 from auditkit.ooxml.cells import SHEET_ROWS
+from auditkit.read.suffixes import LEDGERS
 from auditkit.records.findings import Findings
 from auditkit.records.ledger import Ledger
 from auditkit.settings import Settings
@@ -111,7 +112,7 @@ def write_json(findings: Findings, path: Path) -> None:
 
 def check_model_path(path: Path, inputs: Iterable[Path]) -> None:
     check_outputs([path], inputs)
-    if path.exists() and path.name.lower().endswith((*TEXT, *PARQUET, *WORKBOOKS)):
+    if path.exists() and path.name.lower().endswith(LEDGERS):
         raise InputError(f"{path} would be lost. Save the model as {path.stem}.auditkit instead.")
 
 

@@ -86,3 +86,8 @@ def check_size(title: str, rows: int, columns: int) -> None:
             f"{title} has more than {MOST_CELLS:,} cells, the limit for one table in memory. "
             "Export fewer columns, or split it into several CSV or Parquet files."
         )
+
+
+def cut_short(path: Path, error: Exception) -> InputError:
+    """The refusal of a text or Parquet file that cannot be read to its end."""
+    return InputError(f"{path.name} is damaged or cut short ({error}). Export it again.")

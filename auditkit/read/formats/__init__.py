@@ -4,6 +4,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from auditkit.errors import InputError
+from auditkit.read import suffixes
 from auditkit.read.formats.delimited import open_delimited
 from auditkit.read.formats.frames import open_parquet
 from auditkit.read.grid import Sheet
@@ -30,9 +31,9 @@ SIGNATURES = {
     b"\xff\xd8\xff": PDF,
 }
 MARKUP = (b"<html", b"<!doctype", b"<?xml", b"<table", b"<head", b"<meta", b"mime-version")
-BY_SUFFIX = dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xltx", ".xltm", ".ods"), ZIP)
-BY_SUFFIX |= {".xls": OLD_EXCEL, ".parquet": PARQUET, ".pq": PARQUET, ".gz": GZIP}
-BY_SUFFIX |= {".csv": TEXT, ".tsv": TEXT}
+BY_SUFFIX = dict.fromkeys((*suffixes.ZIPPED, ".xltx", ".xltm"), ZIP)
+BY_SUFFIX |= dict.fromkeys(suffixes.PARQUET, PARQUET)
+BY_SUFFIX |= {".xls": OLD_EXCEL, ".gz": GZIP, ".csv": TEXT, ".tsv": TEXT}
 FIXES = {
     ZIP: "Rename it to end in .xlsx (or .xlsb or .ods, if it came from there)",
     OLD_EXCEL: "Rename it to end in .xls",

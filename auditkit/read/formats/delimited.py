@@ -14,7 +14,7 @@ from pyarrow import csv as arrow_csv
 from auditkit.errors import InputError
 from auditkit.read.cells import from_text
 from auditkit.read.formats.dialect import BLOCK, Dialect, find_dialect
-from auditkit.read.grid import Grid, Sheet, check_size
+from auditkit.read.grid import Grid, Sheet, check_size, cut_short
 
 TEXT = pa.large_string()
 FAULTS = (OSError, EOFError, UnicodeError, zlib.error, csv.Error, pa.ArrowException)
@@ -40,7 +40,7 @@ def _unreadable(path: Path, error: Exception) -> InputError:
             f"{path.name} has a row that is too long to be a record, often from a quote mark "
             "that is never closed. Correct that row, or export the file again."
         )
-    return InputError(f"{path.name} is damaged or cut short ({error}). Export it again.")
+    return cut_short(path, error)
 
 
 def _split(text: str, separator: str) -> Iterator[list[str]]:

@@ -10,7 +10,6 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api import types
 
-from auditkit.errors import InputError
 from auditkit.read.cells import (
     LARGEST_WHOLE,
     Cells,
@@ -19,7 +18,7 @@ from auditkit.read.cells import (
     from_objects,
     from_text,
 )
-from auditkit.read.grid import Grid, Sheet, check_size
+from auditkit.read.grid import Grid, Sheet, check_size, cut_short
 
 FIRST_ROW = 2  # as if saved under a header
 NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -34,14 +33,11 @@ def open_parquet(path: Path, rows: int | None) -> Sheet:
     """A Parquet file as grids of `rows` rows, or as one."""
     from pyarrow import parquet
 
-    def refusal(error: Exception) -> InputError:
-        return InputError(f"{path.name} is damaged or cut short ({error}). Export it again.")
-
     try:
         with parquet.ParquetFile(path) as file:
             schema, size = file.schema_arrow, file.metadata.num_rows
     except (OSError, pa.ArrowException) as error:
-        raise refusal(error) from error
+        raise cut_short(path, error) from error
     kept = [
         at
         for at, name in enumerate(schema.names)
@@ -66,7 +62,7 @@ def open_parquet(path: Path, rows: int | None) -> Sheet:
                 yield _grid(frame.assign(**partition), done)
                 done += len(table)
         except (OSError, pa.ArrowException) as error:
-            raise refusal(error) from error
+            raise cut_short(path, error) from error
 
     names = (*(schema.names[at] for at in kept), *partition)
     return Sheet(path, None, grids, names=names, partition=tuple(partition.items()))

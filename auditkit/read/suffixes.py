@@ -1,0 +1,6 @@
+"""How the names of ledger files end."""
+
+TEXT = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz")
+PARQUET = (".parquet", ".pq")
+ZIPPED = (".xlsx", ".xlsm", ".xlsb", ".ods")
+LEDGERS = (*TEXT, *PARQUET, *ZIPPED, ".xls")
