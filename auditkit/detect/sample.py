@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from auditkit.codes import code_key
+from auditkit.detect.keys import code_ids
 from auditkit.records.ledger import Ledger
 
 FIT_ROWS = 200_000
@@ -78,8 +78,7 @@ def _lowest(how_many: int, *keys: np.ndarray) -> np.ndarray:
 
 def _ranks(values: pd.Series, keys: np.ndarray) -> np.ndarray:
     """Each row's place, by key, among the rows that have its code."""
-    positions, spellings = pd.factorize(values, use_na_sentinel=False)
-    codes = pd.factorize(code_key(pd.Series(spellings)))[0][positions]
+    codes = code_ids(values)[0]
     order = np.argsort(keys)
     ranks = np.empty(len(keys), dtype=np.int64)
     ranks[order] = pd.Series(codes[order]).groupby(codes[order], sort=False).cumcount()

@@ -8,6 +8,7 @@ import pandas as pd
 
 from auditkit.detect.keys import code_ids, joint_ids
 from auditkit.detect.model.inputs import kind_of
+from auditkit.detect.relations.rounding import typical_size
 from auditkit.records.columns import Columns
 
 HOW_MANY = 3
@@ -79,9 +80,7 @@ def _describe(
 
 def _by_ratio(values: np.ndarray, normal: int) -> np.ndarray:
     """Like a logarithm, as 100 is nearer to 110 than 1 is to 11, but with zeros and credits."""
-    sizes = np.abs(values[:normal])
-    sizes = sizes[sizes > 0]
-    return np.arcsinh(values / (np.median(sizes) / 10 if len(sizes) else 1))
+    return np.arcsinh(values / (typical_size(values[:normal]) / 10 or 1))
 
 
 def _standardised(values: np.ndarray, normal: int) -> np.ndarray:

@@ -9,7 +9,7 @@ import pandas as pd
 from auditkit.detect.classic.duplicates import SLACK, WEEK
 from auditkit.detect.classic.entries import Entries
 from auditkit.detect.classic.numbering import issued_in
-from auditkit.detect.classic.outcome import Outcome, list_groups, require
+from auditkit.detect.classic.outcome import Outcome, list_pairs, require
 from auditkit.detect.classic.reversals import standing
 from auditkit.detect.classic.typos import in_one_batch, plain, slip
 from auditkit.detect.keys import BLANK, NO_DAY, distinct_within, joint_ids, run_starts, sizes
@@ -44,13 +44,12 @@ def run(entries: Entries) -> Outcome:
     ]
     pairs = np.array([pair[:2] for pair in found], dtype=np.int64).reshape(-1, 2)
     notes = {pair[:2]: pair.note for pair in found}
-    listing = list_groups(
+    listing = list_pairs(
         entries,
-        pairs.ravel(),
-        np.arange(pairs.size) // 2,
-        (entries.units[pairs] * [0, 1]).ravel(),
+        pairs,
+        entries.units[pairs] * [0, 1],
         lambda pair: _describe(entries, pair, notes[pair[0], pair[1]]),
-        np.repeat([pair.doubt for pair in found], 2),
+        np.array([pair.doubt for pair in found]),
     )
     summary = listing.summary("near-duplicate pair", money_is="in the second of each")
     return Outcome(summary, entries.parameters.printed("duplicate_days"), listing)

@@ -96,6 +96,18 @@ def list_groups(
     )
 
 
+def list_pairs(
+    entries: Entries,
+    pairs: np.ndarray,
+    units: np.ndarray,
+    describe: Callable[[np.ndarray], str],
+    rank: np.ndarray,
+) -> Listing:
+    """As `list_groups`. `pairs` and `units` have two columns, and `rank` is by pair."""
+    group = np.arange(pairs.size) // 2
+    return list_groups(entries, pairs.ravel(), group, units.ravel(), describe, rank.repeat(2))
+
+
 def quiet_note(how_many: int, noun: str, why: str, plural: str = "") -> str:
     """A sentence on look-alikes that were passed over, to follow a summary."""
     return f" Not listed: {count(how_many, noun, plural)} {why}." if how_many else ""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from auditkit.detect.classic.entries import Entries
-from auditkit.detect.classic.outcome import Outcome, Skipped, list_groups
+from auditkit.detect.classic.outcome import Outcome, Skipped, list_pairs
 from auditkit.detect.keys import BLANK, NO_DAY, joint_ids
 from auditkit.detect.wording import when
 from auditkit.phrases import count
@@ -26,13 +26,9 @@ def run(entries: Entries) -> Outcome:
         return Outcome(summary, parameters)
     crosses = _crosses(entries.day[pairs], "M")
     rank = -(crosses.astype(int) + _crosses(entries.day[pairs], "Y"))
-    listing = list_groups(
-        entries,
-        pairs.ravel(),
-        np.arange(pairs.size) // 2,
-        (np.abs(entries.units[pairs]) * [1, 0]).ravel(),
-        lambda pair: _describe(entries, pair),
-        rank.repeat(2),
+    reversed_units = np.abs(entries.units[pairs]) * [1, 0]
+    listing = list_pairs(
+        entries, pairs, reversed_units, lambda pair: _describe(entries, pair), rank
     )
     summary = listing.summary("reversal", money_is="reversed")
     if late := int((crosses & entries.tested[pairs].any(axis=1)).sum()):
