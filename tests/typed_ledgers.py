@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from auditkit.detect.relations import finish_recomputed, recompute_part
 from auditkit.records.ledger import Ledger
 
 KINDS = {"M": "date", "f": "number", "i": "number"}
@@ -62,3 +63,7 @@ def payslips(rows=400, seed=0):
             "Net pay": (gross - tax - pension).round(2),
         }
     )
+
+
+def recompute(ledger, columns):
+    return finish_recomputed(recompute_part(ledger, columns), columns)

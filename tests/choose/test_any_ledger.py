@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from typed_ledgers import cents, typed_ledger
+from typed_ledgers import cents, recompute, typed_ledger
 
 from auditkit.detect.choose import choose_columns
 from auditkit.detect.marks import choose_marks
-from auditkit.detect.relations import recompute
 from auditkit.errors import InputError
 from auditkit.settings import Settings
 

@@ -3,13 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from typed_ledgers import cents, invoices, payslips, typed_ledger
+from typed_ledgers import cents, invoices, payslips, recompute, typed_ledger
 
 from auditkit.detect.relations import (
     find_relations,
     finish_recomputed,
     merge_recomputed,
-    recompute,
     recompute_part,
 )
 from auditkit.detect.relations.arithmetic import formula

@@ -49,7 +49,7 @@ def merge_groups(parts: Iterable[GroupPart]) -> GroupPart:
 
 def finish_groups(part: GroupPart, columns: Columns, known_parties: Collection[str]) -> Groups:
     """`known_parties` holds the `code_key` of each party in the reference, if there is one."""
-    parties = rank_parties(part.parties, columns)
+    parties = rank_parties(part.parties)
     shifts, shift_of = find_shifts(part.flags, columns)
     checks = (
         party_check(parties, part.parties, part.flags, columns),

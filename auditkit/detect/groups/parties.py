@@ -19,7 +19,7 @@ LARGEST_SHARE = 10  # past this, a percentage says nothing that the money does n
 NO_PARTY = "No column names a party. Pass --party with the vendor, employee or customer."
 
 
-def rank_parties(parties: PartySums, columns: Columns) -> pd.DataFrame:
+def rank_parties(parties: PartySums) -> pd.DataFrame:
     """A row for each party, by `code_key`, strongest evidence first.
 
     The evidence rests on all of a party's rows; the money is that of its main currency.

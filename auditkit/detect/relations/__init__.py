@@ -4,7 +4,6 @@ from auditkit.detect.relations.recomputation import (
     Recomputed,
     finish_recomputed,
     merge_recomputed,
-    recompute,
     recompute_part,
 )
 from auditkit.detect.relations.search import find_relations
@@ -14,6 +13,5 @@ __all__ = [
     "find_relations",
     "finish_recomputed",
     "merge_recomputed",
-    "recompute",
     "recompute_part",
 ]

@@ -29,10 +29,6 @@ class Tested:
 Recomputed = dict[Relation, Tested]
 
 
-def recompute(ledger: Ledger, columns: Columns) -> Check:
-    return finish_recomputed(recompute_part(ledger, columns), columns)
-
-
 def recompute_part(ledger: Ledger, columns: Columns) -> Recomputed:
     """A relation whose columns a later file lacks is passed over."""
     part = {}
