@@ -10,7 +10,7 @@ from auditkit.detect.choose.profile import Column, profile
 from auditkit.detect.choose.roles import choose_date, choose_document, choose_party
 from auditkit.detect.choose.target import choose_target, resolve_target
 from auditkit.detect.relations import find_relations
-from auditkit.errors import InputError, find_name, fold, says_none
+from auditkit.errors import InputError, find_name, says_none
 from auditkit.records.columns import Columns, Relation
 from auditkit.records.ledger import Choice, Ledger
 from auditkit.settings import Settings

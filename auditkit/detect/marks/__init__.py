@@ -7,7 +7,7 @@ import numpy as np
 from auditkit.detect.choose.roles import choose_date
 from auditkit.detect.marks.obvious import Found, find_marks
 from auditkit.detect.marks.rules import Before, Colored, HasValue, Rule, parse_day, parse_rule
-from auditkit.errors import InputError, fold, says_none
+from auditkit.errors import InputError, says_none
 from auditkit.phrases import series
 from auditkit.records.ledger import Choice, Ledger
 from auditkit.settings import Settings
