@@ -116,6 +116,13 @@ def test_an_encoding_can_be_named(tmp_path):
             read(path, encoding=wrong)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("vendor", ["ÉaÉ", "§¬" * 300, "charset=cp1252 Café"], ids=len)
+def test_text_need_not_look_like_prose(tmp_path, vendor, encoding):
+    path = text_file(tmp_path, f"Vendor,Amount\n{vendor},5\n", encoding=encoding)
+    assert values(read(path), "Vendor") == [vendor]
+
+
 def test_an_accent_far_down_decides_the_encoding(tmp_path):
     text = "Vendor,Amount\n" + "Acme Supplies Limited,5\n" * 50_000 + "Café,6\n"
 

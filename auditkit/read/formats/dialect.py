@@ -12,7 +12,7 @@ from auditkit.errors import InputError
 from auditkit.ooxml.package import check_packing
 from auditkit.read.grid import check_size
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order: almost any bytes pass as the last
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 BLOCK = 2**20  # bytes; no row may be longer
 ROWS_SAMPLED = 500
 CONTROLS = re.compile("[\0-\x08]")
@@ -31,11 +31,7 @@ class Dialect:
 def find_dialect(path: Path, gzipped: bool, encoding: str | None) -> Dialect:
     """Raises `UnicodeError` if no encoding fits."""
     first, telling = _samples(path, gzipped)
-    if encoding is None:
-        fitting = from_bytes(telling, cp_isolation=ENCODINGS, threshold=2, enable_fallback=False)
-        if not fitting:
-            raise UnicodeError
-        encoding = min((one.encoding for one in fitting), key=ENCODINGS.index)
+    encoding = encoding or _encoding(telling)
     try:
         text = first.decode(encoding, errors="replace").lstrip("\ufeff")
     except LookupError as error:
@@ -55,6 +51,16 @@ def find_dialect(path: Path, gzipped: bool, encoding: str | None) -> Dialect:
     )
     skip = int(text.lstrip('"').lower().startswith("sep="))
     return Dialect(gzipped, encoding, separator, _usual_width(lines, separator)[0], skip)
+
+
+def _encoding(sample: bytes) -> str:
+    # With no chunk to look at, the library goes by what decodes. Ledgers do not look like prose.
+    found = from_bytes(
+        sample, steps=1, chunk_size=0, cp_isolation=ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if found is None:
+        raise UnicodeError
+    return found.encoding
 
 
 def _samples(path: Path, gzipped: bool) -> tuple[bytes, bytes]:
