@@ -50,14 +50,21 @@ def workbook(folder, sheets, change=None, name="ledger.xlsx"):
     return folder / name
 
 
-def rewrite_part(path, part, change):
+def parts(path):
     with zipfile.ZipFile(path) as archive:
-        parts = {name: archive.read(name) for name in archive.namelist()}
-    parts[part] = change(parts[part])
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in parts.items():
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def pack(members, path, compression=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(path, "w", compression) as archive:
+        for name, content in members.items():
             archive.writestr(name, content)
     return path
+
+
+def rewrite_part(path, part, change):
+    members = parts(path)
+    return pack(members | {part: change(members[part])}, path, zipfile.ZIP_DEFLATED)
 
 
 def reasons(ledger):

@@ -1,7 +1,6 @@
 """Ledgers, readers and format checks for the workbook's tests."""
 
 import subprocess
-import zipfile
 from itertools import pairwise
 from xml.etree import ElementTree
 
@@ -82,18 +81,6 @@ def page(path, sheet):
     """A sheet's rows, without their empty cells."""
     rows = openpyxl.load_workbook(path)[sheet].values
     return [[cell for cell in row if cell is not None] for row in rows]
-
-
-def parts(path):
-    with zipfile.ZipFile(path) as archive:
-        return {name: archive.read(name) for name in archive.namelist()}
-
-
-def pack(members, path):
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return path
 
 
 def resaved(soffice, paths, folder):

@@ -6,19 +6,9 @@ import openpyxl
 import pandas as pd
 import pytest
 import xlsxwriter
+from ledger_files import pack, parts
 from openpyxl.styles import Font, PatternFill
-from workbook_tools import (
-    OPTIONS,
-    PADDED,
-    lines,
-    pack,
-    page,
-    parts,
-    purchases,
-    resaved,
-    run,
-    saved,
-)
+from workbook_tools import OPTIONS, PADDED, lines, page, purchases, resaved, run, saved
 
 from auditkit import pipeline
 from auditkit.errors import InputError

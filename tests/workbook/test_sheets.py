@@ -6,8 +6,9 @@ from dataclasses import replace
 import openpyxl
 import pandas as pd
 import pytest
+from ledger_files import parts
 from python_calamine import CalamineWorkbook
-from workbook_tools import PADDED, assert_well_formed, lines, page, parts, purchases, run, saved
+from workbook_tools import PADDED, assert_well_formed, lines, page, purchases, run, saved
 
 from auditkit.render import workbook
 from auditkit.render.workbook import table as tables
