@@ -29,6 +29,6 @@ class Check:
     parameters: dict[str, str] = field(default_factory=dict)
     patterns: tuple[Pattern, ...] = ()  # weightiest first
     left_out: int = 0  # further patterns that are counted in the summary but not listed
-    table: pd.DataFrame | None = None  # for Benford: digits, count, observed, expected
+    table: pd.DataFrame | None = None  # Benford: any currency, digits, count, observed, expected
     # Every record that the check hit, whether or not a listed pattern names it.
     hit: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=np.int64), compare=False)

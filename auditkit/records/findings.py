@@ -120,7 +120,7 @@ class Findings:
     unscored: pd.DataFrame
     near: pd.DataFrame  # the unflagged tested rows nearest each threshold, a few thousand at most
     sample: pd.DataFrame  # an even sample of the scored rows, 2,000 at most
-    # The ledger's rows and places for every record above, in `similar`, a pattern or a note.
+    # The ledger's rows and places for every record above, in a pattern or with a note.
     cells: pd.DataFrame
     places: pd.DataFrame
     similar_cells: pd.DataFrame  # the rows that `similar` points to; they may be another file's
@@ -130,7 +130,7 @@ class Findings:
     forest_scores: Histogram  # of -log10(forest_p)
     checks: tuple[Check, ...]
     # By party, strongest evidence first: rows, recorded, difference, low, high (its interval),
-    # p_value, flagged, currency. Empty if there is no party column.
+    # excess, p_value, flagged, currency. Empty if there is no party column.
     parties: pd.DataFrame
     known: tuple[KnownCatch, ...]
     review: Review

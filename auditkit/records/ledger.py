@@ -18,7 +18,7 @@ LARGEST_EXACT = 2.0**53 / 100  # past this, a float holds no cents
 class Choice:
     """Something decided for the user, and the flag that overrides it."""
 
-    what: str  # "Amount column"
+    what: str  # "Amount"
     value: str  # "Net"
     why: str
     flag: str  # "--target"
