@@ -163,7 +163,7 @@ def test_links_past_excels_cap_become_formulas(written, tmp_path, monkeypatch):
 
 
 def test_past_the_row_limit_the_findings_say_where_the_rest_is(written, tmp_path, monkeypatch):
-    monkeypatch.setattr("auditkit.render.workbook.ledger.MOST_ROWS", 100)
+    monkeypatch.setattr("auditkit.render.workbook.ledger.SHEET_ROWS", 100)
     findings = replace(written.findings, all_rows_at="ledger.audit.rows")
 
     workbook.write_workbook(findings, written.ledger, tmp_path / "out.xlsx")
