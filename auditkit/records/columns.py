@@ -17,9 +17,8 @@ class Relation:
     terms: tuple[str, ...]
     signs: tuple[int, ...] = ()
     factor: float = 1.0
-    steps: tuple[
-        float, ...
-    ] = ()  # a product's term enters as 1 + step x term, unless its step is 0
+    # A product's term enters as 1 + step x term, unless its step is 0.
+    steps: tuple[float, ...] = ()
     rates: tuple[float, ...] = ()
     newest_first: bool = False  # a balance that runs up the sheet
     within: str | None = None  # the column whose values each have their own balance

@@ -34,6 +34,10 @@ class Source:
     sha256: str | None
     positions: dict[str, int]  # column name -> sheet column, counting from 0
 
+    @property
+    def headings(self) -> str:
+        return f"headings in row {self.header_row}" if self.header_row else "no headings"
+
 
 @dataclass(frozen=True)
 class SetAside:
@@ -95,6 +99,10 @@ class Population:
     columns: tuple[ColumnTotal, ...]
     set_aside: tuple[SetAside, ...]
     sum_checks: tuple[str, ...]
+
+    @property
+    def rows_set_aside(self) -> int:
+        return sum(each.rows for each in self.set_aside)
 
     def merge(self, other: "Population") -> "Population":
         """This and a later chunk of the same ledger, as one."""

@@ -119,12 +119,12 @@ def _table(rows: Iterable[Sequence[str]]) -> list[Line]:
 def _source(source: Source) -> str:
     sheet = f", sheet {source.sheet!r}" if source.sheet else ""
     name = source.path.name if source.path else "A table"
-    return f"{name}{sheet}, headings in row {source.header_row}. SHA-256 {source.sha256}"
+    return f"{name}{sheet}, {source.headings}. SHA-256 {source.sha256}"
 
 
 def _tie_out(findings: Findings) -> Iterator[Line]:
     yield from (_item(_account(each, len(findings.accounts) > 1)) for each in findings.accounts)
-    if aside := sum(each.rows for each in findings.population.set_aside):
+    if aside := findings.population.rows_set_aside:
         yield _item(f"Set aside: {count(aside, 'row')} of titles, totals and the like.")
 
 

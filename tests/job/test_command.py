@@ -6,6 +6,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import openpyxl
+import pandas as pd
 import pytest
 from supplies import COLUMNS, FLAGS, PADDED, command, saved, strict_json, supplies
 
@@ -200,3 +201,15 @@ def test_rows_that_state_no_currency_are_named_so(tmp_path):
     said = command("run", saved(table, tmp_path / "a.csv"), *FLAGS, "--out", tmp_path).output
 
     assert said.count("with no currency stated") == 2  # in the result, and in the tie-out
+
+
+def test_a_long_run_of_blank_rows_is_counted_in_full_in_every_output():
+    lines = supplies().to_csv(index=False, lineterminator="\n").splitlines(keepends=True)
+    Path("gap.csv").write_text("".join([*lines[:50], "\n" * 12_000, *lines[50:]]))
+
+    assert "12,000 rows" in command("run", "gap.csv", *FLAGS).stdout
+
+    whole = 12_000 + len(lines) - 1
+    assert f"{whole:,}" in Path("reports/gap.audit.html").read_text(encoding="utf-8")
+    summary = pd.read_excel("reports/gap.audit.xlsx", "Summary", header=None, engine="openpyxl")
+    assert summary.eq(whole).any(axis=None)

@@ -31,7 +31,7 @@ SIGNATURES = {
     b"\xff\xd8\xff": PDF,
 }
 MARKUP = (b"<html", b"<!doctype", b"<?xml", b"<table", b"<head", b"<meta", b"mime-version")
-BY_SUFFIX = dict.fromkeys((*suffixes.ZIPPED, ".xltx", ".xltm"), ZIP)
+BY_SUFFIX = dict.fromkeys(suffixes.ZIPPED, ZIP)
 BY_SUFFIX |= dict.fromkeys(suffixes.PARQUET, PARQUET)
 BY_SUFFIX |= {".xls": OLD_EXCEL, ".gz": GZIP, ".csv": TEXT, ".tsv": TEXT}
 FIXES = {

@@ -170,22 +170,24 @@ def _tie_out(page: Page, paper: Paper) -> None:
     page.gap()
     for source, file in zip(population.sources, file_names(population.sources), strict=True):
         sheet = f", sheet {source.sheet}" if source.sheet else ""
-        headings = f"headings in row {source.header_row}" if source.header_row else "no headings"
-        page.pair("Source", f"{file}{sheet}; {headings}" if file else "A table in Python")
+        page.pair("Source", f"{file}{sheet}; {source.headings}" if file else "A table in Python")
         if source.sha256:
             page.pair("SHA-256", source.sha256)
 
 
 def _rows_read(page: Page, paper: Paper) -> None:
     population = paper.findings.population
-    reasons = Counter(row.why for row in population.set_aside).most_common(MOST_LINES)
+    counts: Counter[str] = Counter()
+    for aside in population.set_aside:
+        counts[aside.why] += aside.rows
+    reasons = counts.most_common(MOST_LINES)
     lines = [("Records", population.records), *((f"Set aside: {why}", n) for why, n in reasons)]
-    if rest := len(population.set_aside) - sum(rows for _, rows in reasons):
+    if rest := population.rows_set_aside - sum(rows for _, rows in reasons):
         lines.append(("Set aside for other reasons", rest))
     page.table(
         [Cell("Rows in the file", WORDS, 7), Cell("Rows", COUNT)],
         lines,
-        total=("All rows, less the headings", population.records + len(population.set_aside)),
+        total=("All rows, less the headings", population.records + population.rows_set_aside),
     )
 
 
