@@ -301,3 +301,16 @@ def test_a_column_of_zeros_with_two_amounts_in_it():
     assert (
         outside(auditkit.audit(table, "Amount", USING).rows).tolist() == [True] * 2 + [False] * 128
     )
+
+
+def test_a_listed_salary_does_not_excuse_an_impossible_year():
+    rng = np.random.default_rng(0)
+    grade, year = rng.integers(6, size=2000), rng.integers(1990, 2020, 2000)
+    salary = 30_000 + 10_000 * grade + 3000 * ((2020 - year) // 16) + rng.choice([0, 20_000], 2000)
+    normal = pd.DataFrame({"Grade": [f"G{n}" for n in grade], "Hired": year, "Amount": salary})
+    table = normal[:2].assign(Hired=[year[0], 1005])
+
+    rows = auditkit.fit(normal, "Amount", ["Grade", "Hired"]).score(table).rows
+
+    assert rows["score"][0] == pytest.approx(0)
+    assert outside(rows)[1]

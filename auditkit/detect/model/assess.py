@@ -38,6 +38,7 @@ class Bench:
     prices: PriceList | None = None
     own: np.ndarray | None = None  # for normal rows: the amounts with which they are on the list
     lapsed: np.ndarray | None = None  # rows so late that prices may have moved on
+    remote: np.ndarray | None = None  # rows so unlike the normal ones that no list covers them
 
     def take(self, rows: np.ndarray) -> Self:
         own = None if self.own is None else self.own[rows]
@@ -49,14 +50,13 @@ class Bench:
         sign, size = expected_sign(self.outlook.signs, amounts), ruler.size(self.outlook.fitted)
         if self.prices is not None:
             quote = self.prices.quote(self.inputs, amounts, self.own)
-            off_list = quote.off_list
-            if self.lapsed is not None:
-                off_list = np.where(self.lapsed, 1.0, off_list)
-            off_list = np.where(np.isnan(quote.size), 1.0, off_list)
+            covered = ~np.isnan(quote.size) & (True if self.remote is None else ~self.remote)
+            current = covered & (True if self.lapsed is None else ~self.lapsed)
+            off_list = np.where(current, quote.off_list, 1.0)
             # On a long list almost any amount is near some price, which must not excuse it.
             to_list, to_fit = (np.abs(np.abs(amounts) - np.abs(at)) for at in (quote.size, size))
             telling = (quote.choices <= SHORT_LIST) | (to_list >= 0.8 * to_fit)
-            listed = quote.matched | (telling & (off_list < FIRM_BELOW))
+            listed = (covered & quote.matched) | (telling & (off_list < FIRM_BELOW))
             size = np.where(listed, np.copysign(quote.size, size), size)
             spread = spread * off_list**NARROWING
         expected = sign * size + 0.0

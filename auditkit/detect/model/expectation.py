@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from auditkit.detect.model.assess import Bench
+from auditkit.detect.model.boosting import MANY_ROWS
 from auditkit.detect.model.form import choose_form
 from auditkit.detect.model.inputs import Inputs, Schema
 from auditkit.detect.model.odd import odd_above
@@ -18,6 +19,7 @@ from auditkit.detect.model.training import Recipe, Training, start_training
 # calibration, where a few wrong rows would raise the threshold above all the others.
 HEAVIEST_KEPT = 0.4
 HEAVIEST_CALIBRATED = 0.22
+FEW_ODD = 0.005
 MOST_WIDENED = 1.4
 STEP_DAYS = 10  # prices rise in steps, so one may be this far ahead of its trend or behind it
 TREND_DOUBT = 0.1
@@ -34,7 +36,8 @@ class Expectation:
     def bench(self, inputs: Inputs) -> Bench:
         """Spreads grow for rows beyond the normal ones: leverage assumes that the line holds."""
         layout, lapsed = self.smooth.layout, np.zeros(len(inputs), dtype=bool)
-        beyond, drift = np.zeros((2, len(inputs)))
+        beyond, drift, remote = *np.zeros((2, len(inputs))), lapsed.copy()
+        quantity = self.prices.pricing.quantity if self.prices else -1
         slopes = layout.number_slopes(self.smooth.linear.slopes)
         for at, number in enumerate(self.schema.numbers):
             values = inputs.numbers[:, at]
@@ -43,11 +46,15 @@ class Expectation:
                 days = np.where(later, STEP_DAYS + TREND_DOUBT * (values - number.highest), 0)
                 drift, lapsed = np.hypot(drift, slopes[at] * days), lapsed | later
             else:
-                beyond = np.maximum(beyond, layout.lines[at].beyond(values))
+                widths = layout.lines[at].beyond(values)
+                beyond, remote = (
+                    np.maximum(beyond, widths),
+                    remote | (widths > 1) & (at != quantity),
+                )
         outlook = self.smooth.outlook(inputs)
         spread = np.hypot(outlook.spread * np.minimum(1 + beyond, MOST_WIDENED), drift)
         outlook, lapsed = replace(outlook, spread=spread), lapsed & self.prices_move
-        return Bench(self.smooth.form.ruler, inputs, outlook, self.prices, lapsed=lapsed)
+        return Bench(self.smooth.form.ruler, inputs, outlook, self.prices, None, lapsed, remote)
 
 
 @dataclass(frozen=True)
@@ -76,7 +83,13 @@ def learn_expectation(
         odd[:] = False
     if odd.any() or recipe != scout:
         training = training.without(odd, recipe.robust)
-        smooth, held_out = _finished(training, recipe)
+        if recipe == scout and len(odd) >= MANY_ROWS and odd.mean() < FEW_ODD:
+            # So few rows cannot have moved the trees, whose losses are bounded.
+            fit = training.regression
+            linear = replace(smooth.linear, slopes=fit.slopes, effects=fit.effects)
+            smooth = replace(smooth, linear=linear)
+        else:
+            smooth, held_out = _finished(training, recipe)
     tail = _calibrated(held_out, amounts, _odd(held_out, amounts, HEAVIEST_CALIBRATED))
     expectation = Expectation(schema, smooth, held_out.prices, _prices_move(training), tail)
     return Learnt(expectation, training, first, held_out, odd)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from auditkit.detect.arrays import some_rows
 from auditkit.detect.model.crossing import Crossing, find_crossing
 from auditkit.detect.model.design import learn_layout, learn_line
 from auditkit.detect.model.inputs import Inputs, Schema
@@ -57,9 +58,8 @@ class Form:
 def choose_form(
     schema: Schema, inputs: Inputs, amounts: np.ndarray, may_cross: bool, seed: int
 ) -> Form:
-    rng = np.random.default_rng(seed)
     unit, signs = rounding_unit(amounts), fit_signs(inputs, amounts)
-    rows = np.sort(rng.permutation(len(amounts))[:MOST_ROWS])
+    rows = some_rows(len(amounts), MOST_ROWS, seed)
     inputs, amounts = inputs.take(rows), amounts[rows]
     plain = Form(Ruler("plain", unit), (False,) * len(schema.numbers), None)
     if np.count_nonzero(amounts) < 5:

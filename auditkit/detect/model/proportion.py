@@ -13,6 +13,7 @@ from auditkit.detect.model.design import Line, learn_line
 from auditkit.detect.model.inputs import Inputs, Schema
 from auditkit.detect.model.regression import Regression
 
+# Counts only. Other drivers, such as days or distance, often do have a slope under 1.
 QUANTITY = re.compile(r"(?<![a-z])(quant|qty|units|pieces|pcs|menge|anzahl|aantal|cantidad)", re.I)
 FLATTENED = (0.5, 0.9)
 

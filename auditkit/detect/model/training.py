@@ -1,5 +1,6 @@
 """Fit the smooth model, and foresee every normal row from a fit that left it out."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -8,7 +9,7 @@ import numpy as np
 
 from auditkit.detect.learners import fit_learner
 from auditkit.detect.model.assess import Bench
-from auditkit.detect.model.boosting import MOST_FOLDS, Trees, boost
+from auditkit.detect.model.boosting import MANY_ROWS, MOST_FOLDS, Trees, boost
 from auditkit.detect.model.combinations import find_combinations
 from auditkit.detect.model.design import Layout, learn_layout
 from auditkit.detect.model.form import Form
@@ -23,6 +24,7 @@ SMALL = 400  # rows up to which more folds are worth their cost
 SMALL_FOLDS = 20
 LEAST_GAIN = 0.02
 MOST_QUANTITIES = 4
+MOST_THREADS = 3
 NEAR_ONE = 0.15
 MOST_SEARCHED = 50_000
 CORRECTIONS = {
@@ -154,13 +156,15 @@ class Training:
         return smooth, bench(clues.spread * factors)
 
     def _held_out_clues(self, folds: np.ndarray) -> Clues:
-        fit, parts = self.regression, []
-        rows = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-        for held in rows:
+        fit = self.regression
+
+        def foresee(held: np.ndarray) -> Clues:
             part = fit.leaving_out(held).finished()
-            inputs, design = self.seen.take(held), fit.design.take(held)
-            parts.append(gather_clues(self.layout, part, inputs, design))
-        return join_clues(parts, rows)
+            return gather_clues(self.layout, part, self.seen.take(held), fit.design.take(held))
+
+        rows = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+        with ThreadPoolExecutor(1 if len(folds) < MANY_ROWS else MOST_THREADS) as pool:
+            return join_clues(list(pool.map(foresee, rows)), rows)
 
     def _corrections(self, clues: Clues, folds: np.ndarray) -> tuple[Trees | None, np.ndarray]:
         fit, unit = self.regression, clues.unit
