@@ -4,8 +4,6 @@ Usage: python benchmarks/scale.py [csv|parquet] [ROWS...]
 """
 
 import multiprocessing
-import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv, parquet
+from speed import timed
 
 BLOCK = 250_000
 USING = ["Quantity", "Item", "Region"]
@@ -59,8 +58,8 @@ def write_ledger(path: Path, rows: int) -> None:
             file.write_table(pa.Table.from_pandas(purchases(first, min(BLOCK, rows - first))))
 
 
-def whole_process(suffix: str, rows: int) -> tuple[float, float, float]:
-    """Seconds, seconds of processor time and peak megabytes of `auditkit run`."""
+def whole_process(suffix: str, rows: int) -> tuple[float, float]:
+    """Seconds and peak megabytes of `auditkit run`."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"ledger.{suffix}")
         # A child's peak memory starts from its parent's, so the ledger is made elsewhere.
@@ -69,11 +68,7 @@ def whole_process(suffix: str, rows: int) -> tuple[float, float, float]:
         maker.join()
         options = ["--target", "Amount", "--using", ",".join(USING), "--normal", "Status=OK"]
         command = [sys.executable, "-m", "auditkit", "run", str(path), *options, "--out", folder]
-        start = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-        if status:
-            raise SystemExit("auditkit failed")
-        return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+        return timed(command)
 
 
 def in_memory(rows: int = 1_000_000) -> dict[str, tuple[float, float]]:
@@ -106,9 +101,9 @@ def in_memory(rows: int = 1_000_000) -> dict[str, tuple[float, float]]:
 def main(suffix: str = "csv", *sizes: str) -> None:
     first = None
     for rows in map(int, sizes or (1_000_000, 10_000_000)):
-        seconds, used, megabytes = whole_process(suffix, rows)
+        seconds, megabytes = whole_process(suffix, rows)
         first = first or seconds
-        figures = f"{seconds:6.1f} s ({used:.1f} s of processor) {megabytes:5.0f} MB"
+        figures = f"{seconds:6.1f} s {megabytes:5.0f} MB"
         print(f"{rows:>11,} rows of {suffix}: {figures}, {seconds / first:.1f}x the first's time")
     for name, (seconds, used) in in_memory().items():
         print(f"A million rows in memory, {name}: {seconds:.1f} s ({used:.1f} s of processor)")
