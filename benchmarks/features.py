@@ -3,7 +3,7 @@
 python benchmarks/features.py [ROWS [WORD]]     WORD picks the cases whose name holds it
 
 The .xls and .ods inputs need LibreOffice. The API and the page are timed with their libraries
-loaded; the page's requests skip the socket, and it offers no cross-check or test options.
+loaded; the page's requests skip the socket.
 """
 
 import multiprocessing

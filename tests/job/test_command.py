@@ -203,7 +203,7 @@ def test_rows_that_state_no_currency_are_named_so(tmp_path):
     assert said.count("with no currency stated") == 2  # in the result, and in the tie-out
 
 
-def test_a_long_run_of_blank_rows_is_counted_in_full_in_every_output():
+def test_a_long_run_of_blank_rows_is_counted_in_full_in_every_output(ledger):
     lines = supplies().to_csv(index=False, lineterminator="\n").splitlines(keepends=True)
     Path("gap.csv").write_text("".join([*lines[:50], "\n" * 12_000, *lines[50:]]))
 
