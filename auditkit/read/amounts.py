@@ -74,6 +74,7 @@ def read_affix(affix: str) -> Affix:
     minuses = sum(map(rest.count, MINUS))
     negative = minuses or "(" in rest or "cr" in rest
     senseless = minuses > 1 or rest.count("(") != rest.count(")")
+    senseless |= affix.endswith((" H", "|H"))  # hours, or Haben: a German credit
     size = 0.01 if "%" in rest else 1.0  # as a spreadsheet stores it
     return Affix(
         np.nan if senseless else -size if negative else size,

@@ -259,3 +259,11 @@ def test_text_is_trimmed_and_has_one_spelling(tmp_path):
     ledger = read(column_file(tmp_path, "Name", ["Cafe\u0301 A", " Café\u00a0A ", "NA", ""]))
 
     assert values(ledger, "Name") == ["Café A", "Café A", "NA", None]
+
+
+def test_a_german_credit_is_not_read_as_positive_hours(tmp_path):
+    cells = ["10,50"] * 10 + ["12,50 H"]
+    ledger = read(column_file(tmp_path, "Betrag", cells, ";"))
+
+    assert ledger.table["Betrag"].sum() == 105
+    assert "12,50 H" in ledger.unreadable["Betrag"][10]
