@@ -314,3 +314,8 @@ def test_a_listed_salary_does_not_excuse_an_impossible_year():
 
     assert rows["score"][0] == pytest.approx(0)
     assert outside(rows)[1]
+
+
+def test_rows_with_no_quantity_are_seldom_flagged():
+    table = purchases(2000, 1).assign(Quantity=np.nan)
+    assert outside(tested(purchases(1000), table)).mean() < 0.025

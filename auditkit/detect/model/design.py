@@ -12,6 +12,7 @@ from auditkit.detect.model.crossing import Crossing
 from auditkit.detect.model.inputs import Inputs
 
 FACET_SIZE = 1 << 24
+LOPSIDED = 1.3  # quantities are skewed, so an unknown one strays further than its deviation says
 
 
 @dataclass(frozen=True)
@@ -175,9 +176,9 @@ class Layout:
 
     def gaps(self, inputs: Inputs, slopes: np.ndarray) -> np.ndarray:
         """The variance that a row's empty cells, or an unknown slope, add to its expectation."""
-        variance = dots(np.isnan(inputs.numbers).astype(float), self.swings(slopes)[None] ** 2)[
-            :, 0
-        ]
+        variance = dots(
+            np.isnan(inputs.numbers).astype(float), (LOPSIDED * self.swings(slopes))[None] ** 2
+        )[:, 0]
         if self.crossing:
             own = self.coefficients(slopes)[1][-self.crossing.levels :]
             variance += self.crossing.gap(inputs, own)
