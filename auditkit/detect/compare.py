@@ -21,7 +21,7 @@ def compare(
     for model in MODELS:
         learnt = learn(table.iloc[rows], columns, replace(settings, model=model))
         bench, amounts = learnt.held_out, learnt.training.amounts
-        cutoff = learnt.expectation.tail.score(1 - settings.confidence)
+        cutoff = learnt.expectation.cutoff(settings.confidence)
         wrong = misstated(amounts, settings.seed)
         fitted = quality(bench, amounts, np.ones(len(amounts), dtype=bool))
         results[model] = {

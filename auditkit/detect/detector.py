@@ -45,7 +45,7 @@ class Detector:
         """Says where the columns explain the amount too poorly to test it."""
         said = []
         for scorer in self.scorers:
-            caught = scorer.trial.doubled(scorer.expectation.tail.score(1 - Settings.confidence))
+            caught = scorer.trial.doubled(scorer.expectation.cutoff(Settings.confidence))
             amount = self.columns.target + (
                 f" in {scorer.fit.currency}" * bool(scorer.fit.currency)
             )
@@ -101,7 +101,7 @@ class Detector:
         return judged.assign(reason=pd.array(reasons, dtype="str").take(reason_at))
 
     def cutoff_for(self, confidence: float) -> float:
-        return max(scorer.expectation.tail.score(1 - confidence) for scorer in self.scorers)
+        return max(scorer.expectation.cutoff(confidence) for scorer in self.scorers)
 
     def with_cutoff(self, score: float) -> Self:
         return replace(self, scorers=tuple(scorer.with_cutoff(score) for scorer in self.scorers))
@@ -114,8 +114,9 @@ class Detector:
             return detector.with_cutoff(settings.min_score)
         if "confidence" not in given:
             return detector
-        chance = 1 - settings.confidence
-        scorers = (one.with_cutoff(one.expectation.tail.score(chance)) for one in self.scorers)
+        scorers = (
+            one.with_cutoff(one.expectation.cutoff(settings.confidence)) for one in self.scorers
+        )
         return replace(detector, scorers=tuple(scorers))
 
     def drift(self, rows: int, new_codes: int, median_residual: float) -> tuple[str, ...]:

@@ -1,6 +1,5 @@
 """Fit the model of one currency, and measure its normal rows from fits that left them out."""
 
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -32,7 +31,7 @@ def fit_scorer(
     learnt = learn(table, columns, settings)
     expectation, training = learnt.expectation, learnt.training
     inputs, amounts, linear = training.inputs, training.amounts, expectation.smooth.linear
-    cutoff = expectation.tail.score(1 - Settings.confidence)
+    cutoff = expectation.cutoff(Settings.confidence)
     held_out, is_linear = learnt.held_out.assess(amounts), recipe_for(settings.model).is_linear
     if is_linear and not marked:
         held_out = _on_the_formula(held_out, expectation.bench(inputs).assess(amounts))
@@ -59,7 +58,7 @@ def fit_scorer(
 
 def quality(bench: Bench, amounts: np.ndarray, rows: np.ndarray) -> Quality:
     """Of the smooth expectation: a list price is chosen after seeing the amount."""
-    expected = replace(bench, prices=None).assess(amounts).expected[rows]
+    expected = bench.assess_smoothly(amounts).expected[rows]
     recorded, ruler = amounts[rows], bench.ruler
     sizes, foreseen = recorded, expected
     if ruler.scale == "log":

@@ -56,7 +56,7 @@ class Scorer:
         self, own: Assessment, peers: Bench, inputs: Inputs, amounts: np.ndarray
     ) -> np.ndarray:
         # A price list would excuse a party's habitual price as surely as its name would.
-        peer = replace(peers, prices=None).assess(amounts)
+        peer = peers.assess_smoothly(amounts)
         new = (inputs.codes[:, self.expectation.schema.own_codes] == NEW).any(axis=1)
         return np.array(
             [

@@ -1,6 +1,6 @@
 """Set recorded amounts against an outlook."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -44,6 +44,10 @@ class Bench:
         own = None if self.own is None else self.own[rows]
         inputs, outlook = self.inputs.take(rows), self.outlook.take(rows)
         return type(self)(self.ruler, inputs, outlook, self.prices, own)
+
+    def assess_smoothly(self, amounts: np.ndarray) -> Assessment:
+        """As if there were no price list."""
+        return replace(self, prices=None).assess(amounts)
 
     def assess(self, amounts: np.ndarray) -> Assessment:
         ruler, spread = self.ruler, self.outlook.spread

@@ -38,8 +38,12 @@ def boost(
     folds: np.ndarray,
     goal: dict[str, Any],
     least_gain: float,
+    keep: bool = True,
 ) -> tuple[Trees | None, np.ndarray]:
-    """The trees and every row's held-out prediction, or None and zeros if they do not help."""
+    """The trees and every row's held-out prediction, or None and zeros if they do not help.
+
+    Without `keep`, only the predictions are made.
+    """
     rows, held_out = int(usable.sum()), np.zeros(len(response))
     if rows < LEAST_ROWS:
         return None, held_out
@@ -73,13 +77,13 @@ def boost(
     rounds = _best_rounds(judges, least_gain + LUCK / rows)
     if not rounds:
         return None, held_out
-    final = lightgbm.Booster(params, part(usable))
+    final = [lightgbm.Booster(params, part(usable))] if keep else []
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda booster: _grow(booster, rounds), [final, *trials]))
+        list(pool.map(lambda booster: _grow(booster, rounds), final + trials))
     for trial, name in zip(trials, names, strict=True):
         held = features[folds == name]
         held_out[folds == name] = trial.predict(held, num_iteration=rounds, raw_score=True)
-    return Trees(final.model_to_string()), held_out
+    return (Trees(final[0].model_to_string()) if keep else None), held_out
 
 
 def _best_rounds(trials: list[lightgbm.Booster], least_gain: float) -> int:

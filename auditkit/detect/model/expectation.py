@@ -33,10 +33,15 @@ class Expectation:
     prices_move: bool  # whether a list lapses after the last normal row's date
     tail: Tail
 
+    def cutoff(self, confidence: float) -> float:
+        """The score below which this share of normal rows lie."""
+        return self.tail.score(1 - confidence)
+
     def bench(self, inputs: Inputs) -> Bench:
         """Spreads grow for rows beyond the normal ones: leverage assumes that the line holds."""
-        layout, lapsed = self.smooth.layout, np.zeros(len(inputs), dtype=bool)
-        beyond, drift, remote = *np.zeros((2, len(inputs))), lapsed.copy()
+        layout = self.smooth.layout
+        beyond, drift = np.zeros((2, len(inputs)))
+        lapsed, remote = np.zeros((2, len(inputs)), dtype=bool)
         quantity = self.prices.pricing.quantity if self.prices else -1
         slopes = layout.number_slopes(self.smooth.linear.slopes)
         for at, number in enumerate(self.schema.numbers):
@@ -44,16 +49,15 @@ class Expectation:
             if number.is_date:
                 later = values > number.highest
                 days = np.where(later, STEP_DAYS + TREND_DOUBT * (values - number.highest), 0)
-                drift, lapsed = np.hypot(drift, slopes[at] * days), lapsed | later
+                drift = np.hypot(drift, slopes[at] * days)
+                lapsed |= later & self.prices_move
             else:
                 widths = layout.lines[at].beyond(values)
-                beyond, remote = (
-                    np.maximum(beyond, widths),
-                    remote | (widths > 1) & (at != quantity),
-                )
+                beyond = np.maximum(beyond, widths)
+                remote |= (widths > 1) & (at != quantity)
         outlook = self.smooth.outlook(inputs)
         spread = np.hypot(outlook.spread * np.minimum(1 + beyond, MOST_WIDENED), drift)
-        outlook, lapsed = replace(outlook, spread=spread), lapsed & self.prices_move
+        outlook = replace(outlook, spread=spread)
         return Bench(self.smooth.form.ruler, inputs, outlook, self.prices, None, lapsed, remote)
 
 
@@ -104,7 +108,7 @@ def _finished(training: Training, recipe: Recipe) -> tuple[Smooth, Bench]:
 
 def _odd(bench: Bench, amounts: np.ndarray, heaviest: float) -> np.ndarray:
     """Rows too far from the smooth expectation to be normal, unless a list price excuses them."""
-    scores = replace(bench, prices=None).assess(amounts).score
+    scores = bench.assess_smoothly(amounts).score
     odd = scores > odd_above(scores, heaviest)
     if bench.prices is not None:
         odd &= ~bench.prices.quote(bench.inputs, amounts, bench.own).matched
@@ -113,10 +117,9 @@ def _odd(bench: Bench, amounts: np.ndarray, heaviest: float) -> np.ndarray:
 
 def _calibrated(bench: Bench, amounts: np.ndarray, odd: np.ndarray) -> Tail:
     """Never below the scores without the price list, on which a lapsed or new item is judged."""
-    plain = replace(bench, prices=None)
-    scores = [one.assess(amounts).score for one in (bench, plain)]
-    with_list, without = (at_least_rounding(found[~odd]) for found in scores)
-    return fit_tail(np.maximum(with_list, without), scores[1][odd].min(initial=np.inf))
+    listed, smooth = bench.assess(amounts).score, bench.assess_smoothly(amounts).score
+    scores = np.maximum(at_least_rounding(listed[~odd]), at_least_rounding(smooth[~odd]))
+    return fit_tail(scores, smooth[odd].min(initial=np.inf))
 
 
 def _prices_move(training: Training) -> bool:

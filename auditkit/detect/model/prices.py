@@ -1,6 +1,7 @@
 """Price lists: the unit prices at which each item has really been sold."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -70,9 +71,17 @@ class PriceList:
     misses: np.ndarray  # by item: rows whose price no other row had
     narrows: bool  # whether an item that keeps to its list is given a narrower spread
 
+    @cached_property
+    def _entries(self) -> np.ndarray:
+        return _key(self.items, self.prices)
+
+    @cached_property
+    def _choices(self) -> np.ndarray:
+        return np.bincount(self.items, minlength=len(self.rows))
+
     def quote(self, inputs: Inputs, amounts: np.ndarray, own: np.ndarray | None) -> Quote:
         """`own` holds the amounts with which these rows are listed (0 if not), to skip them."""
-        pricing, entries = self.pricing, _key(self.items, self.prices)
+        pricing, entries = self.pricing, self._entries
         items, keys = pricing.items(inputs), pricing.keys(inputs, amounts)
         around = np.searchsorted(entries, keys)[:, None] + np.arange(-2, 2)
         near = around.clip(0, len(entries) - 1).astype(np.intp)
@@ -91,7 +100,7 @@ class PriceList:
             np.where(np.isfinite(distance), size, np.nan),
             distance <= pricing.tolerance(amounts),
             np.clip((misses + 1) / (rows * self.narrows + 1), 1e-3, 1),
-            np.bincount(self.items, minlength=len(self.rows))[items],
+            self._choices[items],
         )
 
 

@@ -93,7 +93,8 @@ def _without_strays(
     if large[usable].sum() < FEWEST_LARGE:
         return np.where(large & (far > GROSS * np.quantile(far[usable], 0.7)), LARGE, far)
     share = large[usable].mean()
-    _, logs = boost(features, large / share + 1e-3, usable, folds, CHANCE_GOAL, LEAST_GAIN)
+    rates = large / share + 1e-3
+    _, logs = boost(features, rates, usable, folds, CHANCE_GOAL, LEAST_GAIN, keep=False)
     calm = usable & (logs <= np.quantile(logs[usable], CALM_SHARE))
     stray = np.minimum(large[calm].mean() / (share * np.exp(logs)), 1)
     return np.where(large, far * (1 - stray) + stray, far)
