@@ -1,5 +1,6 @@
 """Fit the model of one currency, and measure its normal rows from fits that left them out."""
 
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from auditkit.detect.model.assess import Assessment, Bench
 from auditkit.detect.model.description import describe
 from auditkit.detect.model.expectation import Learnt, learn_expectation
 from auditkit.detect.model.inputs import learn_schema
+from auditkit.detect.model.signs import ANY_SIGN
 from auditkit.detect.model.table import formula, regression_table
 from auditkit.detect.model.training import recipe_for, start_training
 from auditkit.detect.opinion import fit_opinion
@@ -73,6 +75,8 @@ def _peers(learnt: Learnt, party: str | None, settings: Settings) -> tuple[Peers
     if code is None:
         return None, learnt.held_out
     form, inputs = training.form, without_code(training.inputs, code)
+    if form.signs and form.signs.code == code:  # with the party hidden, nothing tells the sign
+        form = replace(form, signs=ANY_SIGN)
     blind = start_training(schema, form, inputs, training.amounts, settings.seed)
     recipe = recipe_for(settings.model)
     blind = blind.with_combinations() if recipe.searching else blind

@@ -319,3 +319,17 @@ def test_a_listed_salary_does_not_excuse_an_impossible_year():
 def test_rows_with_no_quantity_are_seldom_flagged():
     table = purchases(2000, 1).assign(Quantity=np.nan)
     assert outside(tested(purchases(1000), table)).mean() < 0.025
+
+
+@pytest.mark.parametrize("creditor", ["V00", "V07"])
+def test_a_party_that_only_issues_credits_is_compared_by_size(creditor):
+    vendors = [f"V{n:02}" for n in np.random.default_rng(0).integers(30, size=4000)]
+    table = purchases(4000).assign(Vendor=vendors)
+    table = scaled(table, table.index[table["Vendor"] == creditor], -1)
+    table = scaled(table, table.index[table["Vendor"] == "V20"], 1.1)
+    normal = pd.Series(table.index < 2000)
+
+    result = auditkit.audit(table, "Amount", [*USING, "Vendor"], party="Vendor", normal=normal)
+
+    assert result.parties.index[result.parties["flagged"]].tolist() == ["V20"]
+    assert abs(result.parties["difference"][creditor]) < 1000

@@ -40,6 +40,10 @@ class Signs:
         return chances
 
 
+# Every sign is ordinary, so that only sizes are compared.
+ANY_SIGN = Signs(-1, -1, np.full((1, 3), 1000.0), 1.0)
+
+
 def sign_class(amounts: np.ndarray) -> np.ndarray:
     return (amounts >= 0).astype(np.intp) + (amounts > 0)
 
