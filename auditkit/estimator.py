@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from auditkit.detect.arrays import some_rows
-from auditkit.detect.detector import fit_detector
-from auditkit.detect.sample import FIT_ROWS
+from auditkit.engine.sample import FIT_ROWS
 from auditkit.errors import InputError, find_name
+from auditkit.model.arrays import some_rows
+from auditkit.model.detector import fit_detector
 from auditkit.read import read_ledger
 from auditkit.read.layout.header import column_names
 from auditkit.records.columns import Columns

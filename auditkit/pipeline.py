@@ -6,19 +6,19 @@ from typing import Any
 
 import pandas as pd
 
-from auditkit.detect.classic import check_tests
-from auditkit.detect.detector import Detector
-from auditkit.job.basis import kinds_of, model_basis, own_basis
-from auditkit.job.chunks import Progress, silent
-from auditkit.job.control import typed_totals
-from auditkit.job.opening import open_ledger
-from auditkit.job.outcome import Outcome
-from auditkit.job.plan import Plan, plan, survey
-from auditkit.job.preview import Preview, preview
-from auditkit.job.reference import kinds_in, open_reference, reference_basis
-from auditkit.job.reviews import find_review
-from auditkit.job.top import with_top
-from auditkit.job.writing import Written, replaced_workbooks, write_all
+from auditkit.baseline.basis import kinds_of, model_basis, own_basis
+from auditkit.baseline.plan import Plan, plan, survey
+from auditkit.baseline.preview import Preview, preview
+from auditkit.baseline.reference import kinds_in, open_reference, reference_basis
+from auditkit.baseline.reviews import find_review
+from auditkit.baseline.top import with_top
+from auditkit.checks import check_tests
+from auditkit.engine.chunks import Progress, silent
+from auditkit.engine.opening import open_ledger
+from auditkit.findings.control import typed_totals
+from auditkit.findings.outcome import Outcome
+from auditkit.model.detector import Detector
+from auditkit.render.outputs import Written, replaced_workbooks, write_all
 from auditkit.settings import Settings
 
 __all__ = ["Preview", "audit", "compare", "fit", "preview", "run", "score"]
@@ -73,7 +73,7 @@ def compare(
     source: Any, settings: Settings, progress: Progress = silent
 ) -> tuple[Plan, pd.DataFrame]:
     """Try every model on the ledger's normal rows."""
-    from auditkit.detect.compare import compare
+    from auditkit.model.compare import compare
 
     chunks = open_ledger(source, settings, progress)
     planned = plan(survey(chunks, settings), settings, find_review(chunks, settings))

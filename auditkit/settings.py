@@ -5,7 +5,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from auditkit import values
 from auditkit.errors import InputError, find_name, says_none
@@ -30,11 +30,24 @@ class Option:
     help: str
 
 
+@dataclass(frozen=True)
+class Role:
+    """A part that one column of a ledger can play for the checks, such as its party."""
+
+    noun: str  # completes "No column holds ..."
+    kind: Literal["code", "date"]
+
+
 def _option(group: str, default: Any, parse: Callable[[Any], Any], metavar: str, help: str) -> Any:
     metadata = {"option": Option(group, parse, metavar, help)}
     if isinstance(default, dict):
         return field(default_factory=dict, metadata=metadata)
     return field(default=default, metadata=metadata)
+
+
+def _role(noun: str, kind: Literal["code", "date"], what: str) -> Any:
+    option = Option("Columns", values.text, "COL", f"{what}, or 'none'.")
+    return field(default=None, metadata={"option": option, "role": Role(noun, kind)})
 
 
 _reading = partial(_option, "Reading")
@@ -84,13 +97,9 @@ class Settings:
     using: tuple[str, ...] | None = _columns(
         None, values.names, "COL,COL", "The columns that should explain the amount."
     )
-    date: str | None = _columns(None, values.text, "COL", "The date of each row, or 'none'.")
-    party: str | None = _columns(
-        None, values.text, "COL", "The vendor, employee or customer to total by, or 'none'."
-    )
-    document: str | None = _columns(
-        None, values.text, "COL", "The invoice or voucher number, or 'none'."
-    )
+    date: str | None = _role("a date", "date", "The date of each row")
+    party: str | None = _role("a party", "code", "The vendor, employee or customer to total by")
+    document: str | None = _role("a document number", "code", "The invoice or voucher number")
     show: tuple[str, ...] = _columns(
         (), values.names, "COL,COL", "Further columns that the report and the JSON may carry."
     )
@@ -172,6 +181,10 @@ class Settings:
 
 
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Settings)}
+# The registry of column roles. Each is also the option that names its column.
+COLUMN_ROLES: dict[str, Role] = {
+    each.name: each.metadata["role"] for each in fields(Settings) if "role" in each.metadata
+}
 
 
 def _named(*groups: str, also: str = "") -> tuple[str, ...]:
@@ -189,7 +202,7 @@ TAKES = {
         "Reading",
         "Thresholds",
         "Classic tests",
-        also="date party document show known country control_total reviewed objective",
+        also=f"{' '.join(COLUMN_ROLES)} show known country control_total reviewed objective",
     ),
 }
 

@@ -12,21 +12,21 @@ import benford
 import numpy as np
 import pandas as pd
 
-from auditkit.detect.classic import run_classic
+from auditkit.checks import run_classic
 from auditkit.read import read_ledger
-from auditkit.records.checks import Check
 from auditkit.records.columns import Columns
+from auditkit.records.evidence import CheckResult
 from auditkit.records.ledger import Ledger
 from auditkit.settings import Settings
 
 # Neither publisher states its approval limit, so these only exercise the two tests that need one.
 RUNS = {
     "corporate_payments": (
-        Columns("Amount", ("VendorNum", "Date"), "Date", "VendorNum", "InvNum"),
+        Columns("Amount", ("VendorNum", "Date"), date="Date", party="VendorNum", document="InvNum"),
         Settings(codes=("VendorNum", "InvNum"), country="US", approval_limit=5000),
     ),
     "birmingham_pcard": (
-        Columns("ORIGINAL GROSS AMT", ("MERCHANT NAME",), "TRANS DATE", "CARD NUMBER"),
+        Columns("ORIGINAL GROSS AMT", ("MERCHANT NAME",), date="TRANS DATE", party="CARD NUMBER"),
         Settings(
             currency="none",
             country="GB-ENG",
@@ -37,7 +37,9 @@ RUNS = {
 }
 
 
-def timed(ledger: Ledger, columns: Columns, settings: Settings) -> tuple[tuple[Check, ...], float]:
+def timed(
+    ledger: Ledger, columns: Columns, settings: Settings
+) -> tuple[tuple[CheckResult, ...], float]:
     """The checks with every row tested, and the processor seconds of the best of three runs."""
     seconds = []
     for _ in range(3):
@@ -47,7 +49,7 @@ def timed(ledger: Ledger, columns: Columns, settings: Settings) -> tuple[tuple[C
     return checks, min(seconds)
 
 
-def beside_benford_py(check: Check, amounts: pd.Series) -> str:
+def beside_benford_py(check: CheckResult, amounts: pd.Series) -> str:
     """benford_py truncates floats, so it is given whole cents."""
     kept = amounts[amounts >= float(check.parameters["benford_minimum"])]
     cents = (kept * 100).round().astype("int64").to_numpy()

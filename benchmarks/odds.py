@@ -20,7 +20,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import OneClassSVM
 
-from auditkit.detect.cross_checks import fit_cross_check
+from auditkit.model.cross_checks import fit_cross_check
 from auditkit.settings import CROSS_CHECKS, Settings
 
 RIVALS = {

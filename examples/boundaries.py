@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from auditkit.detect.cross_checks import fit_cross_check
+from auditkit.model.cross_checks import fit_cross_check
 from auditkit.settings import Settings
 
 CHECKS = ("envelope", "ocsvm", "forest")

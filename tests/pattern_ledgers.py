@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from auditkit.detect.classic import run_classic
-from auditkit.detect.groups import finish_groups, group_part
+from auditkit.checks import run_classic
+from auditkit.checks.groups import finish_groups, group_part
 from auditkit.records.columns import Columns
 from auditkit.records.ledger import Ledger
 from auditkit.settings import parse_settings

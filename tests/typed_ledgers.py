@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from auditkit.detect.relations import finish_recomputed, recompute_part
+from auditkit.checks.recomputation import finish_recomputed, recompute_part
 from auditkit.records.ledger import Ledger
 
 KINDS = {"M": "date", "f": "number", "i": "number"}

@@ -11,7 +11,7 @@ from auditkit import pipeline
 from auditkit.api.model import Model
 from auditkit.api.options import settings_for
 from auditkit.api.result import Result
-from auditkit.job.preview import read_only
+from auditkit.baseline.preview import read_only
 from auditkit.render.json_report import population_json
 
 __all__ = ["Model", "Result", "audit", "compare", "fit", "inspect", "load"]

@@ -9,11 +9,11 @@ from typing import Any
 from auditkit import pipeline
 from auditkit.api.options import options_for
 from auditkit.api.result import Fitted, Result
-from auditkit.detect.detector import Detector
-from auditkit.job.outcome import Outcome
-from auditkit.job.writing import write_model
+from auditkit.findings.outcome import Outcome
+from auditkit.model.detector import Detector
 from auditkit.records.columns import Columns
 from auditkit.records.ledger import Choice
+from auditkit.render.outputs import write_model
 from auditkit.settings import parse_settings
 
 

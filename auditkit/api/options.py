@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from auditkit.job.opening import paths_of
+from auditkit.engine.opening import paths_of
 from auditkit.settings import Settings, parse_settings
 from auditkit.store.settings_file import with_settings_file
 

@@ -9,16 +9,16 @@ from typing import Any
 
 import pandas as pd
 
-from auditkit.detect.detector import Detector
+from auditkit.baseline.reviews import find_review
 from auditkit.errors import InputError
-from auditkit.job.outcome import Outcome
-from auditkit.job.reviews import find_review
-from auditkit.job.writing import on_a_sheet, other_inputs, write_book, write_html, write_json
-from auditkit.records.checks import Check
+from auditkit.findings.outcome import Outcome
+from auditkit.model.detector import Detector
 from auditkit.records.columns import Columns
+from auditkit.records.evidence import CheckResult
 from auditkit.records.findings import Findings
 from auditkit.records.fit import Coefficient, Fit
 from auditkit.records.ledger import Choice
+from auditkit.render.outputs import on_a_sheet, other_inputs, write_book, write_html, write_json
 from auditkit.store.outputs import write_outputs
 
 
@@ -82,7 +82,7 @@ class Result(Fitted):
         return parties.set_axis(self._outcome.chunks.as_given(party, parties.index))
 
     @property
-    def checks(self) -> dict[str, Check]:
+    def checks(self) -> dict[str, CheckResult]:
         """The classic tests and the patterns, by name. Their `records` count the rows from 0."""
         return {check.name: check for check in self._outcome.checks}
 

@@ -16,7 +16,7 @@ from auditkit.settings import Settings, parse_settings
 from auditkit.store.settings_file import with_settings_file
 
 if TYPE_CHECKING:
-    from auditkit.job.writing import Written
+    from auditkit.render.outputs import Written
 
 
 @click.command(cls=Command)
@@ -45,7 +45,7 @@ def run(ledgers: Sequence[Path], out: Path, fail_on: str | None, **given: Any) -
 @options.settings_of("inspect")
 def inspect(ledgers: Sequence[Path], as_json: bool, **given: Any) -> None:
     """Show how a ledger is read and what would be chosen."""
-    from auditkit.job.preview import preview, read_only
+    from auditkit.baseline.preview import preview, read_only
     from auditkit.render import terminal
     from auditkit.render.json_report import population_json
 
@@ -75,8 +75,8 @@ def fit(ledgers: Sequence[Path], save: Path, **given: Any) -> None:
     It learns from the rows marked normal, or from every row if there are no marks.
     """
     from auditkit import pipeline
-    from auditkit.job.writing import check_model_path, write_model
     from auditkit.render import terminal
+    from auditkit.render.outputs import check_model_path, write_model
 
     settings = _settings("fit", ledgers, given)
     check_model_path(save, ledgers)
@@ -110,7 +110,7 @@ def score(
     The model's thresholds apply unless you give others.
     """
     from auditkit import pipeline
-    from auditkit.job.writing import write_all
+    from auditkit.render.outputs import write_all
     from auditkit.store.model_file import load_model
 
     given = with_settings_file(given.pop("settings"), given, "score", ledgers)
@@ -119,7 +119,7 @@ def score(
     with ProgressLine() as progress, ExitStack() as stack:
         client = None
         if scheduler:
-            from auditkit.job.cluster import connected
+            from auditkit.engine.cluster import connected
 
             client = stack.enter_context(connected(scheduler))
         written = write_all(pipeline.score(detector, ledgers, settings, progress, out, client), out)

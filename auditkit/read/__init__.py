@@ -9,14 +9,14 @@ from pathlib import Path
 import pandas as pd
 
 from auditkit.errors import InputError
-from auditkit.read.amounts import read_amount
 from auditkit.read.formats import open_file
 from auditkit.read.formats.frames import open_frame
 from auditkit.read.join import join
 from auditkit.read.layout.table import Table
+from auditkit.read.options import ReadOptions, among
 from auditkit.read.reading import Reading, sha256
 from auditkit.read.sheets import Chosen, check_same_columns, choose_sheets
-from auditkit.read.wishes import Wishes, among
+from auditkit.read.values.amounts import read_amount
 from auditkit.records.ledger import Kind, Ledger
 from auditkit.settings import Settings
 
@@ -39,20 +39,20 @@ def read_ledger(
     With `preview`, a doubt over the decimal mark or the order of day and month is a warning
     instead of a refusal; such a ledger is for showing, not for testing.
     """
-    wishes = Wishes(settings, like or {}, preview)
+    options = ReadOptions(settings, like or {}, preview)
     if isinstance(source, pd.DataFrame):
-        name, files = "ledger", [Chosen([Table(open_frame(source), wishes)])]
+        name, files = "ledger", [Chosen([Table(open_frame(source), options)])]
     else:
         paths = _paths(source)
-        name, files = _name(paths), [_open(path, wishes, None) for path in paths]
-    tables = list(_alike((table for file in files for table in file.tables), wishes))
+        name, files = _name(paths), [_open(path, options, None) for path in paths]
+    tables = list(_alike((table for file in files for table in file.tables), options))
     named = {heading for table in tables for heading in table.headings}
     unnamed = {name for table in tables for name in table.positions} - named
-    ledger = join(list(Reading(name, tables, lambda: iter(tables), wishes).chunks()), unnamed)
+    ledger = join(list(Reading(name, tables, lambda: iter(tables), options).chunks()), unnamed)
     if ledger.table.empty and tables[0].sheet.path:
         raise _no_records(tables[0])
     if not like:
-        _check_named_columns(ledger, wishes)
+        _check_named_columns(ledger, options)
     return replace(
         ledger,
         choices=(*dict.fromkeys(one for file in files for one in file.choices), *ledger.choices),
@@ -67,18 +67,18 @@ def read_chunks(
 
     A chunk lists the sources so far and its own set-aside rows. Choices and warnings may repeat.
     """
-    wishes, files = Wishes(settings, like or {}), _paths(paths)
-    opening = _open(files[0], wishes, rows)
+    options, files = ReadOptions(settings, like or {}), _paths(paths)
+    opening = _open(files[0], options, rows)
 
     def opened() -> Iterator[Table]:
         yield from opening.tables
         for path in files[1:]:
-            yield from _open(path, wishes, rows).tables
+            yield from _open(path, options, rows).tables
 
     def tables() -> Iterator[Table]:
-        return _alike(opened(), wishes)
+        return _alike(opened(), options)
 
-    reading = Reading(_name(files), [next(tables())], tables, wishes)
+    reading = Reading(_name(files), [next(tables())], tables, options)
     for chunk in reading.chunks():
         choices, warnings = (*opening.choices, *chunk.choices), (*opening.warnings, *chunk.warnings)
         yield replace(chunk, choices=choices, warnings=warnings)
@@ -97,17 +97,17 @@ def _name(paths: list[Path]) -> str:
     return Path(re.sub(r"\.gz$", "", paths[0].name, flags=re.IGNORECASE)).stem
 
 
-def _open(path: Path, wishes: Wishes, rows: int | None) -> Chosen:
-    return choose_sheets(open_file(path, wishes.settings, rows), wishes)
+def _open(path: Path, options: ReadOptions, rows: int | None) -> Chosen:
+    return choose_sheets(open_file(path, options.settings, rows), options)
 
 
-def _alike(tables: Iterable[Table], wishes: Wishes) -> Iterator[Table]:
+def _alike(tables: Iterable[Table], options: ReadOptions) -> Iterator[Table]:
     """The tables under the first one's names, refusing any that cannot be part of this ledger."""
     first: Table | None = None
     seen: dict[object, str] = {}
     for table in tables:
         sheet = table.sheet
-        if wishes.settings.normal_color and "colored" not in table.top.facts:
+        if options.settings.normal_color and "colored" not in table.top.facts:
             raise InputError(
                 f"Fill colours cannot be read from {sheet.title}. Save it as .xlsx, or mark the "
                 "normal rows in a column and pass --normal."
@@ -130,10 +130,10 @@ def _alike(tables: Iterable[Table], wishes: Wishes) -> Iterator[Table]:
         yield table
 
 
-def _check_named_columns(ledger: Ledger, wishes: Wishes) -> None:
+def _check_named_columns(ledger: Ledger, options: ReadOptions) -> None:
     """Refuse an amount or a date column of which not one cell can be read."""
-    flags = dict.fromkeys(wishes.targets(ledger.kinds), "--target")
-    flags |= dict.fromkeys(among(ledger.kinds, wishes.settings.date), "--date")
+    flags = dict.fromkeys(options.targets(ledger.kinds), "--target")
+    flags |= dict.fromkeys(among(ledger.kinds, options.settings.date), "--date")
     for name, flag in flags.items():
         if name in ledger.unreadable and ledger.table[name].isna().all():
             raise InputError(

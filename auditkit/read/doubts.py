@@ -4,9 +4,9 @@ import numpy as np
 
 from auditkit.ooxml.references import column_letters
 from auditkit.phrases import count, series
-from auditkit.read.cells import Cells, Shape
 from auditkit.read.layout.judge import FIGURES, RECORD, SECOND_HEADER
 from auditkit.read.layout.table import Body, Table
+from auditkit.read.values.cells import Cells, Shape
 from auditkit.records.ledger import Kind, Ledger
 
 MOST_LISTED = 5

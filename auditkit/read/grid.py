@@ -9,7 +9,7 @@ import numpy as np
 
 from auditkit.dates import EPOCH_1900
 from auditkit.errors import InputError
-from auditkit.read.cells import Cells
+from auditkit.read.values.cells import Cells
 
 MOST_COLUMNS = 2_000
 MOST_CELLS = 100_000_000  # held in memory at once

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from auditkit.ooxml.references import column_letters
-from auditkit.read.convert import why_unreadable
-from auditkit.read.currency import find_currency
 from auditkit.read.layout.table import Body, Table
-from auditkit.read.net import Net, find_net
+from auditkit.read.options import ReadOptions
 from auditkit.read.sieve import Sieve
-from auditkit.read.typist import Typist
-from auditkit.read.wishes import Wishes
+from auditkit.read.values.convert import why_unreadable
+from auditkit.read.values.currency import find_currency
+from auditkit.read.values.net import Net, find_net
+from auditkit.read.values.typist import Typist
 from auditkit.records.ledger import Kind, Ledger, Source
 
 
@@ -25,11 +25,15 @@ class Reading:
     """One pass over the `tables`, which are opened afresh each time that they are asked for."""
 
     def __init__(
-        self, name: str, sample: list[Table], tables: Callable[[], Iterator[Table]], wishes: Wishes
+        self,
+        name: str,
+        sample: list[Table],
+        tables: Callable[[], Iterator[Table]],
+        options: ReadOptions,
     ) -> None:
-        self.name, self.tables, self.wishes = name, tables, wishes
-        self.typist = Typist(sample, tables, wishes)
-        self.currency = find_currency(tables, sample, self.typist.kinds, wishes)
+        self.name, self.tables, self.options = name, tables, options
+        self.typist = Typist(sample, tables, options)
+        self.currency = find_currency(tables, sample, self.typist.kinds, options)
         self.net: Net | None = None
         self.sources: tuple[Source, ...] = ()
         self.records = 0
@@ -103,7 +107,7 @@ class Reading:
         frame, kinds = chunk.table.set_axis(numbers), chunk.kinds
         converted = self.currency.converted if self.currency and self.currency.found else ()
         if not self.records:
-            self.net = find_net(frame, kinds, self.wishes, converted)
+            self.net = find_net(frame, kinds, self.options, converted)
         if net := self.net:
             broken = unreadable.get(net.credit, {}) | unreadable.get(net.debit, {})
             frame[net.name] = net.of(frame).mask(numbers.isin(list(broken)))

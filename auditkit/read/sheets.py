@@ -7,12 +7,12 @@ import pandas as pd
 
 from auditkit.errors import InputError, find_name, fold
 from auditkit.phrases import series
-from auditkit.read.cells import Shape
-from auditkit.read.convert import to_text
 from auditkit.read.grid import Sheet
 from auditkit.read.layout.header import NoHeaderThere
 from auditkit.read.layout.table import Table
-from auditkit.read.wishes import Wishes
+from auditkit.read.options import ReadOptions
+from auditkit.read.values.cells import Shape
+from auditkit.read.values.convert import to_text
 from auditkit.records.ledger import Choice
 from auditkit.store.review import FINDINGS_SHEET, KEY_HEADING
 
@@ -27,19 +27,19 @@ class Chosen:
     warnings: list[str] = field(default_factory=list)
 
 
-def choose_sheets(sheets: list[Sheet], wishes: Wishes) -> Chosen:
+def choose_sheets(sheets: list[Sheet], options: ReadOptions) -> Chosen:
     """The tables of one file: those named, or its largest table and any others like it."""
-    wanted = wishes.settings.sheet
+    wanted = options.settings.sheet
     by_name = {sheet.name: sheet for sheet in sheets if sheet.name is not None}
     _refuse_own_output(by_name)
     everything = wanted == ("all",) and "all" not in by_name
     if by_name and wanted and not everything:
         names = dict.fromkeys(find_name(name, by_name, "sheet") for name in wanted)
-        return Chosen([Table(by_name[name], wishes) for name in names])
+        return Chosen([Table(by_name[name], options) for name in names])
     if len(sheets) == 1:
-        return Chosen([Table(sheets[0], wishes)])
-    tables = _tables(sheets, wishes)
-    main = max(tables, key=lambda table: _rank(table, tables, wishes))
+        return Chosen([Table(sheets[0], options)])
+    tables = _tables(sheets, options)
+    main = max(tables, key=lambda table: _rank(table, tables, options))
     alike = [table for table in tables if table is main or not _differences(main, table)]
     hidden = [table for table in alike if table.sheet.hidden and table is not main]
     joined = alike if everything else _without_copies([one for one in alike if one not in hidden])
@@ -81,12 +81,12 @@ def _start(text: str) -> str:
     return text.replace("sheet ", "Sheet ", 1) if text.startswith("sheet ") else text
 
 
-def _tables(sheets: list[Sheet], wishes: Wishes) -> list[Table]:
+def _tables(sheets: list[Sheet], options: ReadOptions) -> list[Table]:
     """The sheets that hold anything. A header row that was named need not fit a cover sheet."""
     tables, refusals = [], []
     for sheet in sheets:
         try:
-            tables.append(Table(sheet, wishes))
+            tables.append(Table(sheet, options))
         except NoHeaderThere as refusal:
             refusals.append(refusal)
     if not tables:
@@ -98,8 +98,8 @@ def _tables(sheets: list[Sheet], wishes: Wishes) -> list[Table]:
     return [table for table in tables if table.names] or tables[:1]
 
 
-def _rank(table: Table, tables: list[Table], wishes: Wishes) -> tuple[int, bool, bool, int]:
-    asked_for = len(wishes.named & set(map(fold, table.headings)))
+def _rank(table: Table, tables: list[Table], options: ReadOptions) -> tuple[int, bool, bool, int]:
+    asked_for = len(options.named & set(map(fold, table.headings)))
     family = [one for one in tables if one is table or not _differences(table, one)]
     size = sum(int(one.first.likely.sum()) for one in family) * min(len(table.headings), 5)
     figures = bool((table.first.shapes == Shape.NUMBER).any())

@@ -13,8 +13,8 @@ from auditkit.read.layout.judge import RECORD
 from auditkit.read.layout.rows import Sorter
 from auditkit.read.layout.sums import Reached, in_units
 from auditkit.read.layout.table import Body, Table
-from auditkit.read.net import signs_of
-from auditkit.read.typist import Typist
+from auditkit.read.values.net import signs_of
+from auditkit.read.values.typist import Typist
 from auditkit.records.ledger import Choice, Ledger
 
 
@@ -22,9 +22,9 @@ class Sieve:
     def __init__(self, table: Table, typist: Typist, source: int) -> None:
         self.table, self.source = table, source
         kinds = {name: typist.kinds.get(name, "text") for name in table.positions}
-        self.sorter = Sorter(table.first, kinds, typist.wishes.targets(typist.kinds))
+        self.sorter = Sorter(table.first, kinds, typist.options.targets(typist.kinds))
         self.groups: Groups | None = None
-        self.header_told = typist.wishes.settings.header_row is not None
+        self.header_told = typist.options.settings.header_row is not None
         self.last_row = 0
 
     def records_of(self, chunk: Ledger, body: Body, last: bool) -> Ledger:

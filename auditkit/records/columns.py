@@ -1,7 +1,10 @@
 """The part that each column plays."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
+
+from auditkit.settings import COLUMN_ROLES
 
 
 @dataclass(frozen=True)
@@ -30,19 +33,55 @@ class Relation:
         return (*self.terms, self.result)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Columns:
+    """The amount under test, its predictors, and the column in each role that has one.
+
+    Each role of `COLUMN_ROLES` is also a keyword and an attribute: `Columns(..., party="Vendor")`
+    has `.party == "Vendor"`, and `.date is None`.
+    """
+
     target: str
     using: tuple[str, ...]
-    date: str | None = None
-    party: str | None = None
-    document: str | None = None
-    currency: str | None = None
-    show: tuple[str, ...] = ()
-    relations: tuple[Relation, ...] = ()
+    currency: str | None  # the column that tells currencies apart, if there are several
+    sole_currency: str | None  # else the one currency, where the file states it
+    show: tuple[str, ...]
+    relations: tuple[Relation, ...]
+    roles: dict[str, str]
+
+    def __init__(
+        self,
+        target: str,
+        using: tuple[str, ...],
+        *,
+        currency: str | None = None,
+        sole_currency: str | None = None,
+        show: tuple[str, ...] = (),
+        relations: tuple[Relation, ...] = (),
+        roles: Mapping[str, str | None] | None = None,
+        **named: str | None,
+    ) -> None:
+        given = {**(roles or {}), **named}
+        if unknown := given.keys() - COLUMN_ROLES.keys():
+            raise TypeError(f"{sorted(unknown)} are not column roles.")
+        filled = {role: given[role] for role in COLUMN_ROLES if given.get(role) is not None}
+        vars(self).update(
+            target=target,
+            using=using,
+            currency=currency,
+            sole_currency=sole_currency,
+            show=show,
+            relations=relations,
+            roles=filled,
+        )
+
+    def __getattr__(self, role: str) -> str | None:
+        if role not in COLUMN_ROLES:
+            raise AttributeError(role)
+        return self.roles.get(role)
 
     @property
     def shared(self) -> tuple[str, ...]:
         """The only columns that the HTML and the JSON may carry, as they get forwarded."""
-        names = (self.document, self.date, self.party, *self.using, self.currency, self.target)
+        names = (self.document, *self.roles.values(), *self.using, self.currency, self.target)
         return tuple(dict.fromkeys(name for name in (*names, *self.show) if name is not None))

@@ -7,8 +7,8 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
-from auditkit.records.checks import Check
 from auditkit.records.columns import Columns
+from auditkit.records.evidence import CheckResult
 from auditkit.records.fit import Fit
 from auditkit.records.ledger import Choice, Population
 from auditkit.records.review import Review
@@ -43,7 +43,7 @@ class Total:
 
 
 @dataclass(frozen=True)
-class Account:
+class Reconciliation:
     """The tie-out and the money at stake, in one currency."""
 
     currency: str  # "" if the ledger has only one
@@ -111,7 +111,7 @@ class Findings:
     choices: tuple[Choice, ...]
     population: Population
     columns: Columns
-    accounts: tuple[Account, ...]
+    accounts: tuple[Reconciliation, ...]
     counts: tuple[FlagCount, ...]
     fits: tuple[Fit, ...]
     forest_threshold: float
@@ -128,7 +128,7 @@ class Findings:
     residuals: Histogram  # of `score`, signed as the difference is; the first bin is open too
     scores: Histogram
     forest_scores: Histogram  # of -log10(forest_p)
-    checks: tuple[Check, ...]
+    checks: tuple[CheckResult, ...]
     # By party, strongest evidence first: rows, recorded, difference, low, high (its interval),
     # excess, p_value, flagged, currency. Empty if there is no party column.
     parties: pd.DataFrame

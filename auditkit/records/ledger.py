@@ -74,6 +74,8 @@ class Ledger:
     warnings: tuple[str, ...] = ()  # such as a printed total that does not
     sides: tuple[str, ...] = ()  # the columns that `net` is made of
     converted: tuple[str, ...] = ()  # amounts that are not in the `currency` of their row
+    decimal: str | None = None  # the decimal mark of its amounts, where the file shows one
+    sole_currency: str | None = None  # the one currency of its amounts, where the file states it
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,12 @@ import numpy as np
 import orjson
 import pandas as pd
 
-from auditkit.records.checks import Check
+from auditkit.records.columns import Columns
+from auditkit.records.evidence import CheckResult
 from auditkit.records.findings import RESULT_COLUMNS, Findings
 from auditkit.records.ledger import ColumnTotal, Population
 from auditkit.records.places import file_names
+from auditkit.settings import COLUMN_ROLES
 
 FORMAT = 1
 BLOCK_ROWS = 10_000
@@ -48,7 +50,7 @@ def _summary(findings: Findings) -> dict[str, Any]:
         "settings": findings.settings,
         "choices": findings.choices,
         "population": population_json(findings.population),
-        "columns": findings.columns,
+        "columns": _columns(findings.columns),
         "tie_out": findings.accounts,
         "counts": findings.counts,
         "forest_threshold": findings.forest_threshold,
@@ -64,6 +66,12 @@ def _summary(findings: Findings) -> dict[str, Any]:
         "unmatched_notes": len(findings.review.unmatched),
         "all_rows_at": findings.all_rows_at,
     }
+
+
+def _columns(columns: Columns) -> dict[str, Any]:
+    """Each role is a member of its own, and null where no column fills it."""
+    described = {name: value for name, value in vars(columns).items() if name != "roles"}
+    return described | {role: columns.roles.get(role) for role in COLUMN_ROLES}
 
 
 def population_json(population: Population) -> dict[str, Any]:
@@ -128,7 +136,7 @@ def _cells(findings: Findings, cells: pd.DataFrame) -> list[dict[str, Any]]:
     return _records(cells[list(findings.columns.shared)])
 
 
-def _check(findings: Findings, check: Check) -> dict[str, Any]:
+def _check(findings: Findings, check: CheckResult) -> dict[str, Any]:
     records = pd.Index([at for pattern in check.patterns for at in pattern.records], dtype="int64")
     places = iter(_places(findings, records))
     patterns = [

@@ -7,9 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from auditkit.phrases import count, money, number, series
-from auditkit.records.checks import Pattern
 from auditkit.records.columns import Columns
-from auditkit.records.findings import Account, Findings
+from auditkit.records.evidence import Evidence
+from auditkit.records.findings import Findings, Reconciliation
 from auditkit.records.fit import Fit
 from auditkit.records.ledger import Choice, Population, Source
 from auditkit.records.places import place_names
@@ -128,7 +128,7 @@ def _tie_out(findings: Findings) -> Iterator[Line]:
         yield _item(f"Set aside: {count(aside, 'row')} of titles, totals and the like.")
 
 
-def _account(account: Account, several: bool) -> str:
+def _account(account: Reconciliation, several: bool) -> str:
     parts = {"reference": account.reference, "tested": account.tested, "unscored": account.unscored}
     sums = " + ".join(f"{of.rows:,} {name} ({money(of.amount)})" for name, of in parts.items())
     whole = money(account.records.amount, account.currency)
@@ -171,7 +171,7 @@ def _checks(findings: Findings) -> Iterator[Line]:
     yield _item(f"{count(quiet, 'test')} listed nothing, and {skipped} did not apply.")
 
 
-def _pattern(findings: Findings, pattern: Pattern) -> str:
+def _pattern(findings: Findings, pattern: Evidence) -> str:
     """With its rows, if they are few."""
     if not 0 < len(pattern.records) <= TOP_PATTERNS:
         return f"- {_clipped(pattern.reason)}"

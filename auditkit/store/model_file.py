@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from lightgbm.basic import LightGBMError
 
-from auditkit.detect.detector import Detector
 from auditkit.errors import InputError
+from auditkit.model.detector import Detector
 from auditkit.store.model_parts import PARTS
 
 FORMAT = "auditkit model"

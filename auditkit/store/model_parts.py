@@ -4,26 +4,26 @@ These names and each part's fields are the file format. To change one, raise the
 version and migrate the older files.
 """
 
-from auditkit.detect import cross_checks, learners
-from auditkit.detect.detector import Detector
-from auditkit.detect.model.boosting import Trees
-from auditkit.detect.model.crossing import Crossing
-from auditkit.detect.model.design import Facet, Factor, Layout, Line
-from auditkit.detect.model.expectation import Expectation
-from auditkit.detect.model.form import Form
-from auditkit.detect.model.inputs import Code, Number, Schema
-from auditkit.detect.model.linear import Linear, Noise
-from auditkit.detect.model.prices import PriceList, Pricing
-from auditkit.detect.model.proportion import Proportion
-from auditkit.detect.model.scale import Ruler
-from auditkit.detect.model.signs import Signs
-from auditkit.detect.model.smooth import Features, Smooth, Substitute
-from auditkit.detect.model.tail import Tail
-from auditkit.detect.model.widths import Widths
-from auditkit.detect.opinion import Opinion, View
-from auditkit.detect.precedents import Precedents
-from auditkit.detect.scorer import Peers, Scorer
-from auditkit.detect.sensitivity import Trial
+from auditkit.model import cross_checks, learners
+from auditkit.model.boosting import Trees
+from auditkit.model.crossing import Crossing
+from auditkit.model.design import Facet, Factor, Layout, Line
+from auditkit.model.detector import Detector
+from auditkit.model.expectation import Expectation
+from auditkit.model.form import Form
+from auditkit.model.inputs import Code, Number, Schema
+from auditkit.model.linear import Linear, Noise
+from auditkit.model.opinion import Opinion, View
+from auditkit.model.precedents import Precedents
+from auditkit.model.prices import PriceList, Pricing
+from auditkit.model.proportion import Proportion
+from auditkit.model.scale import Ruler
+from auditkit.model.scorer import Peers, Scorer
+from auditkit.model.sensitivity import Trial
+from auditkit.model.signs import Signs
+from auditkit.model.smooth import Features, Smooth, Substitute
+from auditkit.model.tail import Tail
+from auditkit.model.widths import Widths
 from auditkit.records import columns, fit
 
 _GROUPS: dict[str, tuple[type, ...]] = {

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from auditkit.job.preview import Preview
+from auditkit.baseline.preview import Preview
 from auditkit.records.columns import Columns
 from auditkit.records.ledger import Choice, Population
 from auditkit.render.report.listing import cell_texts

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from pattern_ledgers import columns_of, groups, judge, named_check, priced
 
-from auditkit.detect.groups import finish_groups, group_part, merge_groups
+from auditkit.checks.groups import finish_groups, group_part, merge_groups
 
 SEEDS = range(40)
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from pattern_ledgers import all_checks, as_ledger, check, columns_of, joined, ordinary
 
-from auditkit.detect.classic import TESTS, classic_part, finish_classic, merge_classic
-from auditkit.detect.classic.parameters import Parameters
+from auditkit.checks import TESTS, classic_part, finish_classic, merge_classic
+from auditkit.checks.parameters import Parameters
 from auditkit.errors import InputError
 from auditkit.settings import Settings
 

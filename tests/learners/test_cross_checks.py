@@ -6,9 +6,9 @@ import pytest
 from sklearn.ensemble import IsolationForest
 from threadpoolctl import threadpool_limits
 
-from auditkit.detect.arrays import FEWEST_ROWS_PER_CENTRE, centres_of
-from auditkit.detect.cross_checks import fit_cross_check, forest
 from auditkit.errors import InputError
+from auditkit.model.arrays import FEWEST_ROWS_PER_CENTRE, centres_of
+from auditkit.model.cross_checks import fit_cross_check, forest
 from auditkit.settings import CROSS_CHECKS, Settings
 
 ROOT = Path(__file__).parents[2]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from auditkit.detect import cross_checks, learners
+from auditkit.model import cross_checks, learners
 from auditkit.settings import CROSS_CHECKS, Settings
 
 pytestmark = [

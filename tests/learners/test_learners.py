@@ -8,10 +8,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
-from auditkit.detect.arrays import kernel_gamma
-from auditkit.detect.learners import LEARNERS, fit_learner, svr
-from auditkit.detect.learners.line import Line
 from auditkit.errors import InputError
+from auditkit.model.arrays import kernel_gamma
+from auditkit.model.learners import LEARNERS, fit_learner, svr
+from auditkit.model.learners.line import Line
 
 pytestmark = pytest.mark.filterwarnings("error")
 

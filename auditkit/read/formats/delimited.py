@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from auditkit.errors import InputError
-from auditkit.read.cells import from_text
 from auditkit.read.formats.dialect import BLOCK, Dialect, find_dialect
 from auditkit.read.grid import Grid, Sheet, check_size, cut_short
+from auditkit.read.values.cells import from_text
 
 TEXT = pa.large_string()
 FAULTS = (OSError, EOFError, UnicodeError, zlib.error, csv.Error, pa.ArrowException)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from auditkit.read.cells import NO_STORED_VALUE, from_objects
 from auditkit.read.grid import Grid, check_size
+from auditkit.read.values.cells import NO_STORED_VALUE, from_objects
 
 # Python values (None is empty), the number of each row and the position of each column.
 Table = tuple[np.ndarray, np.ndarray, list[int]]

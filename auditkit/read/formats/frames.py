@@ -10,7 +10,8 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api import types
 
-from auditkit.read.cells import (
+from auditkit.read.grid import Grid, Sheet, check_size, cut_short
+from auditkit.read.values.cells import (
     LARGEST_WHOLE,
     Cells,
     from_dates,
@@ -18,7 +19,6 @@ from auditkit.read.cells import (
     from_objects,
     from_text,
 )
-from auditkit.read.grid import Grid, Sheet, check_size, cut_short
 
 FIRST_ROW = 2  # as if saved under a header
 NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"

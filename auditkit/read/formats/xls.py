@@ -12,11 +12,11 @@ from xlrd.compdoc import CompDocError
 
 from auditkit.dates import EPOCH_1900, EPOCH_1904
 from auditkit.ooxml.package import damaged
-from auditkit.read.dates import from_serials
 from auditkit.read.formats import locked
 from auditkit.read.formats.colors import color_test
 from auditkit.read.formats.extras import Extras
 from auditkit.read.grid import Grid, Sheet
+from auditkit.read.values.dates import from_serials
 from auditkit.settings import Settings
 
 FAULTS = (xlrd.XLRDError, CompDocError, struct.error, LookupError, AssertionError, ValueError)

@@ -4,8 +4,8 @@ import re
 from xml.etree.ElementTree import Element
 
 from auditkit.ooxml.package import Package
-from auditkit.read.amounts import CURRENCY_CODES, CURRENCY_SIGN, currency_name
 from auditkit.read.formats.colors import Rgb, from_hex, tinted
+from auditkit.read.values.amounts import CURRENCY_CODES, CURRENCY_SIGN, currency_name
 
 # Cells count the theme's colours in this order, which swaps the file's first two pairs.
 THEME_ORDER = (

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from auditkit.read.cells import Shape
 from auditkit.read.layout.judge import BLANK
 from auditkit.read.layout.table import Table
+from auditkit.read.values.cells import Shape
 from auditkit.records.ledger import SetAside
 
 LONGEST_LISTED_GAP = 10_000  # a longer run of blank rows is one entry

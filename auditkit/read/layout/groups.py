@@ -6,10 +6,10 @@ from itertools import takewhile
 import numpy as np
 import pandas as pd
 
-from auditkit.read.cells import Shape
 from auditkit.read.layout.judge import NOTE, RECORD, REPEATED, TOTAL
 from auditkit.read.layout.labels import BALANCE_LINE
 from auditkit.read.layout.table import Body, Table
+from auditkit.read.values.cells import Shape
 
 HEADING = "a group heading"
 FIGURE = re.compile(r"\W*\d[\d.,' ]*\W*(?:[CD][Rr])?")

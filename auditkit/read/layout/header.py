@@ -9,9 +9,9 @@ import numpy as np
 
 from auditkit.errors import InputError, fold
 from auditkit.ooxml.references import column_letters
-from auditkit.read.amounts import CURRENCY, UNIT
-from auditkit.read.cells import Shape
 from auditkit.read.grid import Grid
+from auditkit.read.values.amounts import CURRENCY, UNIT
+from auditkit.read.values.cells import Shape
 
 ROWS_SEARCHED = 100  # not counting blank ones
 ROWS_PROFILED = 1_000

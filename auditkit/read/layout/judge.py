@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from auditkit.errors import fold
-from auditkit.read.cells import Shape
 from auditkit.read.layout import labels
 from auditkit.read.layout.sums import Printed, Sums
 from auditkit.read.layout.table import Body
+from auditkit.read.values.cells import Shape
 
 RECORD = ""
 BLANK = "a blank row"

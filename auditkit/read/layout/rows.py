@@ -8,12 +8,12 @@ import math
 
 import numpy as np
 
-from auditkit.read.cells import Shape
 from auditkit.read.headings import meaning
 from auditkit.read.layout.judge import BLANK, RECORD, REPEATED, RULED, Judge, Row
 from auditkit.read.layout.labels import TOTAL
 from auditkit.read.layout.sums import Printed, Reached, Sums, in_units
 from auditkit.read.layout.table import Body
+from auditkit.read.values.cells import Shape
 from auditkit.records.ledger import Kind
 
 KEY_SHARE = 0.7  # a column filled in this share of records is one that records are known by

@@ -8,11 +8,11 @@ from itertools import chain, islice
 import numpy as np
 
 from auditkit.errors import fold
-from auditkit.read.cells import Cells, Shape, no_cells
 from auditkit.read.grid import Grid, Sheet
 from auditkit.read.layout.header import Header, column_names, find_header
 from auditkit.read.layout.labels import BALANCE_LINE, TOTAL
-from auditkit.read.wishes import Wishes
+from auditkit.read.options import ReadOptions
+from auditkit.read.values.cells import Cells, Shape, no_cells
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Body:
 
 
 class Table:
-    def __init__(self, sheet: Sheet, wishes: Wishes) -> None:
+    def __init__(self, sheet: Sheet, options: ReadOptions) -> None:
         self.sheet = sheet
         grids = sheet.grids()
         self.top = next(grids)
@@ -72,7 +72,7 @@ class Table:
         if sheet.names is not None:
             self.header = Header(1, dict(enumerate(sheet.names)), {})
         elif (self.top.shapes >= Shape.FILLER).any():
-            self.header = find_header(self.top, wishes.settings.header_row, wishes.named)
+            self.header = find_header(self.top, options.settings.header_row, options.named)
         else:
             self.header = Header(0, {}, {})
         self.start = int(self.top.rows.searchsorted(self.header.end, side="right"))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit.ooxml.sheet import Sheet
-from auditkit.records.checks import Check, Pattern
+from auditkit.records.evidence import CheckResult, Evidence
 from auditkit.render.workbook import looks
 from auditkit.render.workbook.paper import Paper
 from auditkit.render.workbook.table import Column, table_sheet, unique, words
@@ -15,7 +15,7 @@ NO_RECORD = -1
 MOST_PARTIES = 100_000
 
 
-def found(check: Check) -> int:
+def found(check: CheckResult) -> int:
     return len(check.patterns) + check.left_out
 
 
@@ -90,13 +90,13 @@ def parties_sheet(paper: Paper) -> Sheet | None:
     return table_sheet(paper.book, paper.name("Parties"), columns, frozen=(1, 1), landscape=False)
 
 
-def _result(check: Check) -> str:
+def _result(check: CheckResult) -> str:
     if not check.left_out:
         return check.summary
     return f"{check.summary} The {len(check.patterns):,} weightiest are listed."
 
 
-def _lead(pattern: Pattern) -> dict[str, object]:
+def _lead(pattern: Evidence) -> dict[str, object]:
     reason, shown = pattern.reason, len(pattern.records)
     if pattern.rows > shown > 0:
         reason += f" Rows listed here: {shown:,} of {pattern.rows:,}."

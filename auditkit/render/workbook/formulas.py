@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from auditkit.codes import code_key
 from auditkit.dates import date_part
+from auditkit.keys import code_key
 from auditkit.ooxml.sheet import Sheet
 from auditkit.phrases import count
 from auditkit.records.fit import Formula

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from auditkit import phrases
 from auditkit.ooxml.sheet import Sheet, location
-from auditkit.records.findings import Account, Findings
+from auditkit.records.findings import Findings, Reconciliation
 from auditkit.records.places import file_names
 from auditkit.render.workbook import looks
 from auditkit.render.workbook.checks import found
@@ -93,7 +93,7 @@ def _flags(page: Page, paper: Paper) -> None:
         page.pair(Cell(priority.capitalize(), swatch), meaning)
 
 
-def _amount_columns(paper: Paper, first: str, account: Account) -> list[Cell]:
+def _amount_columns(paper: Paper, first: str, account: Reconciliation) -> list[Cell]:
     amount = f"Amount in {account.currency}" if account.currency else "Amount"
     return [Cell(first, WORDS, 5), Cell("Rows", COUNT), Cell(amount, paper.money, 2)]
 

@@ -1,0 +1,152 @@
+"""Purchases from one party that each need no approval, but together would."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from auditkit.checks import limit
+from auditkit.checks.amount_sets import counts_by_currency
+from auditkit.checks.entries import UNITS, Entries
+from auditkit.checks.outcome import Outcome, list_groups, quiet_note, require
+from auditkit.checks.reversals import standing
+from auditkit.checks.wording import when
+from auditkit.errors import find_name
+from auditkit.keys import BLANK, NO_DAY, joint_ids, sizes
+from auditkit.phrases import money, series
+
+LARGE_PART = 0.25  # of the limit
+SHORTEST_PERIOD = 90  # days; a party's pace is not judged over less
+SLOW_PACE = 0.25  # purchases a day; from a slower party, parts on one day are always listed
+LIKE_SIZE = 0.75  # the pace counts purchases of at least this share of a set's smallest part
+CHANCE = 0.1  # other sets are listed if the party's pace would give it fewer such sets than this
+RECURRING = 4  # the same total this often is a standing order
+FEW_PARTS = 5  # more than this, at under half the limit each, are a batch of ordinary bills
+
+
+def run(entries: Entries) -> Outcome:
+    most = limit.most_unapproved(entries)
+    require(entries, "party", "date")
+    rows = counts_by_currency(entries, rows=np.ones_like(entries.tested))["rows"]
+    currency = limit.limit_currency(entries, rows)
+    usable = entries.shared(standing) & (entries.party != BLANK) & (entries.day != NO_DAY)
+    at = np.flatnonzero(usable & (entries.currencies == currency)[entries.currency])
+    at, purchase, parts = _parts(entries, at, most)
+    parts["set"] = _join(parts, most, entries.parameters.split_days)
+    sets = _sum_up(parts)
+    group = parts["set"].reindex(purchase).to_numpy()
+    at, group = at[group >= 0], group[group >= 0]
+    listed = _beyond_routine(sets, parts, entries.day, most)[group]
+    listing = list_groups(
+        entries,
+        at[listed],
+        group[listed],
+        entries.units[at[listed]],
+        lambda members: _describe(entries, members),
+        ((sets["days"] > 1) + 2 * (sets["parts"] > FEW_PARTS)).to_numpy()[group[listed]],
+    )
+    routine = len(np.unique(group[~listed & entries.tested[at]]))
+    summary = listing.summary("possible split purchase") + quiet_note(
+        routine, "set", "from parties that bill often, in batches or by standing order"
+    )
+    parameters = limit.printed(entries, currency, "split_days", "split_part")
+    parameters["split_by"] = entries.parameters.split_by or "the party alone"
+    return Outcome(summary, parameters, listing)
+
+
+def _parts(
+    entries: Entries, at: np.ndarray, most: int
+) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
+    """The rows of purchases that could be parts, each row's purchase, and those purchases.
+
+    Purchases come in order of party and day.
+    """
+    by = entries.parameters.split_by
+    names = [] if by is None else [find_name(by, entries.table.columns, "column")]
+    party = entries.agreeing(at, names, entries.party[at])
+    purchase = joint_ids(party, _purchases(entries, at))
+    total = np.bincount(purchase, weights=entries.units[at])[purchase]
+    fits = (total <= most) & (total >= entries.parameters.split_part * most)
+    at, purchase = at[fits], purchase[fits]
+    parts = pd.DataFrame(
+        {"party": party[fits], "day": entries.day[at], "units": total[fits]}, index=purchase
+    )
+    return at, purchase, parts[~parts.index.duplicated()].sort_values(["party", "day"])
+
+
+def _purchases(entries: Entries, at: np.ndarray) -> np.ndarray:
+    """The lines of one document on one day are one purchase."""
+    document = entries.document[at]
+    return joint_ids(entries.day[at], np.where(document == BLANK, -1 - at, document))
+
+
+def _join(parts: pd.DataFrame, most: int, days: int) -> np.ndarray:
+    """For each part, the number of its set, or -1.
+
+    A set is a run of parts that passes the limit: on one day, or else within `days` of its first.
+    Large parts join first, so that a small bill of the same day does not dilute them.
+    """
+    numbers, found = np.full(len(parts), -1), 0
+    moment = parts["party"].to_numpy() * 2**33 + parts["day"].to_numpy()
+    units = parts["units"].to_numpy()
+    for least, window in product((LARGE_PART * most, 0), sorted({0, days})):
+        free = np.flatnonzero((numbers < 0) & (units >= least))
+        end = moment[free].searchsorted(moment[free] + window, side="right")
+        running = np.append(0, np.cumsum(units[free]))
+        taken = 0
+        for start in np.flatnonzero(running[end] - running[:-1] > most).tolist():
+            if start >= taken:
+                taken = end[start]
+                numbers[free[start:taken]] = found
+                found += 1
+    return numbers
+
+
+def _sum_up(parts: pd.DataFrame) -> pd.DataFrame:
+    sets = parts[parts["set"] >= 0].groupby("set")
+    return pd.DataFrame(
+        {
+            "party": sets["party"].first(),
+            "parts": sets.size(),
+            "units": sets["units"].sum(),
+            "least": sets["units"].min(),
+            "days": sets["day"].max() - sets["day"].min() + 1,
+        }
+    )
+
+
+def _beyond_routine(
+    sets: pd.DataFrame, parts: pd.DataFrame, day: np.ndarray, most: int
+) -> np.ndarray:
+    """The sets that their party's usual pace of billing does not explain."""
+    if sets.empty:
+        return np.zeros(0, dtype=bool)
+    first, last = np.quantile(day[day != NO_DAY], [0.01, 0.99])
+    party, size, days = (sets[name].to_numpy() for name in ("party", "parts", "days"))
+    others = _as_large(parts, party, LIKE_SIZE * sets["least"].to_numpy() / most, most) - size
+    pace = others / max(last - first, SHORTEST_PERIOD)
+    by_chance = others * special.pdtrc(size - 2, days * pace)
+    unusual = ((days == 1) & (pace < SLOW_PACE)) | (by_chance < CHANCE)
+    units = sets["units"].to_numpy()
+    batch = (size > FEW_PARTS) & (units < size * most / 2)
+    return unusual & ~batch & (sizes(joint_ids(party, units)) < RECURRING)
+
+
+def _as_large(parts: pd.DataFrame, party: np.ndarray, share: np.ndarray, most: int) -> np.ndarray:
+    """How many parts each of those parties has of at least that share of the limit."""
+    places = np.sort(2 * parts["party"].to_numpy() + parts["units"].to_numpy() / most)
+    return places.searchsorted(2 * party + 1.5) - places.searchsorted(2 * party + share)
+
+
+def _describe(entries: Entries, members: np.ndarray) -> str:
+    first = members[0]
+    units = np.bincount(_purchases(entries, members), weights=entries.units[members])
+    what = f"{len(units):,} purchases"
+    if len(units) <= FEW_PARTS:
+        what = series(money(part / UNITS) for part in units)
+    sentence = (
+        f"{what}{when(entries.day[members])} each need no approval at a limit of "
+        f"{money(limit.approval_limit(entries))}, but total {entries.money(units.sum(), first)}."
+    )
+    return entries.lead_in(first, sentence)

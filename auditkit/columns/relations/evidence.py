@@ -1,0 +1,90 @@
+"""Whether a sample bears a relation out."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from auditkit.columns.relations.arithmetic import PREVIOUS, Values, differences
+from auditkit.columns.relations.rounding import decimals, typical_size
+from auditkit.records.columns import Relation
+
+LEAST_SHARE = 0.9
+FEWEST_ROWS = 6
+WIDEST_TOLERANCE = 0.05  # of a typical result; beyond this a relation is not exact
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some rows of the number columns, in the sheet's order of columns."""
+
+    values: Values
+
+    @cached_property
+    def units(self) -> dict[str, float]:
+        return {name: 10.0 ** -min(decimals(column), 6) for name, column in self.values.items()}
+
+    @cached_property
+    def sizes(self) -> dict[str, float]:
+        return {name: typical_size(column) for name, column in self.values.items()}
+
+    def tally(self, relation: Relation) -> tuple[int, int]:
+        """The rows that keep the relation and those that break it. Zero from zero is neither."""
+        difference = differences(relation, self.values)
+        holds = (difference == 0) & (self.values[relation.result] != 0)
+        return int(holds.sum()), int((np.abs(difference) > 0).sum())
+
+    def share(self, relation: Relation) -> float:
+        holds, breaks = self.tally(relation)
+        return holds / max(holds + breaks, 1)
+
+    def with_rounding(self, relation: Relation) -> Relation:
+        """Allow one cent, or what rounding every column could do if the rows need that."""
+        unit = self.units[relation.result]
+        tight = replace(relation, tolerance=1.001 * min(unit, 0.01), slack=())
+        if relation.operation == "product":
+            slack = map(self._slack, relation.terms, relation.steps)
+            loose = replace(tight, tolerance=1.001 * unit, slack=tuple(slack))
+        else:
+            halves = [self.units[name] / 2 for name in relation.terms]
+            terms = sum(half for half in halves if half < 0.5 or unit == 1)
+            loose = replace(tight, tolerance=1.001 * max(unit, unit / 2 + terms))
+        if loose.tolerance > WIDEST_TOLERANCE * self.sizes[relation.result]:
+            return tight
+        return loose if self.share(loose) > self.share(tight) + 0.01 else tight
+
+    def _slack(self, term: str, step: float) -> float:
+        """Counts, discounts and multipliers such as 1.5 are exact as they stand."""
+        unit = self.units[term]
+        exact = step or unit == 1 or (unit > 0.05 and len(np.unique(self.values[term])) < 20)
+        return 0.0 if exact else unit / 2
+
+    def bears_out(self, relation: Relation) -> bool:
+        """It holds in nearly every row, and not by luck: each column matters to it."""
+        holds, breaks = self.tally(relation)
+        if holds < max(FEWEST_ROWS, LEAST_SHARE * (holds + breaks)):
+            return False
+        rng = np.random.default_rng(0)
+        for name in relation.columns:
+            shuffled = Sample({**self.values, name: rng.permutation(self.values[name])})
+            needed = holds / 2 if name == relation.result else 2
+            if holds - shuffled.tally(relation)[0] < needed:
+                return False
+        return True
+
+    def with_missing_terms(self, relation: Relation) -> Relation:
+        """Add to a sum any column that accounts for its breaks, such as a seldom-used charge."""
+        while others := [n for n in self.values if n not in (*relation.columns, PREVIOUS)]:
+            difference = differences(relation, self.values)
+            broken = np.abs(difference) > 0
+            cells = np.column_stack([self.values[name][broken] for name in others])
+            gaps = np.abs(difference[broken, None, None] - cells[:, :, None] * np.array([1, -1]))
+            mended = (gaps <= relation.tolerance).sum(axis=0)
+            spoilt = [(np.abs(self.values[name][difference == 0]) > 0).sum() for name in others]
+            gains = mended - np.array(spoilt)[:, None]
+            if gains.max() < 2:
+                break
+            best, side = np.unravel_index(gains.argmax(), gains.shape)
+            terms, signs = (*relation.terms, others[best]), (*relation.signs, 1 - 2 * int(side))
+            relation = replace(relation, terms=terms, signs=signs)
+        return relation

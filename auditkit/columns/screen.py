@@ -1,0 +1,141 @@
+"""A rough additive model, quick enough to try every column as a predictor.
+
+Each row is predicted without its own value, so a column cannot look useful by memorising rows.
+"""
+
+import numpy as np
+
+from auditkit.columns.profile import Column
+from auditkit.columns.relations.rounding import typical_size
+
+LEAST_GAIN = 0.005  # the share of the remaining error that a column must remove
+SHORTLIST = 24
+
+
+class Screen:
+    """What is left of the target once the columns added so far have had their say."""
+
+    def __init__(self, target: Column) -> None:
+        self._rows = ~np.isnan(target.numbers)
+        scaled = _compress(target.numbers[self._rows])
+        self.residual = scaled - np.median(scaled)
+        self._first_error = _error(self.residual)
+        self._effects: dict[str, np.ndarray] = {}
+        self._terms: dict[str, list[np.ndarray]] = {}
+
+    @property
+    def explained(self) -> float:
+        """Like R squared, from absolute errors, so that a few wild rows do not decide it."""
+        return 1 - (_error(self.residual) / self._first_error) ** 2 if self._first_error else 0.0
+
+    def add(self, column: Column) -> None:
+        self._effects[column.name] = np.zeros_like(self.residual)
+        for name in (column.name, *self._effects):
+            partial = self.residual + self._effects[name]
+            terms = self._terms_of(column) if name == column.name else self._terms[name]
+            self._effects[name] = _effect(terms, partial)
+            self.residual = partial - self._effects[name]
+
+    def add_useful(self, columns: list[Column], most: int) -> list[Column]:
+        """Add the best column again and again, while one still helps."""
+        added: list[Column] = []
+        least = max(LEAST_GAIN, 0.4 / np.sqrt(len(self.residual)))  # beyond luck
+        while columns and len(added) < most and _error(self.residual) > 1e-9:
+            gains = {column.name: self._gain(column) for column in columns}
+            best, *rest = sorted(columns, key=lambda column: -round(gains[column.name], 3))
+            if gains[best.name] < least:
+                break
+            self.add(best)
+            added.append(best)
+            columns = [column for column in rest[:SHORTLIST] if not same_groups(column, best)]
+        return added
+
+    def moves_with(self, column: Column) -> float:
+        """How closely a number follows the target, beyond what the added columns explain."""
+        values = column.numbers[self._rows]
+        present = ~np.isnan(values) & (values != 0)
+        if present.sum() < 5:
+            return 0.0
+        left = _compress(values[present])
+        for terms in 2 * [self._terms[name] for name in self._effects]:
+            left = left - _effect([term[present] for term in terms], left)
+        return rank_correlation(left, self.residual[present])
+
+    def _gain(self, column: Column) -> float:
+        after = self.residual - _effect(self._terms_of(column), self.residual)
+        # Squared errors notice a column that matters much, but to few rows.
+        squared = np.sqrt((after @ after) / (self.residual @ self.residual))
+        return 1 - (_error(after) / _error(self.residual) + squared) / 2
+
+    def _terms_of(self, column: Column) -> list[np.ndarray]:
+        if column.name not in self._terms:
+            self._terms[column.name] = [term[self._rows] for term in _terms(column)]
+        return self._terms[column.name]
+
+
+def rank_correlation(first: np.ndarray, second: np.ndarray) -> float:
+    """Spearman's, without its sign, over the rows where both are present."""
+    both = ~np.isnan(first) & ~np.isnan(second)
+    if both.sum() < 3 or not np.ptp(first[both]) or not np.ptp(second[both]):
+        return 0.0
+    ranks = [np.searchsorted(np.sort(values), values) for values in (first[both], second[both])]
+    return abs(float(np.corrcoef(ranks)[0, 1]))
+
+
+def _terms(column: Column) -> list[np.ndarray]:
+    """Floats are fitted with a line, and integers as groups."""
+    if column.kind not in ("number", "date"):
+        return [column.codes]
+    present = ~np.isnan(column.numbers)
+    values = np.where(present, column.numbers, np.median(column.numbers[present]))
+    if column.kind == "date":
+        days = np.floor(values).astype(int)
+        months = days.astype("datetime64[D]").astype("datetime64[M]").astype(int)
+        return [values, days % 7, months % 12]
+    bands = np.quantile(values[:: len(values) // 1000 + 1], np.linspace(0, 1, 9)[1:-1])
+    return [_compress(values), np.searchsorted(bands, values) * present + ~present * 8]
+
+
+def _compress(values: np.ndarray) -> np.ndarray:
+    """Like the logarithm of the size, and defined at zero."""
+    return np.log(np.abs(values) + (typical_size(values) or 1) / 100)
+
+
+def _effect(terms: list[np.ndarray], residual: np.ndarray) -> np.ndarray:
+    effect = np.full_like(residual, residual.mean())
+    for term in terms:
+        left = residual - effect
+        effect += _line(term, left) if term.dtype.kind == "f" else _group_means(term, left)
+    return effect
+
+
+def _line(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    x = x - x.mean()
+    others = x @ x - x * x
+    return x * (x @ y - x * y) / np.maximum(others, 1e-12)
+
+
+def _group_means(groups: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The mean of each row's fellows, shrunk by how much groups differ beside rows."""
+    counts, sums = np.bincount(groups), np.bincount(groups, y)
+    seen = np.count_nonzero(counts)
+    total = y @ y
+    within = (total - (sums**2 / np.maximum(counts, 1)).sum()) / max(len(y) - seen, 1)
+    between = total / len(y) - within
+    if between <= 0:
+        return np.zeros_like(y)
+    return (sums[groups] - y) / (counts[groups] - 1 + max(within / between, 1e-3))
+
+
+def _error(residual: np.ndarray) -> float:
+    return float(np.abs(residual).mean())
+
+
+def same_groups(column: Column, chosen: Column) -> bool:
+    """Whether a code only renames a chosen one, as a description does an item number."""
+    if {column.kind, chosen.kind} & {"number", "date"}:
+        return False
+    if abs(column.distinct - chosen.distinct) > 0.1 * chosen.distinct:
+        return False
+    pairs = np.unique(column.codes * (chosen.distinct + 1) + chosen.codes)
+    return len(pairs) <= 1.1 * max(column.distinct, chosen.distinct)

@@ -1,1 +1,0 @@
-"""Fit the normal rows, score any chunk, summarise. Nothing here touches a file."""

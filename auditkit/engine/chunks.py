@@ -1,0 +1,159 @@
+"""A ledger as chunks that work is mapped over. One in memory is a single chunk."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from auditkit.engine.sample import join, take
+from auditkit.errors import fold
+from auditkit.read import read_chunks, read_ledger
+from auditkit.records.ledger import Kind, Ledger
+from auditkit.settings import Settings
+
+T = TypeVar("T")
+Progress = Callable[[str, float | None], None]
+
+
+def silent(step: str, done: float | None) -> None:
+    """Progress that nobody watches."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a ledger so that it agrees with a model, or with its reference."""
+
+    settings: Settings
+    like: Mapping[str, Kind] = field(default_factory=dict)
+    name: str | None = None
+    preview: bool = False  # a doubt is a warning, not a refusal
+
+    def whole(self, source: Sequence[Path] | pd.DataFrame) -> Ledger:
+        return self._respelt(read_ledger(source, self.settings, self.like, preview=self.preview))
+
+    def chunks(self, files: Sequence[Path], rows: int) -> Iterator[Ledger]:
+        return map(self._respelt, read_chunks(files, self.settings, self.like, rows))
+
+    def _respelt(self, ledger: Ledger) -> Ledger:
+        """A column that differs from `like` only in case or spaces takes its name."""
+        spare = {fold(name): name for name in ledger.kinds if name not in self.like}
+        missing = [name for name in self.like if name not in ledger.kinds]
+        names = {spare[fold(name)]: name for name in missing if fold(name) in spare}
+
+        def renamed(by_column: dict[str, T]) -> dict[str, T]:
+            return {names.get(name, name): value for name, value in by_column.items()}
+
+        return replace(
+            ledger,
+            name=self.name or ledger.name,
+            table=ledger.table.rename(columns=names),
+            kinds=renamed(ledger.kinds),
+            unreadable=renamed(ledger.unreadable),
+            sources=tuple(replace(one, positions=renamed(one.positions)) for one in ledger.sources),
+            currency=ledger.currency and names.get(ledger.currency, ledger.currency),
+            net=ledger.net and names.get(ledger.net, ledger.net),
+        )
+
+
+class Chunks:
+    """Work that is mapped must pickle, as it may be sent to another machine."""
+
+    whole: Ledger | None = None
+
+    @property
+    def head(self) -> Ledger:
+        """The first chunk, or some of it: enough to tell the columns."""
+        raise NotImplementedError
+
+    def map(self, work: Callable[[Ledger], T], step: str) -> Iterator[T]:
+        """The result for each chunk, in order. `step` names the work in the progress shown."""
+        raise NotImplementedError
+
+    def stream(self, work: Callable[[Ledger], T], step: str) -> Iterator[T]:
+        """As `map`, but one chunk at a time, for work whose results are as large as the ledger."""
+        return self.map(work, step)
+
+    def spread(self, work: Callable[[Any], T], items: Sequence[Any], step: str) -> Iterator[T]:
+        """Other work, done in the same place as the chunks'."""
+        return map(work, items)
+
+    def gather(self, work: Callable[[Ledger], pd.DataFrame], step: str) -> Any:
+        """One frame, with the input's index, from work that gives a row for each record."""
+        return pd.concat(self.map(work, step))
+
+    def fetch(self, records: Iterable[int]) -> Ledger:
+        wanted = np.unique(np.fromiter(records, dtype=np.int64))
+        return join(self.map(partial(_among, wanted), "Collecting the rows to show"))
+
+    def as_given(self, column: str, values: pd.Index) -> pd.Index:
+        """Values of one column as the user gave them."""
+        return values
+
+    def originals(self, records: pd.Index) -> pd.DataFrame:
+        """These records as the user gave them, in this order."""
+        return self.fetch(records).table.loc[records]
+
+
+def _among(records: np.ndarray, chunk: Ledger) -> Ledger:
+    return take(chunk, chunk.table.index.isin(records))
+
+
+class Whole(Chunks):
+    whole: Ledger
+
+    def __init__(self, source: Sequence[Path] | pd.DataFrame, reading: Reading) -> None:
+        # Results are built lazily, so must not see later changes to the caller's frame.
+        self.frame = source.copy(deep=False) if isinstance(source, pd.DataFrame) else None
+        self.whole = reading.whole(source)
+
+    @property
+    def head(self) -> Ledger:
+        return self.whole
+
+    def map(self, work: Callable[[Ledger], T], step: str) -> Iterator[T]:
+        yield work(self.whole)
+
+    def gather(self, work: Callable[[Ledger], pd.DataFrame], step: str) -> pd.DataFrame:
+        rows = work(self.whole)
+        return rows if self.frame is None else rows.set_axis(self.frame.index)
+
+    def as_given(self, column: str, values: pd.Index) -> pd.Index:
+        """Codes are read as text; this turns them back into the frame's own, such as integers."""
+        position = self.whole.sources[0].positions.get(column)
+        if self.frame is None or position is None:
+            return values
+        read = self.whole.table[column].drop_duplicates()
+        at = pd.Index(read).get_indexer(values)
+        given = self.frame.iloc[read.index[at], position].to_numpy(object)
+        return pd.Index(np.where(at >= 0, given, values).tolist(), name=values.name)
+
+    def originals(self, records: pd.Index) -> pd.DataFrame:
+        return super().originals(records) if self.frame is None else self.frame.iloc[records]
+
+
+@dataclass
+class Streamed(Chunks):
+    """CSV or Parquet files, read afresh for each pass."""
+
+    files: Sequence[Path]
+    reading: Reading
+    chunk_rows: int
+    rows: int  # about how many there are in all
+    progress: Progress
+
+    @cached_property
+    def head(self) -> Ledger:
+        first = next(self.reading.chunks(self.files, self.chunk_rows))
+        return take(first, np.arange(len(first.table)) < 1_000)
+
+    def map(self, work: Callable[[Ledger], T], step: str) -> Iterator[T]:
+        done = 0
+        self.progress(step, 0.0)
+        for chunk in self.reading.chunks(self.files, self.chunk_rows):
+            yield work(chunk)
+            done += len(chunk.table)
+            self.progress(step, min(done / max(self.rows, 1), 1.0))

@@ -1,0 +1,147 @@
+"""Counts and exact totals: the tie-out, the money at stake and the flags beside chance."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+
+from auditkit.findings.priority import FALSE_DISCOVERY_RATE, discovery_cut, small_p_values
+from auditkit.records.findings import (
+    OUTSIDE,
+    RARE,
+    ROLES,
+    FlagCount,
+    KnownCatch,
+    Reconciliation,
+    Total,
+)
+from auditkit.records.fit import Fit
+from auditkit.records.ledger import exact_total
+
+NOTHING = Total(0, Decimal("0.00"))
+CONFIDENCES = (0.999, 0.99, 0.95, 1 - FALSE_DISCOVERY_RATE)
+
+
+@dataclass(frozen=True)
+class Tally:
+    totals: dict[tuple[str, str], Total]  # by currency and by the name of a set of rows
+    small_p: dict[str, np.ndarray]  # by role
+    outside_p: dict[str, np.ndarray]  # by role, the p-values of the rows outside their range
+    known: pd.DataFrame  # p_value and verdict of the `--known` rows
+
+    @classmethod
+    def of(cls, judged: pd.DataFrame) -> "Tally":
+        sets = _sets(judged)
+        codes, currencies = pd.factorize(judged["currency"])
+        amounts = judged["recorded"].to_numpy()
+        differences = judged["difference"].to_numpy().round(2)
+        totals = {}
+        for code, currency in enumerate(currencies):
+            for name, members in sets.items():
+                money = differences if name in ("above", "below", "inside") else amounts
+                chosen = money[members & (codes == code)]
+                totals[currency, name] = Total(len(chosen), exact_total(chosen))
+        p_values = judged["p_value"].to_numpy()
+        return cls(
+            totals,
+            small_p_values(judged),
+            {role: p_values[sets[f"{role} outside"]] for role in ROLES},
+            judged.loc[judged["known"], ["p_value", "verdict"]],
+        )
+
+    def merge(self, other: "Tally") -> "Tally":
+        totals = dict(self.totals)
+        for key, total in other.totals.items():
+            totals[key] = totals.get(key, NOTHING) + total
+        return Tally(
+            totals,
+            {role: np.append(self.small_p[role], other.small_p[role]) for role in ROLES},
+            {role: np.append(self.outside_p[role], other.outside_p[role]) for role in ROLES},
+            pd.concat([self.known, other.known]),
+        )
+
+    @property
+    def currencies(self) -> list[str]:
+        return sorted({currency for currency, _ in self.totals})
+
+    def rows(self, name: str) -> int:
+        return sum(self.totals[currency, name].rows for currency in self.currencies)
+
+    def cuts(self) -> dict[str, float]:
+        return {role: discovery_cut(self.small_p[role], self.rows(role)) for role in ROLES}
+
+    def account(self, currency: str, control_total: Decimal | None) -> Reconciliation:
+        of = {name: total for (its, name), total in self.totals.items() if its == currency}
+        records = of["reference"] + of["tested"] + of["unscored"]
+        return Reconciliation(
+            currency=currency,
+            records=records,
+            reference=of["reference"],
+            tested=of["tested"],
+            unscored=of["unscored"],
+            control_difference=None if control_total is None else records.amount - control_total,
+            weakly_tested=of["weak"],
+            above=of["above"],
+            below=of["below"],
+            unflagged_difference=of["inside"].amount,
+        )
+
+    def flags(self, role: str, fits: tuple[Fit, ...], forest_threshold: float) -> FlagCount:
+        outside = self.outside_p[role]
+        high = int((outside <= self.cuts()[role]).sum())
+        by_fit = (fit.chance * self.totals.get((fit.currency, role), NOTHING).rows for fit in fits)
+        return FlagCount(
+            role=role,
+            scored=self.rows(role),
+            high=high,
+            medium=len(outside) - high,
+            low=self.rows(f"{role} only rare"),
+            outside_by_chance=sum(by_fit) if len(fits) > 1 else fits[0].chance * self.rows(role),
+            cross_check=self.rows(f"{role} rare"),
+            cross_check_by_chance=forest_threshold * self.rows(role),
+        )
+
+    def catches(self, tested: FlagCount) -> tuple[KnownCatch, ...]:
+        """How many `--known` rows each threshold catches, and how many tested rows it flags."""
+        if self.known.empty:
+            return ()
+        p_values, verdicts = self.known["p_value"], self.known["verdict"]
+        outside, flagged = verdicts.isin(OUTSIDE), tested.high + tested.medium
+        thresholds: Mapping[str, tuple[int, pd.Series]] = {
+            "High priority": (tested.high, outside & (p_values <= self.cuts()["tested"])),
+            "High or medium priority": (flagged, outside),
+            "Any priority": (flagged + tested.low, outside | verdicts.isin(RARE)),
+            "The cross-check": (tested.cross_check, verdicts.isin(RARE)),
+        } | {
+            f"--confidence {level:g}": (
+                int((self.small_p["tested"] < 1 - level).sum()),
+                p_values < 1 - level,
+            )
+            for level in CONFIDENCES
+        }
+        return tuple(
+            KnownCatch(name, flags, int(caught.sum()), len(self.known))
+            for name, (flags, caught) in thresholds.items()
+        )
+
+
+def _sets(judged: pd.DataFrame) -> dict[str, np.ndarray]:
+    """The named sets of rows that are counted and totalled."""
+    verdicts = judged["verdict"]
+    scored = (verdicts != "unscored").to_numpy()
+    outside, rare = verdicts.isin(OUTSIDE).to_numpy(), verdicts.isin(RARE).to_numpy()
+    sets = {"unscored": ~scored, "twin": judged["twin"].to_numpy()}
+    for role in ROLES:
+        rows = scored & (judged["role"] == role).to_numpy()
+        sets |= {role: rows, f"{role} outside": rows & outside, f"{role} rare": rows & rare}
+        sets[f"{role} only rare"] = rows & rare & ~outside
+    above = judged["difference"].to_numpy() > 0
+    return sets | {
+        "above": sets["tested outside"] & above,
+        "below": sets["tested outside"] & ~above,
+        "inside": sets["tested"] & ~outside,
+        "weak": sets["tested"] & judged["weak"].to_numpy(dtype=bool),
+        "new code": sets["tested"] & judged["new_code"].to_numpy(dtype=bool),
+    }

@@ -1,0 +1,96 @@
+"""Keys by which rows are compared, grouped and ordered: codes, currencies, days and whole rows."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+BLANK = -1
+NO_DAY = np.iinfo(np.int32).max  # sorts after every date
+
+
+def code_key(values: pd.Series) -> pd.Series:
+    """Codes without regard to case or outer spaces. An empty cell is the code ""."""
+    return values.astype("str").fillna("").str.strip().str.lower()
+
+
+def code_ids(values: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """A number for each row's code, or BLANK, and the `code_key` that each number stands for."""
+    spelling, spellings = pd.factorize(values)
+    keys = code_key(pd.Series(spellings))
+    ids, distinct = pd.factorize(keys.where(keys != ""))
+    return np.append(ids, BLANK)[spelling], pd.Index(distinct)
+
+
+def currency_ids(table: pd.DataFrame, column: str | None) -> tuple[np.ndarray, np.ndarray]:
+    """A number for each row's currency, and their names. The name is "" where none is stated."""
+    if column is None or not len(table):
+        return np.zeros(len(table), dtype=np.int64), np.array([""], dtype=object)
+    ids, names = pd.factorize(table[column].astype("str").fillna(""), sort=True)
+    return ids, np.asarray(names, dtype=object)
+
+
+def day_numbers(table: pd.DataFrame, column: str | None) -> np.ndarray:
+    """Days since 1970, or NO_DAY."""
+    if column is None:
+        return np.full(len(table), NO_DAY, dtype=np.int64)
+    days = table[column].to_numpy(dtype="datetime64[D]")
+    return np.where(np.isnat(days), NO_DAY, days.astype(np.int64))
+
+
+def joint_ids(*parts: np.ndarray) -> np.ndarray:
+    """Numbers from 0 that are equal just where all the parts are."""
+    joint = pd.factorize(parts[0], use_na_sentinel=False)[0]
+    for part in parts[1:]:
+        ids, distinct = pd.factorize(part, use_na_sentinel=False)
+        if len(distinct) > 1:
+            joint = pd.factorize(joint * len(distinct) + ids)[0]
+    return joint
+
+
+def sizes(ids: np.ndarray) -> np.ndarray:
+    """For each row, how many rows share its number."""
+    return np.bincount(ids)[ids]
+
+
+def distinct_within(ids: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each row, how many different values the rows that share its number have."""
+    shares = 1 / sizes(joint_ids(ids, values))
+    return np.rint(np.bincount(ids, weights=shares)).astype(np.int64)[ids]
+
+
+def run_starts(ordered: np.ndarray) -> np.ndarray:
+    """Where each run of equal values begins."""
+    return np.flatnonzero(np.append(len(ordered) > 0, ordered[1:] != ordered[:-1]))
+
+
+def fingerprints(table: pd.DataFrame, names: Iterable[str]) -> pd.Index:
+    """A hash of each row, the same for rows that agree in these columns."""
+    cells = pd.DataFrame({name: _comparable(table[name]) for name in names})
+    return pd.Index(pd.util.hash_pandas_object(cells, index=False))
+
+
+def canonical_order(table: pd.DataFrame, first: Iterable[str] = ()) -> np.ndarray:
+    """The positions that sort the rows by their values: the columns `first`, then the others.
+
+    Work that draws rows at random sorts them so beforehand. Its result then depends neither on
+    the order in which the rows came, nor on the unit of their amounts.
+    """
+    rank = np.zeros(len(table), dtype=np.int64)
+    for name in dict.fromkeys((*first, *table.columns)):
+        tied = np.flatnonzero(sizes(rank) > 1)
+        if not len(tied):
+            break
+        ids = np.zeros(len(table), dtype=np.int64)
+        ids[tied] = pd.factorize(_comparable(table[name].iloc[tied]), sort=True)[0] + 1
+        rank = np.unique(rank * (len(table) + 1) + ids, return_inverse=True)[1]
+    return np.argsort(rank, kind="stable")
+
+
+def _comparable(values: pd.Series) -> pd.Series:
+    if pd.api.types.is_datetime64_any_dtype(values):
+        return values.dt.round("s").dt.as_unit("s")
+    if pd.api.types.is_numeric_dtype(values):
+        # A sheet and its export may differ in the last digit; adding zero unifies -0.0 and 0.0.
+        return values.round(6) + 0.0
+    return code_key(values)

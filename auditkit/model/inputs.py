@@ -1,0 +1,113 @@
+"""A table's predicting columns as arrays: numbers, and codes counted from 0."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from auditkit.dates import date_part, serial_days
+from auditkit.keys import code_key
+from auditkit.records.fit import Part
+from auditkit.records.ledger import Kind
+
+NEW = -1
+LARGEST = 1e30  # beyond any real figure, and safe to square
+DAYS_FOR_SEASON = 540
+
+
+@dataclass(frozen=True)
+class Inputs:
+    numbers: np.ndarray  # rows x numbers; NaN where empty; a date is its serial number
+    codes: np.ndarray  # rows x codes; NEW where no normal row had the code
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return type(self)(self.numbers[rows], self.codes[rows])
+
+
+@dataclass(frozen=True)
+class Number:
+    column: str
+    is_date: bool
+    lowest: float
+    highest: float
+
+
+@dataclass(frozen=True)
+class Code:
+    column: str
+    part: Part
+    levels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Schema:
+    numbers: tuple[Number, ...]
+    codes: tuple[Code, ...]
+    country: str | None
+
+    @property
+    def own_codes(self) -> list[int]:
+        """Positions of the codes that are columns of the ledger."""
+        return [at for at, code in enumerate(self.codes) if code.part == "code"]
+
+    def encode(self, table: pd.DataFrame) -> Inputs:
+        numbers = np.empty((len(table), len(self.numbers)), order="F")
+        for at, number in enumerate(self.numbers):
+            numbers[:, at] = _values(table[number.column], number.is_date)
+        codes = np.empty((len(table), len(self.codes)), dtype=np.int32, order="F")
+        for at, code in enumerate(self.codes):
+            rows, keys = _keys(table[code.column], code.part, self.country)
+            codes[:, at] = pd.Index(code.levels, dtype="str").get_indexer(keys)[rows]
+        return Inputs(numbers, codes)
+
+
+def kind_of(values: pd.Series) -> Kind:
+    if pd.api.types.is_datetime64_any_dtype(values):
+        return "date"
+    return "number" if pd.api.types.is_numeric_dtype(values) else "code"
+
+
+def learn_schema(
+    table: pd.DataFrame, using: tuple[str, ...], country: str | None, pool_holidays: bool
+) -> Schema:
+    """`pool_holidays` lets a holiday that was never seen borrow from those that were."""
+    numbers = []
+    parts: list[tuple[str, Part]] = []
+    for column in using:
+        kind = kind_of(table[column])
+        if kind == "code":
+            parts.append((column, "code"))
+            continue
+        values = _values(table[column], kind == "date")
+        known = values[~np.isnan(values)]
+        lowest, highest = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
+        numbers.append(Number(column, kind == "date", lowest, highest))
+        if kind == "date":
+            wanted: dict[Part, bool] = {
+                "weekday": True,
+                "month": highest - lowest >= DAYS_FOR_SEASON,
+                "holiday": bool(country),
+                "day off": bool(country) and pool_holidays,
+            }
+            parts += [(column, part) for part in wanted if wanted[part]]
+    codes = [
+        Code(column, part, tuple(sorted(set(_keys(table[column], part, country)[1]))))
+        for column, part in parts
+    ]
+    return Schema(tuple(numbers), tuple(codes), country)
+
+
+def _values(cells: pd.Series, is_date: bool) -> np.ndarray:
+    values = serial_days(cells) if is_date else cells.to_numpy(dtype=float, na_value=np.nan)
+    return np.where(np.isfinite(values), values.clip(-LARGEST, LARGEST), np.nan)
+
+
+def _keys(cells: pd.Series, part: str, country: str | None) -> tuple[np.ndarray, pd.Series]:
+    """Each row's position among the distinct cells, and the key of each of those."""
+    values = cells if part == "code" else date_part(cells, part, country)
+    rows, distinct = pd.factorize(values, use_na_sentinel=False)
+    return rows, code_key(pd.Series(distinct))

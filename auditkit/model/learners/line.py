@@ -1,0 +1,48 @@
+"""The straight line that each learner starts from, so that all of them extrapolate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditkit.model.arrays import dots
+
+STEPS = 12
+HUBER = 1.345  # in spreads: residuals beyond this pull no harder
+WILD = 4.0  # in spreads: a learner sees larger residuals as only this large
+
+
+@dataclass(frozen=True)
+class Line:
+    intercept: float
+    slopes: np.ndarray
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return self.intercept + dots(x, self.slopes[None]).ravel()
+
+    def __add__(self, other: "Line") -> "Line":
+        return Line(self.intercept + other.intercept, self.slopes + other.slopes)
+
+
+def fit_line(x: np.ndarray, y: np.ndarray, ridge: float = 1e-3) -> Line:
+    """Huber regression, with slopes shrunk as if `ridge` more rows had shown none."""
+    centre, level = x.mean(axis=0), float(np.median(y))
+    design = np.column_stack([np.ones(len(x)), x - centre])
+    penalty = np.diag([0.0] + [ridge] * x.shape[1])
+    residuals = y = y - level
+    for _ in range(STEPS):
+        limit = HUBER * spread(residuals)
+        weighted = design.T * (limit / np.maximum(np.abs(residuals), limit))
+        solution = np.linalg.solve(weighted @ design + penalty, weighted @ y)
+        residuals = y - design @ solution
+    return Line(float(level + solution[0] - centre @ solution[1:]), solution[1:])
+
+
+def spread(residuals: np.ndarray) -> float:
+    """Their standard deviation if they are normal, whatever the largest quarter are; never 0."""
+    sizes = np.abs(residuals)
+    return float(max(np.quantile(sizes, 0.75, method="lower") / 1.15, 1e-9 * sizes.max())) or 1e-12
+
+
+def tamed(residuals: np.ndarray) -> np.ndarray:
+    """The residuals in spreads, with the wild ones pulled in."""
+    return np.clip(residuals / spread(residuals), -WILD, WILD)

@@ -1,0 +1,154 @@
+"""A sentence, in the ledger's own words, for each flagged row."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from auditkit.dates import holiday_names
+from auditkit.model.inputs import NEW, Inputs, Schema
+from auditkit.model.scorer import Scorer
+from auditkit.phrases import count, money, number, quoted, series
+
+WIDEST_TELLING = 10  # the ratio of an item's highest price to its lowest
+WORTH_SAYING = 0.05  # how far past the normal rows' range a number must be, as a share of it
+
+Remarks = Iterator[tuple[int | np.integer, str]]
+
+
+def explain(scorer: Scorer, target: str, table: pd.DataFrame, judged: pd.DataFrame) -> list[str]:
+    """`judged` holds the flagged rows of `table`, in the same order."""
+    schema, amounts = scorer.expectation.schema, table[target].to_numpy(dtype=float)
+    inputs, outside = schema.encode(table), (judged["verdict"] != "forest").to_numpy()
+    write = _writer(scorer.expectation.smooth.form.ruler.unit)
+    figures = judged[["expected", "low", "high"]].to_numpy().tolist()
+    reasons = [
+        _comparison(target, amount, row, is_outside, write)
+        for amount, row, is_outside in zip(amounts.tolist(), figures, outside, strict=True)
+    ]
+    precedents = dict(_precedents(scorer, table, inputs, amounts, outside))
+    bare = np.setdiff1d(np.flatnonzero(outside), list(precedents))
+    remarks = (
+        *precedents.items(),
+        *_drivers(scorer.precedents.drivers, table, bare),
+        *_holidays(schema, table),
+        *_novelties(schema, table, inputs),
+        *_rarities(scorer, table, inputs, amounts, np.flatnonzero(~outside)),
+    )
+    for row, remark in remarks:
+        reasons[row] += f" {remark}"
+    return reasons
+
+
+def _writer(unit: float) -> Callable[[float], str]:
+    """Amounts finer than cents, such as rates, keep their digits."""
+    return (
+        money
+        if unit >= 0.01
+        else lambda value: money(value) if abs(value) >= 10 else f"{value:z.4g}"
+    )
+
+
+def _comparison(
+    target: str,
+    amount: float,
+    figures: list[float],
+    outside: bool,
+    write: Callable[[float], str],
+) -> str:
+    expected, low, high = figures
+    span = f"{write(low)} to {write(high)}"
+    if not outside:
+        return f"{target} {write(amount)} is within the expected range of {span}."
+    gap = f"{write(abs(amount - expected))} {'above' if amount > expected else 'below'}"
+    return f"{target} {write(amount)} is {gap} the expected {write(expected)} (range {span})."
+
+
+def _precedents(
+    scorer: Scorer, table: pd.DataFrame, inputs: Inputs, amounts: np.ndarray, outside: np.ndarray
+) -> Remarks:
+    known, schema = scorer.precedents, scorer.expectation.schema
+    pricing = known.pricing
+    if pricing.item < 0 and pricing.quantity < 0:
+        return
+    items, prices = pricing.items(inputs), pricing.prices(inputs, amounts)
+    apart = (prices < known.lowest[items]) | (prices > known.highest[items])
+    apart &= known.highest[items] <= WIDEST_TELLING * known.lowest[items]
+    rows = np.flatnonzero(outside & apart & (known.rows[items] > 0) & (amounts > 0))
+    whose = [""] * len(rows)
+    if pricing.item >= 0:
+        column = schema.codes[pricing.item].column
+        whose = [f" with {cell}" for cell in _cells(table[column].iloc[rows])]
+    for row, of in zip(rows, whose, strict=True):
+        item = items[row]
+        span = " to ".join(dict.fromkeys(map(_price, (known.lowest[item], known.highest[item]))))
+        others = f"{count(known.rows[item], 'normal row')}{of}"
+        if pricing.quantity < 0:
+            yield row, f"{others} had {span}."
+        else:
+            per = schema.numbers[pricing.quantity].column
+            yield row, f"{others} had {span} a unit of {per}; this one has {_price(prices[row])}."
+
+
+def _drivers(columns: tuple[str, ...], table: pd.DataFrame, rows: np.ndarray) -> Remarks:
+    cells = zip(*(_cells(table[column].iloc[rows]) for column in columns), strict=True)
+    for row, named in zip(rows, cells, strict=False):
+        yield row, f"The expectation rests on normal rows like this one, which has {series(named)}."
+
+
+def _holidays(schema: Schema, table: pd.DataFrame) -> Remarks:
+    for code in schema.codes:
+        if code.part == "holiday":
+            for row, name in enumerate(holiday_names(table[code.column], schema.country or "")):
+                if name:
+                    yield row, f"{code.column} is {name}, and the expectation allows for that."
+
+
+def _novelties(schema: Schema, table: pd.DataFrame, inputs: Inputs) -> Remarks:
+    for at in schema.own_codes:
+        rows = np.flatnonzero(inputs.codes[:, at] == NEW)
+        for row, cell in zip(rows, _cells(table[schema.codes[at].column].iloc[rows]), strict=True):
+            yield row, f"No normal row has {cell}, so the range is wider."
+    for values, seen in zip(inputs.numbers.T, schema.numbers, strict=True):
+        for row in np.flatnonzero(np.isnan(values)):
+            yield row, f"{seen.column} is empty, so the range is wider."
+        beyond = np.maximum(seen.lowest - values, values - seen.highest)
+        if not seen.is_date:
+            span = f"{number(seen.lowest)} to {number(seen.highest)}"
+            for row in np.flatnonzero(beyond > WORTH_SAYING * (seen.highest - seen.lowest)):
+                value = f"{seen.column} {number(values[row])}"
+                yield row, f"{value} is beyond the normal rows' {span}, so the range is wider."
+
+
+def _rarities(
+    scorer: Scorer, table: pd.DataFrame, inputs: Inputs, amounts: np.ndarray, rows: np.ndarray
+) -> Remarks:
+    if not rows.size:
+        return
+    causes = scorer.opinion.causes(inputs.take(rows), amounts[rows])
+    named = {name for names in causes for name in names}
+    cells = {name: _cells(table[name].iloc[rows]) for name in named}
+    cells[scorer.opinion.view.names[0]] = ["an amount of this size"] * len(rows)
+    for at, (row, names) in enumerate(zip(rows, causes, strict=True)):
+        together = " together" if len(names) > 1 else ""
+        yield (
+            row,
+            f"Yet few normal rows have {series(cells[name][at] for name in names)}{together}.",
+        )
+
+
+def _cells(values: pd.Series) -> list[str]:
+    """Each cell with its column's name: Item 'Toner', Quantity 12."""
+    name = values.name
+    if pd.api.types.is_numeric_dtype(values):
+        return [f"{name} {number(v)}" if v == v else f"an empty {name}" for v in values.tolist()]
+    texts = values.astype("str").fillna("").str.strip().tolist()
+    return [f"{name} {quoted(text)}" if text else f"an empty {name}" for text in texts]
+
+
+def _price(price: float) -> str:
+    """Two decimals, or as many as show three digits."""
+    decimals = max(2, 2 - math.floor(math.log10(price))) if price > 0 else 2
+    whole, _, fraction = f"{price:,.{min(decimals, 12)}f}".partition(".")
+    return f"{whole}.{fraction.rstrip('0'):0<2}"

@@ -1,0 +1,1 @@
+"""From raw cells to typed columns: amounts, dates, currencies and debit and credit sides."""

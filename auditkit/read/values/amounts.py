@@ -1,0 +1,133 @@
+"""Amounts written as text: 1,234.50, 1.234,50 €, (12.50), 12.50-, 12.50 CR."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from auditkit.read.values.text import clean, each_distinct, matches
+
+CURRENCY_CODES = (
+    "AED|ARS|AUD|BDT|BGN|BHD|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|GHS|HKD|HUF|IDR|ILS|INR|"
+    "ISK|JPY|KES|KRW|KWD|LKR|MAD|MXN|MYR|NGN|NOK|NZD|OMR|PEN|PHP|PKR|PLN|QAR|RMB|RON|RUB|SAR|SEK|"
+    "SGD|THB|TRY|TWD|TZS|UAH|UGX|USD|VND|XAF|XOF|ZAR"
+)
+SIGNS = {"£": "GBP", "€": "EUR", "US$": "USD", "₹": "INR", "ZŁ": "PLN", "KČ": "CZK"}
+SIGNS |= {"C$": "CAD", "CA$": "CAD", "A$": "AUD", "AU$": "AUD", "NZ$": "NZD", "R$": "BRL"}
+CURRENCY_SIGN = r"(?:US|CA?|AU?|NZ|HK|MX|R|S)?\$|[£€¥₹₩₪₫₱₺₽₴₦฿]"
+CURRENCY = rf"{CURRENCY_SIGN}|{CURRENCY_CODES}|kr\.?|S?Fr\.|Rs\.?|\bR |zł|Kč"
+UNIT = r"%|kg|km|kWh|lbs?|gal|h|hrs?|hours?|days?|pcs|ea|units?"
+
+MINUS = "-−–—"
+# Â, œ and the replacement character are what a wrong encoding leaves of a currency sign.
+EITHER_SIDE = rf"[{MINUS}+() Âœ\x{{FFFD}}]|{CURRENCY}"
+BEFORE = rf"(?:{EITHER_SIDE}|[CD]R |'-)*"  # some exports guard a minus against Excel
+AFTER = rf"(?:{EITHER_SIDE}|[CD]R\.?|{UNIT})*"
+EXPONENT = r"(?:e[-+]?\d{1,3})?"
+
+
+def _digits(decimal: str, thousands: str) -> str:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{thousands}'’ ]\d{{3}})+"
+    lakhs = rf"[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
+    return rf"(?:(?:\d+|{grouped}|{lakhs})(?:[{decimal}]\d*)?|[{decimal}]\d+){EXPONENT}"
+
+
+WITH_POINT, WITH_COMMA = _digits(".", ","), _digits(",", ".")
+AMOUNT = rf"^{BEFORE}(?:{WITH_POINT}|{WITH_COMMA}){AFTER}$"
+PLAIN = rf"^-?(?:\d+\.?\d*|\.\d+){EXPONENT}$"
+NIL = rf"^(?:{CURRENCY})? *[{MINUS}] *(?:{CURRENCY})?$"  # how accounting formats show zero
+
+
+class Affix(NamedTuple):
+    """What the characters around the digits say."""
+
+    factor: float  # -1 for a negative; NaN if they make no sense
+    currency: str
+    unit: str
+
+
+@dataclass(frozen=True)
+class Amounts:
+    """Each entry read with a decimal point and with a decimal comma; NaN where it cannot be."""
+
+    with_point: np.ndarray
+    with_comma: np.ndarray
+    currency: np.ndarray  # "" where none is written
+    unit: np.ndarray
+    dressed: np.ndarray  # written with more than digits, a point and a leading minus
+
+
+def currency_name(written: str) -> str:
+    """The ISO code for a sign that has only one, otherwise the sign itself."""
+    name = written.strip().upper()
+    return SIGNS.get(name, name)
+
+
+def read_affix(affix: str) -> Affix:
+    """Interpret "(£|)" or "| CR", where the bar stands for the digits. Credits are negative."""
+    currency = re.search(CURRENCY, affix, re.IGNORECASE)
+    rest = re.sub(CURRENCY, "", affix, flags=re.IGNORECASE).lower()
+    unit = re.search(UNIT, rest, re.IGNORECASE)
+    minuses = sum(map(rest.count, MINUS))
+    negative = minuses or "(" in rest or "cr" in rest
+    senseless = minuses > 1 or rest.count("(") != rest.count(")")
+    senseless |= affix.endswith((" H", "|H"))  # hours, or Haben: a German credit
+    size = 0.01 if "%" in rest else 1.0  # as a spreadsheet stores it
+    return Affix(
+        np.nan if senseless else -size if negative else size,
+        currency_name(currency[0]) if currency else "",
+        unit[0].rstrip("s") if unit else "",
+    )
+
+
+def _floats(text: pa.Array) -> np.ndarray:
+    values = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _magnitudes(digits: pa.Array, pattern: str, decimal: str) -> np.ndarray:
+    fits = matches(digits, rf"^{pattern}$")
+    bare = pc.replace_substring_regex(digits.filter(fits), rf"[^\deE+\-{decimal}]", "")
+    values = np.full(len(digits), np.nan)
+    values[fits] = _floats(pc.replace_substring(bare, ",", "."))
+    return values
+
+
+def read_amounts(text: pa.Array, candidates: np.ndarray) -> Amounts:
+    """Read the `candidates`, which match `AMOUNT`."""
+    with_point, with_comma = np.full((2, len(text)), np.nan)
+    currency, unit = np.full((2, len(text)), "", dtype=object)
+    plain = candidates & matches(text, PLAIN)
+    with_point[plain] = _floats(text.filter(plain))
+    whole = plain & ~matches(text, r"\.")
+    with_comma[whole] = with_point[whole]
+    either = plain & matches(text, r"^-?[1-9]\d{0,2}\.\d{3}$")
+    with_comma[either] = np.rint(with_point[either] * 1000)
+
+    dressed = candidates & ~plain
+    if dressed.any():
+        # In 12.- and 12,- the dash stands for no cents, and is no minus.
+        written = pc.replace_substring_regex(text.filter(dressed), rf"(\d[.,])[{MINUS}]+", r"\100")
+        parts = pc.extract_regex(
+            written, r"(?i)^(?P<a>(?:Fr\.|Rs\.|kr\.|[^\d.,])*)(?P<b>.*\d)[.,]?(?P<c>\D*)$"
+        )
+        before, digits, after = (parts.field(name) for name in "abc")
+        bar = pa.scalar("|", before.type)
+        affixes = each_distinct(pc.binary_join_element_wise(before, after, bar), read_affix, object)
+        factor = affixes[:, 0].astype(float)
+        with_point[dressed] = factor * _magnitudes(digits, WITH_POINT, ".")
+        with_comma[dressed] = factor * _magnitudes(digits, WITH_COMMA, ",")
+        currency[dressed], unit[dressed] = affixes[:, 1], affixes[:, 2]
+    return Amounts(with_point, with_comma, currency, unit, dressed)
+
+
+def read_amount(written: str, decimal: str | None = None) -> float:
+    """One amount that a user typed, or NaN. 1,234 has a thousands comma unless `decimal` says."""
+    text = clean(pa.array([written]))
+    amounts = read_amounts(text, matches(text, AMOUNT))
+    with_point, with_comma = float(amounts.with_point[0]), float(amounts.with_comma[0])
+    first, second = (with_comma, with_point) if decimal == "," else (with_point, with_comma)
+    return second if np.isnan(first) else first

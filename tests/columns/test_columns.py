@@ -1,0 +1,334 @@
+import numpy as np
+import pandas as pd
+import pytest
+from typed_ledgers import cents, invoices, payslips, typed_ledger
+
+from auditkit.columns import choose_columns
+from auditkit.errors import InputError
+from auditkit.lexicon import meaning
+from auditkit.read import read_ledger
+from auditkit.settings import Settings
+
+ROWS = 400
+HEADINGS = {
+    "German": "Rechnungsnr Datum Lieferant Artikel Menge Einzelpreis Netto MwSt Brutto",
+    "French": "Facture Date Fournisseur Article Qté Prix_unitaire Montant_HT TVA Montant_TTC",
+    "Spanish": "Factura Fecha Proveedor Artículo Cantidad Precio Base_imponible IVA Total",
+    "Dutch": "Factuurnummer Datum Leverancier Artikel Aantal Stukprijs Bedrag BTW Totaal",
+    "database": "inv_no post_dt vendor_id sku qty unit_cost amt_ex_vat vat_amt amt_inc_vat",
+}
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def chosen(table, normal=None, exclude=(), fields=None, **options):
+    ledger = typed_ledger(table, **fields or {})
+    return choose_columns(ledger, normal, Settings(**options), exclude)[0]
+
+
+def nameless(table):
+    return table.set_axis([f"c{number}" for number in range(table.shape[1])], axis=1)
+
+
+def test_every_choice_is_stated_with_its_flag():
+    _, choices = choose_columns(typed_ledger(invoices()), None, Settings())
+    assert [(choice.value, choice.flag) for choice in choices] == [
+        ("Net", "--target"),
+        ("Date, Item, Quantity", "--using"),
+        ("Unit price, Tax and Gross", "--using"),
+        ("Date", "--date"),
+        ("Supplier", "--party"),
+        ("Invoice", "--document"),
+    ]
+
+
+@pytest.mark.parametrize("language", HEADINGS)
+def test_invoices_in_other_words(language):
+    names = HEADINGS[language].split()
+    columns = chosen(invoices().set_axis(names, axis=1))
+    assert (columns.document, columns.date, columns.party) == tuple(names[:3])
+    assert (columns.target, columns.using) == (names[6], (names[1], names[3], names[4]))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_invoices_with_meaningless_headings_in_any_order(seed):
+    table = nameless(invoices(seed=seed)).sample(frac=1, axis=1, random_state=seed)
+    columns = chosen(table)
+    assert (columns.target, set(columns.using)) == ("c6", {"c1", "c3", "c4"})
+    assert columns.document == "c0"
+
+
+@pytest.mark.parametrize("target", ["Net", "Gross"])
+def test_the_quantity_stays_and_all_that_follows_from_the_price_goes(target):
+    assert chosen(invoices(), target=target).using == ("Date", "Item", "Quantity")
+
+
+def test_deductions_give_pay_away_under_any_headings():
+    columns = chosen(payslips())
+    assert (columns.target, columns.using) == ("Gross pay", ("Grade", "Hours"))
+    assert chosen(nameless(payslips()), target="c2").using == ("c0", "c1")
+    assert chosen(nameless(payslips().iloc[:, :4]), target="c2").using == ("c0", "c1")
+
+
+def test_a_price_goes_even_where_delivery_spoils_the_product(rng):
+    table = invoices()[["Item", "Quantity", "Unit price", "Net"]]
+    table["Net"] = (table["Net"] * (1 + 0.01 * rng.random(ROWS))).round(2)
+    assert chosen(nameless(table), target="c3").using == ("c0", "c1")
+
+
+@pytest.mark.parametrize("heading", ["Gallons", "Distance", "Hours", "Ad spend", "c1"])
+def test_a_real_driver_stays_however_well_it_correlates(heading, rng):
+    driver, kind = cents(rng, ROWS), rng.integers(0, 3, ROWS)
+    cost = driver * 3 ** (1 + kind) * rng.lognormal(0, 0.002, ROWS)
+    table = {"Kind": kind.astype(str), heading: driver, "Cost": cost.round(2)}
+    assert chosen(table, target="Cost").using == ("Kind", heading)
+
+
+@pytest.mark.parametrize("noise", [0, 2])
+@pytest.mark.parametrize(
+    "names", [("X1", "X2", "Y"), ("Labour", "Parts", "Total"), ("Fees", "Freight", "Total"), "ABC"]
+)
+@pytest.mark.parametrize("total_first", [False, True])
+def test_with_nothing_else_to_go_on_the_sum_is_the_model(names, noise, total_first, rng):
+    first, second = cents(rng, ROWS), cents(rng, ROWS)
+    total = (first + second + noise * rng.normal(size=ROWS)).round(2)
+    table = pd.DataFrame(dict(zip(names, (first, second, total), strict=True)))
+    table = table.assign(Branch=rng.choice(list("NESW"), ROWS), Row=np.arange(ROWS))
+    columns = chosen(table.iloc[:, ::-1] if total_first else table)
+    assert (columns.target, set(columns.using)) == (names[2], set(names[:2]))
+
+
+def test_a_budget_stays_and_its_variance_goes(rng):
+    table = pd.DataFrame({"Budget": cents(rng, ROWS).round()})
+    table["Actual"] = (table["Budget"] * rng.lognormal(0, 0.05, ROWS)).round(2)
+    columns = chosen(table.eval("Variance = Actual - Budget"))
+    assert (columns.target, columns.using) == ("Actual", ("Budget",))
+
+
+def test_a_commission_is_predicted_from_its_sales(rng):
+    sales = cents(rng, ROWS)
+    commission = (0.05 * sales * rng.lognormal(0, 0.1, ROWS)).round(2)
+    table = {"Sales": sales, "Commission": commission, "Net sales": sales - commission}
+    assert chosen(table, target="Commission").using == ("Sales",)
+
+
+def test_debits_and_credits_are_tested_together_and_give_nothing_away(rng):
+    net = cents(rng, ROWS) * rng.choice([1, -1], ROWS)
+    table = {
+        "Soll": np.where(net > 0, net, np.nan),
+        "Haben": np.where(net < 0, -net, np.nan),
+        "Stand": net.cumsum().round(2),
+        "Soll - Haben": net,
+    }
+    columns = chosen(table, fields={"net": "Soll - Haben"})
+    assert (columns.target, columns.using) == ("Soll - Haben", ())
+    assert chosen(table, fields={"net": "Soll - Haben"}, target="Soll,Haben") == columns
+
+
+def test_ids_notes_marks_constants_and_repeats_are_left_out():
+    table = invoices()[["Item", "Quantity", "Net"]].sort_values("Net", ignore_index=True)
+    table["Seq"] = table["c9"] = np.arange(ROWS)
+    table["Item name"] = table["Item"] + " (long name)"
+    table["Comment"] = table["Status"] = np.where(table["Net"] > 500, "big", "small")
+    table["Entity"] = "Head office"
+    table["Text"] = [f"Paid {amount} on line {row}" for row, amount in enumerate(table["Net"])]
+    assert chosen(table, exclude=["Status"]).using == ("Item", "Quantity")
+
+
+def test_the_party_is_in_the_model_under_one_name_only():
+    table = invoices()[["Item", "Quantity", "Net"]].rename(columns={"Item": "Vendor no"})
+    table["Vendor name"] = table["Vendor no"] + " Ltd"
+    columns = chosen(table)
+    assert (columns.party, columns.using) == ("Vendor name", ("Quantity", "Vendor name"))
+    assert chosen(table, using=("Vendor no",)).party == "Vendor no"
+
+
+def test_a_few_kinds_of_ticket_are_no_document_numbers():
+    columns = chosen(invoices()[["Item", "Quantity", "Net"]].rename(columns={"Item": "Ticket"}))
+    assert (columns.document, columns.using) == (None, ("Ticket", "Quantity"))
+
+
+def test_a_signed_amount_is_tested_ahead_of_its_debit_and_credit(rng):
+    amount = pd.Series(cents(rng, ROWS) * rng.choice([1, -1], ROWS))
+    table = {"Debit": amount.where(amount > 0), "Credit": -amount.where(amount < 0)}
+    columns = chosen(table | {"Amount": amount})
+    assert (columns.target, columns.using) == ("Amount", ())
+    assert [relation.result for relation in columns.relations] == ["Amount"]
+
+
+@pytest.mark.parametrize(("unreadable", "kept"), [(3, True), (120, False)])
+def test_a_predictor_must_not_leave_many_rows_unscored(unreadable, kept):
+    table = invoices()
+    table.loc[: unreadable - 1, "Date"] = None
+    fields = {"unreadable": {"Date": dict.fromkeys(range(unreadable), "It holds a note.")}}
+    assert ("Date" in chosen(table, fields=fields).using) == kept
+
+
+def test_every_number_is_kept_for_an_amount_that_passes_through_zero(rng):
+    table = pd.DataFrame(rng.normal(size=(ROWS, 9)), columns=list("abcdefghi"))
+    table["Amount"] = table @ rng.uniform(2, 9, 9) + rng.normal(size=ROWS)
+    assert chosen(table).using == tuple("abcdefghi")
+
+
+def test_people_with_one_row_each_are_parties_only_if_they_can_recur():
+    table = payslips().assign(Employee=[f"E{row}" for row in range(ROWS)])
+    first_half = np.arange(ROWS) < 200
+    assert chosen(table, first_half).party is None
+    assert chosen(table).party == "Employee"  # next month's file may hold them again
+    two_months = table.assign(Employee=[f"E{row % 200}" for row in range(ROWS)])
+    assert chosen(two_months, first_half).party == "Employee"
+
+
+def test_the_few_useful_columns_are_found_among_a_hundred(rng):
+    table = invoices(2000)
+    noise = {f"n{n}": cents(rng, 2000) for n in range(45)}
+    noise |= {f"k{n}": rng.integers(0, 9, 2000).astype(str) for n in range(45)}
+    assert chosen(table.assign(**noise)).using == ("Date", "Item", "Quantity")
+
+
+def test_only_the_normal_rows_decide(rng):
+    table = invoices()
+    normal = np.arange(ROWS) < 200
+    spoilt = table.copy()
+    spoilt.loc[~normal, "Net"] = cents(rng, 200)
+    assert chosen(spoilt, normal) == chosen(table, normal)
+
+
+def test_named_columns_are_obeyed_in_the_ledgers_spelling():
+    options = {"using": ("unitprice", "TAX"), "party": "item", "date": "None", "show": ("gross",)}
+    columns = chosen(invoices(), exclude=["Tax"], target=" net", **options)
+    assert (columns.target, columns.using) == ("Net", ("Unit price", "Tax"))
+    assert (columns.party, columns.date, columns.show) == ("Item", None, ("Gross",))
+    assert columns.relations == ()
+
+
+@pytest.mark.parametrize("names", [("Fees", "Expenses"), ("Amount 1", "Amount 2"), ("a", "b")])
+def test_a_real_tie_is_a_question(names, rng):
+    with pytest.raises(InputError, match=f"Which column.*'{names[0]}' and '{names[1]}'.*--target"):
+        chosen({name: cents(rng, ROWS) for name in names})
+
+
+def test_the_same_amount_twice_is_no_tie(rng):
+    amount = cents(rng, ROWS)
+    columns = chosen({"Amount": amount, "Amount booked": amount})
+    assert (columns.target, columns.using) == ("Amount", ())
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"target": "Nett"}, "Did you mean 'Net'"),
+        ({"target": "Item"}, "does not hold numbers"),
+        ({"target": "Net", "using": ("Net",)}, "from itself"),
+        ({"date": "Item"}, "does not hold dates"),
+        ({"party": "Net"}, "amount being tested"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(InputError, match=message):
+        chosen(invoices(), **options)
+
+
+@pytest.mark.parametrize("rows", range(1, 12))
+def test_tiny_ledgers_with_gaps_get_a_choice(rows):
+    table = invoices(rows).assign(Empty=np.nan, Zero=0.0)
+    table.loc[0, ["Date", "Quantity", "Supplier"]] = None
+    assert chosen(table).target in ("Net", "Gross")
+
+
+@pytest.mark.parametrize(
+    ("heading", "holds"),
+    [
+        ("Amount excl. VAT", "money"),
+        ("VAT amount", "extra"),
+        ("Rechnungsbetrag (€)", "money"),
+        ("Cost centre", "id"),
+        ("No. of nights", "quantity"),
+        ("Overtime hours", "quantity"),
+        ("Cost per mile", "price"),
+        ("Stundenlohn", "price"),
+        ("ClosingBalance", "balance"),
+        ("Budget amount", "baseline"),
+        ("Directorate", ""),
+    ],
+)
+def test_what_a_heading_means(heading, holds):
+    assert meaning(heading) == holds
+
+
+def chosen_as_read(table):
+    ledger = read_ledger(pd.DataFrame(table), Settings())
+    return choose_columns(ledger, None, Settings())[0]
+
+
+def test_the_net_is_chosen_in_any_order_of_columns():
+    assert chosen(invoices().iloc[:, ::-1]).target == "Net"
+
+
+def test_a_code_that_decides_only_the_sign_is_a_predictor(rng):
+    credit, quantity = rng.random(ROWS) < 0.1, rng.integers(1, 50, ROWS)
+    amount = (quantity * rng.normal(20, 1, ROWS)).round(2) * np.where(credit, -1, 1)
+    table = {
+        "Type": np.where(credit, "Credit note", "Invoice"),
+        "Shed": rng.choice(["A", "B"], ROWS),
+    }
+
+    assert chosen(table | {"Qty": quantity, "Amount": amount}).using == ("Type", "Qty")
+    assert chosen(table | {"Qty": quantity * np.sign(amount), "Amount": amount}).using == ("Qty",)
+
+
+def test_a_converted_amount_is_never_totalled_under_the_original_currencies(rng):
+    pounds, currency = rng.uniform(10, 900, ROWS).round(2), rng.choice(["EUR", "GBP"], ROWS)
+    original = (pounds * np.where(currency == "EUR", 1.2, 1)).round(2)
+
+    columns = chosen_as_read({"Amount GBP": pounds, "Currency": currency, "Amount": original})
+
+    assert (columns.target, columns.currency, columns.using) == ("Amount", "Currency", ())
+
+
+def test_the_sides_of_a_net_amount_do_not_predict_it(rng):
+    sides = {name: rng.uniform(10, 900, ROWS).round(2) for name in ("Debit", "Credit")}
+
+    columns = chosen_as_read(sides)
+
+    assert (columns.target, columns.using) == ("Debit less Credit", ())
+
+
+def test_a_recurring_name_is_the_party(rng):
+    table = {"Name": rng.choice(["Acme", "Bolt"], ROWS), "Amount": rng.uniform(1, 9, ROWS).round(2)}
+
+    assert chosen(table).party == "Name"
+
+
+@pytest.mark.parametrize("spell", [np.asarray, lambda levels: np.array(list("ABCDE"))[levels]])
+def test_a_level_that_is_read_off_the_amount_is_left_out(spell):
+    table = invoices()[["Item", "Quantity", "Net"]]
+    limits = table["Net"].quantile([0.2, 0.4, 0.6, 0.8])
+
+    using = chosen(table.assign(Level=spell(np.digitize(table["Net"], limits)))).using
+
+    assert using == ("Item", "Quantity")
+
+
+@pytest.mark.parametrize("noise", [0, 0.01, 0.03, 0.05])
+def test_a_grade_that_sets_the_amount_is_no_band_of_it(noise, rng):
+    grade = rng.integers(0, 6, ROWS)
+    salary = (2_000 * 1.2**grade * rng.lognormal(0, noise, ROWS)).round(2)
+    table = {"Team": np.where(grade < 3, "Floor", "Office"), "Salary": salary}
+
+    assert "Grade" in chosen(table | {"Grade": np.array(list("ABCDEF"))[grade]}).using
+
+
+def test_the_party_does_not_crowd_out_what_it_sells(rng):
+    vendor = rng.integers(0, 24, ROWS)
+    amount = (100 * 2.0 ** (vendor % 4) * np.where(vendor == 5, 1.5, 1)) * rng.normal(1, 0.03, ROWS)
+    table = {"Vendor": [f"V{n}" for n in vendor], "Category": [f"C{n % 4}" for n in vendor]}
+
+    assert "Category" in chosen(table | {"Amount": amount.round(2)}).using
+
+
+def test_a_date_of_hire_is_not_the_date_of_the_row():
+    assert chosen(invoices().rename(columns={"Date": "Date first hired"})).date is None
