@@ -1,29 +1,48 @@
 """Give each column its part: as the user said, or else as headings and values suggest."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from auditkit.columns.leakage import certain_giveaways
 from auditkit.columns.predictors import choose_predictors
 from auditkit.columns.profile import Column, profile
 from auditkit.columns.relations import find_relations
 from auditkit.columns.roles import choose_date, choose_document, choose_party
 from auditkit.columns.target import choose_target, resolve_target
 from auditkit.errors import InputError, find_name, says_none
+from auditkit.phrases import series
 from auditkit.records.columns import Columns, Relation
 from auditkit.records.ledger import Choice, Ledger
 from auditkit.settings import Settings
 
-__all__ = ["choose_columns"]
+__all__ = ["ColumnSelection", "choose", "choose_columns"]
 
 MOST_UNREADABLE = 0.05
 MOST_RELATED = 40  # columns searched for relations
 
 
+@dataclass(frozen=True)
+class ColumnSelection:
+    """The columns that a run will use, and what the user should know about them."""
+
+    columns: Columns
+    choices: tuple[Choice, ...]  # one for each thing that the user left open
+    warnings: tuple[str, ...]  # sentences that every output puts first
+    leaky: Mapping[str, str]  # each column that would give the amount away, used or not, and why
+
+
 def choose_columns(
     ledger: Ledger, normal: np.ndarray | None, settings: Settings, exclude: Collection[str] = ()
 ) -> tuple[Columns, tuple[Choice, ...]]:
+    selection = choose(ledger, normal, settings, exclude)
+    return selection.columns, selection.choices
+
+
+def choose(
+    ledger: Ledger, normal: np.ndarray | None, settings: Settings, exclude: Collection[str] = ()
+) -> ColumnSelection:
     """The columns, and a `Choice` for each one that the user left open.
 
     They are judged on the `normal` rows, or on all if it is None. Those in `exclude` are used
@@ -33,7 +52,7 @@ def choose_columns(
     using = _resolve_using(ledger, settings.using, target)
     columns = profile(ledger, normal, set(exclude) - {target})
     numbers = [column for column in columns if column.kind == "number"]
-    relations = () if target and using is not None else _relations(ledger, numbers, target)
+    relations = _relations(ledger, numbers, target)
 
     choices: list[Choice] = []
     if target is None:
@@ -60,12 +79,23 @@ def choose_columns(
         party=party,
         document=document,
     )
+    amount = next(column for column in columns if column.name == target)
     if using is None:
-        amount = next(column for column in columns if column.name == target)
         sides = ledger.sides if target == ledger.net else ()
         using, using_choices = choose_predictors(chosen, amount, columns, _patchy(ledger), sides)
         choices += using_choices
-    return replace(chosen, using=using), (*choices, *date_choice, *party_choice, *document_choice)
+    rest = [column for column in numbers if column is not amount and column.distinct > 1]
+    labels = [column for column in others if column.kind == "code"]
+    leaks = certain_giveaways(amount, rest, labels, relations)
+    leaky = {c.name: f"is computed from {target}" for c in rest if c.name in leaks}
+    used = series(name for name in using if name in leaky)
+    warning = f"Only the arithmetic of {target} was tested: {used} would hide a padded amount."
+    return ColumnSelection(
+        replace(chosen, using=using),
+        (*choices, *date_choice, *party_choice, *document_choice),
+        (warning,) if used else (),
+        leaky,
+    )
 
 
 def _resolve(ledger: Ledger, names: Iterable[str]) -> tuple[str, ...]:

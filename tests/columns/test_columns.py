@@ -202,7 +202,7 @@ def test_named_columns_are_obeyed_in_the_ledgers_spelling():
     columns = chosen(invoices(), exclude=["Tax"], target=" net", **options)
     assert (columns.target, columns.using) == ("Net", ("Unit price", "Tax"))
     assert (columns.party, columns.date, columns.show) == ("Item", None, ("Gross",))
-    assert columns.relations == ()
+    assert [relation.result for relation in columns.relations] == ["Net", "Gross"]
 
 
 @pytest.mark.parametrize("names", [("Fees", "Expenses"), ("Amount 1", "Amount 2"), ("a", "b")])
