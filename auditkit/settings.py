@@ -18,6 +18,12 @@ ALTERNATIVES = (
     ("normal", "normal_before", "normal_color", "reference"),
     ("confidence", "min_score", "top"),
 )
+# The entries of `test_params` that are amounts of money.
+MONEY_PARAMETERS = ("round_unit", "size_minimum", "benford_minimum")
+
+# A float. Given as text, it stays text until `money_options.resolve_amounts` reads it, because
+# what 2.500 means depends on the ledger.
+Money = Any
 
 
 @dataclass(frozen=True)
@@ -116,6 +122,9 @@ class Settings:
     reference: Any = _normal(
         None, values.tables, "FILE", "Learn from another file. Repeat it for several."
     )
+    reference_sheet: tuple[str, ...] = _normal(
+        (), values.several, "NAME", "The sheet of the reference file. Repeat it to join several."
+    )
     suspect: Any = _normal(
         None, values.rows, "COL=VALUE", "Test these rows, and learn from the rest."
     )
@@ -152,22 +161,25 @@ class Settings:
     forest_threshold: float = _threshold(
         0.01, values.share, "SHARE", "The cross-check flags a row whose forest_p is below this."
     )
-    materiality: float = _threshold(
-        0.0, values.amount, "AMOUNT", "Leave smaller differences unflagged."
+    materiality: Money = _threshold(
+        0.0, values.money, "AMOUNT", "Leave smaller differences unflagged."
     )
 
     tests: tuple[str, ...] | None = _tests(
         None, values.names, "NAME,NAME", "The classic tests to run, or 'none'. Otherwise all."
     )
-    approval_limit: float | None = _tests(
-        None, values.positive, "AMOUNT", "Look for split purchases and amounts just under this."
+    approval_limit: Money | None = _tests(
+        None, values.money, "AMOUNT", "Look for split purchases and amounts just under this."
     )
     test_params: dict[str, Any] = _tests(
-        {}, values.parameters, "NAME=VALUE", "Settings of the tests, such as round_unit=500."
+        {},
+        partial(values.parameters, as_typed=MONEY_PARAMETERS),
+        "NAME=VALUE",
+        "Settings of the tests, such as round_unit=500.",
     )
 
-    control_total: str | None = _workpaper(
-        None, values.text, "AMOUNT", "What the amount should add up to, or 'EUR=100; USD=250'."
+    control_total: Money | dict[str, Money] | None = _workpaper(
+        None, values.totals, "AMOUNT", "What the amount should add up to, or 'EUR=100; USD=250'."
     )
     reviewed: str | None = _workpaper(
         None, values.text, "FILE", "An earlier workbook whose statuses and notes carry over."
@@ -212,7 +224,22 @@ def flag(name: str) -> str:
 
 
 def parse_settings(given: Mapping[str, Any], command: str = "run") -> Settings:
-    """Settings from loose values. None and empty text stand for an option that was not given."""
+    """Settings from loose values, refusing options that do not go together."""
+    settings = Settings(**parse_options(given, command))
+    for alternatives in ALTERNATIVES:
+        clash = [flag(name) for name in alternatives if _takes_effect(settings, name)]
+        if len(clash) > 1:
+            raise InputError(f"{series(clash)} cannot be used together. Give one of them.")
+    if settings.reference_sheet and settings.reference is None:
+        raise InputError(
+            "--reference-sheet names a sheet of the reference file. Pass --reference FILE too, "
+            "which may be the ledger's own workbook."
+        )
+    return settings
+
+
+def parse_options(given: Mapping[str, Any], command: str = "run") -> dict[str, Any]:
+    """Each value made exact. None and empty text stand for an option that was not given."""
     parsed = {}
     for spelling, value in given.items():
         name = find_name(str(spelling).replace("-", "_"), OPTIONS, "option")
@@ -226,12 +253,7 @@ def parse_settings(given: Mapping[str, Any], command: str = "run") -> Settings:
         except ValueError as error:
             shown = repr(value) if len(repr(value)) < 200 else f"this {type(value).__name__}"
             raise InputError(f"{flag(name)} cannot be {shown}. It must be {error}.") from None
-    settings = Settings(**parsed)
-    for alternatives in ALTERNATIVES:
-        clash = [flag(name) for name in alternatives if _takes_effect(settings, name)]
-        if len(clash) > 1:
-            raise InputError(f"{series(clash)} cannot be used together. Give one of them.")
-    return settings
+    return parsed
 
 
 def changed(settings: Settings) -> dict[str, Any]:
@@ -248,6 +270,8 @@ def overlay(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     """`base` changed by `over`, where one alternative displaces the others of its set."""
     over = {name: value for name, value in over.items() if value is not None}
     displaced = {name for names in ALTERNATIVES if over.keys() & names for name in names}
+    if "reference" in displaced - over.keys():
+        displaced.add("reference_sheet")
     return {name: value for name, value in base.items() if name not in displaced} | over
 
 

@@ -8,7 +8,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from datetime import date
 from typing import Any
@@ -70,6 +70,22 @@ def positive(value: Any) -> float:
     if not 0 < _number(value) < math.inf:
         raise ValueError("a number above zero, such as 1500.50")
     return _number(value)
+
+
+def money(value: Any) -> float | str:
+    """A number as it is. Text is kept, to be read as the ledger's amounts are."""
+    if isinstance(value, str):
+        return float(value) if value.isdecimal() else value.strip()
+    if not math.isfinite(_number(value)):
+        raise ValueError("an amount, such as 1500.50")
+    return float(value)
+
+
+def totals(value: Any) -> float | str | dict[str, float | str]:
+    """One amount, or a mapping of currencies to amounts."""
+    if isinstance(value, Mapping):
+        return {str(currency): money(total) for currency, total in value.items()}
+    return value if isinstance(value, str) else money(value)
 
 
 def whole(least: int) -> Callable[[Any], int]:
@@ -135,15 +151,22 @@ def tables(value: Any) -> Any:
     return several(paths)
 
 
-def parameters(value: Any) -> dict[str, Any]:
-    """A mapping, or text such as "n_estimators=200,bootstrap=true"."""
+def parameters(value: Any, as_typed: Collection[str] = ()) -> dict[str, Any]:
+    """A mapping, or text such as "n_estimators=200,bootstrap=true".
+
+    Values in text become numbers and booleans, except those of the names in `as_typed`.
+    """
     if isinstance(value, Mapping):
         return {str(name): item for name, item in value.items()}
     pairs = [pair for part in several(value) for pair in re.split(r",(?=\s*[\w-]+\s*=)", part)]
     if not all("=" in pair for pair in pairs):
         raise ValueError("written as NAME=VALUE,NAME=VALUE")
     split = (pair.split("=", 1) for pair in pairs)
-    return {name.strip().replace("-", "_"): _literal(item.strip()) for name, item in split}
+    typed = {name.strip().replace("-", "_"): item.strip() for name, item in split}
+    return {
+        name: item if name.casefold() in as_typed else _literal(item)
+        for name, item in typed.items()
+    }
 
 
 def _literal(typed: str) -> Any:

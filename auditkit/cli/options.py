@@ -9,7 +9,7 @@ import click
 
 from auditkit.settings import OPTIONS, TAKES, Settings, flag
 
-REPEATED = ("sheet", "reference", "forest_params", "test_params")
+REPEATED = ("sheet", "reference", "reference_sheet", "forest_params", "test_params")
 LISTS = ("using", "show", "codes", "cross_check", "tests")  # repeating one adds to it
 OPPOSITES = {"day_first": "/--month-first"}
 PATH = click.Path(path_type=Path, readable=False)

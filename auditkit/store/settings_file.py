@@ -10,7 +10,7 @@ from typing import Any
 import tomli_w
 
 from auditkit.errors import InputError
-from auditkit.settings import TAKES, Settings, changed, overlay, parse_settings
+from auditkit.settings import TAKES, Settings, changed, overlay, parse_options
 
 FORMAT = 1
 FILES = ("reference", "reviewed")
@@ -51,7 +51,7 @@ def load_settings(path: Path, ledgers: Iterable[Path] = ()) -> dict[str, Any]:
             "Upgrade auditkit, or correct the 'format' line."
         )
     try:
-        settings = parse_settings(options)
+        settings = Settings(**parse_options(options))
     except InputError as error:
         raise InputError(f"In {path}: {error}") from None
     folders = [Path(), path.parent, *(ledger.parent for ledger in ledgers)]

@@ -17,7 +17,6 @@ from auditkit.store.settings_file import load_settings, settings_text, with_sett
         ("sheet", "Sales, 2025", ("Sales, 2025",)),
         ("target", ["Debit", "Credit"], "Debit,Credit"),
         ("normal_before", datetime.date(2025, 3, 1), "2025-03-01"),
-        ("materiality", "1,500.50", 1500.5),
         ("confidence", "99.9%", 0.999),
         ("top", 25, "25"),
         ("top", 0.02, "2%"),
@@ -39,7 +38,8 @@ def test_loose_values_are_made_exact(name, given, parsed):
     [
         ({"taget": "Amount"}, "Did you mean 'target'"),
         ({"confidence": 99}, "--confidence cannot be 99"),
-        ({"materiality": "1,5"}, "--materiality"),
+        ({"materiality": True}, "--materiality"),
+        ({"reference_sheet": "2024"}, "Pass --reference FILE too"),
         ({"materiality": float("nan")}, "--materiality"),
         ({"top": 0}, "--top"),
         ({"top": 2.5}, "--top"),
