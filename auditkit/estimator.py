@@ -90,6 +90,7 @@ class ResidualDetector(OutlierMixin, BaseEstimator):
             )
         learnt = table.iloc[some_rows(len(table), FIT_ROWS, settings.seed)]
         self._detector, held_out = fit_detector(learnt, columns, settings, marked=False)
+        self._detector.require_fit()
         self._held_out = held_out["score"].groupby(_fingerprints(learnt)).mean()
         if share is None:
             self.offset_ = -self._detector.fits[0].cutoff

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from auditkit.errors import InputError
 from auditkit.model.fitting import learn, quality
 from auditkit.model.normal_rows import fit_to_learn
 from auditkit.model.planting import misstated, precision
@@ -16,7 +17,10 @@ def compare(
     table: pd.DataFrame, columns: Columns, settings: Settings, marked: bool
 ) -> pd.DataFrame:
     """A row for each model, the best ranking first. Only the commonest currency is used."""
-    _, rows = fit_to_learn(table, columns, marked)[0]
+    groups, why_no_fit = fit_to_learn(table, columns, marked)
+    if not groups:
+        raise InputError(why_no_fit)
+    _, rows = groups[0]
     results = {}
     for model in MODELS:
         learnt = learn(table.iloc[rows], columns, replace(settings, model=model))

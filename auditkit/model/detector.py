@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from auditkit.errors import InputError
 from auditkit.keys import code_key
 from auditkit.model.fitting import fit_scorer
 from auditkit.model.inputs import kind_of
-from auditkit.model.normal_rows import FEWEST_ROWS, amounts_of, by_currency, fit_to_learn
-from auditkit.model.reasons import explain
+from auditkit.model.normal_rows import amounts_of, by_currency, fit_to_learn
 from auditkit.model.scorer import MEASURES, Scorer
 from auditkit.phrases import count
 from auditkit.records.columns import Columns
@@ -35,6 +35,12 @@ class Detector:
     scorers: tuple[Scorer, ...]  # one for each currency
     forest_threshold: float = Settings.forest_threshold
     materiality: float = Settings.materiality
+    why_no_fit: str = ""  # if there are no scorers
+
+    def require_fit(self) -> None:
+        """Refuses where there was too little to learn from."""
+        if not self.scorers:
+            raise InputError(self.why_no_fit)
 
     @property
     def fits(self) -> tuple[Fit, ...]:
@@ -49,6 +55,8 @@ class Detector:
     def warnings(self) -> tuple[str, ...]:
         """Says where the columns explain the amount too poorly to test it."""
         said = []
+        if not self.scorers:
+            said.append(f"No row was compared with an expectation. {self.why_no_fit}")
         for scorer in self.scorers:
             caught = scorer.trial.doubled(scorer.expectation.cutoff(Settings.confidence))
             amount = self.columns.target + (
@@ -67,7 +75,7 @@ class Detector:
         amounts = amounts_of(table, self.columns)
         measures = np.full((len(MEASURES), len(table)), np.nan)
         used = table[list(self.columns.using)]
-        for scorer, rows in self._shares(table, ~np.isnan(amounts)):
+        for scorer, rows in self.rows_by_currency(table, ~np.isnan(amounts)):
             for start in range(0, len(rows), BLOCK_ROWS):
                 block = rows[start : start + BLOCK_ROWS]
                 measures[:, block] = scorer.measure(used.iloc[block], amounts[block])
@@ -77,11 +85,12 @@ class Detector:
         """The measures with each row's range, difference, verdict and reason."""
         amounts = amounts_of(table, self.columns)
         expected, spread, score = (measures[n].to_numpy() for n in ("expected", "spread", "score"))
-        low, high, cutoff = np.full((3, len(table)), np.nan)
-        shares = list(self._shares(table, ~np.isnan(score)))
+        low, high, cutoff, chance = np.full((4, len(table)), np.nan)
+        shares = list(self.rows_by_currency(table, ~np.isnan(score)))
         for scorer, rows in shares:
             low[rows], high[rows] = scorer.limits(expected[rows], spread[rows])
             cutoff[rows] = scorer.fit.cutoff
+            chance[rows] = scorer.chance(expected[rows], spread[rows], self.materiality)
         low = np.minimum(low, expected - self.materiality)
         high = np.maximum(high, expected + self.materiality)
         material = ~(np.abs(amounts - expected) < self.materiality)
@@ -91,22 +100,17 @@ class Detector:
         judged = measures.assign(
             low=low,
             high=high,
+            chance=chance,
             difference=amounts - expected,
             verdict=pd.array(VERDICTS, dtype="str").take(verdicts),
             weak=(low <= 2 * expected) & (2 * expected <= high) & (expected != 0),
         )
-        reasons = ["", f"{self.columns.target} is empty.", self._no_model]
-        reason_at = np.isnan(score) * np.where(np.isnan(amounts), 1, 2)
-        for scorer, rows in shares:
-            flagged = rows[(outside | rare)[rows]]
-            reason_at[flagged] = len(reasons) + np.arange(len(flagged))
-            if flagged.size:
-                cells = table.iloc[flagged]
-                reasons += explain(scorer, self.columns.target, cells, judged.iloc[flagged])
-        return judged.assign(reason=pd.array(reasons, dtype="str").take(reason_at))
+        from auditkit.findings.reasons import reasons
+
+        return judged.assign(reason=reasons(self, table, judged))
 
     def cutoff_for(self, confidence: float) -> float:
-        return max(scorer.expectation.cutoff(confidence) for scorer in self.scorers)
+        return max((one.expectation.cutoff(confidence) for one in self.scorers), default=np.inf)
 
     def with_cutoff(self, score: float) -> Self:
         return replace(self, scorers=tuple(scorer.with_cutoff(score) for scorer in self.scorers))
@@ -141,14 +145,7 @@ class Detector:
             )
         return tuple(said)
 
-    @property
-    def _no_model(self) -> str:
-        return (
-            f"Its {self.columns.currency} has too few normal rows to learn from: "
-            f"{FEWEST_ROWS} with differing amounts are needed."
-        )
-
-    def _shares(
+    def rows_by_currency(
         self, table: pd.DataFrame, wanted: np.ndarray
     ) -> Iterator[tuple[Scorer, np.ndarray]]:
         """Each scorer with the positions of its rows."""
@@ -164,8 +161,9 @@ def fit_detector(
 ) -> tuple[Detector, pd.DataFrame]:
     """The detector, and each row's measures from a fit that left the row out."""
     measures, scorers = np.full((len(MEASURES), len(table)), np.nan), []
+    groups, why_no_fit = fit_to_learn(table, columns, marked)
     with threadpool_limits(1, "blas"):  # sums split among threads differ in their last digits
-        for currency, rows in fit_to_learn(table, columns, marked):
+        for currency, rows in groups:
             scorer, held_out = fit_scorer(table.iloc[rows], columns, settings, marked, currency)
             scorers.append(scorer)
             measures[:, rows] = held_out
@@ -173,7 +171,7 @@ def fit_detector(
     parties: list[str] = []
     if columns.party in table:
         parties = sorted(set(code_key(table[columns.party].drop_duplicates())))
-    detector = Detector(columns, kinds, tuple(parties), tuple(scorers))
+    detector = Detector(columns, kinds, tuple(parties), tuple(scorers), why_no_fit=why_no_fit)
     return detector.with_thresholds(settings, vars(settings)), _frame(measures, table.index)
 
 

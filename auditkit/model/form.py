@@ -68,7 +68,7 @@ def choose_form(
         not number.is_date and (number.lowest >= 0 or signs.number == at)
         for at, number in enumerate(schema.numbers)
     )
-    others = [Form(Ruler("log", unit), logged, signs)]
+    others = [Form(Ruler("log", unit, float(np.log(unit))), logged, signs)]
     if np.bincount(sign_class(amounts)).max() < 0.99 * len(amounts):
         others.append(replace(plain, signs=signs))
 

@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from auditkit.errors import InputError
-from auditkit.keys import code_key
+from auditkit.keys import canonical_order, code_key
 from auditkit.phrases import count, number
 from auditkit.records.columns import Columns
 
@@ -30,26 +29,29 @@ def by_currency(
 
 def fit_to_learn(
     table: pd.DataFrame, columns: Columns, marked: bool
-) -> list[tuple[str, np.ndarray]]:
-    """Each currency with enough rows to learn from, the commonest first."""
+) -> tuple[list[tuple[str, np.ndarray]], str]:
+    """Each currency that can be modelled, the commonest first, or else why none can.
+
+    The rows are sorted by their values, so that their order in the ledger changes no fit.
+    """
     amounts, target = amounts_of(table, columns), columns.target
-    groups = sorted(
-        by_currency(table, columns, ~np.isnan(amounts)).values(), key=lambda g: -len(g[1])
-    )
+    order = canonical_order(table, (target, *columns.using))
+    found = by_currency(table.iloc[order], columns, ~np.isnan(amounts[order])).values()
+    groups = sorted(((name, order[at]) for name, at in found), key=lambda g: -len(g[1]))
     enough = [(currency, rows) for currency, rows in groups if len(rows) >= FEWEST_ROWS]
     kind = "normal row" if marked else "row"
     if not enough:
         most = count(len(groups[0][1]) if groups else 0, kind)
         where = " in any one currency" if columns.currency else ""
         fix = "Take more rows as normal." if marked else "Use a longer ledger."
-        raise InputError(
+        return [], (
             f"Too few {kind}s to learn from: {most} with a figure in {target}{where}, and at least "
             f"{FEWEST_ROWS} are needed. {fix}"
         )
     varied = [(currency, rows) for currency, rows in enough if np.ptp(amounts[rows]) > 0]
     if not varied:
-        raise InputError(
+        return [], (
             f"{target} is constant: it is {number(amounts[enough[0][1][0]])} in every {kind}, so "
             "there is nothing to learn. Choose another column with --target."
         )
-    return varied
+    return varied, ""

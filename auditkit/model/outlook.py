@@ -31,20 +31,22 @@ class Clues:
     counts: np.ndarray
     roughness: np.ndarray
 
-    def for_expectation(self, inputs: Inputs, step: float) -> np.ndarray:
+    def for_expectation(self, inputs: Inputs, origin: float, step: float) -> np.ndarray:
         """Features for trees.
 
         They are rounded, to a `step` of the noise's size. A held-out figure is a little low
         where the row left out was high, and trees would learn to read that.
         """
-        fits = np.round(np.column_stack([self.fitted, self.effects]) / (step / 2))
+        fits = np.round(np.column_stack([self.fitted - origin, self.effects]) / (step / 2))
         counts = _coarse(self.counts[:, : inputs.codes.shape[1]])
         return np.column_stack([inputs.numbers, fits, counts])
 
-    def for_spread(self, inputs: Inputs, step: float, fitted: np.ndarray) -> np.ndarray:
+    def for_spread(
+        self, inputs: Inputs, origin: float, step: float, fitted: np.ndarray
+    ) -> np.ndarray:
         correction = np.round(2 * (fitted - self.fitted) / self.unit)
         more = _coarse(self.roughness), _coarse(self.spread / step), correction
-        return np.column_stack([self.for_expectation(inputs, step), *more])
+        return np.column_stack([self.for_expectation(inputs, origin, step), *more])
 
 
 def _coarse(values: np.ndarray) -> np.ndarray:

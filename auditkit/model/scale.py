@@ -8,6 +8,7 @@ from auditkit.records.fit import Scale
 
 LARGEST_LOG = 200.0
 FINEST_SHARE = 1e-9
+COARSEST_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Ruler:
 
     scale: Scale
     unit: float  # what the amounts are rounded to
+    origin: float = 0.0  # trees see a fitted value less this, whatever the unit of money
 
     def response(self, size: np.ndarray) -> np.ndarray:
         """What the regression is fitted to."""
@@ -48,11 +50,15 @@ class Ruler:
 
 
 def rounding_unit(amounts: np.ndarray) -> float:
-    """The power of ten, 1 at most, that nearly all the amounts are multiples of."""
+    """The power of ten that nearly all the amounts are multiples of.
+
+    It is a hundredth of the median at most: round fees were set so, and were not rounded.
+    """
     sizes = np.abs(amounts[amounts != 0])
-    finest = FINEST_SHARE * float(np.median(sizes))
-    for decimals in range(9):
-        steps = sizes * 10**decimals
+    median = float(np.median(sizes))
+    coarsest = int(np.floor(np.log10(COARSEST_SHARE * median) + 1e-9))
+    for power in range(coarsest, coarsest - 8, -1):
+        steps = sizes / 10.0**power
         if np.mean((np.abs(steps - np.round(steps)) < 1e-4) & (steps > 0.5)) >= 0.98:
-            return max(10.0**-decimals, finest / 1000)
-    return finest
+            return 10.0**power
+    return FINEST_SHARE * median

@@ -70,6 +70,15 @@ class Scorer:
         ruler, reach = self.expectation.smooth.form.ruler, self.fit.cutoff * spread
         return ruler.shifted(expected, -reach), ruler.shifted(expected, reach)
 
+    def chance(self, expected: np.ndarray, spread: np.ndarray, materiality: float) -> np.ndarray:
+        """The chance that a normal row is outside its range by a material amount."""
+        if not materiality:
+            return np.full(len(expected), self.fit.chance)
+        ruler = self.expectation.smooth.form.ruler
+        sides = [ruler.residual(expected + way * materiality, expected) for way in (-1, 1)]
+        scores = np.maximum(np.abs(sides) / spread, self.fit.cutoff)
+        return self.expectation.tail.chance(scores).mean(axis=0)
+
     def with_cutoff(self, cutoff: float) -> "Scorer":
         chance = float(self.expectation.tail.chance(np.array(cutoff)))
         sensitivity = self.trial.at(cutoff, self.fit.currency)

@@ -57,11 +57,15 @@ class Smooth:
         clues = gather_clues(self.layout, self.linear, seen, self.layout.design(seen))
         fitted, logs, step = clues.fitted, np.zeros(len(inputs)), self.linear.noise.sigma
         if self.corrections:
-            correction = self.corrections.predict(clues.for_expectation(seen, step))
+            correction = self.corrections.predict(
+                clues.for_expectation(seen, self.form.ruler.origin, step)
+            )
             fitted = fitted + correction * clues.unit
         if self.substitute:
             columns = self.substitute.features.of(plain_columns(self.layout, seen, clues))
             fitted = self.substitute.learner.predict(columns)
         if self.widths.trees:
-            logs = self.widths.trees.predict(clues.for_spread(seen, step, fitted))
+            logs = self.widths.trees.predict(
+                clues.for_spread(seen, self.form.ruler.origin, step, fitted)
+            )
         return self.form.outlook(inputs, fitted, clues.spread * self.widths.factor(logs))

@@ -148,7 +148,11 @@ class Training:
             return Bench(form.ruler, inputs, form.outlook(inputs, fitted, spread, self.amounts))
 
         # Rows that were chosen by their amount say little about each item's own spread.
-        features = None if form.proportion else clues.for_spread(self.seen, fit.noise.sigma, fitted)
+        features = (
+            None
+            if form.proportion
+            else clues.for_spread(self.seen, self.form.ruler.origin, fit.noise.sigma, fitted)
+        )
         widths, factors = fit_widths(
             bench(clues.spread), self.amounts, features, fit.usable, folds, self.seed
         )
@@ -169,7 +173,7 @@ class Training:
     def _corrections(self, clues: Clues, folds: np.ndarray) -> tuple[Trees | None, np.ndarray]:
         fit, unit = self.regression, clues.unit
         residuals = (fit.response - clues.fitted) / unit
-        features = clues.for_expectation(self.seen, fit.noise.sigma)
+        features = clues.for_expectation(self.seen, self.form.ruler.origin, fit.noise.sigma)
         trees, held_out = boost(features, residuals, fit.usable, folds, CORRECTIONS, LEAST_GAIN)
         return trees, clues.fitted + held_out * unit
 

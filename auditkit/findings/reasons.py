@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from auditkit.dates import holiday_names
+from auditkit.model.detector import Detector
 from auditkit.model.inputs import NEW, Inputs, Schema
+from auditkit.model.normal_rows import FEWEST_ROWS, amounts_of
 from auditkit.model.scorer import Scorer
 from auditkit.phrases import count, money, number, quoted, series
 
@@ -17,13 +19,31 @@ WORTH_SAYING = 0.05  # how far past the normal rows' range a number must be, as 
 Remarks = Iterator[tuple[int | np.integer, str]]
 
 
-def explain(scorer: Scorer, target: str, table: pd.DataFrame, judged: pd.DataFrame) -> list[str]:
+def reasons(detector: Detector, table: pd.DataFrame, judged: pd.DataFrame) -> pd.Series:
+    """Why each row of `Detector.judge`'s frame is flagged or unscored; "" if it is clear."""
+    columns, verdicts = detector.columns, judged["verdict"]
+    no_model = detector.why_no_fit or (
+        f"Its {columns.currency} has too few normal rows to learn from: "
+        f"{FEWEST_ROWS} with differing amounts are needed."
+    )
+    sentences = ["", f"{columns.target} is empty.", no_model]
+    unscored = (verdicts == "unscored").to_numpy()
+    sentence_at = unscored * np.where(np.isnan(amounts_of(table, columns)), 1, 2)
+    flagged = ~unscored & (verdicts != "clear").to_numpy()
+    for scorer, rows in detector.rows_by_currency(table, flagged):
+        if rows.size:
+            sentence_at[rows] = len(sentences) + np.arange(len(rows))
+            sentences += _explain(scorer, columns.target, table.iloc[rows], judged.iloc[rows])
+    return pd.Series(pd.array(sentences, dtype="str").take(sentence_at), index=judged.index)
+
+
+def _explain(scorer: Scorer, target: str, table: pd.DataFrame, judged: pd.DataFrame) -> list[str]:
     """`judged` holds the flagged rows of `table`, in the same order."""
     schema, amounts = scorer.expectation.schema, table[target].to_numpy(dtype=float)
     inputs, outside = schema.encode(table), (judged["verdict"] != "forest").to_numpy()
     write = _writer(scorer.expectation.smooth.form.ruler.unit)
     figures = judged[["expected", "low", "high"]].to_numpy().tolist()
-    reasons = [
+    said = [
         _comparison(target, amount, row, is_outside, write)
         for amount, row, is_outside in zip(amounts.tolist(), figures, outside, strict=True)
     ]
@@ -37,8 +57,8 @@ def explain(scorer: Scorer, target: str, table: pd.DataFrame, judged: pd.DataFra
         *_rarities(scorer, table, inputs, amounts, np.flatnonzero(~outside)),
     )
     for row, remark in remarks:
-        reasons[row] += f" {remark}"
-    return reasons
+        said[row] += f" {remark}"
+    return said
 
 
 def _writer(unit: float) -> Callable[[float], str]:
