@@ -7,6 +7,8 @@ STATUSES = ("Open", "Explained", "Error")
 
 @dataclass(frozen=True)
 class Note:
+    """What a reviewer wrote beside one finding."""
+
     status: str
     explanation: str
     evidence: str
@@ -14,11 +16,14 @@ class Note:
 
 @dataclass(frozen=True)
 class Review:
+    """The notes that an earlier workbook hands on to this run."""
+
     notes: dict[int, Note] = field(default_factory=dict)  # by record
     # Notes whose row changed or vanished, each with a description of that row.
     unmatched: tuple[tuple[str, Note], ...] = ()
     # For each of those, the key by which a later run will know the row if it returns.
     unmatched_keys: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()  # on notes that could not be carried; to be said first
 
     def records(self, status: str) -> list[int]:
         wanted = status.casefold()
