@@ -145,7 +145,7 @@ class Settings:
         {}, values.parameters, "NAME=VALUE", "IsolationForest's own, such as n_estimators=200."
     )
     country: str | None = _model(
-        None, values.text, "CODE", "Whose public holidays apply, such as GB or US-CA."
+        None, values.text, "CODE", "Whose public holidays apply, such as FR, GB-SCT or US-CA."
     )
     seed: int = _model(0, values.whole(0), "N", "The same seed gives the same findings.")
 
