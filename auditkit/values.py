@@ -28,11 +28,14 @@ def text(value: Any) -> str:
 
 def joined(value: Any) -> str:
     """One name, or several written as the command takes them."""
-    return ",".join(map(str, value)) if _is_several(value) else str(value)
+    return ",".join(several(value))
 
 
 def several(value: Any) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(str, value if _is_several(value) else [value])))
+    items = list(value) if _is_several(value) else [value]
+    if isinstance(value, Mapping) or any(isinstance(item, list | dict) for item in items):
+        raise ValueError("a name or a list of names")
+    return tuple(dict.fromkeys(map(str, items)))
 
 
 def names(value: Any) -> tuple[str, ...]:

@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from auditkit import pipeline
-from auditkit.settings import parse_settings
+import auditkit
 
 PRICES = {"Toner": 35.0, "Paper": 4.2, "Desk": 310.0, "Lamp": 22.0}
 PADDED, SHORT = 398, 399  # records; a CSV file shows them in rows 400 and 401
@@ -39,4 +38,4 @@ def purchases(rows=400, seed=0):
 
 
 def findings_of(source, **options):
-    return pipeline.audit(source, parse_settings(OPTIONS | options)).findings
+    return auditkit.audit(source, **OPTIONS | options).findings

@@ -20,6 +20,11 @@ REFUSED, BROKEN, INTERRUPTED = 2, 3, 130
 class Program(click.Group):
     """Ends every failure with one message, and with a status that is never `--fail-on`'s 1."""
 
+    def main(self, *args: Any, **options: Any) -> Any:
+        # On Windows, click would expand patterns itself: *.xlsx would take in Excel's lock files,
+        # and GL[1].csv would become GL1.csv. The reader expands them with more care.
+        return super().main(*args, **options | {"windows_expand_args": False})
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 

@@ -1,15 +1,15 @@
 """Settings as TOML: what every run records, and what `--settings` reads back."""
 
 import json
+import os
 import tomllib
 from collections.abc import Iterable
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
-from auditkit.errors import InputError
+from auditkit.errors import InputError, fold
 from auditkit.settings import TAKES, Settings, changed, overlay, parse_options
 
 FORMAT = 1
@@ -31,7 +31,10 @@ def settings_text(settings: Settings) -> str:
 
 
 def with_settings_file(
-    path: str | PathLike[str] | None, options: dict[str, Any], command: str, ledgers: Iterable[Path]
+    path: str | os.PathLike[str] | None,
+    options: dict[str, Any],
+    command: str,
+    ledgers: Iterable[Path],
 ) -> dict[str, Any]:
     """`options` over the file's. One file serves every command: each takes the lines it knows."""
     saved = {} if path is None else load_settings(Path(path), ledgers)
@@ -43,7 +46,7 @@ def load_settings(path: Path, ledgers: Iterable[Path] = ()) -> dict[str, Any]:
 
     A file that they name is looked for here, then beside `path`, then beside the ledgers.
     """
-    options = {name.replace("-", "_").casefold(): value for name, value in _parsed(path).items()}
+    options = _read_options(path)
     version = options.pop("format", FORMAT)
     if version != FORMAT:
         raise InputError(
@@ -62,19 +65,33 @@ def load_settings(path: Path, ledgers: Iterable[Path] = ()) -> dict[str, Any]:
     return options
 
 
-def _parsed(path: Path) -> dict[str, Any]:
+def _read_options(path: Path) -> dict[str, Any]:
     try:
         text = path.read_text(encoding="utf-8-sig")
-        return tomllib.loads(json.loads(text)["settings"] if path.suffix == ".json" else text)
+        written = tomllib.loads(_recorded_in(text) if path.suffix.lower() == ".json" else text)
     except OSError as error:
         raise InputError(
             f"Cannot read {path}: {error.strerror}. Check the --settings path."
         ) from None
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path} does not hold settings: {error}. Give an earlier run's .audit.json, or a "
             'UTF-8 file with lines such as target = "Amount".'
         ) from None
+    options = {}
+    for spelling, value in written.items():
+        name = fold(spelling).replace("-", "_")
+        if name in options:
+            raise InputError(f"{path} sets {name} twice. Remove one of the lines.")
+        options[name] = value
+    return options
+
+
+def _recorded_in(json_text: str) -> str:
+    match json.loads(json_text):
+        case {"settings": str(toml)}:
+            return toml
+    raise ValueError('it has no text under "settings"')
 
 
 def _forwardable(file: str) -> str:
@@ -84,7 +101,9 @@ def _forwardable(file: str) -> str:
 
 
 def _located(name: str, folders: list[Path]) -> str:
-    return next((str(folder / name) for folder in folders if (folder / name).exists()), name)
+    # Unlike Path.exists, this is false for a name that is too long, rather than an error.
+    found = (str(folder / name) for folder in folders if os.path.exists(folder / name))  # noqa: PTH110
+    return next(found, name)
 
 
 def _is_plain(value: Any) -> bool:

@@ -1,10 +1,13 @@
 import json
+import os
 import runpy
 import subprocess
 import sys
 from decimal import Decimal
 from pathlib import Path
+from types import SimpleNamespace
 
+import click
 import openpyxl
 import pandas as pd
 import pytest
@@ -12,6 +15,7 @@ from supplies import COLUMNS, FLAGS, PADDED, command, saved, strict_json, suppli
 
 import auditkit
 from auditkit import InputError
+from auditkit.cli import main
 
 DOCS = Path(__file__).parents[2] / "docs"
 OUTPUTS = ["ledger.audit.html", "ledger.audit.json", "ledger.audit.xlsx"]
@@ -213,3 +217,14 @@ def test_a_long_run_of_blank_rows_is_counted_in_full_in_every_output(ledger):
     assert f"{whole:,}" in Path("reports/gap.audit.html").read_text(encoding="utf-8")
     summary = pd.read_excel("reports/gap.audit.xlsx", "Summary", header=None, engine="openpyxl")
     assert summary.eq(whole).any(axis=None)
+
+
+def test_on_windows_a_name_with_brackets_is_not_taken_for_a_pattern(ledger, monkeypatch, capsys):
+    saved(supplies(40, padded=[]), Path("GL[1].csv"))
+    saved(supplies(50, padded=[]), Path("GL1.csv"))
+    monkeypatch.setattr(click.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr(sys, "argv", ["auditkit", "inspect", "GL[1].csv", "--json"])
+
+    main(standalone_mode=False)
+
+    assert json.loads(capsys.readouterr().out)["records"] == 40

@@ -3,6 +3,7 @@ import tomllib
 
 import pandas as pd
 import pytest
+from supplies import command
 
 from auditkit import InputError
 from auditkit.settings import Settings, parse_settings
@@ -100,3 +101,25 @@ def test_a_bad_settings_file_is_refused(tmp_path, text, message):
 
     with pytest.raises(InputError, match=f"audit.toml.*{message}"):
         load_settings(tmp_path / "audit.toml")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.json", b'{"settings": 5}'),
+        ("a.JSON", b'{"settings": {"target": "Amount"}}'),
+        ("a.json", b"[]"),
+        pytest.param("a.json", b"[" * 100_000, id="nested"),
+        ("a.json", b""),
+        ("a.toml", b"PK\x03\x04\xff\xfe"),
+        ("a.toml", b"min-score = 3\nmin_score = 4"),
+        ("a.toml", b"[target]\nname = 'Amount'"),
+        ("a.toml", b"using = [['Item']]"),
+        ("a.toml", b"materiality = [500]"),
+        ("a.toml", b"reference = 5"),
+    ],
+)
+def test_a_malformed_settings_file_is_named_with_exit_status_2(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+
+    assert name in command("run", "ledger.csv", "--settings", tmp_path / name, status=2).stderr
