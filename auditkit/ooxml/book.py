@@ -72,8 +72,9 @@ class Book:
         content = worksheet(sheet, self._namespace, active)
         _, link = self._add_part("worksheets/sheet", "worksheet", content)
         self._last_id += 1
+        state = "hidden" if sheet.hidden else None
         tab = {"name": sheet.name, "sheetId": self._last_id, "xmlns:r": self._links, "r:id": link}
-        self._append(self._workbook, "sheets", element("sheet", **tab))
+        self._append(self._workbook, "sheets", element("sheet", **tab, state=state))
         self._names.append(sheet.name)
         if sheet.filtered:
             self._define("_FilterDatabase", absolute(sheet.extent), hidden=1)

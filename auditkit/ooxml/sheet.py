@@ -32,6 +32,7 @@ class Sheet:
     grid: bool = False
     footer: str = ""
     tab: str | None = None  # RRGGBB
+    hidden: bool = False
 
 
 def location(sheet: str, cells: str = "") -> str:

@@ -1,8 +1,16 @@
-"""Writes outputs whole or not at all, one run at a time, and never at the cost of earlier work."""
+"""Writes outputs whole or not at all, one run at a time, and never at the cost of earlier work.
+
+Each output ends with a seal, which tells a later run whether it may be replaced. The seal holds a
+digest of the input and a digest of the output's own bytes. Saving the file in another program
+drops the seal or breaks the second digest. It guards against accidents, and is no signature:
+anyone can compute one.
+"""
 
 import errno
+import hashlib
 import os
 import shutil
+import struct
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -13,10 +21,13 @@ from filelock import FileLock
 
 from auditkit.errors import InputError
 from auditkit.records.ledger import Population
-from auditkit.store.seal import add_seal, digest, is_sealed
 
 LOCK = ".auditkit.lock"
 STAGE = ".auditkit.partial"
+DIGEST_LENGTH = 32
+SEAL_PREFIX = "auditkit:"
+SEAL_LENGTH = len(SEAL_PREFIX) + DIGEST_LENGTH + 1 + DIGEST_LENGTH
+AFTER_SEAL = {".xlsx": b"", ".xlsm": b"", ".html": b" -->\n", ".json": b'"\n}\n'}
 
 Writer = Callable[[Path], object]
 
@@ -39,14 +50,14 @@ def write_outputs(
         for path, write in writers.items():
             write(new / path.name)
             if origin:
-                add_seal(new / path.name, origin)
+                _add_seal(new / path.name, origin)
             _flush(new / path.name)
         check_outputs(writers, inputs)  # one may have been opened in the meantime
         earlier = [path for path in writers if path.exists()]
         for path in earlier:
             shutil.copy2(path, old / path.name)
             _flush(old / path.name)
-        keep = [path for path in earlier if origin and not is_sealed(path, origin)]
+        keep = [path for path in earlier if origin and not _is_sealed(path, origin)]
         return _commit(list(writers), keep, new, old)
 
 
@@ -95,7 +106,7 @@ def _in_use(path: Path) -> InputError:
 def _origin(population: Population) -> str:
     """Identifies the input: by its files' hashes, and by its totals, as a DataFrame has none."""
     sources = [(source.sha256, source.sheet) for source in population.sources]
-    return digest(repr((sources, population.records, population.columns)).encode())
+    return _digest(repr((sources, population.records, population.columns)).encode())
 
 
 @contextmanager
@@ -164,3 +175,35 @@ def _dated(path: Path) -> Path:
     saved = datetime.fromtimestamp(path.stat().st_mtime).strftime("%Y-%m-%d-%H%M")
     stems = (f"{path.stem}.{saved}" + (f"-{n}" if n > 1 else "") for n in count(1))
     return next(name for name in map(path.with_stem, stems) if not name.exists())
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:DIGEST_LENGTH]
+
+
+def _add_seal(path: Path, origin: str) -> None:
+    """Seal a workbook, a page or a JSON object. Other files stay unsealed, so are always kept."""
+    suffix = path.suffix.lower()
+    if suffix not in AFTER_SEAL:
+        return
+    content = path.read_bytes()
+    if suffix == ".html":
+        content += b"\n<!-- "
+    elif suffix == ".json" and content.rstrip().endswith(b"}"):
+        content = content.rstrip()[:-1].rstrip() + b',\n  "seal": "'
+    elif content[-22:-18] == b"PK\x05\x06":  # a zip ends with the length of its comment
+        content = content[:-2] + struct.pack("<H", SEAL_LENGTH)
+    else:
+        return
+    path.write_bytes(content + _seal(content, origin) + AFTER_SEAL[suffix])
+
+
+def _is_sealed(path: Path, origin: str) -> bool:
+    """Whether the file is, byte for byte, what a run on this input wrote."""
+    closing = AFTER_SEAL.get(path.suffix.lower(), b"")
+    content = path.read_bytes()
+    return content.endswith(_seal(content[: -SEAL_LENGTH - len(closing)], origin) + closing)
+
+
+def _seal(content: bytes, origin: str) -> bytes:
+    return f"{SEAL_PREFIX}{origin}:{_digest(content)}".encode()

@@ -25,7 +25,9 @@ MOST_FIELDS = 2_500  # what fits in a cell
 
 
 @dataclass(frozen=True)
-class Key:
+class RowKey:
+    """Where a row stood in its ledger, and a `FIELD` for each of its cells."""
+
     record: int
     fields: np.ndarray
 
@@ -45,7 +47,7 @@ def make_keys(table: pd.DataFrame, records: Sequence[int], target: str) -> list[
     ]
 
 
-def parse_key(text: str) -> Key | None:
+def parse_key(text: str) -> RowKey | None:
     """None if the key is missing or was typed over."""
     version = re.match(r"v(\d+):", text)
     if version and int(version[1]) > VERSION:
@@ -55,14 +57,16 @@ def parse_key(text: str) -> Key | None:
     found = re.fullmatch(r"v1:(\d+):(\S+)", text)
     try:
         return (
-            Key(int(found[1]), np.frombuffer(base64.b64decode(found[2]), FIELD)) if found else None
+            RowKey(int(found[1]), np.frombuffer(base64.b64decode(found[2]), FIELD))
+            if found
+            else None
         )
     except (binascii.Error, ValueError):
         return None
 
 
 def match_keys(
-    keys: Sequence[Key | None], table: pd.DataFrame, marks: Collection[str] = ()
+    keys: Sequence[RowKey | None], table: pd.DataFrame, marks: Collection[str] = ()
 ) -> dict[int, int]:
     """Pair keys with records, one to one: position in `keys` -> record.
 
@@ -71,7 +75,7 @@ def match_keys(
     dropped for the keys that find no row with them. Earlier keys are served first.
     """
     names = _names(table)
-    layouts: dict[tuple[bytes, bytes], dict[int, Key]] = defaultdict(dict)
+    layouts: dict[tuple[bytes, bytes], dict[int, RowKey]] = defaultdict(dict)
     for at, key in enumerate(keys):
         if key is not None:
             layouts[key.fields["name"].tobytes(), key.fields["part"].tobytes()][at] = key
@@ -83,7 +87,7 @@ def match_keys(
             continue
         shown = table[[names[name] for name in fields["name"][present]]]
         parts, is_mark = fields["part"][present], shown.columns.isin(marks)
-        waiting = {at: Key(key.record, key.fields[present]) for at, key in group.items()}
+        waiting = {at: RowKey(key.record, key.fields[present]) for at, key in group.items()}
         _pair(waiting, shown, ~is_mark, bool(present.all()), matched)
         waiting = {at: key for at, key in waiting.items() if at not in matched}
         if waiting and (moving := _moving(shown, parts)).any():
@@ -92,7 +96,7 @@ def match_keys(
 
 
 def _pair(
-    keys: dict[int, Key],
+    keys: dict[int, RowKey],
     table: pd.DataFrame,
     compared: np.ndarray,
     complete: bool,
@@ -101,7 +105,7 @@ def _pair(
     """Unless the comparison is `complete`, a surplus row may be one that was told apart before."""
     wanted = np.array([key.fields["value"][compared] for key in keys.values()], np.uint32)
     rows, taken = _rows_like(wanted, table.loc[:, compared]), set(matched.values())
-    twins: dict[bytes, dict[int, Key]] = defaultdict(dict)
+    twins: dict[bytes, dict[int, RowKey]] = defaultdict(dict)
     for at, digests in zip(keys, wanted, strict=True):
         twins[digests.tobytes()][at] = keys[at]
     found = table.loc[[record for content in twins for record in rows[content]]]
@@ -113,7 +117,7 @@ def _pair(
             matched.update(_share_out(notes, free))
 
 
-def _share_out(notes: dict[int, Key], free: dict[int, bytes]) -> dict[int, int]:
+def _share_out(notes: dict[int, RowKey], free: dict[int, bytes]) -> dict[int, int]:
     """Among rows that are alike, a note prefers its old place, and then its old marks."""
     given = {}
     for at, key in notes.items():

@@ -11,7 +11,7 @@ from auditkit.errors import InputError
 from auditkit.read import read_ledger
 from auditkit.records.review import Note
 from auditkit.settings import Settings
-from auditkit.store.review import load_review
+from auditkit.store.review import open_review
 
 SAMPLES = Path(__file__).parent / "samples"
 FIRST, SECOND = purchases()["Invoice"][[130, 140]]
@@ -42,7 +42,7 @@ def noted(path, sheet="Findings"):
 
 def matched(path, table):
     """The invoice and status of each note that finds its row in `table`."""
-    notes = load_review(path, read_ledger(table, Settings())).notes
+    notes = open_review(path).match(read_ledger(table, Settings())).notes
     return [(table["Invoice"].iloc[record], notes[record].status) for record in sorted(notes)]
 
 
@@ -155,7 +155,7 @@ def test_a_note_stays_with_a_row_that_is_then_marked_normal(reviewed, tmp_path, 
 def test_marks_tell_identical_rows_apart_without_handing_on_a_note(reviewed):
     def noted_records(*parts):
         ledger = read_ledger(pd.concat(parts, ignore_index=True), Settings())
-        return load_review(reviewed, ledger, marks=["Status"]).records("Explained")
+        return open_review(reviewed).match(ledger, marks=["Status"]).records("Explained")
 
     twin, marked = purchases().iloc[[130]], purchases().assign(Status="OK")
 
@@ -236,7 +236,7 @@ def test_a_workbook_reviewed_with_version_1_keys_opens():
     """These two files must never be remade: they stand for what users have on disk."""
     ledger = read_ledger(SAMPLES / "ledger-v1.csv", Settings())
 
-    review = load_review(SAMPLES / "reviewed-v1.xlsx", ledger)
+    review = open_review(SAMPLES / "reviewed-v1.xlsx").match(ledger)
 
     assert review.notes == {
         130: Note("Explained", "Rush order", "PO 17"),

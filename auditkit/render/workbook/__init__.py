@@ -13,7 +13,12 @@ from auditkit.phrases import series
 from auditkit.records.findings import Findings
 from auditkit.records.ledger import Ledger
 from auditkit.render.workbook import checks, method, rows
-from auditkit.render.workbook.findings import earlier_notes_sheet, findings_sheet, listed
+from auditkit.render.workbook.findings import (
+    earlier_notes_sheet,
+    findings_sheet,
+    keys_sheet,
+    listed,
+)
 from auditkit.render.workbook.formulas import Coefficients
 from auditkit.render.workbook.ledger import fits_a_sheet, ledger_sheet, mark_own_sheets
 from auditkit.render.workbook.looks import NAVY
@@ -121,6 +126,6 @@ def _finish(paper: Paper, ledger: Sheet | None, path: Path) -> None:
         (coefficients.sheet(), "The figures behind each finding's Expected formula."),
     ]
     summary = summary_sheet(paper, {sheet.name: holds for sheet, holds in sheets if sheet})
-    for sheet in filter(None, (summary, *(sheet for sheet, _ in sheets))):
+    for sheet in filter(None, (summary, *(sheet for sheet, _ in sheets), keys_sheet(paper))):
         paper.book.add_sheet(replace(sheet, footer=findings.name, tab=NAVY), sheet is summary)
     paper.book.save(path)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from auditkit.ooxml.cells import SHEET_ROWS
@@ -18,6 +19,7 @@ from auditkit.store import review
 from auditkit.store.review_keys import make_keys
 
 NO_NOTE = Note("", "", "")
+KEYED_ROWS = 100
 LABEL_WIDTH = 24
 NOTE_WIDTHS = (11, 28, 16)
 VERDICTS = {"both": "Both tests", "residual": "Expectation", "forest": "Cross-check"}
@@ -87,6 +89,19 @@ def earlier_notes_sheet(paper: Paper) -> Sheet | None:
     ]
     name = paper.name(review.EARLIER_SHEET)
     return table_sheet(paper.book, name, columns, choices=_status_choices(columns))
+
+
+def keys_sheet(paper: Paper) -> Sheet:
+    """Hidden keys of rows from all through the ledger, by which a later run recognises it."""
+    findings = paper.findings
+    records = findings.cells.index.sort_values()
+    unflagged = records.difference(findings.flagged.index)  # the least likely to be corrected
+    records = unflagged if len(unflagged) else records
+    positions = np.linspace(0, len(records) - 1, min(len(records), KEYED_ROWS)).astype(int)
+    keys = pd.Series(_keys(findings, records[positions]), dtype="str")
+    column = Column("Keys of some of the ledger's rows", keys, looks.CELL)
+    name = paper.name(review.KEYS_SHEET)
+    return table_sheet(paper.book, name, [column], filtered=False, frozen=(0, 0), hidden=True)
 
 
 def _describe(paper: Paper, records: pd.Index) -> list[str]:
