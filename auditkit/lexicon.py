@@ -1,106 +1,81 @@
-"""What a column's heading says about it, in English and the main European languages.
-
-Words are written in lower case without accents. A plural in -s also matches, and `*` stands for
-the rest of a compound word, as in Rechnungsbetrag.
-"""
+"""What the words of a heading, a mark or a label mean. The words are listed in lexicon.toml."""
 
 import re
+import tomllib
 import unicodedata
 from functools import lru_cache
+from importlib.resources import files
+from typing import Literal
 
-from auditkit.words import spaced
+HeadingType = Literal["identifier", "entity", "date", "money", "balance", "rate", "quantity", ""]
 
-_WORDS = {
-    "amount": """*amount amt value val sum *betrag summe *wert montant somme valeur importe monto
-        valor importo valore *bedrag waarde montante *belopp *belop *belob kwota wartosc castka
-        dmbtr wrbtr""",
-    "total": """total* *total tot *gross* brutto* brut bruto lordo ttc gesamt* totaal* razem
-        subtotal extended ext""",
-    "net": "net netto* nett neto liquido ht imponible imponibile netpay excl",
-    "money": """*cost fare *bill fee charge charged spend spent spending expense expenditure payment
-        paid sale takings revenue turnover income actual interest receipt rent premium claim claimed
-        invoiced billed reimbursement reimbursed refund debit credit withdrawal deposit airfare
-        *kosten *umsatz zahlung ausgabe* einnahme* miete cout depense paiement recette vente loyer
-        coste costo gasto pago venta ingreso spesa spese pagamento ricavi incasso omzet betaling
-        custo despesa receita gbp usd eur chf""",
-    "pay": """*salary salaries wage pay payroll earning basic grosspay netpay *gehalt *lohn entgelt
-        salaire paie salario sueldo nomina stipendio retribuzione *loon salaris wynagrodzenie""",
-    "extra": """tax taxe *tax vat gst hst pst tip gratuity toll surcharge freight shipping postage
-        insurance discount rebate commission duty variance difference profit outstanding *steuer
-        mwst ust *rabatt skonto *versicherung fracht provision tva remise assurance impot pourboire
-        iva impuesto descuento propina seguro comision imposta sconto btw korting imposto desconto
-        moms mva podatek""",
-    "deduction": """deduction pension paye ni nic fica withholding withheld superannuation
-        contribution abzug abzuge lohnsteuer sozial* cotisation retenue retencion irpf ritenuta
-        trattenute contributi inhouding* loonheffing""",
-    "price": """*price rate each per tariff hourly pct percent percentage margin markup fx *preis
-        *satz *kurs stundenlohn prix pu taux tarif precio tasa tarifa prezzo aliquota *prijs *tarief
-        uurloon preco *pris cena""",
-    "unit": "unit unitaire unitario unitaria",
-    "balance": "*balance bal running cumulative ytd *saldo kontostand solde cumul acumulado",
-    "baseline": """budget* plan planned forecast estimate estimated quote quoted previous prev prior
-        last standard list catalogue catalog contract contracted agreed limit po vorjahr*
-        listenpreis presupuesto prevu preventivo begroting""",
-    "quantity": """quant* qty qte units count hour hrs day *days night week minute min duration
-        distance mile mileage km kilomet* weight kg kilogram tonne ton lb volume gallon litre liter
-        kwh mwh therm m2 m3 sqft sqm area headcount fte passenger guest cover visitor customers
-        transactions pieces pcs usage consumption *menge anzahl stuck *stunden tage *gewicht strecke
-        heure jour poids nombre cantidad unidades hora dia peso distancia ore giorni aantal uren
-        dagen hoeveelheid qtd antal timmar timer ilosc godziny""",
-    "calendar": """year yr month mth quarter period weekday jahr monat annee mois ano mes anno mese
-        jaar maand""",
-    "id": """id no nr num number ref reference code key index idx seq row unnamed zip postcode phone
-        iban account acct centre center *nummer *konto numero codigo codice compte cuenta""",
-    "note": """note comment memo remark narrative explanation bemerkung* kommentar notiz*
-        commentaire remarque observacion* comentario nota opmerking* uwagi""",
-    "supplier": """vendor* supplier* merchant* payee creditor contractor provider beneficiary
-        counterparty party carrier lieferant* kreditor* empfanger fournisseur beneficiaire tiers
-        proveedor fornitore leverancier crediteur fornecedor leverantor dostawca lifnr""",
-    "customer": """customer* client* debtor payer tenant kunde* debitor* klant* debiteur kund
-        klient kunnr""",
-    "person": """employee* emp staff worker claimant traveller traveler cardholder salesperson
-        salesman rep seller agent driver cashier mitarbeiter* personalnummer employe salarie vendeur
-        empleado vendedor dipendente medewerker werknemer funcionario pracownik""",
-    "attribute": """type category class group term status title position grade level city state
-        country region address zip postcode post vat tax bank iban phone email gender department
-        segment rating date *datum description desc currency method typ art gruppe categorie
-        tipo""",
-    "invoice": "invoice* inv bill rechnung* facture factura fattura factuur* fatura faktura*",
-    "voucher": """document* doc voucher transaction* trans txn journal* entry receipt cheque check
-        claim payment payslip ticket ref reference beleg* buchung* piece ecriture asiento
-        boekstuk* belnr""",
-    "order": "order po shipment delivery bestell* auftrag* commande pedido ordine",
-    "booked": """transaction trans txn invoice* posting posted entry document journal* payment paid
-        pay delivered buchung* beleg* rechnung* comptable facture operation factura fattura""",
-    "date": "date datum fecha data dato day",
-    "side_date": """due expiry expires end scheduled updated modified value valuta fallig* echeance
-        vencimiento scadenza""",
-    "life_date": "birth* dob born hire hired joined geburt* eintritt* naissance",
-    "outcome": "y target response outcome",
-    "input": "x",
+_CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_UNSPACED = re.compile("[\u3040-\u9fff\uac00-\ud7af]")  # kana, Chinese characters and hangul
+_OTHER_LETTERS = str.maketrans("øłæı", "olai")
+_COUNTING = re.compile(r"\b(?:number|no|num|nr) of\b|^(?:num|n) \w+s$")
+_MONEY = frozenset({"amount", "total", "net", "money", "pay"})
+
+_TABLES: dict[str, dict[str, str]] = tomllib.loads(
+    files("auditkit").joinpath("lexicon.toml").read_text(encoding="utf-8")
+)
+
+
+def plain(text: str) -> str:
+    """The text in lower case, with no accents."""
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
+    return unicodedata.normalize("NFC", bare).translate(_OTHER_LETTERS)
+
+
+def _listed(table: str, name: str) -> frozenset[str]:
+    entries = _TABLES[table][name].split()
+    return frozenset().union(
+        *(_listed(table, entry[1:]) if entry[0] == "@" else {plain(entry)} for entry in entries)
+    )
+
+
+def _word_lists(table: str) -> dict[str, frozenset[str]]:
+    return {name: _listed(table, name) for name in _TABLES[table]}
+
+
+MARKS = _word_lists("marks")
+SIDES = _word_lists("sides")
+ROW_LABELS = {
+    name: tuple(" ".join(phrase.split()) for phrase in text.split(","))
+    for name, text in _TABLES["rows"].items()
 }
-_PATTERNS = {
-    sense: re.compile("(?:{})s?".format("|".join(words.split()).replace("*", "[a-z]*")))
-    for sense, words in _WORDS.items()
+MONTHS = {start: int(month) for month, text in _TABLES["months"].items() for start in text.split()}
+
+_HEADINGS = _word_lists("headings")
+_COMPOUNDS = {
+    sense: re.compile("(?:{})s?".format("|".join(starred).replace("*", r"\w*")))
+    for sense, listed in _HEADINGS.items()
+    if (starred := [word for word in listed if "*" in word])
 }
+_UNSPACED_WORDS = filter(_UNSPACED.match, frozenset().union(*_HEADINGS.values()))
+_UNSPACED_WORD = re.compile("|".join(sorted(_UNSPACED_WORDS, key=len, reverse=True)))
 
 
 def words(heading: str) -> list[str]:
     """'UnitPrice (€)' and 'unit_price' both give ['unit', 'price']."""
-    spelt = spaced(heading).replace("%", " pct ").replace("#", " no ").replace("°", "o ").casefold()
-    spelt = spelt.translate(str.maketrans("øłæ", "ola"))
-    plain = unicodedata.normalize("NFKD", spelt).encode("ascii", "ignore").decode()
-    return re.findall(r"m[23]\b|[a-z]+", plain)
+    spelt = _CASE_CHANGE.sub(" ", heading).replace("A/C", "account").replace("°", "o ")
+    spelt = plain(spelt.replace("%", " pct ").replace("#", " no "))
+    return re.findall(r"m[23]\b|[^\W\d_]+", _UNSPACED_WORD.sub(r" \g<0> ", spelt))
+
+
+@lru_cache(maxsize=4096)
+def word_senses(word: str) -> frozenset[str]:
+    """The lists under [headings] that hold one of the `words` of a heading."""
+    forms = {word, word.removesuffix("s")}
+    whole = (sense for sense, listed in _HEADINGS.items() if forms & listed)
+    return frozenset((*whole, *(sense for sense, one in _COMPOUNDS.items() if one.fullmatch(word))))
 
 
 @lru_cache(maxsize=4096)
 def senses(heading: str) -> frozenset[str]:
     """The kinds of word that the heading holds."""
     # The unbroken spelling finds abbreviations in mixed case, such as MwSt.
-    tokens = {*words(heading), *words(heading.casefold())}
-    return frozenset(
-        sense for sense, pattern in _PATTERNS.items() if any(map(pattern.fullmatch, tokens))
-    )
+    return frozenset().union(*map(word_senses, {*words(heading), *words(heading.casefold())}))
 
 
 def meaning(heading: str) -> str:
@@ -110,7 +85,7 @@ def meaning(heading: str) -> str:
     when the heading does not say.
     """
     said = senses(heading)
-    money = bool(said & {"amount", "total", "net", "money", "pay"})
+    money = bool(said & _MONEY)
     if "balance" in said:
         return "balance"
     if "id" in said and "quantity" not in said and not said & {"amount", "total"}:
@@ -123,14 +98,46 @@ def meaning(heading: str) -> str:
         return "price"
     if "quantity" in said and not said & {"amount", "money", "pay", "extra"}:
         return "quantity"
-    if said & {"extra", "deduction"} and not _states_tax_basis(heading):
+    if said & {"extra", "deduction"} and "tax_basis" not in said:
         return "extra"
     if money:
         return "money"
     return next((sense for sense in ("calendar", "outcome", "input") if sense in said), "")
 
 
-def _states_tax_basis(heading: str) -> bool:
-    """'Amount excl. VAT' is an amount, where 'VAT amount' is a tax."""
-    basis = {"inc", "incl", "including", "ex", "exc", "excl", "excluding", "before", "after", "pre"}
-    return bool({*basis, "inkl", "exkl", "ohne", "hors", "sin", "con"} & set(words(heading)))
+@lru_cache(maxsize=4096)
+def heading_type(heading: str) -> HeadingType:
+    """What sort of value a heading promises, before it is known to stand over numbers.
+
+    The last word decides where it can: "Account balance" is a balance, and "Tax code" is not tax.
+    """
+    spelt = words(re.sub(r"\(.*\)", "", heading)) or words(heading)
+    if not spelt:
+        return ""
+    each = [word_senses(word) for word in spelt]
+    first, last, said = each[0], each[-1], frozenset().union(*each)
+    dated = ["dated" in one and "not_dated" not in one for one in each]
+    if _COUNTING.search(" ".join(spelt)):
+        return "quantity"
+    if "per" in spelt:
+        return "rate"
+    if dated[0] and not last & {"code_last", "quantity", "span", "extra", *_MONEY}:
+        return "date"
+    if dated[-1] and not (spelt[-1] == "valuta" and said & _MONEY):
+        return "money" if spelt[-2:] == ["to", "date"] else "date"
+    if "code_last" in last:
+        return "identifier"
+    measures: dict[HeadingType, set[str]] = {
+        "balance": {"balance"},
+        "rate": {"price", "average"},
+        "quantity": {"quantity", "span"},
+        "money": {"extra", *_MONEY},
+    }
+    found = [name for name, known in measures.items() if said & known]
+    if "entity" in last and not first & {"total", "net", "amount"}:
+        return "entity"
+    if found:
+        return found[0]
+    if any(dated):
+        return "date"
+    return "identifier" if "code_first" in first else ""

@@ -20,7 +20,7 @@ from auditkit.read.values.amounts import read_amount
 from auditkit.records.ledger import Kind, Ledger
 from auditkit.settings import Settings
 
-__all__ = ["read_amount", "read_chunks", "read_ledger"]
+__all__ = ["read_amount", "read_chunks", "read_ledger", "sheet_names"]
 
 Files = str | PathLike[str] | Sequence[str | PathLike[str]]
 
@@ -84,6 +84,12 @@ def read_chunks(
         yield replace(chunk, choices=choices, warnings=warnings)
     if not reading.records:
         raise _no_records(opening.tables[0])
+
+
+def sheet_names(path: str | PathLike[str]) -> list[str]:
+    """A workbook's worksheets in order, hidden ones too. A text or Parquet file has none."""
+    sheets = open_file(Path(path), Settings(), CHUNK_ROWS)
+    return [sheet.name for sheet in sheets if sheet.name is not None]
 
 
 def _paths(source: Files) -> list[Path]:

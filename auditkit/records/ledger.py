@@ -1,5 +1,6 @@
 """A ledger as it was read: typed records, where each came from, and what was set aside."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from pathlib import Path
@@ -12,6 +13,12 @@ from numpy.typing import ArrayLike
 Kind = Literal["number", "date", "code", "text"]
 
 LARGEST_EXACT = 2.0**53 / 100  # past this, a float holds no cents
+SHARED_SIGNS = {
+    "$": "USD CAD AUD NZD SGD HKD TWD MXN ARS CLP COP",
+    "¥": "JPY CNY",
+    "KR": "SEK NOK DKK ISK",
+    "RS": "INR PKR LKR NPR MUR",
+}
 
 
 @dataclass(frozen=True)
@@ -76,10 +83,67 @@ class Ledger:
     converted: tuple[str, ...] = ()  # amounts that are not in the `currency` of their row
     decimal: str | None = None  # the decimal mark of its amounts, where the file shows one
     sole_currency: str | None = None  # the one currency of its amounts, where the file states it
+    # Amounts in several currencies that stand beside the booked ones -> their currency column.
+    foreign: dict[str, str] = field(default_factory=dict)
+
+    def take(self, wanted: np.ndarray) -> "Ledger":
+        """The records where `wanted` is true, under the same numbers."""
+        if wanted.all():
+            return self
+        table = self.table[wanted]
+        unreadable = {
+            name: {record: why for record, why in cells.items() if record in table.index}
+            for name, cells in self.unreadable.items()
+        }
+        return replace(
+            self,
+            table=table,
+            places=self.places[wanted],
+            unreadable={name: cells for name, cells in unreadable.items() if cells},
+            colored=None if self.colored is None else self.colored[wanted],
+        )
+
+
+def concat(ledgers: Iterable[Ledger]) -> Ledger:
+    """Chunks of one ledger, or some records of each, as one."""
+    chunks = list(ledgers)
+    if len(chunks) == 1:
+        return chunks[0]
+    sources: tuple[Source, ...] = ()
+    unreadable: dict[str, dict[int, str]] = {}
+    for chunk in chunks:
+        sources += chunk.sources[len(sources) :]
+        for name, cells in chunk.unreadable.items():
+            unreadable.setdefault(name, {}).update(cells)
+    kinds = {name: kind for chunk in chunks for name, kind in chunk.kinds.items()}
+    colored = [chunk.colored for chunk in chunks if chunk.colored is not None]
+    return replace(
+        chunks[-1],
+        table=pd.concat([chunk.table for chunk in chunks]),
+        kinds=kinds,
+        places=pd.concat([chunk.places for chunk in chunks]),
+        sources=sources,
+        set_aside=tuple(entry for chunk in chunks for entry in chunk.set_aside),
+        unreadable=unreadable,
+        colored=pd.concat(colored) if colored else None,
+        choices=tuple(dict.fromkeys(choice for chunk in chunks for choice in chunk.choices)),
+        sum_checks=tuple(check for chunk in chunks for check in chunk.sum_checks),
+        warnings=tuple(dict.fromkeys(warning for chunk in chunks for warning in chunk.warnings)),
+    )
+
+
+def currencies_differ(one: str | None, other: str | None) -> bool:
+    """Whether two stated currencies cannot be the same. A sign such as $ may be any of several."""
+    if not one or not other:
+        return False
+    first, second = ({name, *SHARED_SIGNS.get(name, "").split()} for name in (one, other))
+    return first.isdisjoint(second)
 
 
 @dataclass(frozen=True)
 class ColumnTotal:
+    """The exact total of one column."""
+
     name: str
     kind: Kind
     totals: dict[str, Decimal]  # by currency, "" if there is only one; empty unless a number
@@ -93,7 +157,7 @@ class ColumnTotal:
 
 @dataclass(frozen=True)
 class Population:
-    """What `inspect` shows."""
+    """The counts and column totals of a ledger, as `inspect` shows them."""
 
     sources: tuple[Source, ...]
     records: int
@@ -152,11 +216,13 @@ def totals_by_currency(values: pd.Series, currencies: pd.Series | None) -> dict[
 def population(ledger: Ledger) -> Population:
     """The counts and totals of a ledger or of one chunk; `Population.merge` joins chunks."""
     table = ledger.table
-    currencies = table[ledger.currency] if ledger.currency else None
+
+    def totals(name: str) -> dict[str, Decimal]:
+        currency = None if name in ledger.converted else ledger.foreign.get(name, ledger.currency)
+        return totals_by_currency(table[name], table[currency] if currency else None)
+
     columns = tuple(
-        ColumnTotal(
-            name, kind, totals_by_currency(table[name], currencies) if kind == "number" else {}
-        )
+        ColumnTotal(name, kind, totals(name) if kind == "number" else {})
         for name, kind in ledger.kinds.items()
     )
     hidden = int(ledger.places["hidden"].sum())
