@@ -1,4 +1,4 @@
-"""`auditkit ui`: the same pipeline, from a page on this machine."""
+"""The local web page of `auditkit ui`, which runs the same pipeline as the command."""
 
 from auditkit.web.server import serve
 

@@ -1,7 +1,7 @@
-"""The page's routes. Every address starts with the token, which only this user was told."""
+"""The page's Flask routes. Every address starts with a secret token, told only to this user."""
 
 import secrets
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,11 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response
 
 from auditkit.errors import InputError
+from auditkit.records.places import source_prefixes
 from auditkit.render.report.templating import asset, environment
-from auditkit.web import form
-from auditkit.web.messages import in_page_words, named_in
-from auditkit.web.workspace import UPLOADS, Workspace
+from auditkit.settings import COLUMN_ROLES
+from auditkit.web.form import LABELS, fields_named_in, form_fields, in_page_words
+from auditkit.web.tab import FILE_FIELDS, BrowserTab
 
 LARGEST_UPLOAD = 500 * 2**20
 TOO_LARGE = (
@@ -35,13 +36,15 @@ pages = Blueprint("pages", __name__, url_prefix="/<token>")
 
 
 def create_app(folder: Path, token: str) -> Flask:
+    """The application, which keeps all uploads and results under `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
     app = Flask(__name__, static_folder=None)
     app.config.update(
         TRUSTED_HOSTS=["127.0.0.1", "localhost"],
         MAX_CONTENT_LENGTH=LARGEST_UPLOAD,
         TOKEN=token,
         FOLDER=folder,
-        WORKSPACES={},
+        TABS={},
     )
     app.register_blueprint(pages)
     app.after_request(_guard)
@@ -73,36 +76,48 @@ def _admit(_endpoint: str | None, parts: dict[str, Any] | None) -> None:
         abort(403)
     if request.headers.get("Origin", here) != here:
         abort(403)
-    if "workspace" in parts:
-        g.workspace = config["WORKSPACES"].get(parts.pop("workspace")) or abort(404)
+    if "tab" in parts:
+        g.tab = config["TABS"].get(parts.pop("tab")) or abort(404)
+
+
+def _register(tab: BrowserTab) -> str:
+    name = secrets.token_hex(8)
+    current_app.config["TABS"][name] = tab
+    return name
 
 
 def _render(template: str, **values: Any) -> str:
-    return environment().get_template(f"web/{template}.html").render(values, work=g.workspace)
+    shared = {
+        "tab": g.tab,
+        "labels": LABELS,
+        "in_page_words": in_page_words,
+        "source_prefixes": source_prefixes,
+    }
+    return environment().get_template(f"web/{template}.html").render(shared | values)
 
 
-def _form(problem: str | None) -> str:
-    outline = g.workspace.outline
-    # A new ledger drops the reviewed workbook, so that is not asked for until one has been read.
-    to_fix = [name for name in named_in(problem or "") if outline or name != "reviewed"]
-    doubts = named_in(" ".join(outline.warnings) if outline else "")
-    return _render(
+def _view(problem: str | None) -> dict[str, Any]:
+    """All that the script draws: the form as it was sent, what is wrong, and the results."""
+    tab: BrowserTab = g.tab
+    to_fix = fields_named_in(problem or "")
+    doubtful = fields_named_in(" ".join(tab.preview.warnings) if tab.preview else "")
+    sheets = {name: upload.sheets for name, upload in tab.uploads.items()}
+    form = _render(
         "form",
-        fields=form.fields(outline, g.workspace.sheets(), request.form),
-        given=request.form,
-        in_page_words=in_page_words,
+        fields=form_fields(tab.preview, sheets, request.form),
+        roles=COLUMN_ROLES,
+        answers=request.form,
         problem=problem,
         to_fix=to_fix,
-        to_settle=[name for name in doubts if name not in to_fix],
+        to_settle=[name for name in doubtful if name not in to_fix],
     )
+    changed = tab.current is not None and tab.runs[tab.current].uploads != tab.uploads
+    return {"form": form, "results": _render("results"), "filesChanged": changed}
 
 
 @pages.get("/")
 def start() -> Response:
-    """Each tab gets its own workspace, so that two do not mix their files."""
-    name = secrets.token_hex(4)
-    current_app.config["WORKSPACES"][name] = Workspace(current_app.config["FOLDER"] / name)
-    return redirect(f"{request.path}{name}/")
+    return redirect(f"{request.path}{_register(BrowserTab(current_app.config['FOLDER']))}/")
 
 
 @pages.get("/style.css")
@@ -115,48 +130,51 @@ def script() -> Response:
     return Response(str(asset("web/page.js")), mimetype="text/javascript")
 
 
-@pages.get("/<workspace>/")
+@pages.get("/<tab>/")
 def page() -> str:
-    return _render("page", largest=LARGEST_UPLOAD, too_large=TOO_LARGE)
+    """Each load goes on under a new address, with a copy of what the old one held.
+
+    A reload cannot be told from the same address opened in a second tab. This way both start
+    from the same files and results, and neither can change the other's.
+    """
+    g.tab = replace(g.tab)
+    return _render("page", address=_register(g.tab), largest=LARGEST_UPLOAD, too_large=TOO_LARGE)
 
 
-@pages.post(f"/<workspace>/files/<any({', '.join(UPLOADS)}):part>")
-def upload(part: str) -> dict[str, str]:
-    """With no file, this takes back the earlier ones."""
-    g.workspace.store(part, request.files.getlist("file"))
-    return {"names": g.workspace.names(part)}
+@pages.post(f"/<tab>/files/<any({', '.join(FILE_FIELDS)}):name>")
+def upload(name: str) -> dict[str, str]:
+    """With no file, this removes the earlier ones."""
+    g.tab.store(name, request.files.getlist("file"))
+    return {"names": g.tab.uploads[name].names if name in g.tab.uploads else ""}
 
 
-@pages.post("/<workspace>/preview")
-def preview() -> str:
-    work = g.workspace
-    return _form(work.look(partial(form.settings, request.form, work.files, finished=False)))
+@pages.post("/<tab>/preview")
+def preview() -> dict[str, Any]:
+    return _view(g.tab.read(request.form))
 
 
-@pages.post("/<workspace>/run")
+@pages.post("/<tab>/run")
 def run() -> dict[str, Any]:
-    work = g.workspace
-    work.start(partial(form.settings, request.form, work.files, finished=True))
+    g.tab.start(request.form)
     return progress()
 
 
-@pages.get("/<workspace>/progress")
+@pages.get("/<tab>/progress")
 def progress() -> dict[str, Any]:
-    job = g.workspace.job or abort(404)
-    return {"running": job.running, "stage": job.stage, "share": job.share}
+    last = (g.tab.runs or abort(404))[-1]
+    return {"running": g.tab.running, "stage": last.stage, "share": last.share}
 
 
-@pages.post("/<workspace>/outcome")
-def outcome() -> dict[str, str]:
-    """The result of the last run, or the form again with what went wrong."""
-    job = g.workspace.job or abort(404)
-    return {"form": _form(job.problem), "result": _render("result") if job.outputs else ""}
+@pages.post("/<tab>/outcome")
+def outcome() -> dict[str, Any]:
+    return _view((g.tab.runs or abort(404))[-1].problem)
 
 
-@pages.get("/<workspace>/output/<kind>")
+@pages.get("/<tab>/output/<kind>")
 def output(kind: str) -> Response:
-    job = g.workspace.job or abort(404)
-    path = job.outputs.get(kind) or abort(404)
+    """A file of the run that `?run=` numbers, or else of the current result."""
+    result = g.tab.results.get(request.args.get("run", g.tab.current, type=int)) or abort(404)
+    path = result.summary.outputs.get(kind) or abort(404)
     response = send_file(path, as_attachment=kind != "report" or "download" in request.args)
     response.headers["Content-Security-Policy"] = "frame-ancestors 'self'"  # the report has its own
     return response

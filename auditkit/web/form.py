@@ -1,15 +1,20 @@
-"""The page's fields, and how they become settings."""
+"""The page's form: its fields, the settings that they give, and messages that name them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from markupsafe import Markup
 from werkzeug.datastructures import MultiDict
 
 from auditkit.errors import InputError
-from auditkit.settings import MODELS, OPTIONS, Settings, parse_settings
-from auditkit.web.outline import Outline
+from auditkit.render.report.templating import FLAG, prose
+from auditkit.settings import COLUMN_ROLES, MODELS, OPTIONS, TAKES, Settings, flag, parse_settings
+from auditkit.web.summaries import PreviewSummary
+
+Answers = MultiDict[str, str]  # the form as the browser sent it
 
 # The options that have a field of their own. No other is taken from a request, and so no path is.
 LABELS = {
@@ -22,10 +27,12 @@ LABELS = {
     "codes": "Numbers that are codes",
     "target": "Amount to test",
     "using": "Columns that explain it",
-    "date": "Date column",
-    "party": "Party column",
-    "document": "Document number column",
+    **{
+        name: re.sub("^(an?|the) ", "", role.noun).capitalize() + " column"
+        for name, role in COLUMN_ROLES.items()
+    },
     "show": "Further columns to show",
+    "reference_sheet": "Sheet of normal rows",
     "objective": "Objective",
     "materiality": "Materiality",
     "control_total": "Control total",
@@ -44,105 +51,152 @@ LABELS = {
     "trust_explained": "Explained rows",
 }
 # In place of the command's help, where that tells how to type what the page lets one pick.
-NOTES = dict.fromkeys(("sheet", "decimal", "day_first", "currency", "target", "date", "model"), "")
-NOTES |= {
-    "party": "The vendor, employee or customer to total by.",
-    "document": "The invoice or voucher number.",
+NOTES = {
+    **dict.fromkeys(("sheet", "reference_sheet", "decimal", "day_first", "currency"), ""),
+    **dict.fromkeys(("target", "model"), ""),
+    **{name: OPTIONS[name].help.replace(", or 'none'", "") for name in COLUMN_ROLES},
     "suspect": "Such as Status=Query. The other rows are taken as normal.",
     "min_score": "Flag the rows that score above this. The report calls it --min-score.",
     "forest_threshold": "A share, such as 0.005. The report calls it --forest-threshold.",
     "known": "Such as Result=Error. They are never learnt from, and are counted if caught.",
 }
-TICKED = ("codes", "using", "show")
-# The ways of saying which rows are normal: the option that each sets, and what it still needs.
+TICK_BOXES = ("codes", "using", "show")
+# A change to one of these alters how the files are read, or what is chosen automatically.
+REREAD = {*TAKES["inspect"], "known", "reference_sheet"} - {"using", "show"}
+# The kinds of column that can fill a role of each kind.
+ROLE_KINDS = {"date": ("date",), "code": ("code", "text", "number")}
+# The options that say which rows are normal: the name of each, and what to ask while it is empty.
 BASES = {
-    "normal": "Choose the column and tick the values that mark the normal rows (--normal).",
-    "normal_before": "Choose the first day to be tested (--normal-before).",
-    "normal_color": "Choose the colour of the normal rows (--normal-color).",
-    "reference": "Add the file of normal rows (--reference).",
+    "normal": ("Normal rows", "Choose the column and tick the values that mark the normal rows"),
+    "normal_before": ("Rows before a date", "Choose the first day to be tested"),
+    "normal_color": ("Rows filled with a colour", "Choose the colour of the normal rows"),
+    "reference": ("Another file", "Add the file of normal rows"),
 }
 
 
 @dataclass(frozen=True)
-class Field:
+class FormField:
+    """One option, as the form draws it."""
+
     name: str
     label: str
     note: str
     values: list[str]
     options: dict[str, str] | None  # value and text; None for a box to type in
-    ticked: bool
+    tick_boxes: bool
+    reread: bool
 
 
-def fields(
-    outline: Outline | None, sheets: list[str], given: MultiDict[str, str]
-) -> dict[str, Field]:
-    offered = _offered(outline, sheets)
-    made = {}
+def form_fields(
+    preview: PreviewSummary | None, sheets: Mapping[str, list[str]], answers: Answers
+) -> dict[str, FormField]:
+    """Every field, filled in. `sheets` holds the sheet names of each uploaded file."""
+    offered, fields = _options(preview, sheets), {}
     for name, label in LABELS.items():
-        values = [value for value in given.getlist(name) if value]
-        if name == "using" and not given.get("own_using"):
-            values = list(outline.columns.using) if outline and outline.columns else []
+        values = [value for value in answers.getlist(name) if value]
+        if name == "using" and not answers.get("own_using"):
+            values = list(preview.columns.using) if preview and preview.columns else []
         options = offered.get(name)
         if options is not None:  # what was chosen stays on offer while the file cannot be read
             options |= {value: value for value in values if value not in options}
         note = NOTES.get(name, OPTIONS[name].help)
-        made[name] = Field(name, label, note, values, options, name in TICKED)
-    return made
+        fields[name] = FormField(
+            name, label, note, values, options, name in TICK_BOXES, name in REREAD
+        )
+    return fields
 
 
-def _offered(outline: Outline | None, sheets: list[str]) -> dict[str, dict[str, str]]:
+def _options(
+    preview: PreviewSummary | None, sheets: Mapping[str, list[str]]
+) -> dict[str, dict[str, str]]:
     def among(names: Iterable[str]) -> dict[str, str]:
         return {name: name for name in names}
 
     def columns(*kinds: str) -> dict[str, str]:
-        return among(outline.names(*kinds) if outline else ())
+        return among(preview.names(*kinds) if preview else ())
 
     def chosen(role: str) -> str | None:
-        return getattr(outline.columns, role, None) if outline else None
+        return getattr(preview.columns, role, None) if preview else None
 
     def automatic(role: str) -> dict[str, str]:
         return {"": f"Automatic ({chosen(role)})" if chosen(role) else "Automatic"}
 
     none = {"none": "None"}
-    offered = {
+    options = {
         "decimal": {"": "Automatic", ".": "Point: 1,234.50", ",": "Comma: 1.234,50"},
         "day_first": {"": "Automatic", "true": "Day first", "false": "Month first"},
         "currency": automatic("currency") | columns("code", "text") | none,
         "codes": columns("number"),
         "target": automatic("target") | columns("number"),
         "using": {name: name for name in columns() if name != chosen("target")},
-        "date": automatic("date") | columns("date") | none,
-        "party": automatic("party") | columns("code", "text") | none,
-        "document": automatic("document") | columns("code", "text", "number") | none,
         "show": columns(),
         "model": {"": "Automatic"} | among(MODELS[1:]),
         "trust_explained": {"": "Test them", "true": "Learn from them"},
     }
-    if sheets:
-        offered["sheet"] = {"": "Automatic"} | among(sheets) | {"all": "All, joined"}
-    return offered
+    for name, role in COLUMN_ROLES.items():
+        options[name] = automatic(name) | columns(*ROLE_KINDS[role.kind]) | none
+    for name, file in {"sheet": "ledger", "reference_sheet": "reference"}.items():
+        if sheets.get(file):
+            options[name] = {"": "Automatic"} | among(sheets[file]) | {"all": "All, joined"}
+    return options
 
 
-def settings(
-    given: MultiDict[str, str], files: Mapping[str, list[Path]], finished: bool
-) -> Settings:
-    """Until the form is `finished`, a half-made choice of normal rows counts as none."""
+def settings_from(answers: Answers, files: Mapping[str, list[Path]], complete: bool) -> Settings:
+    """Until the form is `complete`, a half-made choice of normal rows counts as none."""
     options: dict[str, Any] = {
-        name: given.getlist(name) or None if name in TICKED else given.get(name) for name in LABELS
+        name: answers.getlist(name) or None if name in TICK_BOXES else answers.get(name)
+        for name in LABELS
     }
-    options["using"] = given.getlist("using") if given.get("own_using") else None
-    options["reviewed"] = next(map(str, files["reviewed"]), None)
-    basis, marks = given.get("basis"), given.getlist("mark")
-    answers = {
-        "normal": marks and f"{given.get('mark_column', '')}={','.join(marks)}",
-        "normal_before": given.get("normal_before"),
-        "normal_color": given.get("normal_color"),
-        "reference": files["reference"],
+    options["using"] = answers.getlist("using") if answers.get("own_using") else None
+    options["reviewed"] = next(map(str, files.get("reviewed", ())), None)
+    basis, marks = answers.get("basis"), answers.getlist("mark")
+    normal_rows = {
+        "normal": marks and f"{answers.get('mark_column', '')}={','.join(marks)}",
+        "normal_before": answers.get("normal_before"),
+        "normal_color": answers.get("normal_color"),
+        "reference": files.get("reference"),
     }
-    if basis in BASES and answers[basis]:
-        options[basis] = answers[basis]
-    elif basis in BASES and finished:
-        raise InputError(BASES[basis])
+    if basis in BASES and normal_rows[basis]:
+        options[basis] = normal_rows[basis]
+    elif basis in BASES and complete:
+        raise InputError(f"{BASES[basis][1]} ({flag(basis)}).")
     elif basis:
         options["normal"] = "none"
+    if "reference" not in options:
+        del options["reference_sheet"]
     return parse_settings(options)
+
+
+# Messages name the command's options. For each: the field that sets it, and its name on the page.
+# "basis" is the choice of normal rows.
+FLAGS = {
+    **{flag(name): (name, label) for name, label in LABELS.items()},
+    **{flag(name): ("basis", label) for name, (label, _) in BASES.items()},
+    "--reference-sheet": ("basis", LABELS["reference_sheet"]),
+    "--day-first": ("day_first", "Day first"),
+    "--month-first": ("day_first", "Month first"),
+    "--reviewed": ("reviewed", "Reviewed workbook"),
+}
+ANY_FLAG = rf"(?:{'|'.join(FLAGS)})(?![\w-])"
+REWORDINGS = {
+    rf" \({ANY_FLAG}\)": "",
+    rf"(such as|as in|it as|Write) {ANY_FLAG}": r"\1",
+    rf"Pass(?= {ANY_FLAG} (?:a|the) )": "Give",
+    rf"Pass(?= {ANY_FLAG})": "Use",
+    rf"pass(?= (?:this one as )?{ANY_FLAG})": "use",
+}
+
+
+def fields_named_in(message: str) -> list[str]:
+    """The fields that a message offers as its fix."""
+    return list(dict.fromkeys(FLAGS[each][0] for each in FLAG.findall(message) if each in FLAGS))
+
+
+def in_page_words(message: str) -> Markup:
+    """A message as HTML, naming the page's fields where it named the command's options."""
+    for pattern, replacement in REWORDINGS.items():
+        message = re.sub(pattern, replacement, message)
+    option = rf'<code class="flag">({ANY_FLAG})</code>'
+    return Markup(
+        re.sub(option, lambda found: f"<strong>{FLAGS[found[1]][1]}</strong>", prose(message))
+    )

@@ -1,14 +1,18 @@
-"""Runs the page for this user alone, and clears up after it."""
+"""Serves the page on this machine only, and deletes its temporary files afterwards."""
 
 import logging
 import secrets
+import shutil
 import signal
 import sys
 import threading
 import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 
+from filelock import FileLock
 from waitress import create_server
 
 from auditkit.errors import InputError
@@ -16,6 +20,7 @@ from auditkit.web.app import create_app
 
 HOST = "127.0.0.1"
 STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # each system has some of them
+PREFIX, LOCK, FILES = "auditkit-ui-", "in-use.lock", "page-files"
 
 
 def serve(port: int = 0, open_browser: bool = True) -> None:
@@ -23,8 +28,9 @@ def serve(port: int = 0, open_browser: bool = True) -> None:
     _exit_on_signals()
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     token = secrets.token_urlsafe(24)
-    with TemporaryDirectory(prefix="auditkit-", ignore_cleanup_errors=True) as folder:
-        app = create_app(Path(folder), token)
+    _sweep_stale_folders()
+    with _private_folder() as folder:
+        app = create_app(folder, token)
         try:
             server = create_server(app, host=HOST, port=port)
         except (OSError, OverflowError, ValueError) as error:
@@ -37,17 +43,39 @@ def serve(port: int = 0, open_browser: bool = True) -> None:
             f"auditkit is at {address}\nPress Ctrl-C to stop it and delete its files.", flush=True
         )
         if open_browser:
-            _open(address, Path(folder))
+            _open(address, folder)
         try:
             server.run()
         finally:
             server.close()
-            for workspace in app.config["WORKSPACES"].values():
-                workspace.close()
+            for run in [run for tab in list(app.config["TABS"].values()) for run in tab.runs]:
+                run.cancel()
+
+
+@contextmanager
+def _private_folder() -> Iterator[Path]:
+    """A temporary folder, with a lock that the system releases however this process ends."""
+    with (
+        TemporaryDirectory(prefix=PREFIX, ignore_cleanup_errors=True) as folder,
+        FileLock(Path(folder, LOCK)),
+    ):
+        files = Path(folder, FILES)
+        files.mkdir()  # only now, so that no sweep finds the folder before it is locked
+        yield files
+
+
+def _sweep_stale_folders() -> None:
+    """Delete what servers left when they were killed, as closing a Windows console does."""
+    for folder in Path(gettempdir()).glob(f"{PREFIX}*"):
+        with suppress(OSError):  # it is in use, or another user's
+            if (folder / FILES).is_dir() and not folder.is_symlink():
+                with FileLock(folder / LOCK, timeout=0):
+                    shutil.rmtree(folder / FILES)
+                shutil.rmtree(folder)
 
 
 def _exit_on_signals() -> None:
-    """Most of these would end the process at once, which would leave the uploads behind."""
+    """Exit in good order, as these signals would otherwise leave the uploads behind."""
     if threading.current_thread() is threading.main_thread():
         for name in STOP_SIGNALS:
             if hasattr(signal, name):
@@ -55,7 +83,7 @@ def _exit_on_signals() -> None:
 
 
 def _open(address: str, folder: Path) -> None:
-    """Through a private file, as other users can read the browser's command line."""
+    """Open the browser through a private file, as other users can read its command line."""
     door = folder / "open.html"
     door.write_text(
         f'<!doctype html><meta http-equiv="refresh" content="0; url={address}">'

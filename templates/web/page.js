@@ -1,21 +1,41 @@
 "use strict";
-// The server draws the form and the result. This sends what the user does, and swaps them in.
+// The server draws the form and the results. This sends what the user does, and swaps them in.
 
 const byId = (id) => document.getElementById(id);
 const form = byId("form"), fields = byId("fields"), page = document.body;
 const POLL_MS = 250;
-// A change to one of these changes how the file is read, or what would be chosen.
-const REREAD = /^(sheet|header_row|decimal|day_first|encoding|currency|codes|target|basis|mark|mark_column|normal_color|date|party|document|suspect|known)$/;
 let latest = 0; // the newest request for the form; answers to older ones are dropped
+let view = {}; // what the server sent last
 
-const answers = () => new URLSearchParams(new FormData(form));
+// FormData would leave out the fields while they are locked.
+const answers = () => new URLSearchParams(
+  [...form.elements]
+    .filter((it) => it.name && it.value && (it.checked || !/checkbox|radio/.test(it.type)))
+    .map((it) => [it.name, it.value]),
+);
+
+// The answers that the user gave, without the automatic ticks and in a fixed order.
+function ownAnswers(all) {
+  const own = new URLSearchParams(all);
+  if (!own.has("own_using")) own.delete("using");
+  own.sort();
+  return String(own);
+}
+
+// Keeps the answers for a reload, and says so if they are not those of the result on show.
+function noteAnswers(given = answers()) {
+  sessionStorage.setItem(location.pathname, given);
+  if (!byId("result")) return;
+  const same = ownAnswers(given) === ownAnswers(byId("result").dataset.answers);
+  byId("stale").hidden = same && !view.filesChanged;
+}
 
 async function ask(path, body) {
   const response = await fetch(path, body && { method: "POST", body }).catch(() => {
     throw new Error("auditkit has stopped. Start it again with: auditkit ui");
   });
   if (!response.ok) throw new Error(await response.text());
-  return response;
+  return response.json();
 }
 
 // Whatever goes wrong in `work` is shown above the Run button.
@@ -30,10 +50,25 @@ async function attempt(work) {
   }
 }
 
-function drawForm(html) {
+// An upload or a run has the page to itself: nothing else may change meanwhile.
+async function exclusively(work) {
+  if (fields.disabled) throw new Error("auditkit is busy. Wait for it to finish, then try again.");
+  latest++;
+  fields.disabled = byId("run").disabled = true;
+  try {
+    return await work();
+  } finally {
+    fields.disabled = byId("run").disabled = false;
+  }
+}
+
+function draw(next) {
   const open = [...form.querySelectorAll("details[open]")].map((fold) => fold.id);
   const { id, name, value, selectionStart } = document.activeElement;
-  fields.innerHTML = html;
+  fields.innerHTML = next.form;
+  if (next.results !== view.results) byId("results").innerHTML = next.results;
+  view = next;
+  noteAnswers();
   open.forEach((fold) => byId(fold)?.setAttribute("open", ""));
   const focused = id ? byId(id) : [...form.elements].find((it) => name && it.name === name && it.value === value);
   if (form.contains(focused)) {
@@ -42,17 +77,18 @@ function drawForm(html) {
     if (focused.type === "text") focused.setSelectionRange(selectionStart, selectionStart);
   }
   byId("go").hidden = byId("choosing").hidden;
+  byId("busy").hidden = true;
   byId("problem")?.scrollIntoView({ block: "nearest" });
 }
 
-async function preview() {
-  const mine = ++latest, sent = answers();
+async function preview(sent = answers()) {
+  const mine = ++latest, before = String(answers());
+  noteAnswers(sent);
   byId("busy").hidden = false;
-  const html = await (await ask("preview", sent)).text();
+  const next = await ask("preview", sent);
   if (mine !== latest) return;
-  if (String(sent) !== String(answers())) return preview(); // the user has moved on meanwhile
-  drawForm(html);
-  byId("busy").hidden = true;
+  if (before !== String(answers())) return preview(); // the user has moved on meanwhile
+  draw(next);
 }
 
 async function upload(part, files) {
@@ -61,64 +97,67 @@ async function upload(part, files) {
   const body = new FormData();
   files.forEach((file) => body.append("file", file));
   byId("busy").hidden = false;
-  const { names } = await (await ask(`files/${part}`, body)).json();
-  if (part === "ledger") {
-    byId("ledger-names").textContent = names;
-    page.dataset.hasLedger = "";
-    byId("go").hidden = true;
-    fields.replaceChildren();
-    byId("result").replaceChildren();
+  const { names } = await exclusively(() => ask(`files/${part}`, body));
+  if (part === "reference") {
+    form.elements.basis.value = "reference";
+    byId("reference_sheet")?.remove(); // it lists the sheets of the last file
   }
-  await preview();
+  if (part !== "ledger") return preview();
+  // The other files stay in use. The remaining choices were about the last ledger.
+  const stays = ([name, value]) => name === "reference_sheet" || (name === "basis" && value === "reference");
+  const kept = new URLSearchParams([...answers()].filter(stays));
+  byId("ledger-names").textContent = names;
+  page.dataset.hasLedger = "";
+  byId("go").hidden = true;
+  fields.replaceChildren();
+  byId("result")?.remove();
+  view = {};
+  await preview(kept);
 }
 
-// Follows a run to its end. `first` is the request that starts it, or finds it under way.
-async function follow(first, sent) {
-  latest++;
-  byId("busy").hidden = true;
-  byId("result").replaceChildren();
-  const lock = (locked) => {
-    fields.disabled = byId("run").disabled = locked;
-    byId("running").hidden = !locked;
-  };
-  lock(true);
-  try {
-    for (let job = await (await first).json(); job.running; job = await (await ask("progress")).json()) {
-      byId("stage").textContent = `${job.stage}…`;
-      if (job.share === null) byId("bar").removeAttribute("value");
-      else byId("bar").value = job.share;
-      await new Promise((resume) => setTimeout(resume, POLL_MS));
+// Follows a run to its end. `start` makes the request that starts it, or finds it under way.
+async function follow(start) {
+  const next = await exclusively(async () => {
+    byId("busy").hidden = byId("results").hidden = true;
+    byId("running").hidden = false;
+    try {
+      for (let run = await start(); run.running; run = await ask("progress")) {
+        byId("stage").textContent = `${run.stage}…`;
+        if (run.share === null) byId("bar").removeAttribute("value");
+        else byId("bar").value = run.share;
+        await new Promise((resume) => setTimeout(resume, POLL_MS));
+      }
+      return await ask("outcome", answers());
+    } finally {
+      byId("running").hidden = true;
+      byId("results").hidden = false;
     }
-    const outcome = await (await ask("outcome", sent)).json();
-    drawForm(outcome.form);
-    byId("result").innerHTML = outcome.result;
-    (byId("result-title") ?? byId("problem"))?.focus({ preventScroll: true });
-    byId("result-title")?.parentNode.scrollIntoView();
-  } finally {
-    lock(false);
-  }
+  });
+  draw(next);
+  (byId("problem") ?? byId("result-title"))?.focus({ preventScroll: true });
+  if (!byId("problem")) byId("result")?.scrollIntoView();
 }
 
-const markStale = () => byId("stale")?.removeAttribute("hidden");
+const fileField = (element) => element.closest("[data-takes]");
+
+form.addEventListener("input", () => noteAnswers());
 
 document.addEventListener("change", ({ target }) => {
-  markStale();
   if (target.type === "file") {
     const files = [...target.files];
     target.value = ""; // so that the same file can be chosen again after it was corrected
-    if (files.length) attempt(() => upload(target.dataset.part, files));
+    if (files.length) attempt(() => upload(fileField(target).dataset.takes, files));
     return;
   }
   if (target.name === "using") form.elements.own_using.checked = true;
   if (target.name === "mark_column") form.querySelectorAll("[name=mark]").forEach((mark) => mark.parentNode.remove());
+  noteAnswers();
   const handedBack = target.name === "own_using" && !target.checked;
-  if (handedBack || REREAD.test(target.name)) attempt(preview);
+  if (handedBack || "reread" in target.dataset) attempt(preview);
 });
 
 form.addEventListener("click", ({ target }) => {
-  if (!target.dataset.remove) return;
-  markStale();
-  attempt(() => upload(target.dataset.remove, []));
+  if (target.dataset.remove) attempt(() => upload(target.dataset.remove, []));
 });
 
 // Enter in a box confirms that box. Only the button starts a run.
@@ -130,24 +169,34 @@ form.addEventListener("keydown", (event) => {
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  const sent = answers();
-  attempt(() => follow(ask("run", sent), sent));
+  attempt(() => follow(() => ask("run", answers())));
 });
 
+// A file goes to the field that it is dropped on. Until a ledger has been read, that is anywhere.
 for (const type of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(type, (event) => {
-    const wanted = event.dataTransfer.types.includes("Files") && event.target.type !== "file";
-    page.classList.toggle("dragging", wanted && type === "dragover");
-    if (!wanted) return;
+    if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
-    if (type === "drop") attempt(() => upload("ledger", [...event.dataTransfer.files]));
+    const unused = !form.querySelector("#choosing:not([hidden])") && !byId("result");
+    const field = fileField(event.target) ?? (unused ? fileField(byId("drop")) : null);
+    document.querySelector(".receiving")?.classList.remove("receiving");
+    if (type === "dragover") field?.classList.add("receiving");
+    const files = [...event.dataTransfer.files];
+    if (type !== "drop" || !files.length) return;
+    attempt(() => {
+      if (!field) throw new Error("Nothing was changed. Drop the file on the field that it is for: the ledger, the normal rows or the reviewed workbook.");
+      return upload(field.dataset.takes, files);
+    });
   });
 }
 
-// After a reload, the files and the last run are still on the server.
+// The server made this load a tab of its own. After a reload its answers are in the browser;
+// an address that was copied here starts from those of its result.
+const restored = new URLSearchParams(sessionStorage.getItem(location.pathname) ?? page.dataset.answers);
+history.replaceState(null, "", page.dataset.address);
 if ("hasLedger" in page.dataset) {
   attempt(async () => {
-    await preview();
-    if ("hasRun" in page.dataset) await follow(ask("progress"), answers());
+    await preview(restored);
+    if ("running" in page.dataset) await follow(() => ask("progress"));
   });
 }

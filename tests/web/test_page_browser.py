@@ -9,12 +9,19 @@ import sys
 from contextlib import contextmanager
 
 import openpyxl
+import pandas as pd
 import pytest
+from ledger_files import workbook
 from openpyxl.styles import PatternFill
 from report_ledgers import PADDED, findings_of, purchases
 
 expect = pytest.importorskip("playwright.sync_api").expect
 SERVE = "from auditkit.web import serve; serve(open_browser=False)"
+DROP = """(element, [name, text]) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([text], name));
+    element.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+}"""
 
 
 @contextmanager
@@ -47,8 +54,23 @@ def csv(table, name="purchases.csv", **options):
     return {"name": name, "mimeType": "text/csv", "buffer": content}
 
 
+def rows_of(table):
+    return [list(table), *table.to_numpy().tolist()]
+
+
+def drop(element, name, text):
+    element.evaluate(DROP, [name, text])
+
+
+def type_in(find, name, text):
+    """Unfolds the field's section first."""
+    find(name).evaluate("field => field.closest('details')?.setAttribute('open', '')")
+    find(name).fill(text)
+
+
 def add_ledger(find, file):
-    find("ledger").set_input_files(file)
+    with find("ledger").page.expect_response("**/preview"):
+        find("ledger").set_input_files(file)
     expect(find("reading").or_(find("problem")).first).to_be_visible()
 
 
@@ -58,9 +80,9 @@ def run(find):
     expect(find("result")).to_be_visible()
 
 
-def download(find, kind, folder):
+def download(find, kind, folder, of="download"):
     with find("run").page.expect_download() as started:
-        find(f"download-{kind}").click()
+        find(f"{of}-{kind}").click()
     path = folder / started.value.suggested_filename
     started.value.save_as(path)
     return path
@@ -73,7 +95,9 @@ def flagged(find, folder):
 def test_from_upload_to_download(page, find, tmp_path, accessibility_faults):
     table = purchases()
     add_ledger(find, csv(table, "Einkäufe 2025.csv"))
-    expect(find("reading")).to_contain_text("400 records")
+    expect(find("reading")).to_contain_text(
+        f"400 records, in which Amount totals {table['Amount'].sum():,.2f}"
+    )
     expect(find("first-rows")).to_contain_text(f"{table['Amount'].sum():,.2f}")
 
     find("basis").get_by_label("Rows with a mark").check()
@@ -91,9 +115,9 @@ def test_from_upload_to_download(page, find, tmp_path, accessibility_faults):
     expect(find("report").content_frame.get_by_test_id("tested")).to_contain_text("200")
     same = findings_of(table, using=["Item", "Quantity"]).flagged
     assert [finding["row"] for finding in flagged(find, tmp_path)] == list(same.index + 2)
-    workbook = download(find, "workbook", tmp_path)
-    assert workbook.name == "Einkäufe 2025.audit.xlsx"
-    assert any("Findings" in name for name in openpyxl.load_workbook(workbook).sheetnames)
+    book = download(find, "workbook", tmp_path)
+    assert book.name == "Einkäufe 2025.audit.xlsx"
+    assert any("Findings" in name for name in openpyxl.load_workbook(book).sheetnames)
 
     find("model").select_option("robust")
     expect(find("stale")).to_be_visible()
@@ -102,18 +126,12 @@ def test_from_upload_to_download(page, find, tmp_path, accessibility_faults):
 
 
 def test_a_dropped_file_is_read_and_a_bad_one_is_explained(page, find, accessibility_faults):
-    drop = """text => {
-        const dataTransfer = new DataTransfer();
-        dataTransfer.items.add(new File([text], "dropped.csv"));
-        document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-    }"""
-
-    page.evaluate(drop, "")
+    drop(page.locator("body"), "dropped.csv", "")
     expect(find("problem")).to_contain_text("dropped.csv")
     expect(find("run")).to_be_hidden()
     assert accessibility_faults() == []
 
-    page.evaluate(drop, purchases().to_csv(index=False))
+    drop(page.locator("body"), "dropped.csv", purchases().to_csv(index=False))
     expect(find("reading")).to_contain_text("400 records")
 
 
@@ -149,7 +167,7 @@ def test_a_refused_run_shows_the_field_to_correct_and_keeps_the_rest(find):
 )
 def test_each_way_of_saying_which_rows_are_normal(find, tmp_path, basis, tested):
     table, book = purchases().drop(columns="Status"), openpyxl.Workbook()
-    for row in [list(table), *table.to_numpy().tolist()]:
+    for row in rows_of(table):
         book.active.append(row)
     for row in book.active[2:151]:
         for cell in row:
@@ -170,22 +188,169 @@ def test_each_way_of_saying_which_rows_are_normal(find, tmp_path, basis, tested)
     expect(find("report").content_frame.get_by_test_id("tested")).to_contain_text(str(tested))
 
 
-def test_notes_in_a_reviewed_workbook_carry_over(page, find, tmp_path):
+def test_a_copied_address_gives_a_tab_of_its_own(page, browser, find, tmp_path):
+    add_ledger(find, csv(purchases(), "north.csv"))
+    run(find)
+    with browser.new_page() as second:
+        second.goto(page.url)
+        other = second.get_by_test_id
+        expect(other("ran")).to_contain_text("north.csv")
+        add_ledger(other, csv(purchases(300, seed=1), "south.csv"))
+        run(other)
+        assert download(other, "json", tmp_path).name == "south.audit.json"
+
+    for visit in (page.bring_to_front, page.reload):
+        visit()
+        expect(find("ledger-names")).to_have_text("north.csv")
+        expect(find("ran")).to_contain_text("north.csv: 400 records")
+        assert download(find, "json", tmp_path).name == "north.audit.json"
+        expect(find("earlier")).to_have_count(0)
+    run(find)
+    expect(find("ran")).to_contain_text("north.csv: 400 records")
+
+
+def test_choices_and_result_are_kept_together(page, browser, find, tmp_path):
+    sheets = {"North": rows_of(purchases()), "South": rows_of(purchases(300, seed=1))}
+    add_ledger(find, workbook(tmp_path, sheets))
+    expect(find("reading")).to_contain_text("joined from 2 sheets: North, South")
+    find("reading-options").locator("summary").click()
+    find("sheet").select_option("South")
+    expect(find("reading")).to_contain_text("300 records")
+    type_in(find, "materiality", "75")
+    run(find)
+
+    def expect_the_runs_own_choices(find):
+        expect(find("sheet")).to_have_value("South")
+        expect(find("materiality")).to_have_value("75")
+        expect(find("reading")).to_contain_text("300 records")
+        expect(find("ran")).to_contain_text("300 records")
+        expect(find("stale")).to_be_hidden()
+
+    page.reload()
+    expect_the_runs_own_choices(find)
+    page.goto("about:blank")
+    page.go_back()
+    expect_the_runs_own_choices(find)
+    with browser.new_page() as second:
+        second.goto(page.url)
+        expect_the_runs_own_choices(second.get_by_test_id)
+
+    type_in(find, "materiality", "80")
+    page.reload()
+    expect(find("materiality")).to_have_value("80")
+    expect(find("stale")).to_be_visible()
+    type_in(find, "materiality", "75")
+    expect(find("stale")).to_be_hidden()
+
+
+def test_a_reload_in_the_middle_of_a_run_waits_for_its_result(page, find):
+    add_ledger(find, csv(purchases()))
+    type_in(find, "materiality", "75")
+    with page.expect_response("**/run"):
+        find("run").click()
+
+    page.reload()
+
+    expect(find("ran-materiality")).to_have_text("75.00")
+    expect(find("stale")).to_be_hidden()
+
+
+def test_a_drop_goes_to_its_field_and_loses_no_result(page, find, tmp_path, accessibility_faults):
+    other = purchases(300, seed=1).to_csv(index=False)
     add_ledger(find, csv(purchases()))
     run(find)
-    book = openpyxl.load_workbook(download(find, "workbook", tmp_path))
+
+    drop(page.locator("h1"), "stray.csv", other)
+    expect(find("trouble")).to_contain_text("Nothing was changed")
+    expect(find("stale")).to_be_hidden()
+
+    drop(page.get_by_text("Another file, such as"), "last year.csv", other)
+    expect(find("basis")).to_contain_text("last year.csv")
+    expect(find("stale")).to_be_visible()
+    expect(find("ledger-names")).to_have_text("purchases.csv")
+    assert download(find, "json", tmp_path).name == "purchases.audit.json"
+
+    drop(find("ledger-names"), "next.csv", purchases(200, seed=2).to_csv(index=False))
+    expect(find("reading")).to_contain_text("200 records")
+    expect(find("basis")).to_contain_text("last year.csv")
+    expect(find("result")).to_have_count(0)
+    assert download(find, "workbook", tmp_path, "earlier").name == "purchases.audit.xlsx"
+    assert accessibility_faults() == []
+
+
+def test_a_refused_rerun_leaves_the_result_and_a_good_one_keeps_it_too(page, find, tmp_path):
+    add_ledger(find, csv(purchases()))
+    run(find)
+    first = download(find, "json", tmp_path).read_bytes()
+
+    type_in(find, "materiality", "a lot")
+    find("run").click()
+    expect(find("problem")).to_contain_text("a lot")
+    expect(find("stale")).to_be_visible()
+    assert download(find, "json", tmp_path).read_bytes() == first
+
+    find("materiality").fill("100")
+    run(find)
+    assert download(find, "json", tmp_path).read_bytes() != first
+    assert download(find, "json", tmp_path, "earlier").read_bytes() == first
+
+
+def add_reviewed_workbook(find, folder):
+    """Runs `purchases()`, and hands the workbook back with the padded row explained."""
+    add_ledger(find, csv(purchases()))
+    run(find)
+    book = openpyxl.load_workbook(download(find, "workbook", folder))
     sheet = next(sheet for sheet in book if "Findings" in sheet.title)
     status = next(cell for row in sheet for cell in row if cell.value == "Status")
     status.offset(row=1).value = "Explained"
-    book.save(tmp_path / "reviewed.xlsx")
-
-    find("workpaper-options").locator("summary").click()
-    find("reviewed").set_input_files(tmp_path / "reviewed.xlsx")
+    book.save(folder / "reviewed.xlsx")
+    find("reviewed").set_input_files(folder / "reviewed.xlsx")
     expect(find("remove-reviewed")).to_be_visible()
+
+
+def test_notes_carry_over_to_a_ledger_that_is_added_after_them(find, tmp_path):
+    add_reviewed_workbook(find, tmp_path)
+    later = purchases(450, seed=1)[400:440]
+
+    add_ledger(find, csv(pd.concat([purchases(), later]), "extended.csv"))
+    expect(find("reading")).to_contain_text("440 records")
     run(find)
 
+    expect(find("notes")).to_contain_text("1 note carried over from reviewed.xlsx")
     worst = find("report").content_frame.locator(f"tbody[data-record='{PADDED}']")
     expect(worst).to_contain_text("Status: Explained")
+
+
+def test_notes_left_from_the_last_ledger_do_not_enter_anothers_workbook(find, tmp_path):
+    add_reviewed_workbook(find, tmp_path)
+    add_ledger(find, csv(purchases(300, seed=1), "other client.csv"))
+    expect(find("reading")).to_contain_text("300 records")
+
+    find("run").click()
+    expect(find("problem")).to_contain_text("reviewed.xlsx")
+    expect(find("result")).to_have_count(0)
+
+    find("problem").get_by_test_id("remove-reviewed").click()
+    expect(find("problem")).to_have_count(0)
+    run(find)
+    expect(find("notes")).to_have_count(0)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the temporary folder is set by TMPDIR")
+def test_a_start_sweeps_the_folder_of_a_killed_server_and_no_other(page, tmp_path):
+    find = page.get_by_test_id
+    (tmp_path / "auditkit-ui-notes").mkdir()  # the user's own
+    with served(tmp_path) as (killed, first), served(tmp_path) as (_, second):
+        for address, name in ((first, "left behind.csv"), (second, "in use.csv")):
+            page.goto(address)
+            add_ledger(find, csv(purchases(), name))
+        killed.kill()
+        killed.wait()
+        assert len(list(tmp_path.rglob("*.csv"))) == 2
+
+        with served(tmp_path):
+            assert [path.name for path in tmp_path.rglob("*.csv")] == ["in use.csv"]
+    assert [path.name for path in tmp_path.iterdir()] == ["auditkit-ui-notes"]
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")

@@ -7,9 +7,10 @@ import pytest
 from report_ledgers import purchases
 
 from auditkit.errors import InputError
+from auditkit.settings import COLUMN_ROLES
 from auditkit.web import serve
 from auditkit.web.app import create_app
-from auditkit.web.messages import in_page_words, named_in
+from auditkit.web.form import fields_named_in, in_page_words
 
 
 @pytest.fixture
@@ -42,11 +43,26 @@ def test_an_upload_keeps_its_name_but_stays_in_the_private_folder(client, tab, t
     upload(client, tab, "../../../out.csv")
 
     (kept,) = tmp_path.rglob("*.csv")
-    assert kept.parent.name == "ledger"
+    assert kept.parent.parent == tmp_path / "private"
 
 
 def test_files_of_one_name_do_not_replace_each_other_silently(client, tab):
     assert "same name" in upload(client, tab, "a.csv", "A.csv").text
+
+
+def test_a_second_reviewed_workbook_is_not_passed_over_silently(client, tab):
+    files = [(io.BytesIO(b""), name) for name in ("jan.audit.xlsx", "feb.audit.xlsx")]
+
+    assert "one reviewed workbook" in client.post(f"{tab}files/reviewed", data={"file": files}).text
+
+
+def test_every_column_role_has_a_field(client, tab):
+    upload(client, tab, "a.csv", content=purchases().to_csv(index=False).encode())
+
+    form = client.post(f"{tab}preview").json["form"]
+
+    assert [role for role in COLUMN_ROLES if f'<select name="{role}"' not in form] == []
+    assert "Document number column" in form
 
 
 def test_an_upload_over_the_limit_is_refused_with_the_fix(client, tab):
@@ -69,7 +85,7 @@ def test_two_tabs_do_not_share_files(client, tab):
 def test_a_refusal_names_the_file_and_not_its_temporary_folder(client, tab, tmp_path):
     upload(client, tab, "cut short.xlsx", content=b"PK\x03\x04 and no more")
 
-    form = client.post(f"{tab}preview").text
+    form = client.post(f"{tab}preview").json["form"]
 
     assert "cut short.xlsx" in form
     assert tmp_path.name not in form
@@ -79,13 +95,13 @@ def test_a_request_cannot_name_a_local_file(client, tab):
     upload(client, tab, "a.csv", content=purchases().to_csv(index=False).encode())
     given = {"target": "Amount", "reference": "elsewhere.csv", "reviewed": "elsewhere.xlsx"}
 
-    assert 'data-test="problem"' not in client.post(f"{tab}preview", data=given).text
+    assert 'data-test="problem"' not in client.post(f"{tab}preview", data=given).json["form"]
 
 
 def test_a_message_leads_to_the_fields_that_fix_it():
     message = "Pass --day-first or --month-first, or --normal-before, or --out, or --header-row."
 
-    assert named_in(message) == ["day_first", "basis", "header_row"]
+    assert fields_named_in(message) == ["day_first", "basis", "header_row"]
 
 
 @pytest.mark.parametrize(
