@@ -150,6 +150,8 @@ document.addEventListener("change", ({ target }) => {
     return;
   }
   if (target.name === "using") form.elements.own_using.checked = true;
+  // The ticks explain the amount on show, which the automatic choice might otherwise give up.
+  if (/using$/.test(target.name) && form.elements.own_using.checked) byId("target").value ||= byId("choosing").dataset.target;
   if (target.name === "mark_column") form.querySelectorAll("[name=mark]").forEach((mark) => mark.parentNode.remove());
   noteAnswers();
   const handedBack = target.name === "own_using" && !target.checked;
