@@ -16,7 +16,7 @@
 
   const show = (row) => {
     current = row;
-    byId("detail-title").textContent = /^\d+$/.test(row.texts[1]) ? `Row ${row.texts[1]}` : row.texts[1];
+    byId("detail-title").textContent = /^\d+( \(hidden\))?$/.test(row.texts[1]) ? `Row ${row.texts[1]}` : row.texts[1];
     const copies = [row.body.querySelector(".badge"), ...row.body.querySelector(".reason").childNodes];
     byId("detail-reason").replaceChildren(...copies.flatMap((node) => [node.cloneNode(true), " "]));
 
@@ -27,6 +27,7 @@
     own.className = "this";
     const similar = row.similar.map((record) => tableRow(details.similar[record], "row"));
     byId("detail-heading").textContent = similar.length ? "This row, and the normal rows most like it" : "This row";
+    byId("detail-cells").hidden = !row.cells.length;
     dialog.querySelector("thead").replaceChildren(tableRow(["Where", ...details.columns], "col"));
     dialog.querySelector("tbody").replaceChildren(own, ...similar);
 

@@ -13,14 +13,14 @@ const table = (() => {
   const rows = bodies.map((body, rank) => {
     const texts = [...body.rows[0].cells].map((cell) => cell.textContent);
     const record = Number(body.dataset.record);
-    return { ...details.rows[record], body, rank, record, texts, priority: texts[0].toLowerCase() };
+    return { cells: [], similar: [], range: "", ...details.rows[record], body, rank, record, texts, priority: texts[0].toLowerCase() };
   });
   const collator = new Intl.Collator("en", { numeric: true });
   const asRun = { holds: (row) => row.priority !== "added", total: null };
   let selection = asRun, limit = FIRST_PAGE, column = 0, direction = 1, matches = [];
 
   const isFigure = (at) => headings[at].classList.contains("figure");
-  const figure = (text) => parseFloat(text.replaceAll(",", ""));
+  const figure = (text) => parseFloat(text.replaceAll(",", "")) || 0;
 
   function compare(a, b) {
     if (column === 0) return a.rank - b.rank;
@@ -35,7 +35,7 @@ const table = (() => {
     const folded = byId("fold").checked;
     return (row) =>
       (!priority || row.priority === priority) &&
-      (!side || row.texts.at(-2).startsWith(side === "above" ? "+" : "-")) &&
+      (!side || row.side === side) &&
       (!role || row.tested === (role === "tested")) &&
       // A search looks inside the shifts too.
       (words.length ? words.every((word) => searchable(row).includes(word)) : !(folded && row.shift));

@@ -4,7 +4,7 @@ import pytest
 
 from auditkit.records.findings import Histogram
 from auditkit.render.report.axes import date_axis, days, number_axis
-from auditkit.render.report.summary_plots import residual_plot
+from auditkit.render.report.plots import residual_plot
 
 
 def labels(axis):
@@ -63,3 +63,15 @@ def test_a_stray_date_does_not_stretch_the_axis(stray):
     axis = date_axis("", days(pd.Series(dates.astype("M8[s]"))))
 
     assert labels(axis) == ["Jan 2025", "Apr 2025", "Jul 2025", "Oct 2025", "Jan 2026"]
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [["0001-01-01"], ["9999-12-31"], ["0001-01-01", "9999-12-31"], ["9990-01-01", "9999-12-31"]],
+)
+def test_dates_at_the_ends_of_the_calendar_have_an_axis(dates):
+    values = days(pd.Series(np.array(dates, "M8[s]")))
+    axis = date_axis("", values)
+
+    assert axis.ticks
+    assert ((axis.place(values) > 0) & (axis.place(values) < 100)).all()

@@ -74,7 +74,9 @@ def test_a_point_or_the_keyboard_opens_the_reason_and_similar_rows(page, show, f
     assert row["reason"] in find("reason").inner_text()
     assert len(row["similar"]) == 3
     for record in row["similar"]:
-        assert findings.similar_cells.loc[record, "Invoice"] in find("similar").inner_text()
+        similar = findings.similar_cells.loc[record]
+        assert money(similar["Amount"]) in find("similar").inner_text()
+        assert similar["Invoice"] not in find("similar").inner_text()
     page.keyboard.press("Escape")
     assert not find("detail").is_visible()
 
@@ -123,6 +125,19 @@ def test_the_sliders_show_what_a_rerun_finds(page, show, rows, options, score_ke
 
     find("reset").click()
     assert listed(page)[: len(before)] == before
+
+
+def test_a_row_that_a_slider_adds_shows_its_place_and_score_only(page, show, findings):
+    find = show(findings)
+    for _ in range(8):
+        find("score-slider").press("ArrowLeft")
+    record = findings.near["score"].idxmax()
+
+    page.locator(f"tbody[data-record='{record}']").click()
+
+    assert f"Row {record + 2}" in find("detail").inner_text()
+    assert money(findings.near.loc[record, "recorded"]) not in page.content()
+    assert not find("similar").is_visible()
 
 
 def test_the_line_can_be_dragged_and_stays_under_the_pointer(page, show, findings):

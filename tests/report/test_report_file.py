@@ -1,6 +1,7 @@
 """What the report's file holds, and what it must not."""
 
 import hashlib
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -91,3 +92,27 @@ def test_no_missing_figure_shows_as_nan(options):
 
     assert not words & {"nan", "nan%", "inf", "nat"}
     assert ":NaN" not in html
+
+
+def test_a_finding_on_a_hidden_row_says_so(findings):
+    places = findings.places.assign(hidden=findings.places.index == PADDED)
+
+    html = render_report(replace(findings, places=places))
+
+    assert f">{PADDED + 2} (hidden)<" in html
+    assert html.count("Hidden in the source sheet") == 1
+
+
+def test_a_missing_standard_error_is_a_dash(findings):
+    (fit,) = findings.fits
+    unknown = dict.fromkeys(["standard_error", "t", "p_value"], np.nan)
+    fit = replace(fit, coefficients=(replace(fit.coefficients[0], **unknown),))
+
+    assert '<td class="figure">–</td>' * 3 in render_report(replace(findings, fits=(fit,)))
+
+
+def test_with_no_model_the_tie_out_and_the_other_tests_remain(findings):
+    html = render_report(replace(findings, fits=(), flagged=findings.flagged.iloc[:0]))
+
+    assert re.findall(r'<section id="(.+?)"', html) == ["summary", "checks", "tie-out", "method"]
+    assert {*re.findall(r'href="#(.+?)"', html)} <= {*re.findall(r' id="(.+?)"', html)}

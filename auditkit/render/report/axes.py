@@ -1,4 +1,4 @@
-"""Scales that stay readable on skewed amounts, credits, zeros and stray dates."""
+"""The axes of plots, which stay readable on skewed amounts, credits, zeros and stray dates."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -24,7 +24,10 @@ CALENDAR = (
 
 @dataclass(frozen=True)
 class Axis:
-    """With a `bend`, the scale is even within that distance of zero and logarithmic beyond."""
+    """One axis of a plot, with its range and its labelled ticks.
+
+    With a `bend`, the scale is even within that distance of zero and logarithmic beyond.
+    """
 
     title: str
     low: float

@@ -1,4 +1,4 @@
-"""SVG marks on a pair of axes.
+"""Draws points, lines and bars as SVG.
 
 Everything is placed in percentages of the plot, so a chart fills any width while its text, dots
 and lines keep their size. `templates/report/chart.html` adds the frame.
@@ -18,14 +18,20 @@ CROWD = 400  # more dots than this are drawn smaller
 
 @dataclass
 class Chart:
+    """A pair of axes, and the marks drawn on them so far."""
+
     x: Axis
     y: Axis
     paths: list[tuple[str, str]] = field(default_factory=list)  # CSS class and path data
     dots: Markup = field(default_factory=Markup)
 
     def cloud(self, style: str, x: ArrayLike, y: ArrayLike) -> None:
-        """Many points as one path, whose round line ends draw them."""
-        self.paths.append((f"cloud {style}", "".join(f"M{at}h.01" for at in self._points(x, y))))
+        """Many points as one path, whose round line ends draw them.
+
+        They are sorted, so that the file does not tell which row each stands for.
+        """
+        points = sorted(set(self._points(x, y)))
+        self.paths.append((f"cloud {style}", "".join(f"M{at}h.01" for at in points)))
 
     def line(self, style: str, x: ArrayLike, y: ArrayLike) -> None:
         if points := self._points(x, y):

@@ -7,18 +7,22 @@ import numpy as np
 import pandas as pd
 
 from auditkit import phrases
-from auditkit.records.findings import OUTSIDE, PRIORITIES, Findings
+from auditkit.records.findings import OUTSIDE, Findings
 from auditkit.records.places import source_prefixes
-from auditkit.render.report.templating import chance, clip, money, signed
+from auditkit.render.report.templating import NO_FIGURE, chance, clip, money, signed
 
 MOST_COLUMNS = 16
 LONGEST_CELL = 120
 LONGEST_REASON = 900
 MOST_LABELS = 3  # cells that identify a row in the table
+NEAR = (
+    "Not flagged in this run, but it passes the threshold that you are trying. "
+    "Its cells and amounts are in the workbook."
+)
 
 
-class Line(NamedTuple):
-    """A line of the table, as text. Its figures are in `details`, for sorting and thresholds."""
+class ListedRow(NamedTuple):
+    """A row of the findings table, as text. What the script needs besides is in `details`."""
 
     record: int
     place: str
@@ -64,11 +68,14 @@ def label_columns(findings: Findings) -> list[str]:
 
 
 def places(findings: Findings, records: Sequence[int]) -> list[str]:
-    """The row number, after the file or sheet if the ledger has several."""
+    """The row number, after the file or sheet if the ledger has several, and if it is hidden."""
     prefixes = [name and f"{name}row " for name in source_prefixes(findings.population.sources)]
     at = findings.places.index.get_indexer(np.asarray(records, np.int64))
-    sources, rows = (findings.places[name].to_numpy()[at].tolist() for name in ("source", "row"))
-    return [f"{prefixes[source]}{row}" for source, row in zip(sources, rows, strict=True)]
+    parts = (findings.places[name].to_numpy()[at].tolist() for name in ("source", "row", "hidden"))
+    return [
+        f"{prefixes[source]}{row}{' (hidden)' if hidden else ''}"
+        for source, row, hidden in zip(*parts, strict=True)
+    ]
 
 
 def cell_texts(cells: pd.DataFrame, names: list[str]) -> list[list[str]]:
@@ -88,54 +95,68 @@ def _texts(values: pd.Series) -> list[str]:
     return [clip(text, LONGEST_CELL) for text in values.fillna("").tolist()]
 
 
-def lines(findings: Findings, rows: pd.DataFrame) -> list[Line]:
+def flagged_rows(findings: Findings, rows: pd.DataFrame) -> list[ListedRow]:
     labels = cell_texts(findings.cells.loc[rows.index], label_columns(findings))
-    described = zip(rows.itertuples(), places(findings, rows.index), labels, strict=True)
+    hidden = findings.places.loc[rows.index, "hidden"]
+    described = zip(rows.itertuples(), places(findings, rows.index), labels, hidden, strict=True)
     return [
-        Line(
+        ListedRow(
             row.Index,
             place,
-            row.priority if row.priority in PRIORITIES else "added",
+            row.priority,
             texts,
             money(row.recorded, row.currency),
             money(row.expected),
             signed(row.difference),
-            f"{row.score:,.1f}" if row.score < 1e6 else f"{row.score:.1e}",
-            clip(_reason(row), LONGEST_REASON),
-            _tags(findings, row),
+            _score(row.score),
+            clip(row.reason, LONGEST_REASON),
+            _tags(findings, row, is_hidden),
         )
-        for row, place, texts in described
+        for row, place, texts, is_hidden in described
     ]
 
 
-def _reason(row: Any) -> str:
-    if row.priority in PRIORITIES:
-        return row.reason
-    return "Not flagged in this run. It passes the threshold that you are trying."
+def near_rows(findings: Findings, rows: pd.DataFrame) -> list[ListedRow]:
+    """The rows that a slider can add. They are no findings, so only place and score are given."""
+    labels, blank = [""] * len(label_columns(findings)), NO_FIGURE
+    return [
+        ListedRow(record, place, "added", labels, blank, blank, blank, _score(score), NEAR, [])
+        for (record, score), place in zip(
+            rows["score"].items(), places(findings, rows.index), strict=True
+        )
+    ]
 
 
-def _tags(findings: Findings, row: Any) -> list[str]:
+def _score(score: float) -> str:
+    return f"{score:,.1f}" if score < 1e6 else f"{score:.1e}"
+
+
+def _tags(findings: Findings, row: Any, hidden: bool) -> list[str]:
     note = findings.review.notes.get(row.Index)
     tags = (
+        "Hidden in the source sheet" if hidden else "",
         "Marked as normal" if row.role == "reference" else "",
         f"Status: {note.status}" if note and note.status else "",
-        f"Shift: {row.shift}" if getattr(row, "shift", "") else "",
-        *(f"Also: {title}" for title in getattr(row, "also", ())),
+        f"Shift: {row.shift}" if row.shift else "",
+        *(f"Also: {title}" for title in row.also),
     )
     return [clip(tag, LONGEST_CELL) for tag in tags if tag]
 
 
-def details(findings: Findings, *frames: pd.DataFrame) -> dict[str, Any]:
-    """What the script needs to sort, filter and open the lines of `frames`."""
+def details(findings: Findings, flagged: pd.DataFrame, near: pd.DataFrame) -> dict[str, Any]:
+    """What the script needs to sort, filter and open the listed rows."""
     names = shown_columns(findings)
-    rows = {}
-    for frame in frames:
-        cells = cell_texts(findings.cells.loc[frame.index], names)
-        for row, texts in zip(frame.itertuples(), cells, strict=True):
-            rows[row.Index] = _detail(row, texts, findings.materiality)
-    wanted = pd.Index(sorted({record for row in rows.values() for record in row["similar"]}))
-    # A model may have learnt from a file that lacks a column shown here.
-    cells = cell_texts(findings.similar_cells.reindex(wanted, columns=names), names)
+    rows = {row.Index: _scores(row, findings.materiality) for row in near.itertuples()}
+    cells = cell_texts(findings.cells.loc[flagged.index], names)
+    for row, texts in zip(flagged.itertuples(), cells, strict=True):
+        rows[row.Index] = _scores(row, findings.materiality) | {
+            "cells": texts,
+            "range": f"{money(row.low)} to {money(row.high)}",
+            "similar": [int(record) for record in row.similar],
+            "shift": bool(row.shift),
+        }
+    wanted = pd.Index(sorted({record for similar in flagged["similar"] for record in similar}))
+    cells = cell_texts(findings.similar_cells.loc[wanted], names)
     where = findings.similar_places.loc[wanted]
     similar = {at: [place, *texts] for at, place, texts in zip(wanted, where, cells, strict=True)}
     return {
@@ -145,14 +166,11 @@ def details(findings: Findings, *frames: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _detail(row: Any, cells: list[str], materiality: float) -> dict[str, Any]:
+def _scores(row: Any, materiality: float) -> dict[str, Any]:
     return {
-        "cells": cells,
-        "range": f"{money(row.low)} to {money(row.high)}",
         "chances": [chance(row.p_value), chance(row.forest_p)],
-        "similar": [int(record) for record in getattr(row, "similar", ())],
         "tested": row.role == "tested",
-        "shift": bool(getattr(row, "shift", "")),
+        "side": "above" if row.difference > 0 else "below",
         "outside": row.verdict in OUTSIDE,
         "material": abs(row.difference) >= materiality,
         "score": row.score,

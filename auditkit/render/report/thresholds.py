@@ -1,4 +1,4 @@
-"""The two sliders, and what a rerun would find at each of their steps.
+"""The report's two threshold sliders, and what a rerun would find at each of their steps.
 
 A slider stops where `Findings.flagged` and `near` no longer hold every row that it could flag,
 so its figures are exact even when the table lists only some of the rows.
@@ -14,8 +14,7 @@ from auditkit.phrases import number
 from auditkit.records.findings import OUTSIDE, Findings
 from auditkit.render.report.axes import Axis, even_axis, round_step
 from auditkit.render.report.chart import Chart
-from auditkit.render.report.row_plots import rarity, rarity_axis
-from auditkit.render.report.summary_plots import count_plot
+from auditkit.render.report.plots import count_plot, rarity, rarity_axis
 from auditkit.render.report.templating import chance
 
 MOST_SCORE_STEPS = 120
@@ -25,7 +24,7 @@ MOST_CURRENCIES = 6
 
 @dataclass(frozen=True)
 class Slider:
-    """Its steps run from the most rows flagged to the fewest."""
+    """A threshold that the reader can move. Its steps run from most rows flagged to fewest."""
 
     flag: str
     values: list[float]

@@ -1,0 +1,142 @@
+"""Removes from the findings what a file that gets forwarded must not carry.
+
+The report and the JSON name a party, a user or a document only where a finding shows it, and print
+no bank account or address. Headings cannot be trusted to say which columns hold names, so the rule
+covers every code: its value is printed only if a flagged row has it.
+"""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+import pandas as pd
+
+from auditkit.keys import code_key
+from auditkit.lexicon import senses
+from auditkit.phrases import LONGEST_VALUE, quoted
+from auditkit.records.evidence import CheckResult
+from auditkit.records.findings import Findings
+from auditkit.records.fit import Fit
+from auditkit.settings import COLUMN_ROLES
+
+WITHHELD = "(withheld)"
+PRIVATE_SENSES = {"bank_account", "address"}
+IBAN = re.compile(r"[A-Z]{2}\d\d[A-Z\d]{11,30}", re.ASCII)
+IBANS_TRIED = 20
+# A cell in a sentence. It may hold an apostrophe, so a quote that ends a phrase is tried first.
+QUOTED = rf"'.{{0,{LONGEST_VALUE}}}?'(?=$|[,.;:)]| [a-z(])|'.{{0,{LONGEST_VALUE}}}?'(?!\w)"
+
+
+def forwardable(findings: Findings) -> Findings:
+    """The same findings and figures, without the names that no finding shows."""
+    columns, cells = findings.columns, findings.cells
+    named = {column for role, column in columns.roles.items() if COLUMN_ROLES[role].kind == "code"}
+    others = [name for name in columns.shared if name not in (columns.target, columns.currency)]
+    # To name a column in --show is to ask for it.
+    private = {name for name in others if name not in columns.show and _is_private(cells[name])}
+    shown = {
+        name: set(code_key(cells.loc[findings.flagged.index, name]))
+        for name in others
+        if name in named or _holds_codes(cells[name])
+    }
+    never = {name: set[str]() for name in private}
+    # A finding's own words may name its rows; all other text may only repeat those names.
+    own, other = Redaction(never), Redaction(shown | never)
+
+    parties = findings.parties
+    if len(parties):
+        parties = parties[parties["flagged"] & (columns.party not in private)]
+    return replace(
+        findings,
+        warnings=other.sentences(findings.warnings),
+        headline=own.sentences(findings.headline),
+        choices=tuple(replace(one, why=other.sentence(one.why)) for one in findings.choices),
+        fits=tuple(_redact_fit(fit, other, named) for fit in findings.fits),
+        flagged=own.texts(findings.flagged, "reason", "shift"),
+        unscored=other.texts(findings.unscored, "reason"),
+        cells=other.table(cells[list(columns.shared)]),
+        similar_cells=other.table(findings.similar_cells.reindex(columns=columns.shared)),
+        checks=tuple(_redact_check(check, own) for check in findings.checks),
+        parties=parties,
+    )
+
+
+class Redaction:
+    """Withholds the values of some columns, except those allowed, from tables and sentences."""
+
+    def __init__(self, allowed: dict[str, set[str]]) -> None:
+        self.allowed = allowed  # by column, as `code_key` writes them
+        self.quotable = {name: set(map(quoted, keys)) for name, keys in allowed.items()}
+        names = "|".join(map(re.escape, sorted(allowed, key=len, reverse=True)))
+        self.mention = re.compile(rf"(?<!\w)({names}) ({QUOTED}|\d[\d,]{{5,}}\d)", re.DOTALL)
+
+    def table(self, cells: pd.DataFrame) -> pd.DataFrame:
+        cells = cells.copy()
+        for name, keys in self.allowed.items():
+            kept = code_key(cells[name]).isin({*keys, ""})
+            cells[name] = cells[name].astype("str").where(kept, WITHHELD)
+        return cells
+
+    def sentence(self, text: str) -> str:
+        """Sentences quote a cell after its column's name, as in Vendor 'Acme'."""
+
+        def redacted(mention: re.Match[str]) -> str:
+            name, value = mention.groups()
+            return mention[0] if value.lower() in self.quotable[name] else f"{name} {WITHHELD}"
+
+        return self.mention.sub(redacted, text) if self.allowed else text
+
+    def sentences(self, texts: Iterable[str]) -> tuple[str, ...]:
+        return tuple(map(self.sentence, texts))
+
+    def texts(self, rows: pd.DataFrame, *names: str) -> pd.DataFrame:
+        return rows.assign(**{name: rows[name].map(self.sentence) for name in names})
+
+
+def _redact_fit(fit: Fit, redaction: Redaction, named: Collection[str]) -> Fit:
+    """A party's own coefficient tells what it is usually paid, so none is kept."""
+    levels = {name: () if name in named else keys for name, keys in redaction.allowed.items()}
+
+    def is_printable(term: str) -> bool:
+        splits = ((term.partition(f"{name}: "), keys) for name, keys in levels.items())
+        return all(not found or level.strip().lower() in keys for (_, found, level), keys in splits)
+
+    formula = fit.formula
+    if formula and any(code.column in levels for code in formula.codes):
+        formula = None  # it lists every code, and would be wrong without some
+    return replace(
+        fit,
+        coefficients=tuple(one for one in fit.coefficients if is_printable(one.term)),
+        sensitivity=replace(
+            fit.sensitivity, statements=redaction.sentences(fit.sensitivity.statements)
+        ),
+        formula=formula,
+    )
+
+
+def _redact_check(check: CheckResult, redaction: Redaction) -> CheckResult:
+    patterns = tuple(
+        replace(one, reason=redaction.sentence(one.reason), label=redaction.sentence(one.label))
+        for one in check.patterns
+    )
+    return replace(check, summary=redaction.sentence(check.summary), patterns=patterns)
+
+
+def _holds_codes(values: pd.Series) -> bool:
+    types = pd.api.types
+    return not (types.is_numeric_dtype(values) or types.is_datetime64_any_dtype(values))
+
+
+def _is_private(values: pd.Series) -> bool:
+    """Whether a column holds bank accounts or addresses."""
+    some = values.dropna().head(IBANS_TRIED).astype("str")
+    mostly_ibans = 2 * sum(map(_is_iban, some)) > len(some)
+    return mostly_ibans or bool(senses(str(values.name)) & PRIVATE_SENSES)
+
+
+def _is_iban(text: str) -> bool:
+    """By the form and the check digits of ISO 13616."""
+    compact = text.replace(" ", "").upper()
+    if not IBAN.fullmatch(compact):
+        return False
+    return int("".join(str(int(sign, 36)) for sign in compact[4:] + compact[:4])) % 97 == 1
