@@ -101,7 +101,7 @@ def _view(problem: str | None) -> dict[str, Any]:
     tab: BrowserTab = g.tab
     to_fix = fields_named_in(problem or "")
     doubtful = fields_named_in(" ".join(tab.preview.warnings) if tab.preview else "")
-    sheets = {name: upload.sheets for name, upload in tab.uploads.items()}
+    sheets = {name: upload.sheets for name, upload in tab.uploads.items() if name != "reviewed"}
     form = _render(
         "form",
         fields=form_fields(tab.preview, sheets, request.form),

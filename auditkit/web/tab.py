@@ -21,7 +21,7 @@ from werkzeug.datastructures import FileStorage
 
 from auditkit import pipeline
 from auditkit.errors import InputError
-from auditkit.ooxml.package import Package
+from auditkit.read import sheet_names
 from auditkit.web.form import Answers, settings_from
 from auditkit.web.summaries import PreviewSummary, RunSummary
 
@@ -51,9 +51,9 @@ class Upload:
 
     @cached_property
     def sheets(self) -> list[str]:
+        """Those of the first file; none if it cannot be read, which the preview explains."""
         try:
-            with Package(self.paths[0]) as package:
-                return list(package.sheets)
+            return sheet_names(self.paths[0])
         except InputError:
             return []
 

@@ -243,6 +243,21 @@ def test_choices_and_result_are_kept_together(page, browser, find, tmp_path):
     expect(find("stale")).to_be_hidden()
 
 
+@pytest.mark.parametrize("suffix", ["xls", "ods"])
+def test_the_sheets_of_any_workbook_are_offered(find, tmp_path, soffice, suffix):
+    path = workbook(tmp_path, {"Jan": rows_of(purchases(60)), "Feb": rows_of(purchases(50, 1))})
+    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+    command = [soffice, profile, "--headless", "--convert-to", suffix, path.name]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    add_ledger(find, path.with_suffix(f".{suffix}"))
+
+    find("reading-options").locator("summary").click()
+    expect(find("sheet").locator("option")).to_have_text(["Automatic", "Jan", "Feb", "All, joined"])
+    find("sheet").select_option("Feb")
+
+    expect(find("reading")).to_contain_text("50 records")
+
+
 def test_a_reload_in_the_middle_of_a_run_waits_for_its_result(page, find):
     add_ledger(find, csv(purchases()))
     type_in(find, "materiality", "75")
