@@ -28,7 +28,7 @@ Money = Any
 
 @dataclass(frozen=True)
 class Option:
-    """How a setting is typed and explained."""
+    """One option: its group in the help, the parser of its value, and its description."""
 
     group: str
     parse: Callable[[Any], Any]
@@ -67,7 +67,10 @@ _workpaper = partial(_option, "Workpaper")
 
 @dataclass(frozen=True)
 class Settings:
-    """Each field is `--its-name` in the command and `its_name=` in the API."""
+    """The options of one run.
+
+    Each field is `--its-name` in the command and `its_name=` in the API.
+    """
 
     sheet: tuple[str, ...] = _reading(
         (), values.several, "NAME", "The sheet to read. Repeat it to join several, or say 'all'."
@@ -182,7 +185,7 @@ class Settings:
         None, values.totals, "AMOUNT", "What the amount should add up to, or 'EUR=100; USD=250'."
     )
     reviewed: str | None = _workpaper(
-        None, values.text, "FILE", "An earlier workbook whose statuses and notes carry over."
+        None, values.file, "FILE", "An earlier workbook whose statuses and notes carry over."
     )
     trust_explained: bool = _workpaper(
         False, values.switch, "", "Also learn from the rows that a reviewer marked Explained."

@@ -1,4 +1,4 @@
-"""Loose values, as typed in a command, a settings file or a script, made exact.
+"""Parses the values of options, as typed in a command, a settings file or a script.
 
 Each function raises ValueError with what it expected, to follow the words "must be".
 """
@@ -11,9 +11,11 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from datetime import date
+from pathlib import PurePath
 from typing import Any
 
 GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+LONGEST_FILE_NAME = 255
 
 
 def _is_several(value: Any) -> bool:
@@ -23,7 +25,15 @@ def _is_several(value: Any) -> bool:
 def text(value: Any) -> str:
     if _is_several(value):
         raise ValueError("a single value")
+    if "\0" in str(value):
+        raise ValueError("text without control characters")
     return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def file(value: Any) -> str:
+    if any(len(part) > LONGEST_FILE_NAME for part in PurePath(text(value)).parts):
+        raise ValueError("the path of a file")
+    return str(value)
 
 
 def joined(value: Any) -> str:
@@ -41,9 +51,11 @@ def several(value: Any) -> tuple[str, ...]:
 def names(value: Any) -> tuple[str, ...]:
     """A list, or text with commas between the names and quotes around a name that has one."""
     if isinstance(value, str):
-        parts = next(
-            csv.reader([value.replace("\n", " ").replace("\r", "")], skipinitialspace=True)
-        )
+        line = value.replace("\n", " ").replace("\r", "")
+        try:
+            parts = next(csv.reader([line], skipinitialspace=True))
+        except csv.Error:
+            raise ValueError("names with commas between them") from None
         value = [part.strip() for part in parts if part.strip()]
     return several(value)
 
@@ -56,7 +68,7 @@ def switch(value: Any) -> bool:
 
 
 def _number(value: Any) -> float:
-    """NaN if it is not one, which then fails every comparison."""
+    """A count, score or share as a float. Anything else gives NaN, which fails every comparison."""
     typed = str(value).strip()
     with suppress(ValueError):
         return float(typed.replace(",", "") if GROUPED.fullmatch(typed) else typed)
@@ -151,7 +163,7 @@ def tables(value: Any) -> Any:
     paths = list(value) if _is_several(value) else [value]
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise ValueError("a file, a list of files or a DataFrame")
-    return several(paths)
+    return several(map(file, paths))
 
 
 def parameters(value: Any, as_typed: Collection[str] = ()) -> dict[str, Any]:

@@ -21,6 +21,23 @@ INTRODUCTION = """\
 | 3 | A fault in auditkit. `AUDITKIT_DEBUG=1` shows the details. |
 | 130 | Stopped with Ctrl-C. |
 """
+AMOUNTS_AND_COUNTRIES = """\
+## Amounts
+
+An option that takes money is read as the ledger's amounts are, so `£500`, `1 000`, `1.000,50` and
+`1,000.50` all work. That goes for `--materiality`, `--approval-limit`, `--control-total`, and
+`round_unit`, `size_minimum` and `benford_minimum` in `--test-params`.
+
+`2.500` and `2,500` can each be read in two ways. They follow `--decimal`, or else the decimal mark
+that the ledger shows. If it shows none, as in a workbook of plain numbers, the run is refused:
+write `2500`. A number in a settings file or in Python is always taken as it is.
+
+## Countries
+
+`--country GB` uses the national holidays and those that more than half of the regions keep, and
+says so where the regions differ. For one region's own, add its code or name: `GB-SCT`,
+`GB-Scotland`, `DE-Augsburg`.
+"""
 SETTINGS_FILE = """\
 ## The settings file
 
@@ -73,7 +90,9 @@ def shared_options():
 
 def page():
     commands = (described(name, command) for name, command in main.commands.items())
-    return "\n".join([INTRODUCTION, *commands, shared_options(), SETTINGS_FILE])
+    return "\n".join(
+        [INTRODUCTION, *commands, shared_options(), AMOUNTS_AND_COUNTRIES, SETTINGS_FILE]
+    )
 
 
 if __name__ == "__main__":

@@ -14,11 +14,11 @@ from auditkit.cli import commands
 from auditkit.cli.screen import harmless
 from auditkit.errors import InputError
 
-REFUSED, BROKEN, INTERRUPTED = 2, 3, 130
+REFUSED, BROKEN, INTERRUPTED = 2, 3, 130  # exit statuses; 1 is kept for --fail-on
 
 
 class Program(click.Group):
-    """Ends every failure with one message, and with a status that is never `--fail-on`'s 1."""
+    """The group of subcommands. It turns any failure into one message and an exit status."""
 
     def main(self, *args: Any, **options: Any) -> Any:
         # On Windows, click would expand patterns itself: *.xlsx would take in Excel's lock files,

@@ -32,7 +32,7 @@ settings_file = click.option(
 
 
 class Command(click.Command):
-    """Lists its options under the headings of their groups."""
+    """A subcommand whose help lists its options under the headings of their groups."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, records in self.sections(ctx).items():

@@ -49,7 +49,7 @@ def show(lines: Iterable["Line"]) -> None:
 
 
 class ProgressLine:
-    """One line that rewrites itself. In a log, a line for each tenth of long work instead."""
+    """Shows progress on one line of a terminal, or in a log at each tenth of long work."""
 
     def __init__(self) -> None:
         self.started = time.monotonic()

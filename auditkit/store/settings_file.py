@@ -1,9 +1,9 @@
 """Settings as TOML: what every run records, and what `--settings` reads back."""
 
 import json
-import os
 import tomllib
 from collections.abc import Iterable
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ def settings_text(settings: Settings) -> str:
     comments = []
     for name, value in changed(settings).items():
         if name in FILES and isinstance(value, str | tuple):
-            value = _forwardable(value) if isinstance(value, str) else [*map(_forwardable, value)]
+            value = _short_path(value) if isinstance(value, str) else [*map(_short_path, value)]
         if _is_plain(value):
             written[name] = value
         else:
@@ -31,7 +31,7 @@ def settings_text(settings: Settings) -> str:
 
 
 def with_settings_file(
-    path: str | os.PathLike[str] | None,
+    path: str | PathLike[str] | None,
     options: dict[str, Any],
     command: str,
     ledgers: Iterable[Path],
@@ -94,16 +94,14 @@ def _recorded_in(json_text: str) -> str:
     raise ValueError('it has no text under "settings"')
 
 
-def _forwardable(file: str) -> str:
+def _short_path(file: str) -> str:
     """Reports get forwarded, so they name no folder outside the working one."""
     path, here = Path(file).absolute(), Path.cwd()
     return path.relative_to(here).as_posix() if path.is_relative_to(here) else path.name
 
 
 def _located(name: str, folders: list[Path]) -> str:
-    # Unlike Path.exists, this is false for a name that is too long, rather than an error.
-    found = (str(folder / name) for folder in folders if os.path.exists(folder / name))  # noqa: PTH110
-    return next(found, name)
+    return next((str(folder / name) for folder in folders if (folder / name).exists()), name)
 
 
 def _is_plain(value: Any) -> bool:

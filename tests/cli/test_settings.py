@@ -117,6 +117,9 @@ def test_a_bad_settings_file_is_refused(tmp_path, text, message):
         ("a.toml", b"using = [['Item']]"),
         ("a.toml", b"materiality = [500]"),
         ("a.toml", b"reference = 5"),
+        ("a.toml", rb'reference = "a\u0000b"'),
+        pytest.param("a.toml", b"reviewed = '%b'" % (b"x" * 300), id="long file name"),
+        pytest.param("a.toml", b"using = '%b'" % (b"x" * 200_000), id="long column name"),
     ],
 )
 def test_a_malformed_settings_file_is_named_with_exit_status_2(tmp_path, name, content):
