@@ -6,8 +6,10 @@ document's own by `qualify`.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape, unescape
+from typing import Any
+from xml.etree import ElementTree
 
 DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
 PREFIX = r"(?:[\w.-]+:)?"
@@ -23,6 +25,14 @@ def element(tag: str, content: str = "", /, **attributes: object) -> str:
         if value is not None
     )
     return f"<{tag}{listed}>{content}</{tag}>" if content else f"<{tag}{listed}/>"
+
+
+def serialised(part: Any, order: Sequence[str] = ()) -> str:
+    """One of openpyxl's objects as markup, with its children in `order` if that is given."""
+    tree = part.to_tree()
+    if order:
+        tree[:] = sorted(tree, key=lambda child: order.index(child.tag))
+    return ElementTree.tostring(tree, encoding="unicode")
 
 
 def start_tags(name: str) -> re.Pattern[str]:

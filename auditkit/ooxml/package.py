@@ -3,8 +3,9 @@
 import posixpath
 import zipfile
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 from urllib.parse import unquote
@@ -15,11 +16,14 @@ from auditkit.errors import InputError
 MOST_UNPACKED_BYTES = 2 * 2**30
 MOST_PACKED = 200  # ledgers unpack to about ten times their size
 SMALL_BYTES = 32 * 2**20  # up to here, any packing is harmless
+BLOCK = 2**20
 ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
 
 @dataclass(frozen=True)
 class Relationship:
+    """A link from one part of a workbook to another."""
+
     kind: str  # the last word of its type: "worksheet", "styles", "theme"
     target: str  # a part's name in the zip, or an outside address
 
@@ -86,6 +90,14 @@ class Package:
         try:
             return self.zip.read(self._names[part.lower()])
         except ZIP_FAULTS as error:
+            raise damaged(self.path, f"{part} cannot be unpacked") from error
+
+    def stream(self, part: str) -> Iterator[bytes]:
+        """A large part, a block at a time."""
+        try:
+            with self.zip.open(part) as file:
+                yield from iter(partial(file.read, BLOCK), b"")
+        except (*ZIP_FAULTS, KeyError) as error:
             raise damaged(self.path, f"{part} cannot be unpacked") from error
 
     def xml(self, part: str) -> ElementTree.Element:

@@ -1,21 +1,32 @@
-"""A new worksheet, with its elements in the order that Excel enforces."""
+"""A new worksheet as XML: openpyxl's view and print settings around rows that are streamed."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from html import escape
 
-from auditkit.ooxml.cells import MOST_COLUMNS
-from auditkit.ooxml.markup import DECLARATION, ILLEGAL, element
-from auditkit.ooxml.parts import Chunk
+from openpyxl.utils import quote_sheetname
+from openpyxl.worksheet.datavalidation import DataValidation, DataValidationList
+from openpyxl.worksheet.filters import AutoFilter
+from openpyxl.worksheet.header_footer import HeaderFooter
+from openpyxl.worksheet.merge import MergeCell, MergeCells
+from openpyxl.worksheet.page import PageMargins, PrintPageSetup
+from openpyxl.worksheet.pagebreak import Break, RowBreak
+from openpyxl.worksheet.properties import PageSetupProperties, WorksheetProperties
+from openpyxl.worksheet.views import Pane, SheetView, SheetViewList
+
+from auditkit.ooxml.markup import DECLARATION, ILLEGAL, element, serialised
 from auditkit.ooxml.references import column_letters
 
 MOST_LINKS = 65_530
 A4 = 9
+MARGINS = PageMargins(left=0.4, right=0.4, top=0.7, bottom=0.7, header=0.3, footer=0.3)
+
+Chunk = bytes | memoryview
 
 
 @dataclass(frozen=True)
-class Sheet:
-    """Ranges are written as in a formula. Every sheet prints one page wide."""
+class Worksheet:
+    """A sheet to add to a workbook. Ranges are written as in a formula. It prints one page wide."""
 
     name: str
     widths: Sequence[float]  # a column of width 0 is hidden
@@ -36,106 +47,91 @@ class Sheet:
 
 
 def location(sheet: str, cells: str = "") -> str:
-    """'Bob''s sheet'!A1."""
-    return "'{}'!{}".format(sheet.replace("'", "''"), cells)
+    """Cells of a named sheet, as in 'Bob''s sheet'!A1."""
+    return f"{quote_sheetname(sheet)}!{cells}"
 
 
-def worksheet(sheet: Sheet, namespace: str, selected: bool) -> Iterator[Chunk]:
-    colour = element("tabColor", rgb=f"FF{sheet.tab}") if sheet.tab else ""
-    yield "".join(
-        (
-            f'{DECLARATION}<worksheet xmlns="{namespace}">',
-            element("sheetPr", colour + element("pageSetUpPr", fitToPage=1)),
-            element("dimension", ref=sheet.extent),
-            element("sheetViews", _view(sheet, selected)),
-            element("sheetFormatPr", defaultRowHeight=15),
-            element("cols", "".join(map(column, range(1, len(sheet.widths) + 1), sheet.widths))),
-            "<sheetData>",
-        )
-    ).encode()
-    yield from sheet.rows
-    yield "".join(
-        (
-            "</sheetData>",
-            element("autoFilter", ref=sheet.extent) if sheet.filtered else "",
-            _group("mergeCells", (element("mergeCell", ref=cells) for cells in sheet.merged)),
-            _group("dataValidations", map(_drop_down, sheet.choices, sheet.choices.values())),
-            _group("hyperlinks", (_link(cell, place) for cell, place in sheet.links)),
-            _printing(sheet),
-            _page_breaks(sheet.breaks),
-            _group("ignoredErrors", [_no_warnings(sheet.extent)]),
-            "</worksheet>",
-        )
-    ).encode()
-
-
-def column(number: int, width: float) -> str:
+def column_xml(number: int, width: float) -> str:
     """The `col` element of one column, counting from 1."""
     hidden = None if width else 1
     return element("col", min=number, max=number, width=width or 9, hidden=hidden, customWidth=1)
 
 
-def _group(tag: str, members: Iterable[str]) -> str:
-    content = "".join(members)
-    return element(tag, content) if content else ""
+def worksheet_xml(sheet: Worksheet, namespace: str, selected: bool) -> Iterator[Chunk]:
+    """The sheet's part, with its elements in the order that Excel enforces."""
+    properties = WorksheetProperties(
+        tabColor=sheet.tab and f"FF{sheet.tab}", pageSetUpPr=PageSetupProperties(fitToPage=True)
+    )
+    before = (
+        f'{DECLARATION}<worksheet xmlns="{namespace}">',
+        serialised(properties),
+        element("dimension", ref=sheet.extent),
+        serialised(SheetViewList([_view(sheet, selected)])),
+        element("sheetFormatPr", defaultRowHeight=15),
+        element("cols", "".join(map(column_xml, range(1, len(sheet.widths) + 1), sheet.widths))),
+        "<sheetData>",
+    )
+    yield "".join(before).encode()
+    yield from sheet.rows
+    merged = list(map(MergeCell, sheet.merged))
+    drop_downs = list(map(_drop_down, sheet.choices, sheet.choices.values()))
+    # A sheet may have 65,530 links, too many to make an object of each.
+    links = "".join(f'<hyperlink ref="{at}" location="{escape(to)}"/>' for at, to in sheet.links)
+    orientation = "landscape" if sheet.landscape else "portrait"
+    # Codes such as 0012 are text on purpose, and a live formula may differ from the one above.
+    no_warnings = element("ignoredError", sqref=sheet.extent, numberStoredAsText=1, formula=1)
+    after = (
+        "</sheetData>",
+        serialised(AutoFilter(sheet.extent)) if sheet.filtered else "",
+        serialised(MergeCells(mergeCell=merged)) if merged else "",
+        serialised(DataValidationList(dataValidation=drop_downs)) if drop_downs else "",
+        element("hyperlinks", links) if links else "",
+        serialised(MARGINS),
+        serialised(PrintPageSetup(paperSize=A4, fitToHeight=0, orientation=orientation)),
+        serialised(_header_and_footer(sheet)),
+        serialised(RowBreak(brk=list(map(Break, sheet.breaks)))) if sheet.breaks else "",
+        element("ignoredErrors", no_warnings),
+        "</worksheet>",
+    )
+    yield "".join(after).encode()
 
 
-def _link(cell: str, place: str) -> str:
-    return f'<hyperlink ref="{cell}" location="{escape(place)}"/>'
-
-
-def _no_warnings(cells: str) -> str:
-    """Codes such as 0012 are text on purpose, and a live formula may differ from the one above."""
-    return element("ignoredError", sqref=cells, numberStoredAsText=1, formula=1)
-
-
-def _view(sheet: Sheet, selected: bool) -> str:
+def _view(sheet: Worksheet, selected: bool) -> SheetView:
     rows, columns = sheet.frozen
-    pane = element(
-        "pane",
+    pane = Pane(
         xSplit=columns or None,
         ySplit=rows,
         topLeftCell=f"{column_letters(columns + 1)}{rows + 1}",
         activePane="bottomRight" if columns else "bottomLeft",
         state="frozen",
     )
-    return element(
-        "sheetView",
-        pane if rows else "",
-        showGridLines=int(sheet.grid),
-        tabSelected=1 if selected else None,
-        workbookViewId=0,
+    return SheetView(
+        pane=pane if rows else None,
+        selection=[],
+        showGridLines=sheet.grid,
+        tabSelected=selected or None,
     )
 
 
-def _drop_down(cells: str, choices: Sequence[str]) -> str:
+def _drop_down(cells: str, choices: Sequence[str]) -> DataValidation:
     """A list that warns of other words but accepts them."""
-    return element(
-        "dataValidation",
-        element("formula1", escape(f'"{",".join(choices)}"', quote=False)),
+    return DataValidation(
         type="list",
+        formula1=f'"{",".join(choices)}"',
         errorStyle="warning",
-        allowBlank=1,
-        showErrorMessage=1,
+        allowBlank=True,
+        showErrorMessage=True,
         error=f"The usual choices are {', '.join(choices)}.",
         sqref=cells,
     )
 
 
-def _printing(sheet: Sheet) -> str:
-    # In a footer & starts a code, and digits after a size would lengthen the size.
-    text = ILLEGAL.sub(" ", sheet.footer)[:100].replace("&", "&&")
-    footer = escape(f"&L&8 {text}&C&8&A&R&8Page &P of &N")
-    # A table starts with its headings, so in print the sheet's name stands above them.
-    title = element("oddHeader", escape("&L&B&12&A")) if sheet.frozen[0] else ""
-    orientation = "landscape" if sheet.landscape else "portrait"
-    return (
-        element("pageMargins", left=0.4, right=0.4, top=0.7, bottom=0.7, header=0.3, footer=0.3)
-        + element("pageSetup", paperSize=A4, fitToHeight=0, orientation=orientation)
-        + element("headerFooter", title + element("oddFooter", footer), scaleWithDoc=0)
-    )
-
-
-def _page_breaks(rows: Sequence[int]) -> str:
-    breaks = "".join(element("brk", id=row, max=MOST_COLUMNS - 1, man=1) for row in rows)
-    return breaks and element("rowBreaks", breaks, count=len(rows), manualBreakCount=len(rows))
+def _header_and_footer(sheet: Worksheet) -> HeaderFooter:
+    margins = HeaderFooter(scaleWithDoc=False)
+    footer, title = margins.oddFooter, margins.oddHeader.left
+    footer.left.text = ILLEGAL.sub(" ", sheet.footer)[:100].replace("&", "&&")  # & starts a code
+    footer.center.text, footer.right.text = "&[Tab]", "Page &[Page] of &[Pages]"
+    footer.left.size = footer.center.size = footer.right.size = 8
+    if sheet.frozen[0]:  # a table starts with its headings, so its name is printed above them
+        title.text, title.font, title.size = "&[Tab]", "Calibri,Bold", 12
+    return margins

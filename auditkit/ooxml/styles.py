@@ -3,8 +3,10 @@
 import re
 from dataclasses import dataclass
 
+from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
+
 from auditkit.ooxml import markup
-from auditkit.ooxml.markup import element
+from auditkit.ooxml.markup import element, serialised
 
 # Each list with its entries' name, in the order that Excel enforces.
 LISTS = {
@@ -16,6 +18,7 @@ LISTS = {
     "cellXfs": "xf",
 }
 BUILT_IN_FORMATS = 164
+FONT_ORDER = ("b", "u", "sz", "color", "name", "family")  # strict readers refuse openpyxl's own
 # Some programs give an entry twice, as a choice and its fallback.
 UNCOUNTED = re.compile(r"<!--.*?-->|<(\w+:Choice)\b.*?</\1>", re.DOTALL)
 BLANK = (
@@ -30,8 +33,8 @@ BLANK = (
 
 
 @dataclass(frozen=True)
-class Style:
-    """Colours are RRGGBB. `below` is that of a rule under the cell."""
+class CellStyle:
+    """How a cell looks. Colours are RRGGBB, and `below` is that of a rule under the cell."""
 
     number: str | None = None
     size: int = 10
@@ -48,11 +51,11 @@ class Style:
 
 
 class StyleSheet:
-    """The styles part. Asking for a style's number adds it."""
+    """A workbook's list of styles, which cells refer to by number. Asking for one adds it."""
 
     def __init__(self, xml: str) -> None:
         self._xml = xml
-        self._known: dict[Style, int] = {}
+        self._known: dict[CellStyle, int] = {}
         counted = UNCOUNTED.sub("", xml)
         self._own = {name: markup.children(counted, name, entry) for name, entry in LISTS.items()}
         # A list that the workbook lacks starts with the defaults that its cells rely on.
@@ -64,7 +67,7 @@ class StyleSheet:
         self._first_format = max([BUILT_IN_FORMATS, *taken]) + 1
         self._formats: list[str] = []
 
-    def number(self, style: Style) -> int:
+    def number(self, style: CellStyle) -> int:
         if style not in self._known:
             self._known[style] = self._add("cellXfs", self._describe(style))
         return self._known[style]
@@ -97,8 +100,7 @@ class StyleSheet:
         return len(self._own[name]) + self._added[name].index(xml)
 
     def _fill(self, color: str) -> int:
-        solid = element("patternFill", element("fgColor", rgb=f"FF{color}"), patternType="solid")
-        return self._add("fills", element("fill", solid))
+        return self._add("fills", serialised(PatternFill("solid", fgColor=f"FF{color}")))
 
     def _format(self, code: str) -> int:
         if code not in self._formats:
@@ -107,23 +109,26 @@ class StyleSheet:
             self._add("numFmts", element("numFmt", numFmtId=number, formatCode=code))
         return self._first_format + self._formats.index(code)
 
-    def _describe(self, style: Style) -> str:
-        line = element("color", rgb=f"FF{style.below}")
-        rule = element("bottom", line, style="thin") if style.below else ""
-        alignment = element(
-            "alignment",
-            horizontal=style.horizontal,
-            vertical=style.vertical,
-            wrapText=1 if style.wrap else None,
-            indent=style.indent or None,
+    def _describe(self, style: CellStyle) -> str:
+        font = Font(
+            "Calibri",
+            family=2,
+            sz=style.size,
+            b=style.bold,
+            u="single" if style.underline else None,
+            color=f"FF{style.color}",
+        )
+        border = Border(bottom=Side("thin", f"FF{style.below}") if style.below else None)
+        alignment = Alignment(
+            style.horizontal, style.vertical, wrapText=style.wrap or None, indent=style.indent
         )
         return element(
             "xf",
-            alignment,
+            serialised(alignment),
             numFmtId=self._format(style.number) if style.number else 0,
-            fontId=self._add("fonts", _font(style)),
+            fontId=self._add("fonts", serialised(font, order=FONT_ORDER)),
             fillId=self._fill(style.fill) if style.fill else 0,
-            borderId=self._add("borders", element("border", rule)),
+            borderId=self._add("borders", serialised(border)),
             xfId=0,
             quotePrefix=1 if style.quoted else None,
             applyNumberFormat=1,
@@ -132,13 +137,6 @@ class StyleSheet:
             applyBorder=1,
             applyAlignment=1,
         )
-
-
-def _font(style: Style) -> str:
-    """With its parts in the order that Excel writes and strict readers require."""
-    emphasis = "<b/>" * style.bold + "<u/>" * style.underline
-    looks = element("sz", val=style.size) + element("color", rgb=f"FF{style.color}")
-    return element("font", f'{emphasis}{looks}<name val="Calibri"/><family val="2"/>')
 
 
 def _formats(xml: str) -> list[str]:

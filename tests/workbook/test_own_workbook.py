@@ -12,12 +12,12 @@ from workbook_tools import OPTIONS, PADDED, lines, page, purchases, resaved, run
 
 from auditkit import pipeline
 from auditkit.errors import InputError
-from auditkit.ooxml.annotate import Annotation
-from auditkit.ooxml.book import Book
+from auditkit.ooxml.book import WorkbookWriter
+from auditkit.ooxml.editor import SheetEditor
 from auditkit.ooxml.package import Package
 from auditkit.render.workbook import write_workbook
-from auditkit.render.workbook.looks import natural_style
-from auditkit.render.workbook.table import Column, table_sheet
+from auditkit.render.workbook.styles import natural_style
+from auditkit.render.workbook.table import SheetColumn, table_sheet
 from auditkit.settings import parse_settings
 
 SHEET = "xl/worksheets/sheet1.xml"
@@ -186,7 +186,7 @@ def test_new_columns_pass_a_side_note_but_not_a_stray_cell_far_away(ledger):
     edited(ledger, lambda book: [book.active.cell(5, at, "note") for at in (8, 9, 16_000)])
 
     with Package(ledger) as package:
-        edit = Annotation(Book(package), "Purchases", 1, range(1, 7), [WORST])
+        edit = SheetEditor(WorkbookWriter(package), "Purchases", 1, range(1, 7), [WORST])
 
         assert edit.free_columns(4) == range(10, 14)
 
@@ -296,8 +296,8 @@ def with_ledger_sheet(source, path):
     """A copy of a workbook with the purchases as one more sheet."""
     table = purchases()
     with Package(source) as package:
-        book = Book(package)
-        columns = [Column(name, table[name], natural_style(table[name])) for name in table]
+        book = WorkbookWriter(package)
+        columns = [SheetColumn(name, table[name], natural_style(table[name])) for name in table]
         book.add_sheet(table_sheet(book, "Purchases", columns))
         book.save(path)
     return path

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from auditkit.errors import InputError
-from auditkit.ooxml.book import Book, has_macros
+from auditkit.ooxml.book import WorkbookWriter, has_macros
 from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.ooxml.package import Package
-from auditkit.ooxml.sheet import Sheet
+from auditkit.ooxml.sheet import Worksheet
 from auditkit.phrases import series
 from auditkit.records.findings import Findings
 from auditkit.records.ledger import Ledger
@@ -19,11 +19,11 @@ from auditkit.render.workbook.findings import (
     keys_sheet,
     listed,
 )
-from auditkit.render.workbook.formulas import Coefficients
+from auditkit.render.workbook.formulas import LiveFormulas
 from auditkit.render.workbook.ledger import fits_a_sheet, ledger_sheet, mark_own_sheets
-from auditkit.render.workbook.looks import NAVY
-from auditkit.render.workbook.paper import Paper
+from auditkit.render.workbook.styles import NAVY
 from auditkit.render.workbook.summary import summary_sheet
+from auditkit.render.workbook.workpaper import Workpaper
 
 __all__ = ["suffix_for", "write_workbook"]
 
@@ -54,7 +54,7 @@ def write_workbook(findings: Findings, ledger: Ledger | None, path: Path | str) 
             )
         else:
             return
-    paper = Paper(Book(), findings, warnings=tuple(warnings))
+    paper = Workpaper(WorkbookWriter(), findings, warnings=tuple(warnings))
     _finish(paper, _copy_of_ledger(paper, ledger), path)
 
 
@@ -80,7 +80,7 @@ def _write_patched(findings: Findings, ledger: Ledger, own: Path, path: Path) ->
                 f"{own.name} can hold macros, which {path.name} cannot. Name it .xlsm."
             )
         try:
-            paper = Paper(Book(package), findings)
+            paper = Workpaper(WorkbookWriter(package), findings)
             mark_own_sheets(paper, ledger)
         except (LookupError, UnicodeDecodeError) as error:
             raise CannotPatchError(f"its sheet could not be marked ({error})") from error
@@ -92,7 +92,7 @@ def _write_patched(findings: Findings, ledger: Ledger, own: Path, path: Path) ->
         _finish(paper, None, path)
 
 
-def _copy_of_ledger(paper: Paper, ledger: Ledger | None) -> Sheet | None:
+def _copy_of_ledger(paper: Workpaper, ledger: Ledger | None) -> Worksheet | None:
     if ledger and fits_a_sheet(ledger):
         paper.whereabouts = "This is a new workbook, without the source's own formatting."
         return ledger_sheet(paper, ledger)
@@ -103,12 +103,13 @@ def _copy_of_ledger(paper: Paper, ledger: Ledger | None) -> Sheet | None:
     return None
 
 
-def _finish(paper: Paper, ledger: Sheet | None, path: Path) -> None:
-    findings, coefficients = paper.findings, Coefficients(paper)
+def _finish(paper: Workpaper, ledger: Worksheet | None, path: Path) -> None:
+    findings, live = paper.findings, LiveFormulas(paper)
     if len(listed(findings)) < len(findings.flagged):
         paper.warnings += (f"A sheet holds only the first {SHEET_ROWS - 1:,} findings.",)
+    # The sheets in the order of their tabs. One with nothing to show is None.
     sheets = [
-        (findings_sheet(paper, coefficients), "The flagged rows, worst first, for your notes."),
+        (findings_sheet(paper, live), "The flagged rows, worst first, for your notes."),
         (earlier_notes_sheet(paper), "Notes from earlier runs that now have no finding."),
         (ledger, "Every record. Flagged rows are highlighted, with the reason to their right."),
         (rows.similar_sheet(paper), "The first findings, each above the normal rows most like it."),
@@ -122,8 +123,8 @@ def _finish(paper: Paper, ledger: Sheet | None, path: Path) -> None:
         (rows.unscored_sheet(paper), "Records that could not be tested, and why."),
         (rows.set_aside_sheet(paper), "Rows of the file that are not records, and why."),
         (method.sensitivity_sheet(paper), "How large an error must be before it is flagged."),
-        (method.method_sheet(paper, coefficients), "The model, its fit, and the settings."),
-        (coefficients.sheet(), "The figures behind each finding's Expected formula."),
+        (method.method_sheet(paper, live), "The model, its fit, and the settings."),
+        (live.sheet(), "The figures behind each finding's Expected formula."),
     ]
     summary = summary_sheet(paper, {sheet.name: holds for sheet, holds in sheets if sheet})
     for sheet in filter(None, (summary, *(sheet for sheet, _ in sheets), keys_sheet(paper))):

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from auditkit.ooxml.sheet import Sheet
+from auditkit.ooxml.sheet import Worksheet
 from auditkit.records.evidence import CheckResult, Evidence
-from auditkit.render.workbook import looks
-from auditkit.render.workbook.paper import Paper
-from auditkit.render.workbook.table import Column, table_sheet, unique, words
+from auditkit.render.workbook import styles
+from auditkit.render.workbook.table import SheetColumn, table_sheet, unique, words
+from auditkit.render.workbook.workpaper import Workpaper
 
 NO_RECORD = -1
 MOST_PARTIES = 100_000
@@ -19,7 +19,7 @@ def found(check: CheckResult) -> int:
     return len(check.patterns) + check.left_out
 
 
-def checks_sheet(paper: Paper) -> Sheet | None:
+def checks_sheet(paper: Workpaper) -> Worksheet | None:
     checks = sorted(paper.findings.checks, key=lambda check: not check.ran)
     if not checks:
         return None
@@ -27,17 +27,17 @@ def checks_sheet(paper: Paper) -> Sheet | None:
     parameters = (check.parameters.items() for check in checks)
     columns = [
         replace(
-            words("Test", [check.title for check in checks], 28), style=looks.strong(looks.WORDS)
+            words("Test", [check.title for check in checks], 28), style=styles.strong(styles.WORDS)
         ),
         words("Run", ["Yes" if check.ran else "Skipped" for check in checks]),
-        Column("Patterns found", counts, looks.COUNT),
+        SheetColumn("Patterns found", counts, styles.COUNT),
         words("Result", [_result(check) for check in checks], 80),
         words("Parameters", ["\n".join(map(": ".join, pairs)) for pairs in parameters], 48),
     ]
     return table_sheet(paper.book, paper.name("Checks"), columns)
 
 
-def patterns_sheet(paper: Paper) -> Sheet | None:
+def patterns_sheet(paper: Workpaper) -> Worksheet | None:
     """A line for each row of each pattern. The first, which is shaded, says what was found."""
     lines = pd.DataFrame(
         {
@@ -55,37 +55,39 @@ def patterns_sheet(paper: Paper) -> Sheet | None:
     records = pd.Index(lines["record"])
     front = [
         words("Test", lines["test"], 26),
-        Column("Pattern", lines["number"], looks.COUNT),
+        SheetColumn("Pattern", lines["number"], styles.COUNT),
         words("What was found", lines["reason"], 70),
-        Column("Amount in question", lines["amount"], paper.money),
+        SheetColumn("Amount in question", lines["amount"], paper.money),
         *([words("In", lines["currency"])] if paper.several_currencies else []),
         *paper.place_columns(records),
     ]
     names = [*paper.labels, paper.findings.columns.target]
     columns = [*front, *paper.ledger_columns(paper.findings.cells.reindex(records), names, front)]
-    fills = pd.Series(looks.PALE, lines.index).where(lines["reason"].notna())
+    fills = pd.Series(styles.PALE, lines.index).where(lines["reason"].notna())
     columns = [replace(column, fills=fills) for column in columns]
     return table_sheet(paper.book, paper.name("Patterns"), columns)
 
 
-def parties_sheet(paper: Paper) -> Sheet | None:
+def parties_sheet(paper: Workpaper) -> Worksheet | None:
     parties = paper.findings.parties.iloc[:MOST_PARTIES]
     if parties.empty:
         return None
-    difference = looks.signed(paper.money)
+    difference = styles.signed(paper.money)
     figures = [
         words("Stands out", parties["flagged"].map({True: "Yes", False: ""})),
-        Column("Rows", parties["rows"], looks.COUNT),
+        SheetColumn("Rows", parties["rows"], styles.COUNT),
         *([words("In", parties["currency"])] if paper.several_currencies else []),
-        Column("Recorded", parties["recorded"], paper.money),
-        Column("Total difference", parties["difference"], looks.strong(difference)),
-        Column("Interval from", parties["low"], difference),
-        Column("Interval to", parties["high"], difference),
-        Column("Difference as % of expected", parties["excess"], looks.signed(looks.FINE_SHARE)),
-        Column("Chance if normal", parties["p_value"], looks.CHANCE),
+        SheetColumn("Recorded", parties["recorded"], paper.money),
+        SheetColumn("Total difference", parties["difference"], styles.strong(difference)),
+        SheetColumn("Interval from", parties["low"], difference),
+        SheetColumn("Interval to", parties["high"], difference),
+        SheetColumn(
+            "Difference as % of expected", parties["excess"], styles.signed(styles.FINE_SHARE)
+        ),
+        SheetColumn("Chance if normal", parties["p_value"], styles.CHANCE),
     ]
     heading = unique(paper.findings.columns.party or "", [c.heading for c in figures], "ledger")
-    fills = pd.Series(looks.FILLS["medium"], parties.index).where(parties["flagged"])
+    fills = pd.Series(styles.FILLS["medium"], parties.index).where(parties["flagged"])
     columns = [replace(one, fills=fills) for one in (words(heading, parties.index), *figures)]
     return table_sheet(paper.book, paper.name("Parties"), columns, frozen=(1, 1), landscape=False)
 

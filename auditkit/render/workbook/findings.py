@@ -8,13 +8,13 @@ import pandas as pd
 
 from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.ooxml.references import column_letters
-from auditkit.ooxml.sheet import Sheet
+from auditkit.ooxml.sheet import Worksheet
 from auditkit.records.findings import Findings
 from auditkit.records.review import STATUSES, Note
-from auditkit.render.workbook import looks
-from auditkit.render.workbook.formulas import Coefficients
-from auditkit.render.workbook.paper import Paper
-from auditkit.render.workbook.table import Column, fitted_width, table_sheet, words
+from auditkit.render.workbook import styles
+from auditkit.render.workbook.formulas import LiveFormulas
+from auditkit.render.workbook.table import SheetColumn, fitted_width, table_sheet, words
+from auditkit.render.workbook.workpaper import Workpaper
 from auditkit.store import review
 from auditkit.store.review_keys import make_keys
 
@@ -30,19 +30,19 @@ def listed(findings: Findings) -> pd.DataFrame:
     return findings.flagged.iloc[: SHEET_ROWS - 1]
 
 
-def findings_sheet(paper: Paper, coefficients: Coefficients) -> Sheet:
-    """What a reviewer works with comes first and is printed. The details lie to its right."""
+def findings_sheet(paper: Workpaper, live: LiveFormulas) -> Worksheet:
+    """The flagged rows. What a reviewer works with is printed; details lie to its right."""
     findings, rows = paper.findings, listed(paper.findings)
     cells, priority = findings.cells.loc[rows.index], rows["priority"].astype("str")
     label = priority.str.capitalize()
     front = [
-        Column("Priority", label, looks.strong(looks.WORDS), 10, priority.map(looks.FILLS)),
+        SheetColumn("Priority", label, styles.strong(styles.WORDS), 10, priority.map(styles.FILLS)),
         *paper.place_columns(rows.index),
     ]
     figures = [
-        Column(review.RECORDED_HEADING, rows["recorded"], paper.money),
-        Column("Expected", rows["expected"], paper.money),
-        Column("Difference", rows["difference"], looks.signed(looks.strong(paper.money))),
+        SheetColumn(review.RECORDED_HEADING, rows["recorded"], paper.money),
+        SheetColumn("Expected", rows["expected"], paper.money),
+        SheetColumn("Difference", rows["difference"], styles.signed(styles.strong(paper.money))),
         words("Reason", rows["reason"], 58),
     ]
     notes = _note_columns(findings.review.notes.get(at, NO_NOTE) for at in rows.index.tolist())
@@ -59,7 +59,7 @@ def findings_sheet(paper: Paper, coefficients: Coefficients) -> Sheet:
 
     letters = {one.heading: column_letters(at) for at, one in enumerate(columns, 1)}
     inputs = {name: letters[column.heading] for name, column in zip(names, own, strict=True)}
-    _make_live(columns, coefficients.formulas(rows, cells, inputs), len(front) + len(labels))
+    _make_live(columns, live.formulas(rows, cells, inputs), len(front) + len(labels))
     return table_sheet(
         paper.book,
         paper.name(review.FINDINGS_SHEET),
@@ -70,7 +70,7 @@ def findings_sheet(paper: Paper, coefficients: Coefficients) -> Sheet:
     )
 
 
-def earlier_notes_sheet(paper: Paper) -> Sheet | None:
+def earlier_notes_sheet(paper: Workpaper) -> Worksheet | None:
     findings, work = paper.findings, paper.findings.review
     quiet = pd.Index(list(work.notes), dtype=int).difference(listed(findings).index)
     if not len(quiet) and not work.unmatched:
@@ -91,7 +91,7 @@ def earlier_notes_sheet(paper: Paper) -> Sheet | None:
     return table_sheet(paper.book, name, columns, choices=_status_choices(columns))
 
 
-def keys_sheet(paper: Paper) -> Sheet:
+def keys_sheet(paper: Workpaper) -> Worksheet:
     """Hidden keys of rows from all through the ledger, by which a later run recognises it."""
     findings = paper.findings
     records = findings.cells.index.sort_values()
@@ -99,12 +99,12 @@ def keys_sheet(paper: Paper) -> Sheet:
     records = unflagged if len(unflagged) else records
     positions = np.linspace(0, len(records) - 1, min(len(records), KEYED_ROWS)).astype(int)
     keys = pd.Series(_keys(findings, records[positions]), dtype="str")
-    column = Column("Keys of some of the ledger's rows", keys, looks.CELL)
+    column = SheetColumn("Keys of some of the ledger's rows", keys, styles.CELL)
     name = paper.name(review.KEYS_SHEET)
     return table_sheet(paper.book, name, [column], filtered=False, frozen=(0, 0), hidden=True)
 
 
-def _describe(paper: Paper, records: pd.Index) -> list[str]:
+def _describe(paper: Workpaper, records: pd.Index) -> list[str]:
     cells = paper.findings.cells.loc[records]
     shown = {column.heading: column.values for column in paper.place_columns(records)}
     shown |= {name: cells[name] for name in paper.labels if name not in shown}
@@ -113,7 +113,7 @@ def _describe(paper: Paper, records: pd.Index) -> list[str]:
     return [review.describe(zip(shown, line, strict=True)) for line in lines]
 
 
-def _narrow(column: Column) -> Column:
+def _narrow(column: SheetColumn) -> SheetColumn:
     """Long names wrap, to leave the printed page to the reason and the notes."""
     return (
         replace(column, width=min(fitted_width(column), LABEL_WIDTH))
@@ -122,7 +122,7 @@ def _narrow(column: Column) -> Column:
     )
 
 
-def _detail_columns(paper: Paper, rows: pd.DataFrame) -> list[Column]:
+def _detail_columns(paper: Workpaper, rows: pd.DataFrame) -> list[SheetColumn]:
     where = paper.findings.similar_places.to_dict()
     optional = (
         words("Also hit by", ["; ".join(titles) for titles in rows["also"]], 26),
@@ -130,17 +130,17 @@ def _detail_columns(paper: Paper, rows: pd.DataFrame) -> list[Column]:
         words("Similar normal rows", ["; ".join(map(where.get, at)) for at in rows["similar"]], 26),
     )
     return [
-        Column("Range from", rows["low"], paper.money),
-        Column("Range to", rows["high"], paper.money),
-        Column("Score", rows["score"], looks.TENTHS),
-        Column("Chance if normal", rows["p_value"], looks.CHANCE),
-        Column("Cross-check chance", rows["forest_p"], looks.CHANCE),
+        SheetColumn("Range from", rows["low"], paper.money),
+        SheetColumn("Range to", rows["high"], paper.money),
+        SheetColumn("Score", rows["score"], styles.TENTHS),
+        SheetColumn("Chance if normal", rows["p_value"], styles.CHANCE),
+        SheetColumn("Cross-check chance", rows["forest_p"], styles.CHANCE),
         words("Flagged by", rows["verdict"].astype("str").map(VERDICTS)),
         *(column for column in optional if (column.values > "").any()),
     ]
 
 
-def _make_live(columns: list[Column], expected: pd.Series, recorded: int) -> None:
+def _make_live(columns: list[SheetColumn], expected: pd.Series, recorded: int) -> None:
     """`recorded` is that column's position. The expectation and the difference follow it."""
     if expected.notna().any():
         rows = pd.Series(range(2, len(expected) + 2), expected.index).astype("str")
@@ -150,22 +150,24 @@ def _make_live(columns: list[Column], expected: pd.Series, recorded: int) -> Non
             columns[at] = replace(columns[at], formulas=formulas)
 
 
-def _note_columns(notes: Iterable[Note]) -> list[Column]:
+def _note_columns(notes: Iterable[Note]) -> list[SheetColumn]:
     texts = pd.DataFrame([vars(note) for note in notes], columns=list(vars(NO_NOTE)), dtype="str")
     parts = zip(review.NOTE_HEADINGS, texts.columns, NOTE_WIDTHS, strict=True)
-    return [Column(heading, texts[part], looks.BLANK, width) for heading, part, width in parts]
+    return [
+        SheetColumn(heading, texts[part], styles.BLANK, width) for heading, part, width in parts
+    ]
 
 
 def _keys(findings: Findings, records: pd.Index) -> list[str]:
     return make_keys(findings.cells, records.tolist(), findings.columns.target)
 
 
-def _key_column(keys: Sequence[str]) -> Column:
+def _key_column(keys: Sequence[str]) -> SheetColumn:
     """Hidden, but inside the filter's range, so that it moves with its row."""
-    return Column(review.KEY_HEADING, pd.Series(keys, dtype="str"), looks.CELL, 0)
+    return SheetColumn(review.KEY_HEADING, pd.Series(keys, dtype="str"), styles.CELL, 0)
 
 
-def _status_choices(columns: Sequence[Column]) -> dict[str, Sequence[str]]:
+def _status_choices(columns: Sequence[SheetColumn]) -> dict[str, Sequence[str]]:
     at = [column.heading for column in columns].index(review.NOTE_HEADINGS[0])
     letter = column_letters(at + 1)
     return {f"{letter}2:{letter}{max(len(columns[0].values), 1) + 1}": STATUSES}

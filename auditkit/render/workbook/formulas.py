@@ -1,31 +1,71 @@
 """Live formulas for the expected amounts, so that a reviewer can reperform them."""
 
+import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from auditkit.dates import date_part
+from auditkit.dates import EPOCH_1900, date_part
 from auditkit.keys import code_key
-from auditkit.ooxml.sheet import Sheet
+from auditkit.ooxml.cells import FIRST_DAY
+from auditkit.ooxml.sheet import Worksheet, location
 from auditkit.phrases import count
-from auditkit.records.fit import Formula
-from auditkit.render.workbook import looks
-from auditkit.render.workbook.paper import Paper
-from auditkit.render.workbook.table import Column, table_sheet, words
-from auditkit.render.workbook.terms import Listing, Piece, code_piece, number_piece
+from auditkit.records.fit import CodeTerm, Formula, NumberTerm
+from auditkit.render.workbook import styles
+from auditkit.render.workbook.table import SheetColumn, table_sheet, words
+from auditkit.render.workbook.workpaper import Workpaper
 
 LONGEST_FORMULA = 8_192
 TOLERANCE = 1e-9
+# Excel's lookup takes * ? ~ as wildcards, collapses spaces, equates some accented letters and
+# fails past 255 characters. It is exact for printable ASCII words with single spaces.
+PLAIN_CODE = re.compile(r"(?=.{1,255}\Z)[!-)+->@-}]+(?: [!-)+->@-}]+)*")
+CYCLES = {
+    "month": (
+        "MONTH({})",
+        "january february march april may june july august september october november december",
+    ),
+    "weekday": ("WEEKDAY({},2)", "monday tuesday wednesday thursday friday saturday sunday"),
+}
+EMPTY = "(none)"
 
 
-class Coefficients:
+@dataclass(frozen=True)
+class FormulaTerm:
+    """One term of a linear model, for each finding: as formula text, and as Excel's result."""
+
+    text: pd.Series
+    value: pd.Series
+
+
+@dataclass
+class CoefficientTable:
+    """The lines of the Coefficients sheet: currency, column, term, coefficient."""
+
+    sheet: str
+    currency: str = ""
+    lines: list[tuple[str, str, str, float]] = field(default_factory=list)
+
+    def add(self, column: str, term: str, coefficient: float) -> str:
+        """Add a line, and return its coefficient's cell."""
+        self.lines.append((self.currency, column, term, coefficient))
+        return location(self.sheet, f"$C${len(self.lines) + 1}")
+
+    def block(self, column: str, effects: dict[str, float], first: str) -> str:
+        """Add lines, and return their range from column `first` to the coefficients."""
+        top = len(self.lines) + 2
+        self.lines += [(self.currency, column, *effect) for effect in effects.items()]
+        return location(self.sheet, f"${first}${top}:$C${len(self.lines) + 1}")
+
+
+class LiveFormulas:
     """Makes the Findings sheet's formulas, and then the sheet that they refer to."""
 
-    def __init__(self, paper: Paper) -> None:
+    def __init__(self, paper: Workpaper) -> None:
         self._paper = paper
-        self._listing = Listing(paper.name("Coefficients"))
+        self._table = CoefficientTable(paper.name("Coefficients"))
         self._live = self._fixed = 0
 
     def formulas(
@@ -41,22 +81,22 @@ class Coefficients:
         for fit in self._paper.findings.fits:
             own = rows[(rows["role"] == "tested") & (rows["currency"] == fit.currency)]
             if fit.formula:
-                self._listing.currency = fit.currency
-                pieces = self._pieces(fit.formula, cells.loc[own.index], letters, lines[own.index])
-                formulas[own.index] = _combined(fit.formula, list(pieces), own)
+                self._table.currency = fit.currency
+                terms = self._terms(fit.formula, cells.loc[own.index], letters, lines[own.index])
+                formulas[own.index] = _combined(fit.formula, list(terms), own)
         self._live = int(formulas.notna().sum())
         self._fixed = len(rows) - self._live
         return formulas
 
     def statement(self) -> str:
-        if not self._listing.lines:
+        if not self._table.lines:
             return (
                 "This model is too intricate for a formula. With --model ols or --model robust, "
                 "expected amounts are live formulas over a sheet of coefficients."
             )
         text = (
             f"In {count(self._live, 'finding')}, Expected is a live formula over the "
-            f"{self._listing.sheet} sheet and the finding's own cells. "
+            f"{self._table.sheet} sheet and the finding's own cells. "
             "An unlisted code adds nothing."
         )
         if self._fixed:
@@ -66,48 +106,114 @@ class Coefficients:
             )
         return text
 
-    def sheet(self) -> Sheet | None:
+    def sheet(self) -> Worksheet | None:
         """It has no filter, since sorting it would break the formulas."""
-        if not self._listing.lines:
+        if not self._table.lines:
             return None
-        currencies, names, terms, values = zip(*self._listing.lines, strict=True)
-        style = replace(looks.FIGURE, number="0.00000000")
+        currencies, names, terms, values = zip(*self._table.lines, strict=True)
+        style = replace(styles.FIGURE, number="0.00000000")
         columns = [
             words("Column", names, 30),
             words("Term or code", terms, 40),
-            Column("Coefficient", pd.Series(values, dtype=float), style),
+            SheetColumn("Coefficient", pd.Series(values, dtype=float), style),
             *([words("Currency", currencies)] if any(currencies) else []),
         ]
-        name = self._listing.sheet
+        name = self._table.sheet
         return table_sheet(self._paper.book, name, columns, filtered=False, landscape=False)
 
-    def _pieces(
+    def _terms(
         self, formula: Formula, cells: pd.DataFrame, letters: Mapping[str, str], lines: pd.Series
-    ) -> Iterator[Piece]:
-        listing, epoch = self._listing, self._paper.book.epoch
-        intercept = listing.add("Every row", "Intercept", formula.intercept)
-        yield Piece(pd.Series(intercept, cells.index), pd.Series(formula.intercept, cells.index))
+    ) -> Iterator[FormulaTerm]:
+        coefficients, epoch = self._table, self._paper.book.epoch
+        intercept = coefficients.add("Every row", "Intercept", formula.intercept)
+        yield FormulaTerm(
+            pd.Series(intercept, cells.index), pd.Series(formula.intercept, cells.index)
+        )
         for number in formula.numbers:
             references = letters[number.column] + lines
-            yield number_piece(listing, number, cells[number.column], references, epoch)
+            yield _number_term(coefficients, number, cells[number.column], references, epoch)
         for code in formula.codes:
             values = cells[code.column]
             if code.part != "code":
                 values = date_part(values, code.part, formula.country)
-            yield code_piece(listing, code, code_key(values), letters[code.column] + lines)
+            yield _code_term(coefficients, code, code_key(values), letters[code.column] + lines)
 
 
-def _combined(formula: Formula, pieces: list[Piece], rows: pd.DataFrame) -> pd.Series:
+def _combined(formula: Formula, terms: list[FormulaTerm], rows: pd.DataFrame) -> pd.Series:
     """A formula is kept only where it gives the figure that was reported."""
     text = (
-        pieces[0].text.str.cat([piece.text for piece in pieces[1:]], sep="+")
-        if pieces[1:]
-        else pieces[0].text
+        terms[0].text.str.cat([term.text for term in terms[1:]], sep="+")
+        if terms[1:]
+        else terms[0].text
     )
-    value = np.sum([piece.value.to_numpy(float) for piece in pieces], axis=0)
+    value = np.sum([term.value.to_numpy(float) for term in terms], axis=0)
     if formula.scale == "log":
         text, value = "EXP(" + text + ")", np.exp(value)
     sign = rows["sign"]
     text = text.where(sign == 1, sign.astype(int).astype("str") + "*(" + text + ")")
     agrees = np.isclose(sign * value, rows["expected"], rtol=TOLERANCE, atol=TOLERANCE)
     return text.where(agrees & (text.str.len() < LONGEST_FORMULA))
+
+
+def _number_term(
+    coefficients: CoefficientTable,
+    term: NumberTerm,
+    values: pd.Series,
+    cells: pd.Series,
+    epoch: np.datetime64,
+) -> FormulaTerm:
+    """`cells` are the references of `values`. Only branches that some finding takes are written."""
+    operand, unit, empty = cells, "Per unit", values.isna()
+    if pd.api.types.is_datetime64_dtype(values):
+        day, unit = np.timedelta64(1, "D"), "Per day since 1899-12-30"
+        values = (values.where(values >= max(epoch, FIRST_DAY)) - EPOCH_1900) / day
+        if epoch != EPOCH_1900:
+            operand = "(" + cells + f"+{(epoch - EPOCH_1900) // day})"
+    zero = values == 0
+    if term.scale == "log":
+        operand, unit = "LN(ABS(" + operand + "))", "Per unit of its logarithm"
+        values = np.log(values.abs().mask(zero))
+    text = coefficients.add(term.column, unit, term.coefficient) + "*" + operand
+    value = term.coefficient * values
+    cases = [("If it is empty", '=""', empty, term.if_empty)]
+    cases += [("If it is zero", "=0", zero, term.if_zero)] if term.scale == "log" else []
+    for label, test, rows, effect in reversed(cases):
+        if rows.any():
+            text = (
+                "IF("
+                + cells
+                + f"{test},{coefficients.add(term.column, label, effect)},"
+                + text
+                + ")"
+            )
+            value = value.mask(rows, effect)
+    return FormulaTerm(text, value)
+
+
+def _code_term(
+    coefficients: CoefficientTable, term: CodeTerm, keys: pd.Series, cells: pd.Series
+) -> FormulaTerm:
+    """Codes are looked up where that is exact. Any other points straight at its coefficient."""
+    column = term.column if term.part == "code" else f"{term.column} ({term.part})"
+    text = pd.Series("0", keys.index)
+    if term.part in CYCLES:
+        position, names = CYCLES[term.part]
+        plain = {name: term.effects.get(name, 0.0) for name in names.split()}
+        before, _, after = position.partition("{}")
+        lookup = f"INDEX({coefficients.block(column, plain, 'C')},{before}" + cells + f"{after})"
+        text = text.mask(keys != "", lookup)
+    else:
+        findable = term.effects if term.part == "code" else {}
+        plain = {key: findable[key] for key in sorted(findable) if PLAIN_CODE.fullmatch(key)}
+        if plain:
+            table = coefficients.block(column, plain, "B")
+            lookup = "IFERROR(VLOOKUP(TRIM(" + cells + f"),{table},2,FALSE),0)"
+            text = text.mask(keys.map(PLAIN_CODE.fullmatch).notna(), lookup)
+    direct = {
+        key: coefficients.add(column, key or EMPTY, effect)
+        for key, effect in term.effects.items()
+        if key not in plain
+    }
+    return FormulaTerm(
+        keys.map(direct).astype("str").fillna(text), keys.map(term.effects).fillna(0.0)
+    )

@@ -7,20 +7,21 @@ from zipfile import ZIP64_LIMIT
 import numpy as np
 import pandas as pd
 
-from auditkit.ooxml.annotate import Annotation
 from auditkit.ooxml.cells import MOST_COLUMNS, SHEET_ROWS, join, strings
-from auditkit.ooxml.sheet import Sheet
+from auditkit.ooxml.editor import SheetEditor
+from auditkit.ooxml.references import column_letters
+from auditkit.ooxml.sheet import Worksheet
 from auditkit.records.ledger import Ledger, Source
-from auditkit.render.workbook import looks
-from auditkit.render.workbook.paper import Paper, links_to, row_columns
+from auditkit.render.workbook import styles
 from auditkit.render.workbook.table import (
-    Column,
+    SheetColumn,
     column_cells,
     fitted_width,
     heading_cells,
     table_sheet,
     unique,
 )
+from auditkit.render.workbook.workpaper import Workpaper, links_to, row_columns
 from auditkit.store.review import LEDGER_SHEET
 
 UNSCORED = "Not scored"
@@ -29,7 +30,7 @@ ADDED_COLUMNS = 6  # at most
 BYTES_AROUND_A_CELL = 55
 
 
-def mark_own_sheets(paper: Paper, ledger: Ledger) -> None:
+def mark_own_sheets(paper: Workpaper, ledger: Ledger) -> None:
     """Raises `LookupError`, with the cause, if a sheet cannot be marked."""
     marks, places = _marks(paper), paper.findings.places
     for number, source in enumerate(ledger.sources):
@@ -47,7 +48,7 @@ def fits_a_sheet(ledger: Ledger) -> bool:
     return rows < SHEET_ROWS and columns <= MOST_COLUMNS and size < ZIP64_LIMIT
 
 
-def ledger_sheet(paper: Paper, ledger: Ledger) -> Sheet:
+def ledger_sheet(paper: Workpaper, ledger: Ledger) -> Worksheet:
     """The records as they were read, with their first row numbers wherever those differ."""
     table, name = ledger.table, paper.name(LEDGER_SHEET)
     rows = pd.Series(np.arange(len(table)) + 2, table.index)
@@ -69,22 +70,24 @@ def ledger_sheet(paper: Paper, ledger: Ledger) -> Sheet:
     return table_sheet(paper.book, name, columns, grid=True)
 
 
-def _marks(paper: Paper) -> pd.DataFrame:
+def _marks(paper: Workpaper) -> pd.DataFrame:
     """What is written beside each flagged or unscored record."""
     shown = ["priority", "expected", "difference", "reason"]
     flagged, unscored = paper.findings.flagged[shown], paper.findings.unscored[shown]
     marks = pd.concat([flagged, unscored.assign(priority=UNSCORED)])
     label = marks["priority"].astype("str")
-    return marks.assign(priority=label.str.capitalize(), fill=label.map(looks.FILLS))
+    return marks.assign(priority=label.str.capitalize(), fill=label.map(styles.FILLS))
 
 
-def _added_columns(paper: Paper, marks: pd.DataFrame, taken: Sequence[str]) -> list[Column]:
-    text = replace(looks.WORDS, wrap=False)
+def _added_columns(
+    paper: Workpaper, marks: pd.DataFrame, taken: Sequence[str]
+) -> list[SheetColumn]:
+    text = replace(styles.WORDS, wrap=False)
     columns = (
-        Column("Audit flag", marks["priority"], looks.strong(text), 13),
-        Column("Expected", marks["expected"], paper.money),
-        Column("Difference", marks["difference"], looks.signed(paper.money)),
-        Column("Reason", marks["reason"].astype("str"), text, REASON_WIDTH),
+        SheetColumn("Audit flag", marks["priority"], styles.strong(text), 13),
+        SheetColumn("Expected", marks["expected"], paper.money),
+        SheetColumn("Difference", marks["difference"], styles.signed(paper.money)),
+        SheetColumn("Reason", marks["reason"].astype("str"), text, REASON_WIDTH),
     )
     fills = marks["fill"].astype("category")
     return [
@@ -98,13 +101,19 @@ def _added_columns(paper: Paper, marks: pd.DataFrame, taken: Sequence[str]) -> l
     ]
 
 
-def _mark_sheet(paper: Paper, source: Source, marks: pd.DataFrame, keep_fills: bool) -> None:
+def _mark_sheet(paper: Workpaper, source: Source, marks: pd.DataFrame, keep_fills: bool) -> None:
     book, header = paper.book, source.header_row
     rows = paper.findings.places.loc[marks.index, "row"].tolist()
     span = range(min(source.positions.values()) + 1, max(source.positions.values()) + 2)
-    edit = Annotation(book, source.sheet or "", header, span, rows)
-    columns, numbers = _added_columns(paper, marks, list(source.positions)), strings(rows)
-    new = edit.free_columns(len(columns))
+    edit = SheetEditor(book, source.sheet or "", header, span, rows)
+    columns = _added_columns(paper, marks, [*source.positions, *edit.table_headings()])
+    new, numbers = edit.free_columns(len(columns)), strings(rows)
+    if edit.sorting_leaves_out(new):
+        paper.warnings += (
+            f"In '{source.sheet}', the table or filter could not take in the added columns "
+            f"{column_letters(new[0])} to {column_letters(new[-1])}. Sorting it would leave them "
+            "beside the wrong rows, so sort the findings instead.",
+        )
     made = (column_cells(book, one, at, numbers) for at, one in enumerate(columns, new[0]))
     added = dict(zip(rows, join(*made).to_pylist(), strict=True))
     added[header] = heading_cells(book, columns, new[0], header)

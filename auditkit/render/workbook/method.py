@@ -1,19 +1,20 @@
-"""How the result was reached, what the test could have missed, and Benford's tables."""
+"""The Method and Sensitivity sheets: how the result was reached, and what it could have missed."""
 
 from dataclasses import replace
+from math import isfinite
 
 from auditkit import phrases
-from auditkit.ooxml.sheet import Sheet
+from auditkit.ooxml.sheet import Worksheet
 from auditkit.records.fit import Fit
-from auditkit.render.workbook import looks
-from auditkit.render.workbook.formulas import Coefficients
-from auditkit.render.workbook.looks import CHANCE, COUNT, SHARE, WORDS
-from auditkit.render.workbook.page import Cell, Page
-from auditkit.render.workbook.paper import Paper
+from auditkit.render.workbook import styles
+from auditkit.render.workbook.formulas import LiveFormulas
+from auditkit.render.workbook.page import DocumentSheet, PageCell
+from auditkit.render.workbook.styles import CHANCE, COUNT, SHARE, WORDS
+from auditkit.render.workbook.workpaper import Workpaper
 
 WIDTHS = (36, 17, 17, 17, 17)
-ESTIMATE = replace(looks.FIGURE, number="#,##0.000000")
-THOUSANDTHS = replace(looks.FIGURE, number="0.000")
+ESTIMATE = replace(styles.FIGURE, number="#,##0.000000")
+THOUSANDTHS = replace(styles.FIGURE, number="0.000")
 TERMS = {
     "Reference rows": "The rows taken as normal, from which the expectation is learnt.",
     "Range": "Where the amount of a normal row like this one would nearly always fall.",
@@ -23,34 +24,40 @@ TERMS = {
 }
 
 
-def method_sheet(paper: Paper, coefficients: Coefficients) -> Sheet:
+def method_sheet(paper: Workpaper, live: LiveFormulas) -> Worksheet:
     findings = paper.findings
-    page = Page(paper.book, paper.name("Method"), WIDTHS)
+    page = DocumentSheet(paper.book, paper.name("Method"), WIDTHS)
     page.title("Method")
-    page.text(f"auditkit {findings.version}, run {findings.created:%Y-%m-%d %H:%M}", looks.ASIDE)
+    page.text(f"auditkit {findings.version}, run {findings.created:%Y-%m-%d %H:%M}", styles.ASIDE)
     for fit in findings.fits:
         _model(page, paper, fit)
-    page.section("Reperforming the expectation")
-    page.text(coefficients.statement())
+    if findings.fits:
+        page.section("Reperforming the expectation")
+        page.text(live.statement())
+    else:
+        page.text("No model was fitted, so no row has an expected amount.")
     if findings.choices:
         page.section("Chosen automatically")
         page.table(
-            [Cell("Choice", WORDS), Cell("Why", WORDS, 3), Cell("To change it", WORDS)],
+            [PageCell("Choice", WORDS), PageCell("Why", WORDS, 3), PageCell("To change it", WORDS)],
             [(f"{one.what}: {one.value}", one.why, one.flag) for one in findings.choices],
         )
-    page.section("Terms")
-    for term, meaning in TERMS.items():
-        page.pair(term, meaning)
+    if findings.fits:
+        page.section("Terms")
+        for term, meaning in TERMS.items():
+            page.pair(term, meaning)
     page.section("Settings")
-    page.text("Saved as a file and given to --settings, these lines repeat the run.", looks.ASIDE)
+    page.text("Saved as a file and given to --settings, these lines repeat the run.", styles.ASIDE)
     page.paragraphs(findings.settings.splitlines())
     for fit in findings.fits:
         _regression(page, fit)
     return page.sheet()
 
 
-def sensitivity_sheet(paper: Paper) -> Sheet:
-    page = Page(paper.book, paper.name("Sensitivity"), WIDTHS)
+def sensitivity_sheet(paper: Workpaper) -> Worksheet | None:
+    if not paper.findings.fits:
+        return None
+    page = DocumentSheet(paper.book, paper.name("Sensitivity"), WIDTHS)
     page.title("What the test could have missed")
     for fit in paper.findings.fits:
         result = fit.sensitivity
@@ -60,17 +67,17 @@ def sensitivity_sheet(paper: Paper) -> Sheet:
             page.gap()
             page.table(
                 [
-                    Cell("Size of the error", replace(WORDS, number="0%")),
-                    Cell("Flagged if overstated", SHARE, 2),
-                    Cell("Flagged if understated", SHARE, 2),
+                    PageCell("Size of the error", replace(WORDS, number="0%")),
+                    PageCell("Flagged if overstated", SHARE, 2),
+                    PageCell("Flagged if understated", SHARE, 2),
                 ],
                 zip(result.sizes, result.overstated, result.understated, strict=True),
             )
     if known := paper.findings.known:
         page.section("Known cases caught")
-        counts = [Cell(heading, COUNT) for heading in ("Rows flagged", "Known caught", "Known")]
+        counts = [PageCell(heading, COUNT) for heading in ("Rows flagged", "Known caught", "Known")]
         page.table(
-            [Cell("Threshold", WORDS), *counts, Cell("Share caught", SHARE)],
+            [PageCell("Threshold", WORDS), *counts, PageCell("Share caught", SHARE)],
             [
                 (one.threshold, one.flagged, one.caught, one.known, one.caught / (one.known or 1))
                 for one in known
@@ -79,11 +86,11 @@ def sensitivity_sheet(paper: Paper) -> Sheet:
     return page.sheet()
 
 
-def benford_sheet(paper: Paper) -> Sheet | None:
+def benford_sheet(paper: Workpaper) -> Worksheet | None:
     checks = [check for check in paper.findings.checks if check.table is not None]
     if not checks:
         return None
-    page = Page(paper.book, paper.name("Benford"), [18] * 5)
+    page = DocumentSheet(paper.book, paper.name("Benford"), [18] * 5)
     page.title("Leading digits")
     share = replace(SHARE, number="0.00%")
     for check in checks:
@@ -95,18 +102,18 @@ def benford_sheet(paper: Paper) -> Sheet | None:
             page.gap()
             page.table(
                 [
-                    Cell(f"Digits ({currency})" if currency else "Digits", WORDS),
-                    Cell("Rows", COUNT),
-                    Cell("Share", share),
-                    Cell("Benford's share", share),
-                    Cell("Difference", looks.signed(share)),
+                    PageCell(f"Digits ({currency})" if currency else "Digits", WORDS),
+                    PageCell("Rows", COUNT),
+                    PageCell("Share", share),
+                    PageCell("Benford's share", share),
+                    PageCell("Difference", styles.signed(share)),
                 ],
                 part[["digits", "count", "observed", "expected", "gap"]].astype(float).to_numpy(),
             )
     return page.sheet()
 
 
-def _model(page: Page, paper: Paper, fit: Fit) -> None:
+def _model(page: DocumentSheet, paper: Workpaper, fit: Fit) -> None:
     findings = paper.findings
     page.section(_titled("The model", fit))
     page.paragraphs(fit.description)
@@ -125,32 +132,28 @@ def _model(page: Page, paper: Paper, fit: Fit) -> None:
     stages = {"With every normal row": fit.before, "Without the odd ones": fit.after}
     page.table(
         [
-            Cell("Fit on held-out rows", WORDS, 2),
-            Cell("Rows", COUNT),
-            Cell("R squared", THOUSANDTHS),
-            Cell("Typical difference", paper.money),
+            PageCell("Fit on held-out rows", WORDS, 2),
+            PageCell("Rows", COUNT),
+            PageCell("R squared", THOUSANDTHS),
+            PageCell("Typical difference", paper.money),
         ],
         [(stage, one.rows, one.r_squared, one.typical_error) for stage, one in stages.items()],
     )
 
 
-def _regression(page: Page, fit: Fit) -> None:
+def _regression(page: DocumentSheet, fit: Fit) -> None:
     if not fit.coefficients:
         return
     page.section(_titled("Regression table", fit))
-    page.text(
-        f"The linear part of the model. R squared {fit.regression_r_squared:.3f}.", looks.ASIDE
-    )
-    page.table(
-        [
-            Cell("Term", WORDS),
-            Cell("Estimate", ESTIMATE),
-            Cell("Standard error", ESTIMATE),
-            Cell("t", looks.TENTHS),
-            Cell("p-value", CHANCE),
-        ],
-        [(c.term, c.estimate, c.standard_error, c.t, c.p_value) for c in fit.coefficients],
-    )
+    explained = fit.regression_r_squared
+    r_squared = f" R squared {explained:.3f}." if isfinite(explained) else ""
+    page.text(f"The linear part of the model.{r_squared}", styles.ASIDE)
+    columns = [PageCell("Term", WORDS), PageCell("Estimate", ESTIMATE)]
+    if any(isfinite(one.standard_error) for one in fit.coefficients):
+        inference = {"Standard error": ESTIMATE, "t": styles.TENTHS, "p-value": CHANCE}
+        columns += map(PageCell, inference, inference.values())
+    lines = [(c.term, c.estimate, c.standard_error, c.t, c.p_value) for c in fit.coefficients]
+    page.table(columns, [line[: len(columns)] for line in lines])  # NaN leaves its cell empty
 
 
 def _titled(title: str, fit: Fit) -> str:

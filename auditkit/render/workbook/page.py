@@ -7,13 +7,12 @@ from itertools import groupby, pairwise
 
 import pandas as pd
 
-from auditkit.ooxml.book import Book
+from auditkit.ooxml.book import WorkbookWriter
 from auditkit.ooxml.cells import FORMULA_STARTS, cells, strings
-from auditkit.ooxml.parts import Chunk
 from auditkit.ooxml.references import column_letters
-from auditkit.ooxml.sheet import Sheet
-from auditkit.ooxml.styles import Style
-from auditkit.render.workbook import looks
+from auditkit.ooxml.sheet import Chunk, Worksheet
+from auditkit.ooxml.styles import CellStyle
+from auditkit.render.workbook import styles
 
 PAGE_HEIGHT = 760  # points of these sheets that a printed page holds
 
@@ -21,17 +20,19 @@ Value = str | float | Decimal | None
 
 
 @dataclass(frozen=True)
-class Cell:
+class PageCell:
+    """One cell of a `DocumentSheet`, which may span several columns."""
+
     value: Value
-    style: Style
+    style: CellStyle
     span: int = 1
     link: str | None = None
 
 
-class Page:
-    """Lines are added from the top down."""
+class DocumentSheet:
+    """Builds a sheet of headings, paragraphs and small tables, a line at a time from the top."""
 
-    def __init__(self, book: Book, name: str, widths: Sequence[float]) -> None:
+    def __init__(self, book: WorkbookWriter, name: str, widths: Sequence[float]) -> None:
         self._book, self._name, self._widths = book, name, widths
         self._cells: list[tuple[int, str, Value, int]] = []  # row, reference, value, style
         self._heights: list[float] = []
@@ -39,8 +40,8 @@ class Page:
         self._links: list[tuple[str, str]] = []
         self._sections: list[int] = []  # how many rows lie above each
 
-    def line(self, *line: Cell, height: float = 0) -> None:
-        """Excel does not fit a row to merged cells, so its height is estimated."""
+    def line(self, *line: PageCell, height: float = 0) -> None:
+        """Add a row. Excel does not fit a row to merged cells, so its height is estimated."""
         row, at = len(self._heights) + 1, 0
         for cell in line:
             places = [f"{column_letters(at + n + 1)}{row}" for n in range(cell.span)]
@@ -54,55 +55,59 @@ class Page:
             if cell.link:
                 self._links.append((places[0], cell.link))
             width = sum(self._widths[at : at + cell.span])
-            height = max(height, looks.row_height(len(text), width, cell.style, text.count("\n")))
+            height = max(height, styles.row_height(len(text), width, cell.style, text.count("\n")))
             at += cell.span
         self._heights.append(height)
 
-    def text(self, text: str, style: Style = looks.PROSE, height: float = 0) -> None:
-        self.line(Cell(text, style, len(self._widths)), height=height)
+    def text(self, text: str, style: CellStyle = styles.PROSE, height: float = 0) -> None:
+        self.line(PageCell(text, style, len(self._widths)), height=height)
 
-    def paragraphs(self, texts: Iterable[str], style: Style = looks.PROSE) -> None:
+    def paragraphs(self, texts: Iterable[str], style: CellStyle = styles.PROSE) -> None:
         for text in texts:
             self.text(text, style)
 
     def title(self, text: str) -> None:
-        self.text(text, looks.TITLE)
+        self.text(text, styles.TITLE)
 
     def section(self, text: str) -> None:
         self._sections.append(len(self._heights))
-        self.text(text, looks.SECTION, height=32)
+        self.text(text, styles.SECTION, height=32)
         self.gap(4)
 
     def gap(self, height: float = 8) -> None:
         self.line(height=height)
 
-    def pair(self, label: str | Cell, text: str, style: Style = looks.WORDS) -> None:
-        first = label if isinstance(label, Cell) else Cell(label, looks.WORDS)
-        self.line(first, Cell(text, style, len(self._widths) - 1))
+    def pair(self, label: str | PageCell, text: str, style: CellStyle = styles.WORDS) -> None:
+        first = label if isinstance(label, PageCell) else PageCell(label, styles.WORDS)
+        self.line(first, PageCell(text, style, len(self._widths) - 1))
 
     def table(
         self,
-        columns: Sequence[Cell],
+        columns: Sequence[PageCell],
         lines: Iterable[Sequence[Value]],
         total: Sequence[Value] = (),
     ) -> None:
         """Each of `columns` gives a heading, and the style and span of the cells below it."""
         self.line(
-            *(replace(one, style=looks.aligned(looks.SUBHEADING, one.style)) for one in columns)
+            *(replace(one, style=styles.aligned(styles.SUBHEADING, one.style)) for one in columns)
         )
         for values in lines:
             self.under(columns, values)
         if total:
             self.under(columns, total, bold=True)
 
-    def under(self, columns: Sequence[Cell], values: Sequence[Value], bold: bool = False) -> None:
+    def under(
+        self, columns: Sequence[PageCell], values: Sequence[Value], bold: bool = False
+    ) -> None:
         """One line of a table."""
         pairs = zip(columns, values, strict=True)
-        self.line(*(Cell(value, replace(one.style, bold=bold), one.span) for one, value in pairs))
+        self.line(
+            *(PageCell(value, replace(one.style, bold=bold), one.span) for one, value in pairs)
+        )
 
-    def sheet(self) -> Sheet:
+    def sheet(self) -> Worksheet:
         extent = f"A1:{column_letters(len(self._widths))}{len(self._heights)}"
-        sheet = Sheet(self._name, self._widths, self._rows(), extent)
+        sheet = Worksheet(self._name, self._widths, self._rows(), extent)
         return replace(sheet, merged=self._merged, links=self._links, breaks=self._breaks())
 
     def _breaks(self) -> list[int]:
@@ -117,11 +122,11 @@ class Page:
         return breaks
 
     def _rows(self) -> Iterator[Chunk]:
-        rows, references, values, styles = map(list, zip(*self._cells, strict=True))
+        rows, references, values, style_ids = map(list, zip(*self._cells, strict=True))
         texts = pd.Series([v if isinstance(v, str) else None for v in values], dtype="str")
         numbers = pd.Series([None if isinstance(v, str) else v for v in values], dtype=float)
         as_text, as_number = (
-            cells(one, strings(references), strings(styles), self._book.epoch).to_pylist()
+            cells(one, strings(references), strings(style_ids), self._book.epoch).to_pylist()
             for one in (texts, numbers)
         )
         written = [

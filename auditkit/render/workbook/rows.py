@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 
 from auditkit.ooxml.cells import SHEET_ROWS
-from auditkit.ooxml.sheet import Sheet
-from auditkit.render.workbook import looks
-from auditkit.render.workbook.paper import Paper, row_columns
-from auditkit.render.workbook.table import Column, table_sheet, words
+from auditkit.ooxml.sheet import Worksheet
+from auditkit.render.workbook import styles
+from auditkit.render.workbook.table import SheetColumn, table_sheet, words
+from auditkit.render.workbook.workpaper import Workpaper, row_columns
 
 MOST_COMPARED = 500
 
 
-def similar_sheet(paper: Paper) -> Sheet | None:
+def similar_sheet(paper: Workpaper) -> Worksheet | None:
     """Each of the first findings, with the normal rows most like it underneath."""
     findings = paper.findings
     similar = findings.flagged["similar"].iloc[:MOST_COMPARED]
@@ -34,23 +34,26 @@ def similar_sheet(paper: Paper) -> Sheet | None:
         *source,
         words("Line", np.where(is_finding, "The finding", np.char.add("Normal: ", places)[order])),
     ]
-    fills = findings.flagged["priority"].astype("str").loc[both.index].map(looks.FILLS)
+    fills = findings.flagged["priority"].astype("str").loc[both.index].map(styles.FILLS)
     columns = [*front, *paper.ledger_columns(both, names, front)]
     columns = [replace(column, fills=fills.where(is_finding)) for column in columns]
     return table_sheet(paper.book, paper.name("Similar rows"), columns)
 
 
-def unscored_sheet(paper: Paper) -> Sheet | None:
+def unscored_sheet(paper: Workpaper) -> Worksheet | None:
     rows = paper.findings.unscored.iloc[: SHEET_ROWS - 1]
     if rows.empty:
         return None
     front = paper.place_columns(rows.index)
-    back = [Column("Recorded", rows["recorded"], paper.money), words("Why", rows["reason"], 80)]
+    back = [
+        SheetColumn("Recorded", rows["recorded"], paper.money),
+        words("Why", rows["reason"], 80),
+    ]
     labels = paper.ledger_columns(paper.findings.cells.loc[rows.index], paper.labels, front + back)
     return table_sheet(paper.book, paper.name("Not scored"), [*front, *labels, *back])
 
 
-def set_aside_sheet(paper: Paper) -> Sheet | None:
+def set_aside_sheet(paper: Workpaper) -> Worksheet | None:
     population = paper.findings.population
     if not population.set_aside:
         return None

@@ -5,20 +5,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from auditkit import phrases
-from auditkit.ooxml.sheet import Sheet, location
+from auditkit.ooxml.sheet import Worksheet, location
 from auditkit.records.findings import Findings, Reconciliation
 from auditkit.records.places import file_names
-from auditkit.render.workbook import looks
+from auditkit.render.workbook import styles
 from auditkit.render.workbook.checks import found
 from auditkit.render.workbook.findings import listed
-from auditkit.render.workbook.looks import BLANK, COUNT, TENTHS, WORDS
-from auditkit.render.workbook.page import Cell, Page
-from auditkit.render.workbook.paper import Paper
+from auditkit.render.workbook.page import DocumentSheet, PageCell
+from auditkit.render.workbook.styles import BLANK, COUNT, TENTHS, WORDS
+from auditkit.render.workbook.workpaper import Workpaper
 from auditkit.store.review import FINDINGS_SHEET
 
 WIDTHS = (22, 11, 11, 11, 11, 12, 12, 12)
 MOST_LINES = 8
-MOST_SHIFTS = 3
+MOST_QUOTED = 3
 ROLES = {"tested": "Tested rows", "reference": "Reference rows"}
 LEGEND = {
     "high": "Outside its expected range, by more than chance would explain among this many rows.",
@@ -32,37 +32,45 @@ CAUTION = (
 )
 
 
-def summary_sheet(paper: Paper, contents: Mapping[str, str]) -> Sheet:
-    """`contents` says what each of the other added sheets holds."""
+def summary_sheet(paper: Workpaper, contents: Mapping[str, str]) -> Worksheet:
+    """The sheet on which the workbook opens. `contents` says what each other sheet holds."""
     findings = paper.findings
-    page = Page(paper.book, paper.name("Summary"), WIDTHS)
+    page = DocumentSheet(paper.book, paper.name("Summary"), WIDTHS)
     page.title(f"Analytical review: {findings.name}")
     page.text(
-        f"Run {findings.created:%Y-%m-%d %H:%M} with auditkit {findings.version}", looks.ASIDE
+        f"Run {findings.created:%Y-%m-%d %H:%M} with auditkit {findings.version}", styles.ASIDE
     )
     for warning in (*findings.warnings, *paper.warnings):
         page.gap(4)
-        page.text(warning, looks.WARNING, height=22)
+        page.text(warning, styles.WARNING, height=22)
     page.section("Result")
     page.paragraphs(findings.headline)
+    if hidden := int(findings.places.loc[findings.flagged.index, "hidden"].sum()):
+        page.text(
+            f"Rows that are hidden in the source account for {phrases.count(hidden, 'finding')}. "
+            "To see a hidden row there, clear any filter and unhide the rows."
+        )
     first = paper.name(FINDINGS_SHEET)
-    page.line(Cell("Go to the findings", looks.linked(looks.PROSE), link=location(first, "A1")))
-    _flags(page, paper)
-    _money(page, paper)
+    page.line(
+        PageCell("Go to the findings", styles.linked(styles.PROSE), link=location(first, "A1"))
+    )
+    if any(one.scored for one in findings.counts):
+        _flags(page, paper)
+        _money(page, paper)
     _other_tests(page, paper)
     _earlier_review(page, findings)
     _tie_out(page, paper)
     page.section("In this workbook")
     page.text(paper.whereabouts)
     for name, holds in contents.items():
-        page.pair(Cell(name, looks.linked(WORDS), link=location(name, "A1")), holds)
+        page.pair(PageCell(name, styles.linked(WORDS), link=location(name, "A1")), holds)
     _sign_off(page, findings)
     return page.sheet()
 
 
-def _flags(page: Page, paper: Paper) -> None:
+def _flags(page: DocumentSheet, paper: Workpaper) -> None:
     page.section("Flags found, beside flags expected by chance")
-    counts = [Cell(heading, COUNT) for heading in ("Scored", "High", "Medium", "Low")]
+    counts = [PageCell(heading, COUNT) for heading in ("Scored", "High", "Medium", "Low")]
     lines = []
     for one in paper.findings.counts:
         if one.scored:
@@ -70,10 +78,10 @@ def _flags(page: Page, paper: Paper) -> None:
             lines.append((ROLES[one.role], one.scored, one.high, one.medium, one.low, *outside))
     page.table(
         [
-            Cell("Rows", WORDS),
+            PageCell("Rows", WORDS),
             *counts,
-            Cell("Outside the range", COUNT),
-            Cell("Expected outside by chance", TENTHS, 2),
+            PageCell("Outside the range", COUNT),
+            PageCell("Expected outside by chance", TENTHS, 2),
         ],
         lines,
     )
@@ -84,21 +92,21 @@ def _flags(page: Page, paper: Paper) -> None:
             for one in paper.findings.counts
             if one.scored
         ),
-        looks.ASIDE,
+        styles.ASIDE,
     )
     page.gap()
-    page.text("Legend", looks.aligned(looks.SUBHEADING, WORDS))
+    page.text("Legend", styles.aligned(styles.SUBHEADING, WORDS))
     for priority, meaning in LEGEND.items():
-        swatch = replace(WORDS, bold=True, fill=looks.FILLS[priority])
-        page.pair(Cell(priority.capitalize(), swatch), meaning)
+        swatch = replace(WORDS, bold=True, fill=styles.FILLS[priority])
+        page.pair(PageCell(priority.capitalize(), swatch), meaning)
 
 
-def _amount_columns(paper: Paper, first: str, account: Reconciliation) -> list[Cell]:
+def _amount_columns(paper: Workpaper, first: str, account: Reconciliation) -> list[PageCell]:
     amount = f"Amount in {account.currency}" if account.currency else "Amount"
-    return [Cell(first, WORDS, 5), Cell("Rows", COUNT), Cell(amount, paper.money, 2)]
+    return [PageCell(first, WORDS, 5), PageCell("Rows", COUNT), PageCell(amount, paper.money, 2)]
 
 
-def _money(page: Page, paper: Paper) -> None:
+def _money(page: DocumentSheet, paper: Workpaper) -> None:
     page.section("Money above and below the expectation")
     for at, account in enumerate(paper.findings.accounts):
         above, below = account.above, account.below
@@ -117,27 +125,27 @@ def _money(page: Page, paper: Paper) -> None:
         )
 
 
-def _other_tests(page: Page, paper: Paper) -> None:
+def _other_tests(page: DocumentSheet, paper: Workpaper) -> None:
     checks = [check for check in paper.findings.checks if found(check)]
     if checks:
         page.section("Other tests with something to report")
     for check in checks:
         page.pair(check.title, check.summary)
-        if check.name == "shift":
-            for pattern in check.patterns[:MOST_SHIFTS]:
-                page.pair("", pattern.reason)
+        # Findings refer to a labelled pattern by that label, so it is spelled out here.
+        for pattern in [one for one in check.patterns if one.label][:MOST_QUOTED]:
+            page.pair("", pattern.reason)
     if checks:
-        page.text(f"The {paper.name('Patterns')} sheet has the rows behind each.", looks.ASIDE)
+        page.text(f"The {paper.name('Patterns')} sheet has the rows behind each.", styles.ASIDE)
 
 
-def _earlier_review(page: Page, findings: Findings) -> None:
+def _earlier_review(page: DocumentSheet, findings: Findings) -> None:
     review = findings.review
     if not review.notes and not review.unmatched:
         return
     carried = int(listed(findings).index.isin(list(review.notes)).sum())
     page.section("Notes from the earlier review")
     page.table(
-        [Cell("Where they are", WORDS, 7), Cell("Notes", COUNT)],
+        [PageCell("Where they are", WORDS, 7), PageCell("Notes", COUNT)],
         [
             ("Beside their findings", carried),
             ("In Earlier notes: the row is not among the findings", len(review.notes) - carried),
@@ -146,7 +154,7 @@ def _earlier_review(page: Page, findings: Findings) -> None:
     )
 
 
-def _tie_out(page: Page, paper: Paper) -> None:
+def _tie_out(page: DocumentSheet, paper: Workpaper) -> None:
     population = paper.findings.population
     page.section("Tie-out")
     for account in paper.findings.accounts:
@@ -175,7 +183,7 @@ def _tie_out(page: Page, paper: Paper) -> None:
             page.pair("SHA-256", source.sha256)
 
 
-def _rows_read(page: Page, paper: Paper) -> None:
+def _rows_read(page: DocumentSheet, paper: Workpaper) -> None:
     population = paper.findings.population
     counts: Counter[str] = Counter()
     for aside in population.set_aside:
@@ -185,19 +193,27 @@ def _rows_read(page: Page, paper: Paper) -> None:
     if rest := population.rows_set_aside - sum(rows for _, rows in reasons):
         lines.append(("Set aside for other reasons", rest))
     page.table(
-        [Cell("Rows in the file", WORDS, 7), Cell("Rows", COUNT)],
+        [PageCell("Rows in the file", WORDS, 7), PageCell("Rows", COUNT)],
         lines,
         total=("All rows, less the headings", population.records + population.rows_set_aside),
     )
 
 
-def _sign_off(page: Page, findings: Findings) -> None:
+def _sign_off(page: DocumentSheet, findings: Findings) -> None:
     page.section("Sign-off")
     for label, text in (("Objective", findings.objective), ("Conclusion", "")):
-        page.line(Cell(label, WORDS), Cell(text, BLANK, len(WIDTHS) - 1), height=40)
+        page.line(PageCell(label, WORDS), PageCell(text, BLANK, len(WIDTHS) - 1), height=40)
     for label in ("Prepared by", "Reviewed by"):
-        date = Cell(None, replace(BLANK, number="yyyy-mm-dd"), 2)
-        page.line(Cell(label, WORDS), Cell(None, BLANK, 4), Cell("Date", WORDS), date, height=24)
-    page.line(Cell("Extent of review", WORDS), Cell(None, BLANK, len(WIDTHS) - 1), height=24)
+        date = PageCell(None, replace(BLANK, number="yyyy-mm-dd"), 2)
+        page.line(
+            PageCell(label, WORDS),
+            PageCell(None, BLANK, 4),
+            PageCell("Date", WORDS),
+            date,
+            height=24,
+        )
+    page.line(
+        PageCell("Extent of review", WORDS), PageCell(None, BLANK, len(WIDTHS) - 1), height=24
+    )
     page.gap()
-    page.text(CAUTION, looks.ASIDE)
+    page.text(CAUTION, styles.ASIDE)

@@ -10,13 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from auditkit.errors import fold
-from auditkit.ooxml.book import Book
+from auditkit.ooxml.book import WorkbookWriter
 from auditkit.ooxml.cells import FORMULA_STARTS, cells, join, rows, strings
-from auditkit.ooxml.parts import Chunk
 from auditkit.ooxml.references import column_letters
-from auditkit.ooxml.sheet import MOST_LINKS, Sheet
-from auditkit.ooxml.styles import Style
-from auditkit.render.workbook import looks
+from auditkit.ooxml.sheet import MOST_LINKS, Chunk, Worksheet
+from auditkit.ooxml.styles import CellStyle
+from auditkit.render.workbook import styles
 
 CELLS_AT_A_TIME = 200_000
 WIDEST = 40
@@ -25,20 +24,20 @@ BUTTON_HEIGHT = 11
 
 
 @dataclass(frozen=True)
-class Column:
-    """Every series here is in the order of the rows; its index is ignored."""
+class SheetColumn:
+    """One column of a table sheet. Each series is in the rows' order; its index is ignored."""
 
     heading: str
     values: pd.Series
-    style: Style
+    style: CellStyle
     width: float | None = None  # fitted to the values unless given; 0 hides the column
     fills: pd.Series | None = None  # a colour, or missing
     formulas: pd.Series | None = None  # whose results are the values
     links: pd.Series | None = None  # the place that each cell leads to, or missing
 
 
-def words(heading: str, values: Any, width: float | None = None) -> Column:
-    return Column(heading, pd.Series(values, dtype="str"), looks.WORDS, width)
+def words(heading: str, values: Any, width: float | None = None) -> SheetColumn:
+    return SheetColumn(heading, pd.Series(values, dtype="str"), styles.WORDS, width)
 
 
 def unique(heading: str, taken: Sequence[str], mark: str) -> str:
@@ -49,12 +48,14 @@ def unique(heading: str, taken: Sequence[str], mark: str) -> str:
     return heading
 
 
-def table_sheet(book: Book, name: str, columns: Sequence[Column], **options: Any) -> Sheet:
-    """`options` are fields of `Sheet`."""
+def table_sheet(
+    book: WorkbookWriter, name: str, columns: Sequence[SheetColumn], **options: Any
+) -> Worksheet:
+    """The columns side by side as a sheet. `options` are fields of `Worksheet`."""
     columns, links = _with_links(columns)
     height = len(columns[0].values)
     widths = [fitted_width(column) if column.width is None else column.width for column in columns]
-    sheet = Sheet(
+    sheet = Worksheet(
         name,
         widths,
         _rows(book, columns, widths),
@@ -68,7 +69,11 @@ def table_sheet(book: Book, name: str, columns: Sequence[Column], **options: Any
 
 
 def column_cells(
-    book: Book, column: Column, position: int, numbers: pa.Array, part: slice = slice(None)
+    book: WorkbookWriter,
+    column: SheetColumn,
+    position: int,
+    numbers: pa.Array,
+    part: slice = slice(None),
 ) -> pa.Array:
     """Part of a column as XML. `position` counts from 1, and `numbers` are the rows' as text."""
     values = column.values.iloc[part]
@@ -76,23 +81,25 @@ def column_cells(
     if column.fills is not None:
         shade, colors = pd.factorize(column.fills.iloc[part])
     variant = 2 * (shade + 1) + _looks_like_formula(values)
-    styles = np.zeros(2 * len(colors) + 2, np.int64)
+    style_ids = np.zeros(2 * len(colors) + 2, np.int64)
     for used in np.flatnonzero(np.bincount(variant)).tolist():
         fill = colors[used // 2 - 1] if used > 1 else column.style.fill
-        styles[used] = book.styles.number(replace(column.style, fill=fill, quoted=used % 2 == 1))
+        style_ids[used] = book.styles.number(replace(column.style, fill=fill, quoted=used % 2 == 1))
     formulas = None if column.formulas is None else column.formulas.iloc[part]
     references = join(column_letters(position), numbers)
-    return cells(values, references, strings(styles).take(variant), book.epoch, formulas)
+    return cells(values, references, strings(style_ids).take(variant), book.epoch, formulas)
 
 
-def heading_cells(book: Book, columns: Sequence[Column], first: int, row: int) -> str:
+def heading_cells(
+    book: WorkbookWriter, columns: Sequence[SheetColumn], first: int, row: int
+) -> str:
     references = [f"{column_letters(first + at)}{row}" for at in range(len(columns))]
-    styles = [book.styles.number(_heading_style(column)) for column in columns]
+    style_ids = [book.styles.number(_heading_style(column)) for column in columns]
     headings = pd.Series([column.heading for column in columns], dtype="str")
-    return "".join(cells(headings, strings(references), strings(styles), book.epoch).to_pylist())
+    return "".join(cells(headings, strings(references), strings(style_ids), book.epoch).to_pylist())
 
 
-def fitted_width(column: Column) -> float:
+def fitted_width(column: SheetColumn) -> float:
     """Wide enough for every figure, for most text, and for the heading in two lines."""
     values, number = column.values, column.style.number or ""
     if pd.api.types.is_datetime64_dtype(values):
@@ -101,31 +108,33 @@ def fitted_width(column: Column) -> float:
         decimals = len(number.split(";")[-1].partition(".")[2]) if number else 6
         needed = len(f"{values.abs().max():,.{decimals}f}") + 2.0
     else:
-        lengths = looks.spread_out(values).str.len().dropna()
+        lengths = styles.spread_out(values).str.len().dropna()
         needed = 1.05 * lengths.quantile(0.95, interpolation="higher") + 2 if len(lengths) else 0
     longest_word = max(map(len, column.heading.split()), default=0)
     heading = max(longest_word, len(column.heading) * 0.6) + MARGIN
     return round(min(max(needed, heading), WIDEST), 1)
 
 
-def _heading_style(column: Column) -> Style:
+def _heading_style(column: SheetColumn) -> CellStyle:
     """At the top of a tall row, a heading is clear of the filter's button."""
-    return replace(looks.aligned(looks.HEADING, column.style), vertical="top")
+    return replace(styles.aligned(styles.HEADING, column.style), vertical="top")
 
 
-def _heights(columns: Sequence[Column], widths: Sequence[float]) -> np.ndarray | None:
+def _heights(columns: Sequence[SheetColumn], widths: Sequence[float]) -> np.ndarray | None:
     needed = []
     for column, width in zip(columns, widths, strict=True):
         if column.style.wrap:
             text = column.values.fillna("").str
-            needed.append(looks.row_height(text.len(), width, column.style, text.count("\n")))
+            needed.append(styles.row_height(text.len(), width, column.style, text.count("\n")))
     return np.max(needed, axis=0) if needed else None
 
 
-def _rows(book: Book, columns: Sequence[Column], widths: Sequence[float]) -> Iterator[Chunk]:
+def _rows(
+    book: WorkbookWriter, columns: Sequence[SheetColumn], widths: Sequence[float]
+) -> Iterator[Chunk]:
     headings = heading_cells(book, columns, 1, 1)
     tall = BUTTON_HEIGHT + max(
-        looks.row_height(len(column.heading), width + 1, looks.HEADING)
+        styles.row_height(len(column.heading), width + 1, styles.HEADING)
         for column, width in zip(columns, widths, strict=True)
         if width
     )
@@ -146,7 +155,7 @@ def _looks_like_formula(values: pd.Series) -> np.ndarray:
     return pc.is_in(first, pa.array(FORMULA_STARTS)).to_numpy(zero_copy_only=False)
 
 
-def _with_links(columns: Sequence[Column]) -> tuple[list[Column], list[tuple[str, str]]]:
+def _with_links(columns: Sequence[SheetColumn]) -> tuple[list[SheetColumn], list[tuple[str, str]]]:
     """A sheet holds only so many links. Past them, row numbers link by formula."""
     result = []
     links: list[tuple[str, str]] = []
@@ -159,6 +168,6 @@ def _with_links(columns: Sequence[Column]) -> tuple[list[Column], list[tuple[str
             rest = places.mask(places.index.isin(listed.index)).str.replace('"', '""')
             shown = column.values.reset_index(drop=True).astype("str")
             formulas = 'HYPERLINK("#' + rest + '",' + shown + ")"
-            column = replace(column, style=looks.linked(column.style), formulas=formulas)
+            column = replace(column, style=styles.linked(column.style), formulas=formulas)
         result.append(column)
     return result, links

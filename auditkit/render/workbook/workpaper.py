@@ -7,22 +7,24 @@ from itertools import chain, count
 
 import pandas as pd
 
-from auditkit.ooxml.book import Book
+from auditkit.ooxml.book import WorkbookWriter
 from auditkit.ooxml.sheet import location
-from auditkit.ooxml.styles import Style
+from auditkit.ooxml.styles import CellStyle
 from auditkit.records.findings import Findings
 from auditkit.records.ledger import Source
 from auditkit.records.places import source_prefixes
-from auditkit.render.workbook import looks
-from auditkit.render.workbook.table import Column, unique, words
+from auditkit.render.workbook import styles
+from auditkit.render.workbook.table import SheetColumn, unique, words
 from auditkit.store.review import ROW_HEADING
 
 MOST_LABELS = 3
 
 
 @dataclass
-class Paper:
-    book: Book
+class Workpaper:
+    """The workbook under construction, with what its sheets share."""
+
+    book: WorkbookWriter
     findings: Findings
     # Where this workbook shows each record of `findings.places`; missing if it does not.
     links: pd.Series = field(default_factory=lambda: pd.Series(dtype="str"))
@@ -36,8 +38,11 @@ class Paper:
         return next(name for name in names if name.casefold() not in taken)
 
     @cached_property
-    def money(self) -> Style:
-        return looks.amount_style(self.findings.sample["recorded"])
+    def money(self) -> CellStyle:
+        """The style of the ledger's amounts."""
+        findings = self.findings
+        rows = findings.sample if len(findings.sample) else findings.unscored
+        return styles.amount_style(rows["recorded"])
 
     @property
     def several_currencies(self) -> bool:
@@ -52,27 +57,32 @@ class Paper:
         labels = list(dict.fromkeys(others))[:MOST_LABELS]
         return [*labels, *filter(None, [columns.currency])]
 
-    def place_columns(self, records: pd.Index) -> list[Column]:
-        """Each record's row, as a link, and its file or sheet. Record -1 is a blank line."""
+    def place_columns(self, records: pd.Index) -> list[SheetColumn]:
+        """Each record's row, as a link, its file or sheet, and whether it is hidden there.
+
+        Record -1 is a blank line.
+        """
         places = self.findings.places.reindex(records)
         row, *rest = row_columns(self.findings.population.sources, places)
+        if (hidden := places["hidden"].eq(True)).any():
+            rest.append(words("Hidden", hidden.map({True: "Hidden row", False: ""})))
         return [replace(row, links=self.links.reindex(records)), *rest]
 
     def ledger_columns(
-        self, cells: pd.DataFrame, names: Sequence[str], beside: Sequence[Column]
-    ) -> list[Column]:
+        self, cells: pd.DataFrame, names: Sequence[str], beside: Sequence[SheetColumn]
+    ) -> list[SheetColumn]:
         """Some of the ledger's own columns, headed so as not to be confused with those `beside`."""
         taken, columns = [column.heading for column in beside], []
         for name in names:
             amount = name == self.findings.columns.target
-            style = self.money if amount else looks.natural_style(cells[name])
-            columns.append(Column(unique(name, taken, "ledger"), cells[name], style))
+            style = self.money if amount else styles.natural_style(cells[name])
+            columns.append(SheetColumn(unique(name, taken, "ledger"), cells[name], style))
         return columns
 
 
-def row_columns(sources: Sequence[Source], places: pd.DataFrame) -> list[Column]:
+def row_columns(sources: Sequence[Source], places: pd.DataFrame) -> list[SheetColumn]:
     """The row number and, if the ledger has several, the file or sheet."""
-    row = Column(ROW_HEADING, places["row"], replace(looks.FIGURE, number="0"))
+    row = SheetColumn(ROW_HEADING, places["row"], replace(styles.FIGURE, number="0"))
     if len(sources) < 2:
         return [row]
     names = dict(enumerate(prefix.strip() for prefix in source_prefixes(sources)))

@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditkit.ooxml.styles import Style
+from auditkit.ooxml.styles import CellStyle
 
 NAVY, GREY, RULE, PALE, ENTRY = "1F3552", "5A6472", "D5DAE1", "EEF1F5", "F3F8FF"
 FILLS = {"high": "F6B9B4", "medium": "FDE3A7", "low": "DCE3F5"}
 
-TITLE = Style(size=16, bold=True, color=NAVY)
-SECTION = Style(size=12, bold=True, color=NAVY, below=NAVY, vertical="bottom")
-PROSE = Style(wrap=True)
-ASIDE = Style(color=GREY, wrap=True)
-WARNING = Style(bold=True, color="7A3B00", fill="FFF1D6", wrap=True)
-HEADING = Style(bold=True, color="FFFFFF", fill=NAVY, wrap=True)
-SUBHEADING = Style(bold=True, fill=PALE, below=RULE, wrap=True)
+TITLE = CellStyle(size=16, bold=True, color=NAVY)
+SECTION = CellStyle(size=12, bold=True, color=NAVY, below=NAVY, vertical="bottom")
+PROSE = CellStyle(wrap=True)
+ASIDE = CellStyle(color=GREY, wrap=True)
+WARNING = CellStyle(bold=True, color="7A3B00", fill="FFF1D6", wrap=True)
+HEADING = CellStyle(bold=True, color="FFFFFF", fill=NAVY, wrap=True)
+SUBHEADING = CellStyle(bold=True, fill=PALE, below=RULE, wrap=True)
 
-CELL = Style(below=RULE)
+CELL = CellStyle(below=RULE)
 WORDS = replace(CELL, wrap=True, horizontal="left", indent=1)
 FIGURE = replace(CELL, horizontal="right")
 COUNT = replace(FIGURE, number="#,##0")
@@ -37,31 +37,31 @@ LETTERS_PER_WIDTH = 1.12  # of 10-point text, with room for where words break
 TALLEST = 409
 
 
-def linked(style: Style) -> Style:
+def linked(style: CellStyle) -> CellStyle:
     return replace(style, color="0B57B0", underline=True)
 
 
-def strong(style: Style) -> Style:
+def strong(style: CellStyle) -> CellStyle:
     return replace(style, bold=True)
 
 
-def aligned(heading: Style, body: Style) -> Style:
+def aligned(heading: CellStyle, body: CellStyle) -> CellStyle:
     """A heading that lines up with the cells below it."""
     return replace(heading, horizontal=body.horizontal, indent=body.indent)
 
 
-def signed(style: Style) -> Style:
+def signed(style: CellStyle) -> CellStyle:
     return replace(style, number=f"+{style.number};-{style.number};{style.number}")
 
 
-def amount_style(amounts: pd.Series) -> Style:
+def amount_style(amounts: pd.Series) -> CellStyle:
     """Two decimals, or more for amounts so small that two would hide their differences."""
     typical = amounts[amounts != 0].abs().median()
     extra = min(int(-np.log10(typical)) + 1, MOST_DECIMALS) if typical < 1 else 0
     return replace(MONEY, number="#,##0.00" + "0" * extra)
 
 
-def natural_style(values: pd.Series) -> Style:
+def natural_style(values: pd.Series) -> CellStyle:
     """A style that shows a ledger's column as its owner would."""
     if pd.api.types.is_datetime64_dtype(values):
         timed = (values > values.dt.normalize()).any()
@@ -80,7 +80,7 @@ def spread_out(values: pd.Series) -> pd.Series:
     return values.iloc[:: len(values) // SAMPLE + 1]
 
 
-def row_height(letters: Any, width: float, style: Style, breaks: Any = 0) -> Any:
+def row_height(letters: Any, width: float, style: CellStyle, breaks: Any = 0) -> Any:
     """In points, for text of this length; of one text or an array of them.
 
     Excel does not fit rows to merged cells, and LibreOffice does not always fit them on opening.
