@@ -5,6 +5,7 @@ import tomllib
 import unicodedata
 from functools import lru_cache
 from importlib.resources import files
+from itertools import pairwise
 from typing import Literal
 
 HeadingType = Literal["identifier", "entity", "date", "money", "balance", "rate", "quantity", ""]
@@ -46,13 +47,13 @@ ROW_LABELS = {
 }
 MONTHS = {start: int(month) for month, text in _TABLES["months"].items() for start in text.split()}
 
-_HEADINGS = _word_lists("headings")
+HEADINGS = _word_lists("headings")
 _COMPOUNDS = {
     sense: re.compile("(?:{})s?".format("|".join(starred).replace("*", r"\w*")))
-    for sense, listed in _HEADINGS.items()
+    for sense, listed in HEADINGS.items()
     if (starred := [word for word in listed if "*" in word])
 }
-_UNSPACED_WORDS = filter(_UNSPACED.match, frozenset().union(*_HEADINGS.values()))
+_UNSPACED_WORDS = filter(_UNSPACED.match, frozenset().union(*HEADINGS.values()))
 _UNSPACED_WORD = re.compile("|".join(sorted(_UNSPACED_WORDS, key=len, reverse=True)))
 
 
@@ -67,15 +68,18 @@ def words(heading: str) -> list[str]:
 def word_senses(word: str) -> frozenset[str]:
     """The lists under [headings] that hold one of the `words` of a heading."""
     forms = {word, word.removesuffix("s")}
-    whole = (sense for sense, listed in _HEADINGS.items() if forms & listed)
+    whole = (sense for sense, listed in HEADINGS.items() if forms & listed)
     return frozenset((*whole, *(sense for sense, one in _COMPOUNDS.items() if one.fullmatch(word))))
 
 
 @lru_cache(maxsize=4096)
 def senses(heading: str) -> frozenset[str]:
     """The kinds of word that the heading holds."""
+    spelt = words(heading)
+    pairs = set(map("_".join, pairwise(spelt)))
+    together = frozenset(sense for sense, listed in HEADINGS.items() if pairs & listed)
     # The unbroken spelling finds abbreviations in mixed case, such as MwSt.
-    return frozenset().union(*map(word_senses, {*words(heading), *words(heading.casefold())}))
+    return together.union(*map(word_senses, {*spelt, *words(heading.casefold())}))
 
 
 def meaning(heading: str) -> str:
