@@ -23,7 +23,8 @@ class Program(click.Group):
     def main(self, *args: Any, **options: Any) -> Any:
         # On Windows, click would expand patterns itself: *.xlsx would take in Excel's lock files,
         # and GL[1].csv would become GL1.csv. The reader expands them with more care.
-        return super().main(*args, **options | {"windows_expand_args": False})
+        options["windows_expand_args"] = False
+        return super().main(*args, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
