@@ -1,16 +1,22 @@
 """Ledgers, readers and format checks for the workbook's tests."""
 
 import subprocess
-from itertools import pairwise
+from itertools import combinations, pairwise
 from xml.etree import ElementTree
 
 import numpy as np
 import openpyxl
 import pandas as pd
 from openpyxl.utils.cell import coordinate_to_tuple
+from openpyxl.utils.escape import unescape
+from openpyxl.worksheet.cell_range import CellRange
+from python_calamine import CalamineWorkbook
 
 from auditkit import pipeline
+from auditkit.ooxml.book import WorkbookWriter
 from auditkit.ooxml.package import Package
+from auditkit.render.workbook.styles import natural_style
+from auditkit.render.workbook.table import SheetColumn, table_sheet
 from auditkit.settings import parse_settings
 
 PRICES = {"Paper": 5.0, "Toner": 35.0, "Desk": 120.0}
@@ -71,6 +77,17 @@ def run(source, out, **options):
     return written
 
 
+def with_ledger_sheet(source, path):
+    """A copy of a workbook with the purchases as one more sheet."""
+    table = purchases()
+    with Package(source) as package:
+        book = WorkbookWriter(package)
+        columns = [SheetColumn(name, table[name], natural_style(table[name])) for name in table]
+        book.add_sheet(table_sheet(book, "Purchases", columns))
+        book.save(path)
+    return path
+
+
 def lines(path, sheet, stored=True):
     """A sheet whose headings are in its first row, as dictionaries."""
     headings, *rows = openpyxl.load_workbook(path, data_only=stored)[sheet].values
@@ -110,9 +127,45 @@ def assert_well_formed(path):
             sheet = package.xml(part)
             if sheet.tag.endswith("worksheet"):
                 _assert_sheet(sheet, len(styles.find("{*}cellXfs")))
+                _assert_tables(package, at, sheet)
+                _assert_filter_name(book, at, sheet)
             selected += [at] * (sheet.find(".//{*}sheetView[@tabSelected='1']") is not None)
         assert selected == [int(book.find(".//{*}workbookView").get("activeTab"))]
         assert "Summary" in tabs[selected[0]].get("name")
+
+
+def _assert_tables(package, at, sheet):
+    """Excel's rules for tables, which the schema does not express."""
+    links = package.relationships(list(package.sheets.values())[at]).values()
+    tables = [package.xml(link.target) for link in links if link.kind == "table"]
+    areas = [CellRange(table.get("ref")) for table in tables]
+    others = [*sheet.iterfind("{*}mergeCells/{*}mergeCell"), *sheet.iterfind("{*}autoFilter")]
+    assert all(one.isdisjoint(other) for one, other in combinations(areas, 2))
+    for table, area in zip(tables, areas, strict=True):
+        assert all(area.isdisjoint(CellRange(other.get("ref"))) for other in others)
+        columns = table.find("{*}tableColumns")
+        names = [unescape(column.get("name")) for column in columns]
+        assert len({name.casefold() for name in names}) == area.size["columns"] == len(columns)
+        assert len({column.get("id") for column in columns}) == int(columns.get("count"))
+        if table.get("headerRowCount") != "0":
+            cells = CalamineWorkbook.from_path(package.path).get_sheet_by_index(
+                at, load_merged_cells=False
+            )
+            header = cells.to_python(skip_empty_area=False)[area.min_row - 1]
+            assert header[area.min_col - 1 : area.max_col] == names
+        for own in table.iterfind("{*}autoFilter"):
+            area.shrink(bottom=int(table.get("totalsRowCount", 0)))
+            assert CellRange(own.get("ref")) == area
+
+
+def _assert_filter_name(book, at, sheet):
+    """Excel keeps a sheet's filter range a second time, as a hidden name."""
+    names = book.findall(
+        f".//{{*}}definedName[@name='_xlnm._FilterDatabase'][@localSheetId='{at}']"
+    )
+    assert len(names) <= 1
+    for name, own in zip(names, sheet.iterfind("{*}autoFilter"), strict=False):
+        assert name.text.rpartition("!")[2].replace("$", "") == own.get("ref")
 
 
 def _assert_order(root: ElementTree.Element):

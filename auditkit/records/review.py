@@ -4,6 +4,17 @@ from dataclasses import dataclass, field
 
 STATUSES = ("Open", "Explained", "Error")
 
+# Reviewed workbooks hold these names, so they cannot change.
+FINDINGS_SHEET = "Findings"
+EARLIER_SHEET = "Earlier notes"
+LEDGER_SHEET = "Ledger"
+KEYS_SHEET = "Ledger keys"
+NOTE_HEADINGS = ("Status", "Explanation", "Evidence")
+KEY_HEADING = "Review key"
+ROW_HEADING = "Row"
+RECORDED_HEADING = "Recorded"
+DESCRIPTION_HEADING = "The row"
+
 
 @dataclass(frozen=True)
 class Note:

@@ -12,19 +12,20 @@ from python_calamine import CalamineError, CalamineWorkbook
 from auditkit.errors import InputError, fold
 from auditkit.phrases import count, money, series
 from auditkit.records.ledger import Ledger
-from auditkit.records.review import Note, Review
+from auditkit.records.review import (
+    DESCRIPTION_HEADING,
+    EARLIER_SHEET,
+    FINDINGS_SHEET,
+    KEY_HEADING,
+    KEYS_SHEET,
+    LEDGER_SHEET,
+    NOTE_HEADINGS,
+    RECORDED_HEADING,
+    ROW_HEADING,
+    Note,
+    Review,
+)
 from auditkit.store.review_keys import RowKey, match_keys, parse_key
-
-# Reviewed workbooks hold these names, so they cannot change.
-FINDINGS_SHEET = "Findings"
-EARLIER_SHEET = "Earlier notes"
-LEDGER_SHEET = "Ledger"
-KEYS_SHEET = "Ledger keys"
-NOTE_HEADINGS = ("Status", "Explanation", "Evidence")
-KEY_HEADING = "Review key"
-ROW_HEADING = "Row"
-RECORDED_HEADING = "Recorded"
-DESCRIPTION_HEADING = "The row"
 
 ROWS_ABOVE_HEADINGS = 30
 LEAST_OVERLAP = 0.5  # the share of their rows that two versions of one ledger have in common

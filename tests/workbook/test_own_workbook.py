@@ -8,17 +8,13 @@ import pytest
 import xlsxwriter
 from ledger_files import pack, parts
 from openpyxl.styles import Font, PatternFill
-from workbook_tools import OPTIONS, PADDED, lines, page, purchases, resaved, run, saved
+from workbook_tools import PADDED, lines, page, purchases, resaved, run, saved, with_ledger_sheet
 
-from auditkit import pipeline
 from auditkit.errors import InputError
 from auditkit.ooxml.book import WorkbookWriter
 from auditkit.ooxml.editor import SheetEditor
 from auditkit.ooxml.package import Package
 from auditkit.render.workbook import write_workbook
-from auditkit.render.workbook.styles import natural_style
-from auditkit.render.workbook.table import SheetColumn, table_sheet
-from auditkit.settings import parse_settings
 
 SHEET = "xl/worksheets/sheet1.xml"
 OURS = ("xl/worksheets/sheet2.xml", "xl/styles.xml", "xl/workbook.xml")
@@ -191,6 +187,16 @@ def test_new_columns_pass_a_side_note_but_not_a_stray_cell_far_away(ledger):
         assert edit.free_columns(4) == range(10, 14)
 
 
+def test_a_finding_on_a_hidden_row_says_so(ledger, tmp_path):
+    edited(ledger, lambda book: setattr(book.active.row_dimensions[WORST], "hidden", True))
+
+    output = run(ledger, tmp_path).workbook
+
+    assert [one["Row"] for one in lines(output, "Findings") if one["Hidden"]] == [WORST]
+    assert "hidden in the source account for 1 finding." in str(page(output, "Summary"))
+    assert assert_marked(output).row_dimensions[WORST].hidden
+
+
 def test_sheets_with_our_names_are_left_alone(ledger, tmp_path):
     def add_sheets(book):
         book.active.title = "Bob's <Findings>"
@@ -255,10 +261,10 @@ def test_a_fill_that_marks_a_row_normal_is_not_painted_over(tmp_path):
 
 
 def test_an_input_that_changed_after_it_was_read_is_not_patched(ledger, tmp_path):
-    outcome = pipeline.audit(ledger, parse_settings(OPTIONS))
+    written = run(ledger, tmp_path)
     saved(purchases()[::-1], ledger)
 
-    write_workbook(outcome.findings, outcome.ledger, tmp_path / "out.xlsx")
+    write_workbook(written.findings, written.ledger, tmp_path / "out.xlsx")
 
     assert_marked(tmp_path / "out.xlsx", "Ledger")
     assert "has changed or moved since it was read" in str(page(tmp_path / "out.xlsx", "Summary"))
@@ -290,14 +296,3 @@ def test_real_workbooks_keep_their_features(data, tmp_path, soffice):
         assert {record + 2 for record in PADDED} <= {
             one["Row"] for one in lines(reopened, "Findings")
         }
-
-
-def with_ledger_sheet(source, path):
-    """A copy of a workbook with the purchases as one more sheet."""
-    table = purchases()
-    with Package(source) as package:
-        book = WorkbookWriter(package)
-        columns = [SheetColumn(name, table[name], natural_style(table[name])) for name in table]
-        book.add_sheet(table_sheet(book, "Purchases", columns))
-        book.save(path)
-    return path

@@ -1,15 +1,20 @@
 """Notes follow their rows by content, one to one, and none is ever dropped."""
 
+import re
+import shutil
 from pathlib import Path
+from unittest.mock import ANY
 
 import openpyxl
 import pandas as pd
 import pytest
+from ledger_files import parts
+from supplies import supplies
 from workbook_tools import lines, page, purchases, resaved, run, saved
 
 from auditkit.errors import InputError
 from auditkit.read import read_ledger
-from auditkit.records.review import Note
+from auditkit.records.review import Note, Review
 from auditkit.settings import Settings
 from auditkit.store.review import open_review
 
@@ -192,11 +197,126 @@ def test_notes_with_no_finding_are_kept_through_reruns_and_return(reviewed, tmp_
 
 
 def test_notes_whose_keys_were_deleted_are_listed(reviewed, tmp_path):
-    fill_in(reviewed, {}, lambda book: book["Findings"].delete_cols(book["Findings"].max_column))
+    fill_in(reviewed, {}, without_keys)
 
     earlier = lines(rerun(purchases(), tmp_path).workbook, "Earlier notes")
 
     assert [one["Status"] for one in earlier] == ["Explained", "Error"]
+
+
+def another_client():
+    """The same columns, dates and invoice numbers, and even one identical row with a note."""
+    table = purchases({"Paper": 7.0, "Toner": 31.0, "Desk": 150.0})
+    table.loc[130] = purchases().loc[130]
+    return table
+
+
+def everything_in(written):
+    texts = [
+        written.html.read_bytes(),
+        written.json.read_bytes(),
+        *parts(written.workbook).values(),
+    ]
+    return b"".join(texts).decode()
+
+
+@pytest.mark.parametrize("chunk_rows", [None, 50])
+def test_another_ledger_of_the_same_name_gets_none_of_the_notes(reviewed, tmp_path, chunk_rows):
+    before = reviewed.read_bytes()
+
+    written = rerun(another_client(), tmp_path, ".csv", chunk_rows=chunk_rows)
+
+    assert "2 notes in the earlier ledger.audit.xlsx could not be" in written.findings.warnings[0]
+    assert "another ledger" in written.findings.warnings[0]
+    assert [path.read_bytes() for path in written.kept] == [before]
+    private = ("Rush order", "Keyed twice", f"{purchases()['Amount'][140]:,.2f}")
+    assert [text for text in private if text in everything_in(written)] == []
+
+
+def corrected(table):
+    """Every finding is put right, so only the ordinary rows show that the ledger is the same."""
+    table.loc[120:, "Amount"] += 1
+    return table
+
+
+VERSIONS = {
+    "corrected": corrected,
+    "shortened": lambda table: table[125:],
+    "extended": lambda table: pd.concat([*[another_client().drop(130)] * 5, table]),
+}
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_later_version_is_still_the_same_ledger(reviewed, version):
+    ledger = read_ledger(VERSIONS[version](purchases()), Settings())
+
+    review = open_review(None, [reviewed]).match(ledger)
+
+    assert (len(review.notes), len(review.unmatched)) == (
+        (0, 2) if version == "corrected" else (2, 0)
+    )
+
+
+def test_notes_carry_when_the_ledger_is_read_in_chunks(reviewed, tmp_path):
+    written = rerun(purchases()[::-1], tmp_path, ".csv", chunk_rows=25)
+
+    assert dict(noted(written.workbook)) == NOTES
+
+
+def test_notes_that_are_asked_for_carry_from_any_ledger(reviewed):
+    assert matched(reviewed, another_client()) == [(FIRST, "Explained")]
+
+
+def test_a_workbook_with_no_sheet_of_keys_is_recognised_by_its_findings():
+    earlier = open_review(None, [SAMPLES / "reviewed-v1.xlsx"])
+    same, other = (read_ledger(one, Settings()) for one in (SAMPLES / "ledger-v1.csv", supplies()))
+
+    assert len(earlier.match(same).notes) == 2
+    assert earlier.match(other) == Review(warnings=(ANY,))
+
+
+def without_keys(book):
+    book["Findings"].delete_cols(book["Findings"].max_column)
+
+
+def rename_evidence(book):
+    next(cell for cell in book["Findings"][1] if cell.value == "Evidence").value = "Papers"
+
+
+@pytest.mark.parametrize(
+    ("damage", "said"),
+    [
+        (without_keys, "2 earlier notes could not be matched.*Review key"),
+        (
+            lambda book: (without_keys(book), book.remove(book["Ledger keys"])),
+            "2 notes.*Review key",
+        ),
+        (rename_evidence, "no column headed Evidence"),
+        (lambda book: book.remove(book["Findings"]), "lost its Findings sheet"),
+        (None, "cannot be read"),
+    ],
+)
+def test_notes_that_cannot_be_carried_are_said_first(reviewed, tmp_path, damage, said):
+    if damage:
+        fill_in(reviewed, {}, damage)
+    else:
+        reviewed.write_bytes(reviewed.read_bytes()[:2000])
+    before = reviewed.read_bytes()
+
+    written = rerun(purchases(), tmp_path)
+
+    assert re.search(said, written.findings.warnings[0])
+    assert [path.read_bytes() for path in written.kept] == [before]
+
+
+def test_notes_passed_over_for_those_of_a_named_workbook_are_counted(reviewed, tmp_path):
+    named = shutil.copy(reviewed, tmp_path / "sent back.xlsx")
+    assert open_review(named, [reviewed]).warnings == ()
+
+    fill_in(reviewed, {FIRST: ("Open", "Second thoughts", None)})
+
+    (warning,) = open_review(named, [reviewed]).warnings
+    assert warning.startswith("1 note in the earlier ledger.audit.xlsx could not be carried")
 
 
 def test_a_sign_off_stays_in_the_dated_copy_alone(tmp_path):

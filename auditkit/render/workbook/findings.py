@@ -9,13 +9,14 @@ import pandas as pd
 from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.ooxml.references import column_letters
 from auditkit.ooxml.sheet import Worksheet
+from auditkit.records import review
 from auditkit.records.findings import Findings
-from auditkit.records.review import STATUSES, Note
+from auditkit.records.review import Note
 from auditkit.render.workbook import styles
 from auditkit.render.workbook.formulas import LiveFormulas
 from auditkit.render.workbook.table import SheetColumn, fitted_width, table_sheet, words
 from auditkit.render.workbook.workpaper import Workpaper
-from auditkit.store import review
+from auditkit.store.review import describe
 from auditkit.store.review_keys import make_keys
 
 NO_NOTE = Note("", "", "")
@@ -110,7 +111,7 @@ def _describe(paper: Workpaper, records: pd.Index) -> list[str]:
     shown |= {name: cells[name] for name in paper.labels if name not in shown}
     shown[review.RECORDED_HEADING] = cells[paper.findings.columns.target]
     lines = zip(*(values.tolist() for values in shown.values()), strict=True)
-    return [review.describe(zip(shown, line, strict=True)) for line in lines]
+    return [describe(zip(shown, line, strict=True)) for line in lines]
 
 
 def _narrow(column: SheetColumn) -> SheetColumn:
@@ -170,4 +171,4 @@ def _key_column(keys: Sequence[str]) -> SheetColumn:
 def _status_choices(columns: Sequence[SheetColumn]) -> dict[str, Sequence[str]]:
     at = [column.heading for column in columns].index(review.NOTE_HEADINGS[0])
     letter = column_letters(at + 1)
-    return {f"{letter}2:{letter}{max(len(columns[0].values), 1) + 1}": STATUSES}
+    return {f"{letter}2:{letter}{max(len(columns[0].values), 1) + 1}": review.STATUSES}

@@ -12,6 +12,7 @@ from auditkit.ooxml.editor import SheetEditor
 from auditkit.ooxml.references import column_letters
 from auditkit.ooxml.sheet import Worksheet
 from auditkit.records.ledger import Ledger, Source
+from auditkit.records.review import LEDGER_SHEET
 from auditkit.render.workbook import styles
 from auditkit.render.workbook.table import (
     SheetColumn,
@@ -22,7 +23,6 @@ from auditkit.render.workbook.table import (
     unique,
 )
 from auditkit.render.workbook.workpaper import Workpaper, links_to, row_columns
-from auditkit.store.review import LEDGER_SHEET
 
 UNSCORED = "Not scored"
 REASON_WIDTH = 60

@@ -8,13 +8,13 @@ from auditkit import phrases
 from auditkit.ooxml.sheet import Worksheet, location
 from auditkit.records.findings import Findings, Reconciliation
 from auditkit.records.places import file_names
+from auditkit.records.review import FINDINGS_SHEET
 from auditkit.render.workbook import styles
 from auditkit.render.workbook.checks import found
 from auditkit.render.workbook.findings import listed
 from auditkit.render.workbook.page import DocumentSheet, PageCell
 from auditkit.render.workbook.styles import BLANK, COUNT, TENTHS, WORDS
 from auditkit.render.workbook.workpaper import Workpaper
-from auditkit.store.review import FINDINGS_SHEET
 
 WIDTHS = (22, 11, 11, 11, 11, 12, 12, 12)
 MOST_LINES = 8

@@ -13,9 +13,9 @@ from auditkit.ooxml.styles import CellStyle
 from auditkit.records.findings import Findings
 from auditkit.records.ledger import Source
 from auditkit.records.places import source_prefixes
+from auditkit.records.review import ROW_HEADING
 from auditkit.render.workbook import styles
 from auditkit.render.workbook.table import SheetColumn, unique, words
-from auditkit.store.review import ROW_HEADING
 
 MOST_LABELS = 3
 
