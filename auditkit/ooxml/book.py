@@ -37,6 +37,14 @@ BEFORE_NAMES = ("sheets", "functionGroups", "externalReferences")
 Content = str | Iterable[Chunk]
 
 
+def is_workbook(path: Path) -> bool:
+    """Whether a file is an Open XML workbook inside, whatever it is named."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with Package(path) as package:
+        return (package.related("", "officeDocument") or "").lower().endswith(".xml")
+
+
 def has_macros(package: Package) -> bool:
     return b"macroenabled" in package.read(TYPES).lower()
 

@@ -14,7 +14,7 @@ from auditkit.errors import InputError
 from auditkit.ooxml.book import WorkbookWriter
 from auditkit.ooxml.editor import SheetEditor
 from auditkit.ooxml.package import Package
-from auditkit.render.workbook import write_workbook
+from auditkit.render.workbook import suffix_for, write_workbook
 
 SHEET = "xl/worksheets/sheet1.xml"
 OURS = ("xl/worksheets/sheet2.xml", "xl/styles.xml", "xl/workbook.xml")
@@ -268,6 +268,16 @@ def test_an_input_that_changed_after_it_was_read_is_not_patched(ledger, tmp_path
 
     assert_marked(tmp_path / "out.xlsx", "Ledger")
     assert "has changed or moved since it was read" in str(page(tmp_path / "out.xlsx", "Summary"))
+
+
+def test_a_file_that_is_only_named_xlsx_gets_a_new_workbook(ledger, tmp_path):
+    written = run(ledger, tmp_path)
+    ledger.write_text("<table></table>")
+
+    write_workbook(written.findings, written.ledger, tmp_path / "out.xlsx")
+
+    assert suffix_for(written.ledger) == ".xlsx"
+    assert_marked(tmp_path / "out.xlsx", "Ledger")
 
 
 def test_a_damaged_part_that_reading_never_needed_is_refused_by_name(ledger, tmp_path):

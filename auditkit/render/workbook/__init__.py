@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from auditkit.errors import InputError
-from auditkit.ooxml.book import WorkbookWriter, has_macros
+from auditkit.ooxml.book import WorkbookWriter, has_macros, is_workbook
 from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.ooxml.package import Package
 from auditkit.ooxml.sheet import Worksheet
@@ -63,7 +63,9 @@ def _own_workbook(ledger: Ledger | None) -> Path | None:
     sources = ledger.sources if ledger else ()
     paths = {source.path if source.sheet else None for source in sources}
     path = paths.pop() if len(paths) == 1 else None
-    return path if path and path.suffix.lower() in (".xlsx", ".xlsm") else None
+    if not path or path.suffix.lower() not in (".xlsx", ".xlsm"):
+        return None
+    return path if not path.is_file() or is_workbook(path) else None  # its name may mislead
 
 
 def _write_patched(findings: Findings, ledger: Ledger, own: Path, path: Path) -> None:
