@@ -65,5 +65,37 @@ def payslips(rows=400, seed=0):
     )
 
 
+def loans(rows=400, seed=0, months=(24, 36, 60)):
+    """The instalment is the annuity that repays the principal."""
+    rng = np.random.default_rng(seed)
+    principal = cents(rng, rows, 12_000, 0.6).round(-2)
+    rate, term = rng.uniform(3, 14, rows).round(2), rng.choice(months, rows)
+    instalment = principal * rate / 1200 / (1 - (1 + rate / 1200) ** -term)
+    return pd.DataFrame(
+        {
+            "loan_amount": principal,
+            "term": term,
+            "interest_rate": rate,
+            "payment": instalment.round(2),
+        }
+    )
+
+
+def price_list(rows=60, seed=0):
+    """Prices in whole units, and a small discount that has no column, so no product is exact."""
+    rng = np.random.default_rng(seed)
+    item, quantity = rng.integers(0, 3, rows), rng.integers(1, 30, rows)
+    price = (90 * 2.0**item * rng.lognormal(0, 0.04, rows)).round()
+    amount = (quantity * price * rng.uniform(0.96, 1, rows)).round(2)
+    return pd.DataFrame(
+        {
+            "Item": [f"Part {n}" for n in item],
+            "Quantity": quantity,
+            "Unit price": price,
+            "Amount": amount,
+        }
+    )
+
+
 def recompute(ledger, columns):
     return finish_recomputed(recompute_part(ledger, columns), columns)

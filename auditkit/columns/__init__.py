@@ -1,25 +1,23 @@
-"""Give each column its part: as the user said, or else as headings and values suggest."""
+"""Chooses the column to test, its predictors and each role's column, where the user did not."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from auditkit.columns.leakage import certain_giveaways
-from auditkit.columns.predictors import choose_predictors
-from auditkit.columns.profile import Column, profile
+from auditkit.columns.leakage import leakage_warning
+from auditkit.columns.predictors import select_predictors
+from auditkit.columns.profile import ColumnProfile, profile
 from auditkit.columns.relations import find_relations
-from auditkit.columns.roles import choose_date, choose_document, choose_party
-from auditkit.columns.target import choose_target, resolve_target
+from auditkit.columns.roles import choose_roles
+from auditkit.columns.target import balance_columns, choose_target, resolve_target
 from auditkit.errors import InputError, find_name, says_none
-from auditkit.phrases import series
-from auditkit.records.columns import Columns, Relation
+from auditkit.records.columns import Columns
 from auditkit.records.ledger import Choice, Ledger
 from auditkit.settings import Settings
 
 __all__ = ["ColumnSelection", "choose", "choose_columns"]
 
-MOST_UNREADABLE = 0.05
 MOST_RELATED = 40  # columns searched for relations
 
 
@@ -43,59 +41,41 @@ def choose_columns(
 def choose(
     ledger: Ledger, normal: np.ndarray | None, settings: Settings, exclude: Collection[str] = ()
 ) -> ColumnSelection:
-    """The columns, and a `Choice` for each one that the user left open.
+    """Settle every column, judging by the `normal` rows, or by all if that is None.
 
-    They are judged on the `normal` rows, or on all if it is None. Those in `exclude` are used
-    only where the user names them.
+    The columns in `exclude` are used only where the user names them.
     """
     target = None if settings.target is None else resolve_target(ledger, settings.target)
     using = _resolve_using(ledger, settings.using, target)
-    columns = profile(ledger, normal, set(exclude) - {target})
-    numbers = [column for column in columns if column.kind == "number"]
-    relations = _relations(ledger, numbers, target)
+    profiles = profile(ledger, normal, set(exclude) - {target, *(using or ())})
+    numbers = _most_like_money(profiles, target)
+    relations = find_relations(ledger, {column.name: column.numbers for column in numbers})
+    balances = balance_columns(ledger, numbers)
 
-    choices: list[Choice] = []
+    choices: tuple[Choice, ...] = ()
+    warnings: tuple[str, ...] = ()
     if target is None:
-        free = [column for column in numbers if column.name not in (using or ())]
-        target, choice = choose_target(ledger, free, relations)
-        choices.append(choice)
-    others = [column for column in columns if column.name not in (target, ledger.currency)]
-    date, date_choice = choose_date(ledger, settings.date)
-    party, party_choice = choose_party(ledger, settings.party, others, using or ())
-    others = [column for column in others if column.name != party]
-    document, document_choice = choose_document(ledger, settings.document, others)
-    if party == target:
-        raise InputError(f"{party!r} is the amount being tested. Give --party another column.")
-
-    show = _resolve(ledger, settings.show)
-    chosen = Columns(
+        free = [c for c in profiles if c.name not in {*balances, *(using or ())}]
+        choice, warnings = choose_target(ledger, free, relations)
+        target, choices = choice.value, (choice,)
+    roles, role_choices = choose_roles(ledger, settings, profiles, target, using or ())
+    columns = Columns(
         target,
-        using or (),
+        (),
         currency=ledger.currency,
         sole_currency=ledger.sole_currency,
-        show=show,
+        show=_resolve(ledger, settings.show),
         relations=relations,
-        date=date,
-        party=party,
-        document=document,
+        roles=roles,
     )
-    amount = next(column for column in columns if column.name == target)
+
+    # Predictors are selected even where the user names them, as that is how leakage shows.
+    predictors = select_predictors(ledger, columns, profiles, balances)
     if using is None:
-        sides = ledger.sides if target == ledger.net else ()
-        using, using_choices = choose_predictors(chosen, amount, columns, _patchy(ledger), sides)
-        choices += using_choices
-    rest = [column for column in numbers if column is not amount and column.distinct > 1]
-    labels = [column for column in others if column.kind == "code"]
-    leaks = certain_giveaways(amount, rest, labels, relations)
-    leaky = {c.name: f"is computed from {target}" for c in rest if c.name in leaks}
-    used = series(name for name in using if name in leaky)
-    warning = f"Only the arithmetic of {target} was tested: {used} would hide a padded amount."
-    return ColumnSelection(
-        replace(chosen, using=using),
-        (*choices, *date_choice, *party_choice, *document_choice),
-        (warning,) if used else (),
-        leaky,
-    )
+        using, choices = predictors.names, (*choices, *predictors.choices)
+    columns = replace(columns, using=using)
+    warnings += leakage_warning(columns, predictors.leaky)
+    return ColumnSelection(columns, (*choices, *role_choices), warnings, predictors.leaky)
 
 
 def _resolve(ledger: Ledger, names: Iterable[str]) -> tuple[str, ...]:
@@ -115,15 +95,9 @@ def _resolve_using(
     return using
 
 
-def _patchy(ledger: Ledger) -> set[str]:
-    """Columns with many unreadable cells. As predictors, they would leave those rows unscored."""
-    most = max(3, MOST_UNREADABLE * len(ledger.table))
-    return {name for name, cells in ledger.unreadable.items() if len(cells) > most}
-
-
-def _relations(ledger: Ledger, numbers: list[Column], target: str | None) -> tuple[Relation, ...]:
-    """In a very wide ledger, only the columns most like money are searched."""
-    usable = [c for c in numbers if c.meaning not in ("id", "calendar") and c.distinct > 1]
-    usable.sort(key=lambda c: (c.name != target, not c.meaning, not c.has_cents))
-    searched = sorted(usable[:MOST_RELATED], key=lambda column: column.position)
-    return find_relations(ledger, {column.name: column.numbers for column in searched})
+def _most_like_money(profiles: list[ColumnProfile], target: str | None) -> list[ColumnProfile]:
+    """The columns of numbers that could be in a relation, in the sheet's order."""
+    numbers = [column for column in profiles if column.kind == "number" and column.distinct > 1]
+    usable = [column for column in numbers if column.meaning not in ("id", "calendar")]
+    usable.sort(key=lambda c: (c.name != target, not c.meaning, not c.looks_like_money))
+    return sorted(usable[:MOST_RELATED], key=lambda column: column.position)

@@ -1,55 +1,83 @@
-"""Columns computed from the amount. They would predict a padded amount, and so hide it."""
+"""Target leakage: columns that change when the amount is padded, and so would hide the padding.
+
+A heading can raise the suspicion, but the values decide. Headings and the order of the columns
+settle only what values cannot, such as which factor of a product is the price.
+"""
+
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from auditkit.columns.profile import LARGE, Column
-from auditkit.columns.screen import Screen
-from auditkit.records.columns import Relation
+from auditkit.columns.profile import ColumnProfile
+from auditkit.columns.screen import ForwardSelection, rank_correlation
+from auditkit.phrases import series
+from auditkit.records.columns import Columns, Relation
 
-DRIVERS = ("quantity", "calendar", "input")
-FOLLOWS_IF_MONEY = 0.5
-FOLLOWS_IF_UNNAMED = 0.8
+# Rank correlations with the amount. "Beyond" is once the other predictors are allowed for.
+RELATED = 0.3
+SAME_MONEY = 0.99
+BEYOND_IF_NAMED = 0.5
+BEYOND_IF_UNNAMED = 0.8
 
 
-def certain_giveaways(
-    target: Column, numbers: list[Column], labels: list[Column], relations: tuple[Relation, ...]
-) -> set[str]:
-    """Those tied to the target by exact relations, and those whose heading gives them away."""
+def find_leaks(
+    target: ColumnProfile,
+    numbers: list[ColumnProfile],
+    labels: list[ColumnProfile],
+    relations: tuple[Relation, ...],
+) -> dict[str, str]:
+    """The numbers that leak whatever else is in the model, each with a reason."""
     by_name = {column.name: column for column in (target, *numbers)}
-    kept = {column.name for column in numbers if _is_driver(column, target)}
+    inputs = {column.name for column in numbers if _is_driver(column, target)}
     for relation in relations:
-        kept |= _inputs(relation, target, by_name, labels)
+        inputs.update(_inputs(relation, target, by_name, labels))
     tied = {target.name}
     for _ in relations:
         for relation in relations:
             if tied & set(relation.columns):
-                tied |= set(relation.columns) - kept
-    evident = {
-        column.name
-        for column in numbers
-        if _named_as_derived(column, target)
-        or repeats(column, target)
-        or _is_unit_price(column, target, numbers)
-    }
-    balances = {relation.result for relation in relations if relation.operation == "balance"}
-    return (tied | evident | balances) - kept - {target.name}
+                tied |= set(relation.columns) - inputs
+
+    free = [column for column in numbers if column.name not in tied]
+    prices = _unit_prices(target, free, labels)
+    drivers = [c for c in free if c.meaning in ("quantity", "") and not is_doubtful(c, target)]
+    # Money times a rate: the rate is a ratio, such as interest or commission, and no price.
+    has_base = any(_is_base(column, target) for column in numbers)
+
+    def reason(column: ColumnProfile) -> str:
+        if column.name in tied:
+            return f"is tied to {target.name} by an exact relation"
+        if repeats(column, target):
+            return f"repeats {target.name}"
+        is_rate = column.meaning == "price" and not _is_extra(column)
+        if column in prices or (is_rate and not has_base and _is_factor(column, target, drivers)):
+            return f"is a price that {target.name} is worked out from"
+        if not is_rate and _is_derived(column, target):
+            return f"follows from {target.name}, or is part of it"
+        return ""
+
+    return {c.name: why for c in numbers if c.name not in inputs and (why := reason(c))}
 
 
-def is_doubtful(column: Column, target: Column) -> bool:
+def is_doubtful(column: ColumnProfile, target: ColumnProfile) -> bool:
     """Money that may or may not be derived. Sheets are worked out from left to right."""
     if _is_driver(column, target):
         return False
-    like_money = column.has_cents or (not target.decimals and column.typical >= LARGE)
+    if column.meaning in ("extra", "balance") or (column.meaning == "price" and _is_extra(column)):
+        return True
     if column.position > target.position:
-        return column.meaning == "money" or (not column.meaning and like_money)
+        return column.meaning == "money" or (not column.meaning and column.looks_like_money)
     # Advertising ahead of revenue is other money; a fare ahead of the amount paid is the same.
-    same_money = (
-        "amount" in column.senses or target.typical / 2 < column.typical < 2 * target.typical
-    )
-    return column.meaning == "money" and same_money
+    same_size = target.typical / 2 < column.typical < 2 * target.typical
+    return column.meaning == "money" and (same_size or "amount" in column.senses)
 
 
-def is_band(column: Column, target: Column) -> bool:
+def follows_target(column: ColumnProfile, selection: ForwardSelection) -> bool:
+    """Whether a doubtful column rises when the amount is higher than the drivers explain."""
+    least = BEYOND_IF_NAMED if column.meaning else BEYOND_IF_UNNAMED
+    return selection.partial_correlation(column) > least
+
+
+def is_band(column: ColumnProfile, target: ColumnProfile) -> bool:
     """Whether it is read off the amount's size, as an approval level or a value band is.
 
     Its values then cut the sorted amounts into runs that touch. Pay grades overlap, or leave gaps.
@@ -58,98 +86,168 @@ def is_band(column: Column, target: Column) -> bool:
     if column.position < target.position or is_driver:
         return False
     rows = np.flatnonzero(target.numbers > 0)
-    rows = rows[np.argsort(target.numbers[rows])]
+    rows = rows[np.argsort(target.numbers[rows], kind="stable")]
+    if np.count_nonzero(np.bincount(column.codes[rows]) >= 5) < 2:
+        return False  # a few stray values in a column that is otherwise constant
     steps, cuts = np.diff(np.log(target.numbers[rows])), np.diff(column.codes[rows]) != 0
     within = steps[~cuts & (steps > 0)]
-    if not 0 < cuts.sum() <= min(1.5 * column.distinct, 2 * len(within) - 10):
+    if cuts.sum() > min(1.5 * column.distinct, 2 * len(within) - 10):
         return False
     return bool(np.median(steps[cuts]) < 8 * np.median(within))
 
 
-def follows_target(column: Column, screen: Screen) -> bool:
-    """Whether a doubtful column rises when the amount is higher than the drivers explain."""
-    return screen.moves_with(column) > (FOLLOWS_IF_MONEY if column.meaning else FOLLOWS_IF_UNNAMED)
-
-
-def _is_driver(column: Column, target: Column) -> bool:
-    """A tax or a commission is itself worked out from the amount to its left."""
-    is_base = column.meaning == "money" and column.position < target.position
-    return column.meaning in DRIVERS or (target.meaning == "extra" and is_base)
-
-
-def _named_as_derived(column: Column, target: Column) -> bool:
-    if column.meaning == "money":
-        is_part = "total" in target.senses and _share(np.less_equal, column, target) > 0.9
-        is_count = target.decimals and not column.decimals  # as in "Total visits"
-        return not is_count and (is_part or bool(column.senses & {"total", "net"}))
-    if column.meaning == "price":
-        return target.meaning not in ("outcome", "quantity") and not _is_measure(column)
-    return column.meaning in ("balance", "extra")
-
-
-def repeats(column: Column, target: Column) -> bool:
+def repeats(column: ColumnProfile, target: ColumnProfile) -> bool:
     """Whether it mostly holds the amount itself, as the debit column of a net amount does."""
     return column.meaning != "baseline" and _share(np.equal, column, target) > 0.5
 
 
-def _share(compare: np.ufunc, column: Column, target: Column) -> float:
+def leakage_warning(columns: Columns, leaky: Mapping[str, str]) -> tuple[str, ...]:
+    """What the reader must be told first, if any predictor leaks."""
+    used = [name for name in columns.using if name in leaky]
+    if not used:
+        return ()
+    target, one = columns.target, len(used) == 1
+    tested = "Only" if _is_determined(target, columns) else "Little more than"
+    return (
+        f"{tested} the arithmetic of {target} was tested. It is predicted from {series(used)}, "
+        f"which {'changes' if one else 'change'} with it, so a padded amount passes if "
+        f"{'that was' if one else 'those were'} changed to match. To test whether the amounts are "
+        "reasonable, give --using only columns that set them, such as the item and the quantity.",
+    )
+
+
+def _is_determined(target: str, columns: Columns) -> bool:
+    """Whether the exact relations give the target from the predictors."""
+    known = set(columns.using)
+    for _ in columns.relations:
+        for relation in columns.relations:
+            if len(set(relation.columns) - known) == 1:
+                known.update(relation.columns)
+    return target in known
+
+
+def _is_extra(column: ColumnProfile) -> bool:
+    return bool(column.senses & {"extra", "deduction"})
+
+
+def _is_driver(column: ColumnProfile, target: ColumnProfile) -> bool:
+    return column.meaning in ("quantity", "calendar", "input") or _is_base(column, target)
+
+
+def _is_base(column: ColumnProfile, target: ColumnProfile) -> bool:
+    """Money of which the amount is a fraction: the sales under a commission, a loan's principal."""
+    ahead = column.position < target.position
+    if target.meaning == "extra" and column.meaning == "money" and ahead:
+        return True
+    owed = "principal" in column.senses or (column.meaning == "balance" and ahead)
+    larger = owed and column.meaning != "price" and column.typical > 2 * target.typical
+    return larger and _correlation(column, target) > RELATED
+
+
+def _is_derived(column: ColumnProfile, target: ColumnProfile) -> bool:
+    """A tax, a total, a part of a total, or the same money in another currency."""
+    is_part = "total" in target.senses and column.meaning != "price"
+    is_part = is_part and _share(np.less_equal, column, target) > 0.9
+    if column.meaning == "money":
+        same = is_doubtful(column, target) and _correlation(column, target) > SAME_MONEY
+        return is_part or same or bool(column.senses & {"total", "net"})
+    if column.meaning in ("extra", "balance", "price"):
+        overall = rank_correlation(np.abs(np.nan_to_num(column.numbers)), np.abs(target.numbers))
+        return is_part or max(overall, _correlation(column, target)) > RELATED
+    return False
+
+
+def _is_factor(rate: ColumnProfile, target: ColumnProfile, drivers: list[ColumnProfile]) -> bool:
+    """Whether the amount may rise in proportion to a column that is headed as a price or rate.
+
+    The elasticity of an amount to its price is 1. That of an instalment to its interest rate is
+    far less. Where a driver such as the quantity is missing, a price's elasticity seems lower too.
+    """
+    if target.meaning in ("outcome", "quantity"):
+        return False
+    others = [column for column in drivers if (np.abs(column.numbers) > 0).mean() > 0.9][:10]
+    with np.errstate(divide="ignore"):
+        logs = np.log(np.abs([column.numbers for column in (target, rate, *others)]).T)
+    logs = logs[np.isfinite(logs).all(axis=1)]
+    spare = len(logs) - logs.shape[1]
+    if spare < 5:
+        return True
+    logs -= logs.mean(axis=0)
+    y, x = (logs[:, :2] - logs[:, 2:] @ np.linalg.lstsq(logs[:, 2:], logs[:, :2])[0]).T
+    if x @ x < 1e-12:
+        return True
+    elasticity = x @ y / (x @ x)
+    unexplained = np.square(y - elasticity * x).sum()
+    upper = elasticity + 2 * np.sqrt(unexplained / spare / (x @ x))
+    return bool(upper > (0.8 if unexplained < 0.2 * np.square(logs[:, 0]).sum() else 0.3))
+
+
+def _unit_prices(
+    target: ColumnProfile, numbers: list[ColumnProfile], labels: list[ColumnProfile]
+) -> list[ColumnProfile]:
+    """The columns that come close to the amount when multiplied by a quantity, if not exactly."""
+    step = len(target.numbers) // 300 + 1
+    with np.errstate(divide="ignore"):
+        logs = {c: np.log(np.abs(c.numbers[::step])) for c in (target, *numbers)}
+
+    def multiply(price: ColumnProfile, quantity: ColumnProfile) -> bool:
+        with np.errstate(invalid="ignore"):
+            each = logs[target] - logs[quantity]
+            gap = each - logs[price]
+        usable = np.isfinite(gap)
+        if usable.sum() < 8 or abs(np.median(gap[usable])) > 0.3:
+            return False
+        left, before = (np.ptp(np.quantile(x[usable], [0.25, 0.75])) for x in (gap, each))
+        if left >= before / 2:
+            return False
+        named = price.meaning or quantity.meaning
+        return bool(named) or _price_likeness(price, labels) > _price_likeness(quantity, labels)
+
+    counts = [column for column in numbers if column.meaning in ("quantity", "")]
+    counts = sorted(counts, key=lambda column: (not column.meaning, column.digits))[:10]
+    prices = [c for c in numbers if c.meaning in ("", "money", "price") and not _is_base(c, target)]
+    return [p for p in prices if any(multiply(p, each) for each in counts if each is not p)]
+
+
+def _inputs(
+    relation: Relation,
+    target: ColumnProfile,
+    by_name: Mapping[str, ColumnProfile],
+    labels: list[ColumnProfile],
+) -> Collection[str]:
+    """The columns of a relation that stay in the model: what was bought, budgeted or lent."""
+    if relation.operation == "sum":
+        related = by_name.keys() & relation.columns
+        return {name for name in related if by_name[name].meaning == "baseline"}
+    terms = [by_name[name] for name in relation.terms if name in by_name and name != target.name]
+    if relation.operation == "rate":
+        return {c.name for c in terms if not c.meaning and not c.looks_like_money}
+    if relation.operation != "product" or relation.result not in by_name:
+        return ()
+    if relation.result == target.name and any(_is_base(column, target) for column in terms):
+        return relation.terms
+    if target.name in relation.terms or any(column.meaning == "quantity" for column in terms):
+        return ()
+    scaled = {name for name, step in zip(relation.terms, relation.steps, strict=False) if step}
+    unnamed = [column for column in terms if not column.meaning and column.name not in scaled]
+    return [c.name for c in sorted(unnamed, key=lambda c: _price_likeness(c, labels))[:1]]
+
+
+def _price_likeness(column: ColumnProfile, labels: list[ColumnProfile]) -> float:
+    """A price is set by the item or the person, and is written with more digits than a count."""
+    selection = ForwardSelection(column)
+    selection.add_useful(labels, most=1)
+    return 2 * selection.explained + min(column.digits, 3) / 2 + column.position / 1000
+
+
+def _correlation(column: ColumnProfile, target: ColumnProfile) -> float:
+    """Between the sizes of the column's entries and of the amounts beside them."""
+    entered = column.numbers != 0
+    return rank_correlation(np.abs(column.numbers[entered]), np.abs(target.numbers[entered]))
+
+
+def _share(compare: np.ufunc, column: ColumnProfile, target: ColumnProfile) -> float:
     """The share of the column's entries whose size compares so with the amount's."""
     sizes = np.abs(column.numbers)
     entered = sizes > 0
     return compare(sizes, np.abs(target.numbers))[entered].sum() / max(entered.sum(), 1)
-
-
-def _is_measure(column: Column) -> bool:
-    """'Units per pack' is a quantity, where 'Price per unit' is not."""
-    return column.senses & {"unit", "quantity"} != set() and not column.decimals
-
-
-def _inputs(
-    relation: Relation, target: Column, by_name: dict[str, Column], labels: list[Column]
-) -> set[str]:
-    """The columns of a relation that stay in the model: what was bought, or budgeted."""
-    terms = [by_name[name] for name in relation.terms if name in by_name and name != target.name]
-    if relation.operation == "sum":
-        related = by_name.keys() & relation.columns
-        return {name for name in related if by_name[name].meaning == "baseline"}
-    unnamed = [column for column in terms if not column.meaning]
-    if relation.operation == "rate":
-        return {column.name for column in unnamed if not column.has_cents}
-    if relation.operation != "product" or relation.result not in by_name or not unnamed:
-        return set()
-    if target.name in relation.terms or any(column.meaning == "quantity" for column in terms):
-        return set()
-    scaled = {name for name, step in zip(relation.terms, relation.steps, strict=False) if step}
-    unnamed = [column for column in unnamed if column.name not in scaled]
-    if not unnamed:
-        return set()
-    return {min(unnamed, key=lambda column: _price_likeness(column, labels)).name}
-
-
-def _price_likeness(column: Column, labels: list[Column]) -> float:
-    """A price is set by the item or the person, and is written in cents or finer."""
-    screen = Screen(column)
-    screen.add_useful(labels, most=1)
-    return 2 * screen.explained + min(column.decimals, 2) / 2 + column.position / 1000
-
-
-def _is_unit_price(column: Column, target: Column, numbers: list[Column]) -> bool:
-    """Whether some quantity times this column comes close to the amount, if not exactly."""
-    if column.meaning not in ("", "money") or not column.has_cents:
-        return False
-    counts = [
-        other
-        for other in numbers
-        if other.meaning == "quantity" or (not other.meaning and other.decimals < 2)
-    ]
-    step = len(target.numbers) // 300 + 1
-    for quantity in counts[:10]:
-        with np.errstate(all="ignore"):
-            each = np.log(np.abs(target.numbers[::step] / quantity.numbers[::step]))
-            gap = each - np.log(np.abs(column.numbers[::step]))
-        usable = np.isfinite(gap)
-        if usable.sum() >= 8 and abs(np.median(gap[usable])) < 0.3:
-            spreads = [np.ptp(np.quantile(x[usable], [0.25, 0.75])) for x in (gap, each)]
-            if spreads[0] < spreads[1] / 2:
-                return True
-    return False

@@ -1,22 +1,21 @@
-"""The columns that the expectation is built from."""
+"""Selects the predictors: the columns that help to predict the target and do not leak it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from auditkit.columns.leakage import (
-    certain_giveaways,
-    follows_target,
-    is_band,
-    is_doubtful,
-    repeats,
-)
-from auditkit.columns.profile import Column
+from auditkit.columns.leakage import find_leaks, follows_target, is_band, is_doubtful, repeats
+from auditkit.columns.profile import ColumnProfile
 from auditkit.columns.roles import PARTY_RANKS, names_a_document
-from auditkit.columns.screen import Screen, rank_correlation, same_groups
+from auditkit.columns.screen import ForwardSelection, rank_correlation, same_groups
+from auditkit.keys import joint_ids, sizes
 from auditkit.phrases import series
 from auditkit.records.columns import Columns, Relation
-from auditkit.records.ledger import Choice
+from auditkit.records.ledger import Choice, Ledger
 
+MOST_UNREADABLE = 0.05  # as a predictor, such a column would leave too many rows unscored
 MOST_PREDICTORS = 10
 FEW_NUMBERS = 6  # so few cost nothing to keep, and the cross-check can use them
 MANY_NUMBERS = 30
@@ -24,66 +23,119 @@ EXPLAINS_NOTHING = 0.15
 EXPLAINS_LITTLE = 0.5
 
 
-def choose_predictors(
-    chosen: Columns, target: Column, columns: list[Column], barred: set[str], sides: tuple[str, ...]
-) -> tuple[tuple[str, ...], tuple[Choice, ...]]:
-    """Columns that help to predict the target and are not computed from it."""
+@dataclass(frozen=True)
+class Predictors:
+    """The selected columns, and those that leak the target, each with the reason."""
+
+    names: tuple[str, ...]
+    leaky: Mapping[str, str]
+    why: str
+
+    @property
+    def choices(self) -> tuple[Choice, ...]:
+        choices = [Choice("Predictors", ", ".join(self.names) or "none", self.why, "--using")]
+        if left_out := [name for name in self.leaky if name not in self.names]:
+            why = "they follow from the amount, so they would hide a padded one"
+            choices.append(Choice("Left out", series(left_out), why, "--using"))
+        return tuple(choices)
+
+
+def select_predictors(
+    ledger: Ledger, chosen: Columns, profiles: list[ColumnProfile], balances: Collection[str]
+) -> Predictors:
+    """`chosen` has the target, the roles and the relations. `balances` are the running ones."""
+    by_name = {column.name: column for column in profiles}
+    target = by_name[chosen.target]
     if target.distinct < 2:
-        return (), ()
-    by_name = {column.name: column for column in columns}
-    taken = (target.name, chosen.document, chosen.currency, *barred)
-    free = [column for column in columns if column.name not in taken and column.varies]
-    numbers = [c for c in free if c.kind == "number" and c.meaning != "id" and c.distinct > 1]
-    dates = [column for column in free if column.kind == "date" and column.distinct > 1]
-    labels = _labels(free, chosen.party, by_name.get(chosen.date or ""))
+        return Predictors((), {}, "the amount does not vary")
+    numbers, labels, dates = _candidates(profiles, chosen, by_name)
+    sides = ledger.sides if target.name == ledger.net else ()
+    leaky = find_leaks(target, numbers, labels, chosen.relations)
+    leaky |= {c.name: f"is one side of {target.name}" for c in numbers if c.name in sides}
+    leaky |= {c.name: "is in another currency" for c in numbers if c.name in ledger.foreign}
+    leaky |= {c.name: "is a running balance" for c in numbers if c.name in balances}
 
-    left_out = certain_giveaways(target, numbers, labels, chosen.relations)
-    left_out |= {column.name for column in numbers if column.name in sides}
-    numbers = [column for column in numbers if column.name not in left_out]
-    bands = {column.name for column in (*numbers, *labels) if is_band(column, target)}
-    doubts = bands | {column.name for column in numbers if is_doubtful(column, target)}
-    doubtful = [column for column in (*numbers, *labels) if column.name in doubts]
-    numbers, labels = ([c for c in some if c.name not in doubts] for some in (numbers, labels))
+    def usable(columns: list[ColumnProfile]) -> list[ColumnProfile]:
+        most = max(3, MOST_UNREADABLE * len(target.rows))
+        return [c for c in columns if c.name not in leaky and c.unreadable <= most]
 
-    screen = Screen(target)
+    numbers, labels, dates = usable(numbers), usable(labels), usable(dates)
+    bands = [column for column in (*numbers, *labels) if is_band(column, target)]
+    doubtful = [c for c in numbers if c not in bands and is_doubtful(c, target)]
+    numbers, labels = ([c for c in cs if c not in bands + doubtful] for cs in (numbers, labels))
+
+    selection = ForwardSelection(target)
     if chosen.currency in by_name:
-        screen.add(by_name[chosen.currency])
-    baseline = screen.explained
-    # The screen sees sizes only, so it is a poor judge of what moves an amount through zero.
+        selection.add(by_name[chosen.currency])
+    baseline = selection.explained
+    # The selection sees sizes only, so it is a poor judge of what moves an amount through zero.
     signed = 0.1 < (target.numbers < 0).mean() < 0.9
     most_trusted = MANY_NUMBERS if signed or target.meaning == "outcome" else FEW_NUMBERS
-    using = _select(screen, numbers, labels, dates, chosen, most_trusted)
-    explained = (screen.explained - baseline) / max(1 - baseline, 1e-9)
+    using = _select(selection, numbers, labels, dates, chosen, most_trusted)
+    explained = (selection.explained - baseline) / max(1 - baseline, 1e-9)
 
-    hidden = [column for column in free if column.name in left_out]
+    if explained >= EXPLAINS_LITTLE:
+        leaky |= {column.name: f"is read off the size of {target.name}" for column in bands}
+        following = (column for column in doubtful if follows_target(column, selection))
+        leaky |= {column.name: f"rises and falls with {target.name}" for column in following}
+    leaky = {name: leaky[name] for name in by_name if name in leaky}
+    hidden = [by_name[name] for name in leaky if by_name[name].kind == "number"]
     terms = _relation_terms(chosen, target, by_name) or _rough_parts(target, hidden)
     if explained < EXPLAINS_NOTHING and terms:
         why = "nothing else explains the amount, so its relation to these is the model"
-        return terms, (Choice("Predictors", ", ".join(terms), why, "--using"),)
-    if explained >= EXPLAINS_LITTLE:
-        left_out |= {c.name for c in doubtful if c.name in bands or follows_target(c, screen)}
-    doubtful = [column for column in doubtful if column.name not in left_out]
-    using += screen.add_useful(doubtful, most=FEW_NUMBERS)
+        return Predictors(terms, leaky, why)
+    using += selection.add_useful(usable(doubtful + bands), most=FEW_NUMBERS)
     using += _tells_sign(target, labels, using)
-    names = tuple(column.name for column in sorted(using, key=lambda column: column.position))
-    return names, _choices(names, [name for name in by_name if name in left_out])
+    names = tuple(column.name for column in profiles if column in using)
+    why = "they help to predict the amount" if using else "no column helps to predict the amount"
+    return Predictors(names, leaky, why)
 
 
-def _labels(columns: list[Column], party: str | None, date: Column | None) -> list[Column]:
-    """Parties are compared by a fit without their column, so no alias may stand in for it."""
-    labels = [column for column in columns if _is_usable_code(column, date)]
-    named = next((column for column in labels if column.name == party), None)
-    return [c for c in labels if named is None or c is named or not same_groups(c, named)]
+def _candidates(
+    profiles: list[ColumnProfile], chosen: Columns, by_name: Mapping[str, ColumnProfile]
+) -> tuple[list[ColumnProfile], list[ColumnProfile], list[ColumnProfile]]:
+    """The numbers, the codes and the dates that describe a row, and do not just identify it."""
+    date, party, document = (
+        by_name.get(n or "") for n in (chosen.date, chosen.party, chosen.document)
+    )
+    taken = (chosen.target, chosen.document, chosen.currency)
+    free = [c for c in profiles if c.name not in taken and c.varies]
+    free = [column for column in free if not _is_line_number(column, document)]
+    numbers = [c for c in free if c.kind == "number" and c.meaning != "id" and c.distinct > 1]
+    dates = [column for column in free if column.kind == "date" and column.distinct > 1]
+    labels = [column for column in free if _is_usable_code(column, date)]
+    if party is not None and party in labels:
+        # Parties are compared by a fit without their column, so no alias may stand in for it.
+        labels = [column for column in labels if column is party or not same_groups(column, party)]
+    return numbers, labels, dates
 
 
-def _is_usable_code(column: Column, date: Column | None) -> bool:
+def _is_line_number(column: ColumnProfile, document: ColumnProfile | None) -> bool:
+    """Whether it counts 1, 2, 3 within each document, or is headed so and starts anew often."""
+    if column.kind == "date" or column.senses & {"quantity", "calendar"}:
+        return False
+    if not {"line", "number_word"} <= column.senses:
+        if document is None:
+            return False
+        several = (sizes(document.codes) > 1) & (document.codes > 0)
+        repeated = sizes(joint_ids(document.codes, column.codes))[several] > 1
+        if len(repeated) < 10 or repeated.mean() > 0.1:
+            return False
+    numbers = pd.to_numeric(column.values.drop_duplicates(), errors="coerce").dropna()
+    if len(numbers) < column.distinct or (numbers % 1).any() or numbers.min() not in (0, 1, 10):
+        return False
+    counts = column.values.value_counts()
+    return bool(counts[column.values[numbers.idxmin()]] >= 0.9 * counts.max())
+
+
+def _is_usable_code(column: ColumnProfile, date: ColumnProfile | None) -> bool:
     """Not a note, nor a document number, whose other lines would vouch for a padded one."""
     if column.kind not in ("code", "text") or "note" in column.senses or names_a_document(column):
         return False
     return 0 < column.distinct <= 0.7 * column.filled and not (date and _is_batch(column, date))
 
 
-def _is_batch(column: Column, date: Column) -> bool:
+def _is_batch(column: ColumnProfile, date: ColumnProfile) -> bool:
     """Whether it numbers batches or shipments: many codes, each in use for a short while only."""
     if "id" not in column.senses or column.senses & PARTY_RANKS.keys() or column.distinct < 30:
         return False
@@ -92,20 +144,21 @@ def _is_batch(column: Column, date: Column) -> bool:
 
 
 def _select(
-    screen: Screen,
-    numbers: list[Column],
-    labels: list[Column],
-    dates: list[Column],
+    selection: ForwardSelection,
+    numbers: list[ColumnProfile],
+    labels: list[ColumnProfile],
+    dates: list[ColumnProfile],
     chosen: Columns,
     most_trusted: int,
-) -> list[Column]:
+) -> list[ColumnProfile]:
     """The date and a few numbers are taken on trust; the rest must earn their place.
 
     Where a product shows which quantity was charged for, only related numbers are trusted.
     """
     trusted = [column for column in dates if column.name == chosen.date]
     numbers = [c for c in numbers if not any(_is_part_of(c, each) for each in trusted)]
-    plain = [column for column in numbers if column.meaning != "calendar" or not trusted]
+    must_earn = ("price", "calendar") if trusted else ("price",)
+    plain = [column for column in numbers if column.meaning not in must_earn]
     near = {name for r in chosen.relations if chosen.target in r.columns for name in r.columns}
     if any(r.operation == "product" and r.result in near for r in chosen.relations):
         related = {name for relation in chosen.relations for name in relation.columns}
@@ -115,21 +168,25 @@ def _select(
         if column.meaning == "input" or not any(alike):
             trusted.append(column)
     for column in reversed(trusted):
-        screen.add(column)
+        selection.add(column)
     names = {column.name for column in trusted}
     others = [column for column in (*numbers, *labels, *dates) if column.name not in names]
     # The party comes last, or it would stand in for columns that the fit without it needs.
     party = [column for column in others if column.name == chosen.party]
     others = [column for column in others if column.name != chosen.party]
-    earned = screen.add_useful(others, most=max(MOST_PREDICTORS - len(trusted), 4))
-    return trusted + earned + screen.add_useful(party, most=1)
+    earned = selection.add_useful(others, most=max(MOST_PREDICTORS - len(trusted), 4))
+    rest = [c for c in labels if c in others and not any(same_groups(c, e) for e in earned)]
+    earned += selection.add_masked(rest)
+    return trusted + earned + selection.add_useful(party, most=1)
 
 
-def _tells_sign(target: Column, labels: list[Column], using: list[Column]) -> list[Column]:
-    """A code that sets credits apart, such as Type, which the screen of sizes cannot see."""
+def _tells_sign(
+    target: ColumnProfile, labels: list[ColumnProfile], using: list[ColumnProfile]
+) -> list[ColumnProfile]:
+    """A code that sets credits apart, such as Type, which a selection by size cannot see."""
     negative, positive = target.numbers < 0, target.numbers > 0
 
-    def mistakes(column: Column) -> int:
+    def mistakes(column: ColumnProfile) -> int:
         is_code = column.kind in ("code", "text")
         groups = column.codes if is_code else (column.numbers < 0).astype(int)
         wrong = np.minimum(np.bincount(groups, negative), np.bincount(groups, positive)).sum()
@@ -141,16 +198,19 @@ def _tells_sign(target: Column, labels: list[Column], using: list[Column]) -> li
     return [best] if 4 * mistakes(best) < min(negative.sum(), positive.sum()) else []
 
 
-def _is_part_of(column: Column, date: Column) -> bool:
+def _is_part_of(column: ColumnProfile, date: ColumnProfile) -> bool:
     """Whether it repeats the date's year, month or day."""
-    if column.decimals:
+    if not column.is_whole:
         return False
-    days = date.values.head(200).dt
+    step = len(column.numbers) // 200 + 1
+    days = date.values[::step].dt
     parts = (days.year, days.month, days.day, days.quarter)
-    return any((part.to_numpy() == column.numbers[:200]).mean() > 0.9 for part in parts)
+    return any((part.to_numpy() == column.numbers[::step]).mean() > 0.9 for part in parts)
 
 
-def _relation_terms(chosen: Columns, target: Column, by_name: dict[str, Column]) -> tuple[str, ...]:
+def _relation_terms(
+    chosen: Columns, target: ColumnProfile, by_name: dict[str, ColumnProfile]
+) -> tuple[str, ...]:
     """The other columns of the relation that best defines the target, if they do not repeat it."""
 
     def defines(relation: Relation) -> bool:
@@ -163,18 +223,9 @@ def _relation_terms(chosen: Columns, target: Column, by_name: dict[str, Column])
     return tuple(name for r in relations[:1] for name in r.columns if name != chosen.target)
 
 
-def _rough_parts(target: Column, columns: list[Column]) -> tuple[str, ...]:
+def _rough_parts(target: ColumnProfile, columns: list[ColumnProfile]) -> tuple[str, ...]:
     """The columns that add up to about the target, if there are any."""
     parts = [c for c in columns if c.meaning in ("money", "extra") and c.typical < target.typical]
     rest = target.numbers - np.nansum([column.numbers for column in parts], axis=0)
     adds_up = len(parts) > 1 and np.nanmedian(np.abs(rest)) < 0.1 * target.typical
     return tuple(column.name for column in parts) if adds_up else ()
-
-
-def _choices(using: tuple[str, ...], left_out: list[str]) -> tuple[Choice, ...]:
-    why = "they help to predict the amount" if using else "no column helps to predict the amount"
-    choices = [Choice("Predictors", ", ".join(using) or "none", why, "--using")]
-    if left_out:
-        why = "they follow from the amount, so they would hide a padded one"
-        choices.append(Choice("Left out", series(left_out), why, "--using"))
-    return tuple(choices)

@@ -1,4 +1,7 @@
-"""A bounded sample of the normal rows, and what its values say about each column."""
+"""Column profiles: what the heading and a sample of the normal rows say about each column.
+
+No fact here depends on the order of the rows or on the unit of money, so no choice does.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -7,24 +10,26 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from auditkit.columns.relations.rounding import decimals, typical_size
-from auditkit.lexicon import meaning, senses
+from auditkit.columns.relations.rounding import resolution, typical_size
+from auditkit.keys import canonical_order
+from auditkit.lexicon import meaning, senses, words
 from auditkit.model.arrays import some_rows
 from auditkit.records.ledger import Kind, Ledger
 
 SAMPLE_ROWS = 12_000
-LARGE = 300  # whole numbers of this size are more often money than counts
+MONEY_DIGITS = 2.5  # money is usually written with more digits than this, and counts with fewer
 
 
-@dataclass(frozen=True)
-class Column:
-    """One column of the sample. Each fact is worked out when it is first asked for."""
+@dataclass(frozen=True, eq=False)
+class ColumnProfile:
+    """One column, seen through some of its rows. Each fact is worked out when first asked for."""
 
     name: str
     kind: Kind
     position: int
     whole: pd.Series
-    rows: np.ndarray
+    rows: np.ndarray  # positions in `whole`
+    unreadable: int = 0  # cells among those rows that hold something, but not of the column's kind
 
     @cached_property
     def values(self) -> pd.Series:
@@ -34,7 +39,8 @@ class Column:
     def numbers(self) -> np.ndarray:
         """The values as floats; dates count in days."""
         if self.kind == "date":
-            return ((self.values - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(float)
+            seconds = self.values.to_numpy("datetime64[s]") - np.datetime64(0, "s")
+            return seconds / np.timedelta64(1, "D")
         return self.values.to_numpy(float)
 
     @cached_property
@@ -56,12 +62,28 @@ class Column:
         return self.distinct + (self.filled < len(self.rows)) > 1
 
     @cached_property
-    def decimals(self) -> int:
-        return decimals(self.numbers)
-
-    @cached_property
     def typical(self) -> float:
         return typical_size(self.numbers)
+
+    @cached_property
+    def unit(self) -> float:
+        return resolution(self.numbers)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.unit >= 1
+
+    @property
+    def digits(self) -> float:
+        """The significant digits of a typical value, less one: about 3 for 12.50 and for 1,250."""
+        if not self.unit:
+            return np.inf
+        return round(float(np.log10(max(self.typical / self.unit, 1))), 6)
+
+    @property
+    def looks_like_money(self) -> bool:
+        """Rounded, but more finely than a count."""
+        return MONEY_DIGITS <= self.digits < np.inf
 
     @property
     def senses(self) -> frozenset[str]:
@@ -69,34 +91,44 @@ class Column:
 
     @cached_property
     def meaning(self) -> str:
-        """What a column of numbers holds: the heading's word, checked against the values."""
-        said = meaning(self.name)
-        if said == "id" and self.decimals:
-            return ""
-        if not said and self._counts_rows():
+        """What a column of numbers holds: what the heading says, unless the values deny it."""
+        said, heading = meaning(self.name), words(self.name)
+        if said == "id":
+            return said if self.is_whole else ""
+        if said == "price" and "per" in heading:  # Hours per week are hours.
+            return "quantity" if meaning(heading[0]) == "quantity" else said
+        if said == "money" and self.senses == {"total"} and len(heading) > 1:
+            return said if self.digits >= MONEY_DIGITS else ""  # Total visits are a count.
+        if not said and self.is_whole and is_numbering(self.numbers / self.unit):
             return "id"
         return said
 
-    @property
-    def has_cents(self) -> bool:
-        return self.decimals == 2
 
-    def _counts_rows(self) -> bool:
-        """Whole numbers that rise down the sheet, or that fill a run with no repeats."""
-        present = self.numbers[~np.isnan(self.numbers)]
-        if self.decimals or len(present) < 5 or self.distinct < len(present):
-            return False
-        return bool((np.diff(present) > 0).all() or np.ptp(present) < 1.05 * len(self.whole))
+def is_numbering(numbers: np.ndarray) -> bool:
+    """Whether whole numbers all differ, though they lie so close that chance would repeat some."""
+    present = numbers[~np.isnan(numbers)]
+    count = len(present)
+    if count < 5 or len(np.unique(present)) < count:
+        return False
+    repeats_by_chance = count**2 / (2 * np.ptp(present))
+    return bool(np.ptp(present) < 1.05 * count or repeats_by_chance > 7)
 
 
-def profile(ledger: Ledger, normal: np.ndarray | None, exclude: Collection[str]) -> list[Column]:
-    """The columns that may be chosen, seen through a sample that keeps the ledger's order."""
-    if normal is None or not normal.any():
-        normal = np.ones(len(ledger.table), dtype=bool)
-    rows = np.flatnonzero(normal)
+def profile(
+    ledger: Ledger, normal: np.ndarray | None, exclude: Collection[str] = ()
+) -> list[ColumnProfile]:
+    """Each column that may be chosen. The same rows are sampled in whatever order they came."""
+    table = ledger.table.drop(columns=list(exclude), errors="ignore")
+    rows = np.arange(len(table))
+    if normal is not None and normal.any():
+        rows = rows[normal]
+    rows = rows[canonical_order(table if len(rows) == len(table) else table.iloc[rows])]
     rows = rows[some_rows(len(rows), SAMPLE_ROWS, seed=0)]
+    unreadable = {
+        name: int(table.index[rows].isin(list(cells)).sum())
+        for name, cells in ledger.unreadable.items()
+    }
     return [
-        Column(name, ledger.kinds[name], position, ledger.table[name], rows)
-        for position, name in enumerate(ledger.table.columns)
-        if name not in exclude
+        ColumnProfile(name, ledger.kinds[name], at, table[name], rows, unreadable.get(name, 0))
+        for at, name in enumerate(table.columns)
     ]

@@ -1,73 +1,105 @@
-"""The date, the party and the document number."""
+"""Chooses the column for each role in `COLUMN_ROLES`, such as the date or the party.
+
+A role has one ranker in `RANKERS`, which scores a column: zero if it cannot play the role, and
+more the better it fits. A role without a ranker is filled only where the user names its column.
+"""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
-from auditkit.columns.profile import Column, profile
+import numpy as np
+import pandas as pd
+
+from auditkit.columns.profile import ColumnProfile, is_numbering, profile
 from auditkit.errors import InputError, find_column_or_none
-from auditkit.lexicon import words
+from auditkit.lexicon import word_senses, words
 from auditkit.records.ledger import Choice, Ledger
+from auditkit.settings import COLUMN_ROLES, Settings, flag
 
 PARTY_RANKS = {"supplier": 4, "customer": 3, "person": 2}
 DOCUMENT_RANKS = {"invoice": 5, "voucher": 4, "order": 2}
-CODE_WORDS = {"code", "account", "centre", "center"}  # they number something other than a document
-Picked = tuple[str | None, tuple[Choice, ...]]
 
 
-def choose_date(ledger: Ledger, given: str | None) -> Picked:
-    """It is judged on all rows, since a cut-off date needs it before any row is normal."""
-    dates = [column for column in profile(ledger, None, ()) if column.kind == "date"]
-    why = "the only date column" if len(dates) == 1 else "its heading best fits a transaction date"
-    name, choices = _pick(ledger, given, dates, _date_rank, Choice("Date", "", why, "--date"))
-    if name is not None and ledger.kinds[name] != "date":
-        raise InputError(f"{name!r} does not hold dates. Give --date a date column, or 'none'.")
-    return name, choices
+@dataclass(frozen=True)
+class Ranker:
+    """How the column for one role is recognised, and how the choice is announced."""
+
+    rank: Callable[[ColumnProfile], float]
+    what: str
+    why: str
 
 
-def choose_party(
-    ledger: Ledger, given: str | None, columns: list[Column], using: tuple[str, ...]
-) -> Picked:
-    """A predictor comes first: a party's number must not stay in the fit that leaves it out."""
+def choose_roles(
+    ledger: Ledger,
+    settings: Settings,
+    profiles: list[ColumnProfile],
+    target: str,
+    using: tuple[str, ...],
+) -> tuple[dict[str, str | None], tuple[Choice, ...]]:
+    """The column for each role, and a `Choice` for each that the user left open."""
+    roles = {role: _named(ledger, settings, role) for role in COLUMN_ROLES}
+    for role, name in roles.items():
+        if name == target:
+            raise InputError(
+                f"{name!r} is the amount being tested. Give {flag(role)} another column."
+            )
+    choices = []
+    for role, ranker in RANKERS.items():
+        if getattr(settings, role) is not None:
+            continue
+        if role == "date" and settings.normal_before is not None:
+            roles[role] = date_of_all_rows(ledger, settings)
+        else:
+            taken = {target, ledger.currency, *roles.values()}
+            roles[role] = _best(role, [c for c in profiles if c.name not in taken], using)
+        if name := roles[role]:
+            choices.append(Choice(ranker.what, name, ranker.why, flag(role)))
+    return roles, tuple(choices)
 
-    def rank(column: Column) -> float:
-        return _party_rank(column) * (1.2 if column.name in using else 1)
 
-    choice = Choice("Party", "", "it names who each row is with", "--party")
-    return _pick(ledger, given, columns, rank, choice)
-
-
-def choose_document(ledger: Ledger, given: str | None, columns: list[Column]) -> Picked:
-    choice = Choice("Document number", "", "it identifies each row's document", "--document")
-    return _pick(ledger, given, columns, _document_rank, choice)
+def date_of_all_rows(ledger: Ledger, settings: Settings) -> str | None:
+    """The date column, for a cut-off date, which needs it before any row is known to be normal."""
+    if settings.date is not None:
+        return _named(ledger, settings, "date")
+    others = [name for name, kind in ledger.kinds.items() if kind != "date"]
+    return _best("date", profile(ledger, None, others), ())
 
 
-def names_a_document(column: Column) -> bool:
+def names_a_document(column: ColumnProfile) -> bool:
     """Whether the heading is that of a document's number, as opposed to its type or amount."""
     said = column.senses
-    if not said & DOCUMENT_RANKS.keys() or "attribute" in said or not _is_label(column):
+    if not said & DOCUMENT_RANKS.keys() or said & {"attribute", "account", "line"}:
         return False
     if column.distinct < max(2, min(10, column.filled / 3), column.filled / 50):
         return False  # such as a Ticket that is Adult or Child
-    numbered = "id" in said and not set(words(column.name)) & CODE_WORDS
-    return numbered or len(words(column.name)) == 1
+    named = "id" in said or all(
+        word_senses(word) & DOCUMENT_RANKS.keys() for word in words(column.name)
+    )
+    return named and _is_label(column) and _has_digits(column)
 
 
-def _pick(
-    ledger: Ledger,
-    given: str | None,
-    columns: list[Column],
-    rank: Callable[[Column], float],
-    choice: Choice,
-) -> Picked:
-    """The user's column, or else the leftmost of those that rank highest, if above zero."""
-    if given is not None:
-        return find_column_or_none(given, ledger.kinds), ()
-    best = max(columns, key=rank, default=None)
-    if best is None or rank(best) <= 0:
-        return None, ()
-    return best.name, (Choice(choice.what, best.name, choice.why, choice.flag),)
+def _named(ledger: Ledger, settings: Settings, role: str) -> str | None:
+    given = getattr(settings, role)
+    name = None if given is None else find_column_or_none(given, ledger.kinds)
+    if name is not None and COLUMN_ROLES[role].kind == "date" and ledger.kinds[name] != "date":
+        raise InputError(
+            f"{name!r} does not hold dates. Give {flag(role)} a date column, or 'none'."
+        )
+    return name
 
 
-def _date_rank(column: Column) -> float:
+def _best(role: str, columns: list[ColumnProfile], using: tuple[str, ...]) -> str | None:
+    """The leftmost of the columns that rank highest. Of two names for one thing, the predictor."""
+    dated = COLUMN_ROLES[role].kind == "date"
+    ranks = {
+        column.name: RANKERS[role].rank(column) * (1.2 if column.name in using and not dated else 1)
+        for column in columns
+        if (column.kind == "date" if dated else _is_label(column))
+    }
+    return max((name for name in ranks if ranks[name] > 0), key=ranks.__getitem__, default=None)
+
+
+def _date_rank(column: ColumnProfile) -> float:
     said = column.senses
     if not column.filled or "life_date" in said:
         return 0
@@ -77,26 +109,66 @@ def _date_rank(column: Column) -> float:
     return 1 + heading + 4 * mostly_filled + 4 * (column.distinct > 1)
 
 
-def _is_label(column: Column) -> bool:
-    if column.kind == "number":
-        return column.meaning in ("id", "") and not column.decimals
-    return column.kind != "date"
-
-
-def _party_rank(column: Column) -> float:
-    said = column.senses
-    rank = max((rank for sense, rank in PARTY_RANKS.items() if sense in said), default=0)
-    bare = words(column.name) in (["id"], ["name"], ["contact"])
-    if not (rank or bare) or not _is_label(column) or column.distinct < 2:
+def _party_rank(column: ColumnProfile) -> float:
+    said, heading = column.senses, words(column.name)
+    if column.distinct < 2:
         return 0
-    if bare:  # An id or a name that keeps coming back belongs to someone, not to a row.
-        return float(column.filled >= 2 * column.distinct)
+    if heading == ["id"] or (len(heading) == 1 and "name" in said):
+        # An id or a name that keeps coming back belongs to someone, not to a row.
+        return float(column.filled >= 2 * column.distinct or _names_firms(column))
     if said & {"attribute", "note", "invoice", "order"} or column.filled < len(column.rows) / 2:
         return 0
+    rank = max((rank for sense, rank in PARTY_RANKS.items() if sense in said), default=0)
+    if not rank:
+        return 0.9 * (said <= {"name"} and _names_firms(column))
     return 0 if _never_recurs(column) else rank + 0.5 * ("id" not in said)
 
 
-def _never_recurs(column: Column) -> bool:
+def _document_rank(column: ColumnProfile) -> float:
+    if names_a_document(column):
+        rank = max(rank for sense, rank in DOCUMENT_RANKS.items() if sense in column.senses)
+    elif len(words(column.name)) == 1 and "number_word" in column.senses:
+        rank = 3 if column.distinct > 0.9 * column.filled else 0
+    else:
+        return float(not column.senses and _is_serial(column))
+    return rank * (0.3 if column.filled < len(column.rows) / 2 else 1)
+
+
+# An earlier role has the first pick of the columns.
+RANKERS = {
+    "date": Ranker(_date_rank, "Date", "it best fits the date of a transaction"),
+    "party": Ranker(_party_rank, "Party", "it names who each row is with"),
+    "document": Ranker(_document_rank, "Document number", "it identifies each row's document"),
+}
+
+
+def _is_label(column: ColumnProfile) -> bool:
+    if column.kind == "number":
+        return column.meaning in ("id", "") and column.is_whole
+    return column.kind != "date"
+
+
+def _some_values(column: ColumnProfile) -> list[str]:
+    distinct = column.values.dropna().unique()
+    return [str(value) for value in distinct[:: len(distinct) // 200 + 1]]
+
+
+def _has_digits(column: ColumnProfile) -> bool:
+    """A Payment reference may hold "Rent" and "Thanks", which number nothing."""
+    values = _some_values(column)
+    return 2 * sum(any(map(str.isdigit, value)) for value in values) > len(values)
+
+
+def _names_firms(column: ColumnProfile) -> bool:
+    """Whether a good share of the values end in a legal form, such as Ltd or GmbH."""
+    if column.kind != "code":
+        return False
+    names = [words(value.casefold().replace(".", "")) for value in _some_values(column)]
+    firms = sum(len(name) > 1 and "company" in word_senses(name[-1]) for name in names)
+    return firms >= max(2, 0.2 * len(names))
+
+
+def _never_recurs(column: ColumnProfile) -> bool:
     """With a row for each person and only some rows normal, every tested one would be "new"."""
     some_tested = len(column.rows) < len(column.whole)
     if not some_tested or column.distinct < 0.95 * column.filled:
@@ -104,20 +176,10 @@ def _never_recurs(column: Column) -> bool:
     return column.whole.nunique() > 0.95 * column.whole.count()
 
 
-def _document_rank(column: Column) -> float:
-    if names_a_document(column):
-        rank = max(rank for sense, rank in DOCUMENT_RANKS.items() if sense in column.senses)
-    elif words(column.name) in (["id"], ["no"], ["nr"], ["num"], ["number"]) and _is_label(column):
-        rank = 3 if column.distinct > 0.9 * column.filled else 0
-    else:
-        return float(not column.senses and column.kind == "code" and _is_serial(column))
-    return rank * (0.3 if column.filled < len(column.rows) / 2 else 1)
-
-
-def _is_serial(column: Column) -> bool:
-    """Codes such as A-1001, A-1002: all different, and numbered down the sheet."""
-    head = column.values.head(200).dropna()
-    if len(head) < 10 or not head.is_unique:
+def _is_serial(column: ColumnProfile) -> bool:
+    """Codes such as A-1001 and A-1002: nearly all different, and numbered closely."""
+    if column.kind != "code" or column.distinct < max(10, 0.95 * column.filled):
         return False
-    serials = head.str.extract(r"^\D{0,8}(\d{1,12})$")[0].astype(float)
-    return bool((serials.diff() > 0).mean() > 0.85)
+    codes = pd.Series(column.values.dropna().unique())
+    serials = codes.str.extract(r"^\D{0,8}(\d{1,12})$")[0].astype(float).to_numpy()
+    return bool(np.isfinite(serials).mean() > 0.85) and is_numbering(serials)

@@ -1,25 +1,28 @@
-"""A rough additive model, quick enough to try every column as a predictor.
+"""Forward selection of predictors, on an additive model that is quick enough to try every column.
 
-Each row is predicted without its own value, so a column cannot look useful by memorising rows.
+The model is fitted by backfitting, and each row is predicted without its own value, so
+a column cannot look useful by memorising rows.
 """
 
 import numpy as np
 
-from auditkit.columns.profile import Column
+from auditkit.columns.profile import ColumnProfile
 from auditkit.columns.relations.rounding import typical_size
 
 LEAST_GAIN = 0.005  # the share of the remaining error that a column must remove
 SHORTLIST = 24
+FEW_LEVELS = 12
 
 
-class Screen:
-    """What is left of the target once the columns added so far have had their say."""
+class ForwardSelection:
+    """An additive model of the logarithm of the target, to which columns are added one by one."""
 
-    def __init__(self, target: Column) -> None:
+    def __init__(self, target: ColumnProfile) -> None:
         self._rows = ~np.isnan(target.numbers)
         scaled = _compress(target.numbers[self._rows])
-        self.residual = scaled - np.median(scaled)
+        self.residual = self._target = scaled - np.median(scaled)
         self._first_error = _error(self.residual)
+        self._least_gain = max(LEAST_GAIN, 0.4 / np.sqrt(len(scaled)))  # beyond luck
         self._effects: dict[str, np.ndarray] = {}
         self._terms: dict[str, list[np.ndarray]] = {}
 
@@ -28,7 +31,7 @@ class Screen:
         """Like R squared, from absolute errors, so that a few wild rows do not decide it."""
         return 1 - (_error(self.residual) / self._first_error) ** 2 if self._first_error else 0.0
 
-    def add(self, column: Column) -> None:
+    def add(self, column: ColumnProfile) -> None:
         self._effects[column.name] = np.zeros_like(self.residual)
         for name in (column.name, *self._effects):
             partial = self.residual + self._effects[name]
@@ -36,38 +39,62 @@ class Screen:
             self._effects[name] = _effect(terms, partial)
             self.residual = partial - self._effects[name]
 
-    def add_useful(self, columns: list[Column], most: int) -> list[Column]:
+    def add_useful(self, columns: list[ColumnProfile], most: int) -> list[ColumnProfile]:
         """Add the best column again and again, while one still helps."""
-        added: list[Column] = []
-        least = max(LEAST_GAIN, 0.4 / np.sqrt(len(self.residual)))  # beyond luck
+        added: list[ColumnProfile] = []
         while columns and len(added) < most and _error(self.residual) > 1e-9:
             gains = {column.name: self._gain(column) for column in columns}
             best, *rest = sorted(columns, key=lambda column: -round(gains[column.name], 3))
-            if gains[best.name] < least:
+            if gains[best.name] < self._least_gain:
                 break
             self.add(best)
             added.append(best)
             columns = [column for column in rest[:SHORTLIST] if not same_groups(column, best)]
         return added
 
-    def moves_with(self, column: Column) -> float:
+    def add_masked(self, columns: list[ColumnProfile]) -> list[ColumnProfile]:
+        """Add the codes whose effect the added columns have absorbed in most rows, but not all.
+
+        Most part-timers have job titles of their own, so the title seems to explain their pay.
+        The others show only in the added-variable regression: residual on the code's residual.
+        """
+        added = []
+        most_levels = min(FEW_LEVELS, len(self.residual) / 50)
+        for column in [c for c in columns if c.distinct <= most_levels][:SHORTLIST]:
+            (levels,) = self._terms_of(column)
+            alone = (np.bincount(levels, self._target) / np.bincount(levels).clip(1))[levels]
+            novel = self._unexplained(alone, slice(None))
+            if _error(self.residual) < 1e-9 or novel.var() <= 1e-3 * alone.var():
+                continue
+            if self._gain_of(_line(novel, self.residual)) >= 2 * self._least_gain:
+                self.add(column)
+                added.append(column)
+        return added
+
+    def partial_correlation(self, column: ColumnProfile) -> float:
         """How closely a number follows the target, beyond what the added columns explain."""
         values = column.numbers[self._rows]
         present = ~np.isnan(values) & (values != 0)
         if present.sum() < 5:
             return 0.0
-        left = _compress(values[present])
-        for terms in 2 * [self._terms[name] for name in self._effects]:
-            left = left - _effect([term[present] for term in terms], left)
+        left = self._unexplained(_compress(values[present]), present)
         return rank_correlation(left, self.residual[present])
 
-    def _gain(self, column: Column) -> float:
-        after = self.residual - _effect(self._terms_of(column), self.residual)
+    def _unexplained(self, values: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
+        for terms in 2 * [self._terms[name] for name in self._effects]:
+            values = values - _effect([term[rows] for term in terms], values)
+        return values
+
+    def _gain(self, column: ColumnProfile) -> float:
+        return self._gain_of(_effect(self._terms_of(column), self.residual))
+
+    def _gain_of(self, effect: np.ndarray) -> float:
+        after = self.residual - effect
         # Squared errors notice a column that matters much, but to few rows.
         squared = np.sqrt((after @ after) / (self.residual @ self.residual))
         return 1 - (_error(after) / _error(self.residual) + squared) / 2
 
-    def _terms_of(self, column: Column) -> list[np.ndarray]:
+    def _terms_of(self, column: ColumnProfile) -> list[np.ndarray]:
         if column.name not in self._terms:
             self._terms[column.name] = [term[self._rows] for term in _terms(column)]
         return self._terms[column.name]
@@ -82,7 +109,7 @@ def rank_correlation(first: np.ndarray, second: np.ndarray) -> float:
     return abs(float(np.corrcoef(ranks)[0, 1]))
 
 
-def _terms(column: Column) -> list[np.ndarray]:
+def _terms(column: ColumnProfile) -> list[np.ndarray]:
     """Floats are fitted with a line, and integers as groups."""
     if column.kind not in ("number", "date"):
         return [column.codes]
@@ -116,7 +143,7 @@ def _line(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def _group_means(groups: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The mean of each row's fellows, shrunk by how much groups differ beside rows."""
+    """The mean of the rest of each row's group, shrunk as a random effect is."""
     counts, sums = np.bincount(groups), np.bincount(groups, y)
     seen = np.count_nonzero(counts)
     total = y @ y
@@ -131,7 +158,7 @@ def _error(residual: np.ndarray) -> float:
     return float(np.abs(residual).mean())
 
 
-def same_groups(column: Column, chosen: Column) -> bool:
+def same_groups(column: ColumnProfile, chosen: ColumnProfile) -> bool:
     """Whether a code only renames a chosen one, as a description does an item number."""
     if {column.kind, chosen.kind} & {"number", "date"}:
         return False

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from typed_ledgers import cents, recompute, typed_ledger
 
-from auditkit.columns import choose_columns
+from auditkit.columns import choose
 from auditkit.columns.marks import choose_marks
 from auditkit.errors import InputError
 from auditkit.settings import Settings
@@ -48,7 +48,7 @@ def test_random_ledgers(seed):
         ledger = typed_ledger(random_table(rng))
         try:
             marks = choose_marks(ledger, Settings())
-            columns, _ = choose_columns(ledger, marks.normal(ledger), Settings(), marks.columns)
+            columns = choose(ledger, marks.normal(ledger), Settings(), marks.columns).columns
         except InputError as refusal:
             assert "--" in str(refusal)
             continue

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from typed_ledgers import cents, invoices, payslips, typed_ledger
 
-from auditkit.columns import choose_columns
+from auditkit.columns import choose
 from auditkit.errors import InputError
 from auditkit.lexicon import meaning
 from auditkit.read import read_ledger
@@ -26,7 +26,7 @@ def rng():
 
 def chosen(table, normal=None, exclude=(), fields=None, **options):
     ledger = typed_ledger(table, **fields or {})
-    return choose_columns(ledger, normal, Settings(**options), exclude)[0]
+    return choose(ledger, normal, Settings(**options), exclude).columns
 
 
 def nameless(table):
@@ -34,7 +34,7 @@ def nameless(table):
 
 
 def test_every_choice_is_stated_with_its_flag():
-    _, choices = choose_columns(typed_ledger(invoices()), None, Settings())
+    choices = choose(typed_ledger(invoices()), None, Settings()).choices
     assert [(choice.value, choice.flag) for choice in choices] == [
         ("Net", "--target"),
         ("Date, Item, Quantity", "--using"),
@@ -202,7 +202,7 @@ def test_named_columns_are_obeyed_in_the_ledgers_spelling():
     columns = chosen(invoices(), exclude=["Tax"], target=" net", **options)
     assert (columns.target, columns.using) == ("Net", ("Unit price", "Tax"))
     assert (columns.party, columns.date, columns.show) == ("Item", None, ("Gross",))
-    assert [relation.result for relation in columns.relations] == ["Net", "Gross"]
+    assert [relation.result for relation in columns.relations] == ["Net", "Tax", "Gross"]
 
 
 @pytest.mark.parametrize("names", [("Fees", "Expenses"), ("Amount 1", "Amount 2"), ("a", "b")])
@@ -261,7 +261,7 @@ def test_what_a_heading_means(heading, holds):
 
 def chosen_as_read(table):
     ledger = read_ledger(pd.DataFrame(table), Settings())
-    return choose_columns(ledger, None, Settings())[0]
+    return choose(ledger, None, Settings()).columns
 
 
 def test_the_net_is_chosen_in_any_order_of_columns():
@@ -332,3 +332,110 @@ def test_the_party_does_not_crowd_out_what_it_sells(rng):
 
 def test_a_date_of_hire_is_not_the_date_of_the_row():
     assert chosen(invoices().rename(columns={"Date": "Date first hired"})).date is None
+
+
+@pytest.mark.parametrize("rows", [3, 5, 40])
+@pytest.mark.parametrize("newest_first", [False, True])
+@pytest.mark.parametrize("names", [("a", "b"), ("a", "Amount"), ("Amount", "Total amount")])
+def test_a_running_balance_is_never_the_target(names, newest_first, rows, rng):
+    movement = cents(rng, rows)
+    table = pd.DataFrame(dict(zip(names, (movement, movement.cumsum().round(2)), strict=True)))
+
+    columns = chosen(table[::-1] if newest_first else table)
+
+    assert (columns.target, columns.using) == (names[0], ())
+
+
+def test_a_balance_is_known_in_an_extract_with_rows_missing(rng):
+    movement = cents(rng, 60).round() * rng.choice([1, -1, -1], 60)
+    table = pd.DataFrame({"a": movement, "b": 30_000.33 + movement.cumsum()})
+
+    assert chosen(table[::7]).target == "a"
+
+
+def test_a_balance_that_does_not_run_can_be_the_target(rng):
+    table = {"Customer": rng.choice(["A", "B"], ROWS), "Balance": cents(rng, ROWS)}
+
+    assert chosen(table).target == "Balance"
+
+
+def test_the_booked_amount_is_tested_ahead_of_the_original(rng):
+    booked = cents(rng, ROWS)
+    table = {"Amount paid": (booked * rng.choice([1, 160], ROWS)).round(2), "Value": -booked}
+
+    columns = chosen(table, fields={"foreign": {"Amount paid": "Currency"}})
+
+    assert (columns.target, columns.using) == ("Value", ())
+
+
+@pytest.mark.parametrize("heading", ["Amount", "c1"])
+def test_an_unreadable_amount_is_not_passed_over(heading, rng):
+    quantity = rng.integers(1, 30, 20)
+    with pytest.raises(InputError, match=rf"'{heading}', such as '\d+\.\d\d zz'.*--target"):
+        chosen({"Quantity": quantity, heading: [f"{each:.2f} zz" for each in cents(rng, 20)]})
+    cells = dict.fromkeys(range(20), "B2 holds an error.")
+    with pytest.raises(InputError, match=f"No cell of '{heading}'.*B2 holds an error"):
+        chosen({"Quantity": quantity, heading: np.nan}, fields={"unreadable": {heading: cells}})
+
+
+def test_an_unreadable_amount_beside_a_readable_one_is_a_warning(rng):
+    table = {"Net": [f"{each:.2f} zz" for each in cents(rng, 20)], "Gross": cents(rng, 20)}
+
+    (warning,) = choose(typed_ledger(table), None, Settings()).warnings
+
+    assert warning.startswith("The cells of 'Net'")
+    assert warning.endswith("Gross was tested instead.")
+
+
+def test_a_code_that_halves_a_few_rows_is_used(rng):
+    title = rng.integers(0, 60, 3000)
+    part_time = (title < 6) | (rng.random(3000) < 0.01)  # most have titles of their own
+    salary = 40_000 * rng.lognormal(0, 0.3, 60)[title] * rng.lognormal(0, 0.1, 3000)
+    table = {
+        "Title": title.astype(str),
+        "Basis": np.where(part_time, "Part", "Full"),
+        "Site": rng.choice(["North", "South"], 3000),
+        "Salary": (salary / (1 + part_time)).round(2),
+    }
+
+    assert chosen(table).using == ("Title", "Basis")
+
+
+@pytest.mark.parametrize(("heading", "documents"), [("Line No", False), ("c1", True)])
+@pytest.mark.parametrize("spell", [int, str])
+def test_a_line_number_is_no_predictor(heading, documents, spell, rng):
+    line = np.arange(ROWS) % 4 + 1
+    table = {heading: list(map(spell, line)), "Amount": cents(rng, ROWS, spread=0.1) * line}
+    if documents:
+        table["Invoice"] = [f"A-{row // 4}" for row in range(ROWS)]
+
+    assert chosen(table).using == ()
+
+
+def test_firms_are_the_party_under_any_heading():
+    table = nameless(invoices())
+    assert chosen(table).party is None
+    table["c2"] += np.where(table["c2"].str.endswith(("1", "2")), " GmbH", "")
+    assert chosen(table).party == "c2"
+    assert chosen(table.rename(columns={"c2": "Description"})).party is None
+
+
+def test_a_reference_in_words_is_no_document_number(rng):
+    texts = [f"Thanks {a}{b}" for a in "abcdef" for b in "uvwxyz"]
+
+    assert chosen({"Payment reference": texts, "Amount": cents(rng, 36)}).document is None
+
+
+@pytest.mark.parametrize("day", ["0001-01-01", "9999-12-31"])
+def test_a_far_date_gets_a_choice(day):
+    table = invoices().astype({"Date": "datetime64[s]"})
+    table.loc[0, "Date"] = np.datetime64(day, "s")
+
+    assert chosen(table).date == "Date"
+
+
+@pytest.mark.parametrize("rows", [1, 2, 30])
+def test_a_constant_amount_is_still_the_amount(rows):
+    table = {"Quantity": np.arange(rows) % 3 + 1, "Amount": 50.0, "Amount booked": 50.0}
+
+    assert chosen(table).target == "Amount"

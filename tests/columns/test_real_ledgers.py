@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from auditkit.columns import choose_columns
+from auditkit.columns import choose
 from auditkit.columns.marks import choose_marks
 from auditkit.read import read_ledger
 from auditkit.settings import Settings
@@ -14,14 +14,14 @@ def chosen(path):
     ledger = read_ledger(path, Settings())
     marks = choose_marks(ledger, Settings())
     assert not marks.marked
-    return ledger, choose_columns(ledger, None, Settings(), marks.columns)[0]
+    return ledger, choose(ledger, None, Settings(), marks.columns).columns
 
 
 @pytest.mark.parametrize(
     ("name", "drivers", "giveaways"),
     [
         ("nyc_taxi", {"distance", "minutes"}, {"tip", "total"}),
-        ("montgomery_payroll", {"employee_position_title"}, set()),
+        ("montgomery_payroll", {"employee_position_title", "assignment_category"}, set()),
         ("college_fuel_deliveries", {"Gallons", "Fuel Type"}, {"Unit Cost"}),
         ("canada_travel", {"days", "destination_en"}, {"airfare", "lodging", "meals"}),
         ("home_utility_bills", {"kwh", "ccf"}, {"gasbill", "elecbill"}),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit.columns.relations.arithmetic import PREVIOUS, opening_balances
-from auditkit.columns.relations.evidence import Sample
+from auditkit.columns.relations.evidence import NumberSample
 from auditkit.records.columns import Relation
 from auditkit.records.ledger import Ledger
 
@@ -17,9 +17,7 @@ MOST_GROUPINGS = 6
 
 def find_balances(ledger: Ledger, names: list[str]) -> list[Relation]:
     """A balance needs neighbouring rows, so it is sought in all rows, not the normal ones."""
-    head = ledger.table.head(PROBE_ROWS)
-    sample = Sample({name: head[name].to_numpy(float) for name in names})
-    groupings = _groupings(ledger, head)
+    head, sample, groupings = _probe(ledger, names)
     found = []
     for name, within in _likely_balances(sample, groupings, head):
         options = [
@@ -30,6 +28,20 @@ def find_balances(ledger: Ledger, names: list[str]) -> list[Relation]:
         if merit > 0.5 and (best := _best_grouping(ledger, relation, groupings)):
             found.append(best)
     return found
+
+
+def running_totals(ledger: Ledger, names: list[str]) -> set[str]:
+    """The columns that mostly move by another's value, even in too few rows for a relation."""
+    if len(names) < 2:
+        return set()
+    head, sample, groupings = _probe(ledger, names)
+    return {name for name, _ in _likely_balances(sample, groupings, head)}
+
+
+def _probe(ledger: Ledger, names: list[str]) -> tuple[pd.DataFrame, NumberSample, list[str]]:
+    head = ledger.table.head(PROBE_ROWS)
+    sample = NumberSample({name: head[name].to_numpy(float) for name in names})
+    return head, sample, _groupings(ledger, head)
 
 
 def _groupings(ledger: Ledger, head: pd.DataFrame) -> list[str]:
@@ -43,18 +55,20 @@ def _groupings(ledger: Ledger, head: pd.DataFrame) -> list[str]:
 
 
 def _likely_balances(
-    sample: Sample, groupings: list[str], head: pd.DataFrame
+    sample: NumberSample, groupings: list[str], head: pd.DataFrame
 ) -> list[tuple[str, str | None]]:
     """Columns whose steps often equal another column's value, and the grouping that shows it."""
     names = list(sample.values)
     matrix = np.column_stack(list(sample.values.values()))
+    cents = np.array([sample.cent(name) for name in names])
+    near = 0.6 * np.minimum.outer(cents, cents)
     best: dict[str, tuple[float, str | None]] = {}
     for within in (None, *groupings):
         keys = np.zeros(len(head)) if within is None else pd.factorize(head[within])[0]
         ordered = matrix[np.argsort(keys, kind="stable")][:60]
         steps = np.abs(np.diff(ordered, axis=0))[:, :, None]
         equal = [
-            np.abs(steps - np.abs(rows)[:, None, :]) < 0.006 for rows in (ordered[1:], ordered[:-1])
+            np.abs(steps - np.abs(rows)[:, None, :]) < near for rows in (ordered[1:], ordered[:-1])
         ]
         for match in equal:
             match &= (steps > 0) & ~np.eye(len(names), dtype=bool)
@@ -65,10 +79,10 @@ def _likely_balances(
     return [(name, within) for name, (_, within) in best.items()]
 
 
-def _fitted(sample: Sample, head: pd.DataFrame, bare: Relation) -> tuple[float, Relation]:
+def _fitted(sample: NumberSample, head: pd.DataFrame, bare: Relation) -> tuple[float, Relation]:
     terms = {name: np.nan_to_num(v) for name, v in sample.values.items() if name != bare.result}
-    opened = Sample({**sample.values, **terms, PREVIOUS: opening_balances(bare, head)})
-    relation = opened.with_missing_terms(replace(bare, tolerance=0.01001))
+    opened = NumberSample({**sample.values, **terms, PREVIOUS: opening_balances(bare, head)})
+    relation = opened.with_missing_terms(replace(bare, tolerance=sample.cent(bare.result)))
     return (opened.share(relation) if relation.terms else 0.0), relation
 
 
@@ -79,7 +93,7 @@ def _best_grouping(ledger: Ledger, relation: Relation, groupings: list[str]) -> 
     options = []
     for within in (None, *groupings):
         grouped = replace(relation, within=within)
-        sample = Sample({**values, PREVIOUS: opening_balances(grouped, table)})
+        sample = NumberSample({**values, PREVIOUS: opening_balances(grouped, table)})
         if sample.bears_out(grouped):
             options.append((sample.tally(grouped)[1], grouped))
     return min(options, key=lambda option: option[0])[1] if options else None

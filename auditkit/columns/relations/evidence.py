@@ -1,4 +1,4 @@
-"""Whether a sample bears a relation out."""
+"""Tests a candidate relation on a sample of rows, allowing for rounding."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from auditkit.columns.relations.arithmetic import PREVIOUS, Values, differences
-from auditkit.columns.relations.rounding import decimals, typical_size
+from auditkit.columns.relations.rounding import FINEST, resolution, typical_size
 from auditkit.records.columns import Relation
 
 LEAST_SHARE = 0.9
@@ -15,14 +15,14 @@ WIDEST_TOLERANCE = 0.05  # of a typical result; beyond this a relation is not ex
 
 
 @dataclass(frozen=True)
-class Sample:
+class NumberSample:
     """Some rows of the number columns, in the sheet's order of columns."""
 
     values: Values
 
     @cached_property
     def units(self) -> dict[str, float]:
-        return {name: 10.0 ** -min(decimals(column), 6) for name, column in self.values.items()}
+        return {name: resolution(column) or FINEST for name, column in self.values.items()}
 
     @cached_property
     def sizes(self) -> dict[str, float]:
@@ -38,26 +38,38 @@ class Sample:
         holds, breaks = self.tally(relation)
         return holds / max(holds + breaks, 1)
 
+    def cent(self, name: str) -> float:
+        """A difference too small to report: one in the last digit, if that is slight."""
+        return 1.001 * min(self.units[name], 1, self.sizes[name] / 500)
+
     def with_rounding(self, relation: Relation) -> Relation:
         """Allow one cent, or what rounding every column could do if the rows need that."""
         unit = self.units[relation.result]
-        tight = replace(relation, tolerance=1.001 * min(unit, 0.01), slack=())
+        tight = replace(relation, tolerance=self.cent(relation.result), slack=())
+        loose = replace(tight, tolerance=1.001 * unit)
         if relation.operation == "product":
-            slack = map(self._slack, relation.terms, relation.steps)
-            loose = replace(tight, tolerance=1.001 * unit, slack=tuple(slack))
-        else:
-            halves = [self.units[name] / 2 for name in relation.terms]
-            terms = sum(half for half in halves if half < 0.5 or unit == 1)
-            loose = replace(tight, tolerance=1.001 * max(unit, unit / 2 + terms))
+            loose = replace(loose, slack=self._slack(relation))
+        elif relation.operation == "sum":
+            units = [self.units[name] for name in relation.terms]
+            rounded = sum(each for each in units if each <= unit)
+            loose = replace(loose, tolerance=1.001 * max(unit, (unit + rounded) / 2))
         if loose.tolerance > WIDEST_TOLERANCE * self.sizes[relation.result]:
             return tight
         return loose if self.share(loose) > self.share(tight) + 0.01 else tight
 
-    def _slack(self, term: str, step: float) -> float:
-        """Counts, discounts and multipliers such as 1.5 are exact as they stand."""
-        unit = self.units[term]
-        exact = step or unit == 1 or (unit > 0.05 and len(np.unique(self.values[term])) < 20)
-        return 0.0 if exact else unit / 2
+    def _slack(self, product: Relation) -> tuple[float, ...]:
+        """Counts, discounts and multipliers such as 1.5 are exact as they stand.
+
+        The term with the most digits may be a rounded price, even where it is a whole number.
+        """
+        finest = max(product.terms, key=lambda name: self.sizes[name] / self.units[name])
+
+        def slack(term: str, step: float) -> float:
+            unit = self.units[term]
+            few = self.sizes[term] < 100 * unit and len(np.unique(self.values[term])) < 20
+            return 0.0 if step or few or (unit >= 1 and term != finest) else unit / 2
+
+        return tuple(map(slack, product.terms, product.steps))
 
     def bears_out(self, relation: Relation) -> bool:
         """It holds in nearly every row, and not by luck: each column matters to it."""
@@ -66,7 +78,7 @@ class Sample:
             return False
         rng = np.random.default_rng(0)
         for name in relation.columns:
-            shuffled = Sample({**self.values, name: rng.permutation(self.values[name])})
+            shuffled = NumberSample({**self.values, name: rng.permutation(self.values[name])})
             needed = holds / 2 if name == relation.result else 2
             if holds - shuffled.tally(relation)[0] < needed:
                 return False

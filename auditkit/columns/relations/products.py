@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from auditkit.columns.relations.arithmetic import stepped
-from auditkit.columns.relations.evidence import FEWEST_ROWS, Sample
+from auditkit.columns.relations.evidence import FEWEST_ROWS, NumberSample
 from auditkit.model.arrays import some_rows
 from auditkit.records.columns import Relation
 
@@ -17,7 +17,7 @@ MOST_STEPPED = 6
 Factor = tuple[str, float]  # a column and its step
 
 
-def find_products(sample: Sample) -> list[Relation]:
+def find_products(sample: NumberSample) -> list[Relation]:
     factors = [(name, 0.0) for name in sample.values] + _stepped_factors(sample)
     with np.errstate(divide="ignore"):
         logs = np.log(np.abs([stepped(sample.values[name], step) for name, step in factors]))
@@ -39,7 +39,7 @@ def find_products(sample: Sample) -> list[Relation]:
     return found
 
 
-def _stepped_factors(sample: Sample) -> list[Factor]:
+def _stepped_factors(sample: NumberSample) -> list[Factor]:
     """Columns that could be a discount or a tax rate, as a fraction or a percentage."""
     factors = []
     for name, values in sample.values.items():
@@ -79,7 +79,7 @@ def _spread(values: np.ndarray) -> np.ndarray:
     return ordered[..., -1 - quarter] - ordered[..., quarter]
 
 
-def _fitted(sample: Sample, result: str, factors: list[Factor]) -> Relation | None:
+def _fitted(sample: NumberSample, result: str, factors: list[Factor]) -> Relation | None:
     """The product with the plainest constant that makes it hold."""
     order = list(sample.values)
     factors = sorted(factors, key=lambda factor: (factor[1] != 0, order.index(factor[0])))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from auditkit.columns.relations.arithmetic import differences
-from auditkit.columns.relations.evidence import FEWEST_ROWS, Sample
+from auditkit.columns.relations.evidence import FEWEST_ROWS, NumberSample
 from auditkit.model.arrays import some_rows
 from auditkit.records.columns import Relation
 
@@ -14,14 +14,14 @@ PROBE_ROWS = 40
 HIGHEST_MARKUP = 1.3  # several rates above this are a price list, which the model learns
 
 
-def find_rates(sample: Sample, result: str) -> list[Relation]:
+def find_rates(sample: NumberSample, result: str) -> list[Relation]:
     """The rates that give this column from each other one, the best first."""
     found = [_rates_of(sample, result, base) for base in _likely_bases(sample, result)]
     borne_out = [relation for relation in found if relation and sample.bears_out(relation)]
     return sorted(borne_out, key=lambda r: (-round(sample.share(r), 2), len(str(r.rates))))
 
 
-def _likely_bases(sample: Sample, result: str) -> list[str]:
+def _likely_bases(sample: NumberSample, result: str) -> list[str]:
     """The columns whose ratio to the result keeps repeating."""
     rows = np.flatnonzero(np.abs(sample.values[result]) > 0)
     rows = rows[some_rows(len(rows), PROBE_ROWS, seed=0)]
@@ -35,11 +35,11 @@ def _likely_bases(sample: Sample, result: str) -> list[str]:
     return [others[index] for index in np.argsort(-repeats)[:6] if repeats[index] >= 0.5]
 
 
-def _rates_of(sample: Sample, result: str, base: str) -> Relation | None:
+def _rates_of(sample: NumberSample, result: str, base: str) -> Relation | None:
     """Take the commonest rate among the rows still unexplained, again and again."""
     amounts, bases = sample.values[result], sample.values[base]
     unit = sample.units[result]
-    tolerance = 1.001 * (unit if unit < 0.01 * sample.sizes[result] else min(unit, 0.01))
+    tolerance = 1.001 * unit if unit < 0.05 * sample.sizes[result] else sample.cent(result)
     relation = Relation(result, "rate", (base,), rates=(0.0,), tolerance=tolerance)
     left = np.flatnonzero((np.abs(amounts) > 0) & (np.abs(bases) > 0))
     fewest = max(3, 0.005 * len(left))
@@ -53,7 +53,7 @@ def _rates_of(sample: Sample, result: str, base: str) -> Relation | None:
         left = left[~fits]
     if set(rates) <= {1, -1} or (len(rates) > 1 and max(map(abs, rates)) > HIGHEST_MARKUP):
         return None
-    relation = replace(relation, rates=tuple(sorted(rates)))
+    relation = sample.with_rounding(replace(relation, rates=tuple(sorted(rates))))
     exempt = (amounts == 0) & (np.abs(differences(relation, sample.values)) > 0)
     return replace(relation, rates=(0.0, *relation.rates)) if exempt.sum() >= 2 else relation
 

@@ -5,7 +5,7 @@ from itertools import permutations, product
 
 import numpy as np
 
-from auditkit.columns.relations.evidence import Sample
+from auditkit.columns.relations.evidence import NumberSample
 from auditkit.records.columns import Relation
 
 DRAWS = 12
@@ -14,7 +14,7 @@ MOST_RATED = 6
 Equation = dict[str, int]  # the signed columns add up to zero
 
 
-def find_sums(sample: Sample, computed: Collection[str]) -> list[Relation]:
+def find_sums(sample: NumberSample, computed: Collection[str]) -> list[Relation]:
     """`computed` names the columns that other relations already give."""
     taken = set(computed)
     relations = []
@@ -26,7 +26,7 @@ def find_sums(sample: Sample, computed: Collection[str]) -> list[Relation]:
     return relations
 
 
-def _equations(sample: Sample) -> list[Equation]:
+def _equations(sample: NumberSample) -> list[Equation]:
     """Solve small draws of rows exactly. Some draw will be free of broken rows."""
     names = list(sample.values)
     matrix = np.nan_to_num(np.column_stack(list(sample.values.values())))
@@ -95,7 +95,7 @@ def _shortened(equations: list[Equation]) -> list[Equation]:
     return [equation for equation in equations if len(equation) > 1]
 
 
-def _subject(equation: Equation, sample: Sample, taken: Collection[str]) -> str:
+def _subject(equation: Equation, sample: NumberSample, taken: Collection[str]) -> str:
     """The column that the sheet most likely works out from the others.
 
     That is a total of the rest or, failing one, the last. A first column that is mostly made up
