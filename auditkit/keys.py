@@ -22,6 +22,12 @@ def code_ids(values: pd.Series) -> tuple[np.ndarray, pd.Index]:
     return np.append(ids, BLANK)[spelling], pd.Index(distinct)
 
 
+def code_hashes(values: pd.Series) -> np.ndarray:
+    """A number for each row's `code_key` that is the same in every process."""
+    ids, keys = code_ids(values)
+    return pd.util.hash_array(np.append(keys.to_numpy(object), ""), categorize=False)[ids]
+
+
 def currency_ids(table: pd.DataFrame, column: str | None) -> tuple[np.ndarray, np.ndarray]:
     """A number for each row's currency, and their names. The name is "" where none is stated."""
     if column is None or not len(table):
@@ -66,7 +72,7 @@ def run_starts(ordered: np.ndarray) -> np.ndarray:
 
 def fingerprints(table: pd.DataFrame, names: Iterable[str]) -> pd.Index:
     """A hash of each row, the same for rows that agree in these columns."""
-    cells = pd.DataFrame({name: _comparable(table[name]) for name in names})
+    cells = pd.DataFrame({name: _hashable(table[name]) for name in names})
     return pd.Index(pd.util.hash_pandas_object(cells, index=False))
 
 
@@ -85,6 +91,12 @@ def canonical_order(table: pd.DataFrame, first: Iterable[str] = ()) -> np.ndarra
         ids[tied] = pd.factorize(_comparable(table[name].iloc[tied]), sort=True)[0] + 1
         rank = np.unique(rank * (len(table) + 1) + ids, return_inverse=True)[1]
     return np.argsort(rank, kind="stable")
+
+
+def _hashable(values: pd.Series) -> pd.Series:
+    if values.dtype.kind in "fiuM":
+        return _comparable(values)
+    return pd.Series(code_hashes(values), values.index)
 
 
 def _comparable(values: pd.Series) -> pd.Series:

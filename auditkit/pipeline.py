@@ -1,72 +1,81 @@
-"""The whole job: read, learn, score, write. The command, the API and the page all call this."""
+"""The whole job, step by step. The command, the API and the page all call this."""
 
-from dataclasses import replace
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from auditkit.baseline.basis import kinds_of, model_basis, own_basis
-from auditkit.baseline.plan import Plan, plan, survey
-from auditkit.baseline.preview import Preview, preview
-from auditkit.baseline.reference import kinds_in, open_reference, reference_basis
-from auditkit.baseline.reviews import find_review
-from auditkit.baseline.top import with_top
-from auditkit.checks import check_tests
+from auditkit.baseline.inputs import AuditInputs, open_for_model, open_inputs
+from auditkit.baseline.learning import Baseline, fit_baseline, saved_baseline
+from auditkit.baseline.plan import Plan, make_plan
+from auditkit.baseline.preview import Preview, make_preview
+from auditkit.checks import run_checks, validate_options
 from auditkit.engine.chunks import Progress, silent
-from auditkit.engine.opening import open_ledger
-from auditkit.findings.control import typed_totals
-from auditkit.findings.outcome import Outcome
+from auditkit.findings.assemble import assemble
+from auditkit.findings.scoring import ScoredLedger, score_rows, with_top
 from auditkit.model.detector import Detector
+from auditkit.money_options import resolve_amounts
+from auditkit.records.ledger import Population
 from auditkit.render.outputs import Written, replaced_workbooks, write_all
 from auditkit.settings import Settings
 
-__all__ = ["Preview", "audit", "compare", "fit", "preview", "run", "score"]
-
 
 def run(source: Any, settings: Settings, out: Path, progress: Progress = silent) -> Written:
-    """`audit`, then write the workbook, the report and the JSON into `out`."""
-    return write_all(audit(source, settings, progress, out), out)
+    """Test a ledger, and write the workbook, the report and the JSON into `out`."""
+    return report(learn_and_score(source, settings, progress, out), out)
 
 
-def audit(
+def learn_and_score(
     source: Any, settings: Settings, progress: Progress = silent, out: Path | None = None
-) -> Outcome:
-    """Learn what is normal and test the ledger. Notes in its workbook in `out` carry over."""
-    _check(settings)
-    reference = None if settings.reference is None else open_reference(settings, progress)
-    chunks = open_ledger(source, settings, progress, kinds_in(reference) if reference else None)
-    review = find_review(chunks, settings, replaced_workbooks(out, chunks, settings))
-    if reference is None:
-        basis = own_basis(chunks, settings, review, progress)
-    else:
-        basis = reference_basis(chunks, reference, settings, review, progress)
-    return Outcome(chunks, with_top(basis, chunks, settings.top), settings, review, progress)
+) -> ScoredLedger:
+    """Read, choose the columns, fit the normal rows, score every row."""
+    validate_options(resolve_amounts(settings, "."))
+    inputs = open_inputs(source, settings, progress)
+    inputs = inputs.with_review(replaced_workbooks(inputs, out))
+    plan = make_plan(inputs)
+    baseline = with_top(inputs, fit_baseline(inputs, plan))
+    return score_rows(inputs, baseline)
 
 
-def fit(source: Any, settings: Settings, progress: Progress = silent) -> Outcome:
+def report(scored: ScoredLedger, out: Path) -> Written:
+    """Run the checks, rank what was found, render it."""
+    scored.inputs.progress("Running the tests", None)
+    checks = run_checks(scored.scope)
+    findings = assemble(scored, checks)
+    return write_all(findings, scored, out)
+
+
+def fit(
+    source: Any, settings: Settings, progress: Progress = silent
+) -> tuple[AuditInputs, Baseline]:
     """Learn from a ledger's normal rows, which are all of them if it has no marks."""
-    chunks = open_ledger(source, settings, progress)
-    review = find_review(chunks, settings)
-    basis = own_basis(chunks, settings, review, progress, trusted=True)
-    return Outcome(chunks, with_top(basis, chunks, settings.top), settings, review, progress)
+    inputs = open_inputs(source, settings, progress).with_review()
+    baseline = fit_baseline(inputs, make_plan(inputs), trusted=True)
+    baseline.detector.require_fit()
+    return inputs, with_top(inputs, baseline)
 
 
 def score(
     detector: Detector,
     source: Any,
     settings: Settings,
+    given: Collection[str] = (),
     progress: Progress = silent,
     out: Path | None = None,
     client: Any = None,
-) -> Outcome:
-    """Test a ledger with a model that was learnt earlier, here or on a Dask `client`."""
-    _check(settings)
-    reading = replace(settings, currency=detector.columns.currency or settings.currency)
-    chunks = open_ledger(source, reading, progress, kinds_of(detector), client)
-    review = find_review(chunks, settings, replaced_workbooks(out, chunks, settings))
-    basis = with_top(model_basis(chunks, detector, settings, review), chunks, settings.top)
-    return Outcome(chunks, basis, settings, review, progress, learnt=False)
+) -> ScoredLedger:
+    """Score with a saved model, here or on a Dask `client`. Only `given` thresholds change."""
+    validate_options(resolve_amounts(settings, "."))
+    inputs = open_for_model(source, detector, settings, progress, client, out)
+    inputs = inputs.with_review(replaced_workbooks(inputs, out))
+    baseline = saved_baseline(inputs, detector.with_thresholds(inputs.settings, given))
+    return score_rows(inputs, with_top(inputs, baseline))
+
+
+def preview(source: Any, settings: Settings, progress: Progress = silent) -> Preview:
+    """How the ledger is read and what would be chosen. Only a refusal to read raises."""
+    return make_preview(open_inputs(source, settings, progress, preview=True))
 
 
 def compare(
@@ -75,14 +84,16 @@ def compare(
     """Try every model on the ledger's normal rows."""
     from auditkit.model.compare import compare
 
-    chunks = open_ledger(source, settings, progress)
-    planned = plan(survey(chunks, settings), settings, find_review(chunks, settings))
-    table = planned.rows_to_learn(chunks).table.reset_index(drop=True)
+    inputs = open_inputs(source, settings, progress).with_review()
+    plan = make_plan(inputs)
+    table = plan.rows_to_learn(inputs.ledger).table.reset_index(drop=True)
     progress("Trying each model", None)
-    return planned, compare(table, planned.columns, settings, planned.roles.marks.marked)
+    return plan, compare(table, plan.columns, inputs.settings, plan.split.marks.marked)
 
 
-def _check(settings: Settings) -> None:
-    """Refuse now what would otherwise be refused only after the long work."""
-    check_tests(settings)
-    typed_totals(settings)
+def read_only(
+    source: Any, settings: Settings, progress: Progress = silent
+) -> tuple[Population, tuple[str, ...]]:
+    """The population and the reader's warnings, with nothing chosen."""
+    ledger = open_inputs(source, settings, progress, preview=True).ledger
+    return ledger.population(), ledger.head.warnings

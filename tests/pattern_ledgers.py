@@ -1,14 +1,35 @@
 """Small ledgers for the classic tests, and judged frames for the findings by group."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 
-from auditkit.checks import run_classic
-from auditkit.checks.groups import finish_groups, group_part
+from auditkit.checks import CHECKS, Scope, run_checks
+from auditkit.checks.parties import party_table
+from auditkit.engine.partitions import InMemory, OnDisk, Scratch, spill
+from auditkit.money_options import resolve_amounts
 from auditkit.records.columns import Columns
 from auditkit.records.ledger import Ledger
+from auditkit.records.scored import ScoredRows
 from auditkit.settings import parse_settings
 
+CLASSIC = tuple(check.name for check in CHECKS if check.optional)
+UNSCORED = dict.fromkeys(
+    (
+        "expected",
+        "low",
+        "high",
+        "difference",
+        "score",
+        "p_value",
+        "forest_p",
+        "peer_expected",
+        "peer_residual",
+        "peer_spread",
+    ),
+    np.nan,
+) | {"verdict": "unscored", "new_code": False}
 PAYMENTS = ["Vendor", "Invoice", "Date", "Amount"]
 
 
@@ -48,15 +69,34 @@ def columns_of(table, using=()):
     return Columns("Amount", tuple(using), **present)
 
 
+def scope_of(ledger, columns, results=None, known=(), chunk_rows=None, **options):
+    """With `chunk_rows`, the rows lie on disk in chunks of that size."""
+    if results is None:
+        results = pd.DataFrame({"role": "tested"} | UNSCORED, index=ledger.table.index)
+    rows = ScoredRows(ledger, results)
+    partitions = InMemory(rows)
+    if chunk_rows:
+        scratch, chunk = Scratch(), np.arange(len(rows)) // chunk_rows
+        parts = (rows.take(np.flatnonzero(chunk == number)) for number in np.unique(chunk))
+        partitions = OnDisk(scratch, [spill(scratch.path, part) for part in parts])
+    settings = resolve_amounts(parse_settings(options), ".")
+    return Scope(partitions, tuple(ledger.table), columns, settings, known)
+
+
+def run_checks_on(ledger, columns, results=None, **options):
+    return {each.name: each for each in run_checks(scope_of(ledger, columns, results, **options))}
+
+
 def as_ledger(table):
     return Ledger("ledger", table, {}, pd.DataFrame(index=table.index), ())
 
 
 def all_checks(table, tested=None, using=(), **options):
-    tested = np.ones(len(table), dtype=bool) if tested is None else np.asarray(tested, dtype=bool)
-    settings = parse_settings(options)
-    checks = run_classic(as_ledger(table), columns_of(table, using), settings, tested)
-    return {check.name: check for check in checks}
+    """The classic tests, which need no model."""
+    role = "tested" if tested is None else np.where(tested, "tested", "reference")
+    results = pd.DataFrame({"role": role} | UNSCORED, index=table.index)
+    checks = run_checks_on(as_ledger(table), columns_of(table, using), results, **options)
+    return {name: check for name, check in checks.items() if name in CLASSIC}
 
 
 def check(name, table, **options):
@@ -108,10 +148,11 @@ def judge(table, spread=0.1, role="tested"):
     )
 
 
-def groups(table, known=(), judged=None):
-    columns = columns_of(table, ["Item"])
-    part = group_part(table, judge(table) if judged is None else judged, columns)
-    return finish_groups(part, columns, known)
+def groups(table, known=(), judged=None, **options):
+    """The table of parties, and the checks that rest on residuals."""
+    judged, columns = judge(table) if judged is None else judged, columns_of(table, ["Item"])
+    scope = scope_of(as_ledger(table), columns, judged, known, tests="none", **options)
+    return SimpleNamespace(parties=party_table(scope), checks=run_checks(scope))
 
 
 def named_check(result, name):

@@ -11,7 +11,6 @@ from auditkit import pipeline
 from auditkit.api.model import Model
 from auditkit.api.options import settings_for
 from auditkit.api.result import Result
-from auditkit.baseline.preview import read_only
 from auditkit.render.json_report import population_json
 
 __all__ = ["Model", "Result", "audit", "compare", "fit", "inspect", "load"]
@@ -26,13 +25,13 @@ def audit(table: Any, target: Any = None, using: Any = None, **options: Any) -> 
     `reference=` (another table). With none of them and no mark column, every row is tested.
     """
     settings = settings_for("run", table, {"target": target, "using": using, **options})
-    return Result(pipeline.audit(table, settings))
+    return Result(pipeline.learn_and_score(table, settings))
 
 
 def fit(table: Any, target: Any = None, using: Any = None, **options: Any) -> Model:
     """Learn from a ledger's normal rows, or from all if it has no marks, to test later files."""
     settings = settings_for("fit", table, {"target": target, "using": using, **options})
-    return Model.learnt(pipeline.fit(table, settings))
+    return Model.learnt(*pipeline.fit(table, settings))
 
 
 def load(path: str | PathLike[str]) -> Model:
@@ -45,7 +44,7 @@ def load(path: str | PathLike[str]) -> Model:
 def inspect(table: Any, **options: Any) -> dict[str, Any]:
     """How a ledger is read, as `auditkit inspect --json` prints it."""
     settings = settings_for("inspect", table, options)
-    population, doubts = read_only(table, settings)
+    population, doubts = pipeline.read_only(table, settings)
     for doubt in doubts:
         warnings.warn(doubt, stacklevel=2)
     return population_json(population)

@@ -1,4 +1,4 @@
-"""What was learnt from the normal rows."""
+"""A fitted model as the API offers it: to score later files with, and to save."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,7 +9,8 @@ from typing import Any
 from auditkit import pipeline
 from auditkit.api.options import options_for
 from auditkit.api.result import Fitted, Result
-from auditkit.findings.outcome import Outcome
+from auditkit.baseline.inputs import AuditInputs
+from auditkit.baseline.learning import Baseline
 from auditkit.model.detector import Detector
 from auditkit.records.columns import Columns
 from auditkit.records.ledger import Choice
@@ -24,10 +25,12 @@ class Model(Fitted):
     _detector: Detector
     choices: tuple[Choice, ...] = ()  # what `fit` chose for you
     _inputs: Iterable[Path] = ()
+    _warnings: tuple[str, ...] = ()  # about the ledger that was learnt from
 
     @classmethod
-    def learnt(cls, outcome: Outcome) -> "Model":
-        return cls(outcome.basis.examiner.detector, outcome.basis.choices, outcome.files)
+    def learnt(cls, inputs: AuditInputs, baseline: Baseline) -> "Model":
+        said = (*baseline.plan.warnings, *inputs.review.warnings, *inputs.ledger.head.warnings)
+        return cls(baseline.detector, baseline.plan.choices, inputs.files, said)
 
     @property
     def columns(self) -> Columns:
@@ -35,14 +38,13 @@ class Model(Fitted):
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return self._detector.warnings
+        return (*self._warnings, *self._detector.warnings)
 
     def score(self, table: Any, **options: Any) -> Result:
         """Test a DataFrame, a Dask DataFrame or files. Thresholds stay as learnt unless given."""
         options = options_for("score", table, options)
         settings = parse_settings(options, "score")
-        detector = self._detector.with_thresholds(settings, options)
-        return Result(pipeline.score(detector, table, settings))
+        return Result(pipeline.score(self._detector, table, settings, options))
 
     def save(self, path: str | PathLike[str]) -> Path:
         path = Path(path).expanduser()

@@ -1,24 +1,30 @@
 """The result of testing a ledger."""
 
+import warnings
 from collections.abc import Callable
-from dataclasses import asdict, fields
-from functools import partial
+from dataclasses import asdict, fields, replace
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from auditkit.baseline.reviews import find_review
+from auditkit.checks import run_checks
+from auditkit.checks.parties import party_table
 from auditkit.errors import InputError
-from auditkit.findings.outcome import Outcome
+from auditkit.findings.assemble import assemble
+from auditkit.findings.priority import discovery_cuts, prioritise, worst_first
+from auditkit.findings.scoring import ScoredLedger
 from auditkit.model.detector import Detector
 from auditkit.records.columns import Columns
 from auditkit.records.evidence import CheckResult
-from auditkit.records.findings import Findings
+from auditkit.records.findings import RESULT_COLUMNS, Findings
 from auditkit.records.fit import Coefficient, Fit
 from auditkit.records.ledger import Choice
+from auditkit.records.scored import ScoredRows
 from auditkit.render.outputs import on_a_sheet, other_inputs, write_book, write_html, write_json
+from auditkit.render.row_files import with_inputs
 from auditkit.store.outputs import write_outputs
 
 
@@ -52,6 +58,8 @@ class Fitted:
         return self._by_currency(tables)
 
     def _by_currency(self, tables: list[pd.DataFrame]) -> pd.DataFrame:
+        if not tables:
+            return pd.DataFrame()
         currencies = [fit.currency for fit in self.fits]
         return pd.concat(tables, keys=currencies, names=["currency"]) if tables[1:] else tables[0]
 
@@ -59,57 +67,62 @@ class Fitted:
 class Result(Fitted):
     """Made by `auditkit.audit` or `Model.score`. Each part is worked out when first used."""
 
-    def __init__(self, outcome: Outcome) -> None:
-        self._outcome = outcome
-        self._detector = outcome.basis.examiner.detector
+    def __init__(self, scored: ScoredLedger) -> None:
+        self._scored, self._ledger = scored, scored.inputs.ledger
+        self._detector = scored.baseline.detector
 
-    @property
+    @cached_property
     def rows(self) -> pd.DataFrame:
         """Every row's result, with the input's index and order. A Dask frame gives a Dask frame."""
-        return self._outcome.rows
+        return self._ledger.gather(self._scored.partitions, partial(_results, self._cuts))
 
-    @property
+    @cached_property
     def flagged(self) -> pd.DataFrame:
         """The rows that have a priority, worst first, with the input's columns."""
-        return self._outcome.flagged
+        rows = pd.concat(self._scored.partitions.map(partial(_flagged, self._cuts)))
+        rows = worst_first(rows, self._checks)[list(RESULT_COLUMNS)]
+        return with_inputs(rows, self._ledger.originals(rows.index))
 
     @property
     def parties(self) -> pd.DataFrame:
-        """A row for each party, strongest evidence first."""
-        parties, party = self._outcome.groups.parties, self.columns.party
+        """A row for each party and currency, strongest evidence first."""
+        parties, party = party_table(self._scored.scope), self.columns.party
         if party is None:
             return parties
-        return parties.set_axis(self._outcome.chunks.as_given(party, parties.index))
+        return parties.set_axis(self._ledger.as_given(party, parties.index))
 
     @property
     def checks(self) -> dict[str, CheckResult]:
-        """The classic tests and the patterns, by name. Their `records` count the rows from 0."""
-        return {check.name: check for check in self._outcome.checks}
+        """Each check's result, by name. Their `records` count the rows from 0."""
+        return {check.name: check for check in self._checks}
 
     @property
     def columns(self) -> Columns:
-        return self._outcome.basis.examiner.columns
+        return self._scored.columns
 
     @property
     def choices(self) -> tuple[Choice, ...]:
         """What was chosen for you, each with the option that overrides it."""
-        return self._outcome.basis.choices
+        return self._scored.baseline.plan.choices
 
     @property
     def warnings(self) -> tuple[str, ...]:
         return self.findings.warnings
 
-    @property
+    @cached_property
     def findings(self) -> Findings:
         """All that the outputs show, such as the tie-out in `accounts`."""
-        return self._outcome.findings
+        return assemble(self._scored, self._checks)
 
     def to_excel(self, path: str | PathLike[str]) -> Path:
         """Write the workbook. A reviewer's notes in one that it replaces carry over."""
-        outcome, path = self._outcome, _ending_in(path, ".xlsx", ".xlsm")
-        review = find_review(outcome.chunks, outcome.settings, [path])
-        findings = self.findings if review == outcome.review else outcome.findings_with(review)
-        return self._write(path, partial(write_book, findings, on_a_sheet(outcome)))
+        path, findings = _ending_in(path, ".xlsx", ".xlsm"), self.findings
+        inputs = self._scored.inputs.with_review([path])
+        if inputs.review != findings.review:
+            findings = assemble(replace(self._scored, inputs=inputs), self._checks)
+            for warning in inputs.review.warnings:
+                warnings.warn(warning, stacklevel=2)
+        return self._write(path, partial(write_book, findings, on_a_sheet(inputs)))
 
     def to_html(self, path: str | PathLike[str]) -> Path:
         return self._write(Path(path).expanduser(), partial(write_html, self.findings))
@@ -117,9 +130,17 @@ class Result(Fitted):
     def to_json(self, path: str | PathLike[str]) -> Path:
         return self._write(Path(path).expanduser(), partial(write_json, self.findings))
 
+    @cached_property
+    def _cuts(self) -> dict[str, float]:
+        return discovery_cuts(self._scored.partitions)
+
+    @cached_property
+    def _checks(self) -> tuple[CheckResult, ...]:
+        return run_checks(self._scored.scope)
+
     def _write(self, path: Path, writer: Callable[[Path], Any]) -> Path:
-        inputs = other_inputs(self._outcome.settings)
-        write_outputs({path: writer}, self._outcome.part.population, inputs)
+        inputs = other_inputs(self._scored.inputs.settings)
+        write_outputs({path: writer}, self.findings.population, inputs)
         return path
 
     def __repr__(self) -> str:
@@ -129,6 +150,14 @@ class Result(Fitted):
         from auditkit.render.report import render_brief
 
         return render_brief(self.findings)
+
+
+def _results(cuts: dict[str, float], rows: ScoredRows) -> pd.DataFrame:
+    return prioritise(rows.results, cuts)[list(RESULT_COLUMNS)]
+
+
+def _flagged(cuts: dict[str, float], rows: ScoredRows) -> pd.DataFrame:
+    return _results(cuts, rows).loc[lambda results: results["priority"] != ""]
 
 
 def _ending_in(given: str | PathLike[str], *suffixes: str) -> Path:

@@ -1,1 +1,1 @@
-"""The steps of the pipeline, which join reading, detection and rendering."""
+"""What a ledger is tested against: its normal rows, its columns, and the model fitted to them."""

@@ -4,13 +4,10 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from auditkit.errors import InputError, find_column_or_none, find_name, fold
-from auditkit.findings.examine import check_currency
 from auditkit.phrases import count, series
 from auditkit.records.columns import Columns
-from auditkit.records.ledger import Ledger
-from auditkit.settings import Settings
-
-OPTIONAL = ("date", "party", "document")
+from auditkit.records.ledger import Ledger, currencies_differ
+from auditkit.settings import COLUMN_ROLES, Settings, flag
 
 
 def has_column(ledger: Ledger, name: str) -> bool:
@@ -25,17 +22,20 @@ def adapted(learnt: Columns, ledger: Ledger, settings: Settings, teacher: str) -
         missing = [learnt.currency]
     if missing:
         raise _lacks(ledger, missing, teacher)
-    check_currency(ledger, learnt)
-    optional = {
-        part: _optional(getattr(settings, part), getattr(learnt, part), ledger) for part in OPTIONAL
+    check_currency(ledger, learnt, teacher)
+    roles = {
+        role: name
+        for role in COLUMN_ROLES
+        if (name := _optional(getattr(settings, role), learnt.roles.get(role), ledger))
     }
-    if optional["date"] and ledger.kinds[optional["date"]] != "date":
-        raise InputError(f"{optional['date']!r} does not hold dates. Give --date another column.")
+    for role, name in roles.items():
+        if COLUMN_ROLES[role].kind == "date" and ledger.kinds[name] != "date":
+            raise InputError(f"{name!r} does not hold dates. Give {flag(role)} another column.")
     asked = with_full_names(settings, ledger).show
     show = [find_name(name, ledger.kinds, "column") for name in asked]
     return replace(
         learnt,
-        roles={role: name for role, name in optional.items() if name},
+        roles=roles,
         show=tuple(show or (name for name in learnt.show if name in ledger.kinds)),
         relations=tuple(
             relation
@@ -45,6 +45,21 @@ def adapted(learnt: Columns, ledger: Ledger, settings: Settings, teacher: str) -
             )
         ),
     )
+
+
+def check_currency(chunk: Ledger, learnt: Columns, teacher: str = "the model") -> None:
+    """Refuses to test amounts against others that are in another currency."""
+    if chunk.currency not in (None, learnt.currency):
+        raise InputError(
+            f"The ledger has several currencies in {chunk.currency!r}, and the rows learnt from "
+            "do not. Learn from rows that have them, or pass --currency none."
+        )
+    own, other = chunk.sole_currency, learnt.sole_currency
+    if currencies_differ(own, other) and not learnt.currency:
+        raise InputError(
+            f"The ledger's amounts are in {own}, and those of {teacher} are in {other}. Learn from "
+            f"rows in {own}, or pass --currency none if the two are one currency."
+        )
 
 
 def _states_no_currency(ledger: Ledger, column: str) -> bool:

@@ -1,46 +1,35 @@
 """How a ledger was read and what would be chosen, before anything is fitted."""
 
-from dataclasses import dataclass
-from functools import reduce
-from typing import Any
+from dataclasses import dataclass, field
 
-from auditkit.baseline.plan import plan, survey
-from auditkit.engine.chunks import Chunks, Progress, silent
-from auditkit.engine.opening import open_ledger
+from auditkit.baseline.inputs import AuditInputs, survey
+from auditkit.baseline.plan import make_plan
 from auditkit.errors import InputError
 from auditkit.records.columns import Columns
-from auditkit.records.ledger import Choice, Ledger, Population, population
-from auditkit.records.review import Review
-from auditkit.settings import Settings
+from auditkit.records.ledger import Choice, Ledger, Population
 
 
 @dataclass(frozen=True)
 class Preview:
+    """What `inspect` and the page show before a run."""
+
     ledger: Ledger  # a sample, if it is too large to hold
     population: Population
+    reference: Population | None
     choices: tuple[Choice, ...]
-    columns: Columns | None
-    problem: str | None  # why no columns could be chosen
+    columns: Columns | None = None
+    problem: str | None = None  # why no columns could be chosen
+    warnings: tuple[str, ...] = ()  # about the columns; the ledger has its own
+    leaky: dict[str, str] = field(default_factory=dict)  # why a column gives the amount away
 
 
-def preview(source: Any, settings: Settings, progress: Progress = silent) -> Preview:
-    """Only a refusal to read raises."""
-    chunks = open_ledger(source, settings, progress, preview=True)
-    ledger, counted = survey(chunks, settings), _counted(chunks)
+def make_preview(inputs: AuditInputs) -> Preview:
+    ledger, population = survey(inputs.ledger, inputs.settings), inputs.ledger.population()
+    reference = inputs.reference.population() if inputs.reference else None
     try:
-        planned = plan(ledger, settings, Review())
+        plan = make_plan(inputs)
     except InputError as error:
-        return Preview(ledger, counted, ledger.choices, None, str(error))
-    return Preview(ledger, counted, planned.choices, planned.columns, None)
-
-
-def read_only(
-    source: Any, settings: Settings, progress: Progress = silent
-) -> tuple[Population, tuple[str, ...]]:
-    """The population and the reader's warnings, with nothing chosen."""
-    chunks = open_ledger(source, settings, progress, preview=True)
-    return _counted(chunks), chunks.head.warnings
-
-
-def _counted(chunks: Chunks) -> Population:
-    return reduce(Population.merge, chunks.map(population, "Adding up"))
+        return Preview(ledger, population, reference, ledger.choices, problem=str(error))
+    return Preview(
+        ledger, population, reference, plan.choices, plan.columns, None, plan.warnings, plan.leaky
+    )

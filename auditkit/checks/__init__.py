@@ -1,20 +1,99 @@
-"""The classic audit tests. They read all the records and never change a row's score."""
+"""The checks: every test of the ledger, each in one module and all on one protocol.
 
-from auditkit.checks.registry import TESTS, check_tests
-from auditkit.checks.runs import (
-    ClassicPart,
-    classic_part,
-    finish_classic,
-    merge_classic,
-    run_classic,
+To add one, write a module with a `CHECK` (see `protocol.py`) and list it in `CHECKS`.
+"""
+
+from auditkit.checks import (
+    benford,
+    duplicates,
+    gaps,
+    near_duplicates,
+    new_parties,
+    parties,
+    recomputation,
+    reversals,
+    round_amounts,
+    shifts,
+    size_factor,
+    splits,
+    under_limit,
+    weekend,
+)
+from auditkit.checks.parameters import read_parameters
+from auditkit.checks.protocol import Check, Outcome, Skipped
+from auditkit.checks.scope import Scope
+from auditkit.errors import find_name, says_none
+from auditkit.records.evidence import CheckResult
+from auditkit.settings import COLUMN_ROLES, Settings, flag
+
+__all__ = ["CHECKS", "Scope", "run_checks", "validate_options"]
+
+CHECKS: tuple[Check, ...] = (
+    parties.CHECK,
+    new_parties.CHECK,
+    shifts.CHECK,
+    recomputation.CHECK,
+    duplicates.CHECK,
+    near_duplicates.CHECK,
+    reversals.CHECK,
+    splits.CHECK,
+    under_limit.CHECK,
+    gaps.CHECK,
+    round_amounts.CHECK,
+    weekend.CHECK,
+    size_factor.CHECK,
+    benford.FIRST_DIGIT,
+    benford.FIRST_TWO_DIGITS,
 )
 
-__all__ = [
-    "TESTS",
-    "ClassicPart",
-    "check_tests",
-    "classic_part",
-    "finish_classic",
-    "merge_classic",
-    "run_classic",
-]
+
+def run_checks(scope: Scope) -> tuple[CheckResult, ...]:
+    """The result of every chosen check, with the reason for any that could not run."""
+    return tuple(_result(check, scope) for check in _chosen(scope.settings))
+
+
+def validate_options(settings: Settings) -> None:
+    """Refuses an unknown test or parameter, so that a run can stop before it reads the file."""
+    _chosen(settings)
+    read_parameters(settings)
+
+
+def _chosen(settings: Settings) -> list[Check]:
+    if settings.tests is None:
+        return list(CHECKS)
+    offered = [*(check.name for check in CHECKS if check.optional), "all"]
+    spellings = (str(name).replace("_", "-") for name in settings.tests if not says_none(name))
+    names = {find_name(name, offered, "classic test") for name in spellings}
+    return [c for c in CHECKS if not c.optional or names & {c.name, c.chosen_with, "all"}]
+
+
+def _result(check: Check, scope: Scope) -> CheckResult:
+    try:
+        outcome = _run(check, scope)
+    except Skipped as why:
+        return CheckResult(check.name, check.title, False, str(why))
+    found = sorted(
+        outcome.evidence, key=lambda e: (-e.strength, -abs(e.amount), e.reason, e.records)
+    )
+    listed = tuple(found[: scope.parameters.listed])
+    return CheckResult(
+        check.name,
+        check.title,
+        True,
+        outcome.summary,
+        outcome.parameters,
+        listed,
+        len(found) - len(listed),
+        outcome.table,
+        outcome.table_title,
+        outcome.table_columns,
+        outcome.headline,
+    )
+
+
+def _run(check: Check, scope: Scope) -> Outcome:
+    for role in check.needs:
+        if role not in scope.columns.roles:
+            noun = COLUMN_ROLES[role].noun
+            raise Skipped(f"No column holds {noun}. Pass {flag(role)} to name one.")
+    return check.run(scope)

@@ -1,12 +1,15 @@
 """Leading digits against Benford's law. The result describes the ledger, never one row."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from auditkit.checks.entries import UNITS, Entries, to_units
-from auditkit.checks.outcome import Listing, Outcome, Skipped, Tally
+from auditkit.checks.protocol import Check, Outcome, Skipped
+from auditkit.checks.scope import Scope
 from auditkit.phrases import number, series
-from auditkit.records.evidence import Evidence
+from auditkit.records.evidence import Evidence, TableColumn
 
 # By the number of digits tested: Nigrini's upper bounds on the mean absolute deviation.
 BANDS = {1: (0.006, 0.012, 0.015), 2: (0.0012, 0.0018, 0.0022)}
@@ -19,9 +22,16 @@ LEAST_ORDERS = 1.9  # of magnitude, spanned by the middle 98% of the amounts
 EDGE_WIDTH, EDGE_SHARE = 10**0.1, 0.08  # so many amounts so near the lowest mean a floor
 COMMONEST, COMMONEST_SHARE = 20, 0.5
 POWERS = 10 ** np.arange(19)
+TABLE_COLUMNS = (
+    TableColumn("currency", "Currency", "label"),
+    TableColumn("digits", "Digits", "label"),
+    TableColumn("count", "Rows", "count"),
+    TableColumn("observed", "Share", "share"),
+    TableColumn("expected", "Benford's share", "share"),
+)
 
 
-def tally(entries: Entries) -> Tally:
+def _tally(entries: Entries) -> pd.Series:
     """Rows by currency, sign and size, where the size keeps three significant digits."""
     at = np.flatnonzero(
         np.abs(entries.units) >= to_units(entries.parameters.benford_minimum or LOWEST)
@@ -37,15 +47,11 @@ def tally(entries: Entries) -> Tally:
     currency, *rest = np.unravel_index(cells, shape)
     names = ["currency", "negative", "power", "leading"]
     index = pd.MultiIndex.from_arrays([entries.currencies[currency], *rest], names=names)
-    return Tally(pd.Series(counts, index=index), at[:0])
+    return pd.Series(counts, index=index)
 
 
-def first_digit(kept: Entries, counts: pd.Series) -> Outcome:
-    return _conclude(kept, counts, 1)
-
-
-def first_two(kept: Entries, counts: pd.Series) -> Outcome:
-    return _conclude(kept, counts, 2)
+def _counts(scope: Scope) -> pd.Series:
+    return scope.add_up(_tally)
 
 
 def deviation(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
@@ -53,14 +59,14 @@ def deviation(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return np.abs(counts / counts.sum(axis=-1, keepdims=True) - expected).mean(axis=-1)
 
 
-def _conclude(kept: Entries, counts: pd.Series, digits: int) -> Outcome:
+def run(scope: Scope, digits: int) -> Outcome:
     sentences, tables, patterns = [], {}, []
     parameters: dict[str, str] = {}
-    bins = counts.rename("rows").reset_index()
+    bins = scope.shared(_counts).rename("rows").reset_index()
     for currency, of_currency in bins.groupby("currency"):
         prefix = f"{currency}: " if currency else ""
         try:
-            amounts, minimum, which = _population(of_currency, kept.parameters.benford_minimum)
+            amounts, minimum, which = _population(of_currency, scope.parameters.benford_minimum)
             _check_applies(amounts, minimum, digits)
         except Skipped as why:
             sentences.append(
@@ -68,7 +74,7 @@ def _conclude(kept: Entries, counts: pd.Series, digits: int) -> Outcome:
             )
             continue
         table = tables[currency] = _table(amounts, digits)
-        sentence, conforms, figures = _judge(table, digits, which, kept.settings.seed)
+        sentence, conforms, figures = _judge(table, digits, which, scope.settings.seed)
         sentences.append(prefix + sentence)
         figures = {"benford_minimum": number(minimum)} | figures
         parameters |= {f"{name} {currency}".strip(): value for name, value in figures.items()}
@@ -76,9 +82,13 @@ def _conclude(kept: Entries, counts: pd.Series, digits: int) -> Outcome:
             patterns.append(Evidence(prefix + _spikes(table), (), 0.0, str(currency)))
     if not tables:
         raise Skipped(" ".join(sentences) or "There are no amounts with two digits to test.")
-    table = pd.concat(tables, names=["currency"]).reset_index(0, drop=kept.columns.currency is None)
-    listing = Listing(tuple(patterns), len(patterns))
-    return Outcome(" ".join(sentences), parameters, listing, table.reset_index(drop=True))
+    table = pd.concat(tables, names=["currency"]).reset_index(
+        0, drop=scope.columns.currency is None
+    )
+    shown = tuple(column for column in TABLE_COLUMNS if column.name in table)
+    return Outcome(
+        " ".join(sentences), parameters, patterns, table.reset_index(drop=True), "Benford", shown
+    )
 
 
 def _population(bins: pd.DataFrame, minimum: float | None) -> tuple[pd.DataFrame, float, str]:
@@ -147,3 +157,9 @@ def _spikes(table: pd.DataFrame) -> str:
         for one in worst.index[worst > 0]
     )
     return f"Amounts begin too often with {spikes}. Fixed prices and limits are common causes."
+
+
+FIRST_DIGIT = Check("benford", "Benford's law: first digit", partial(run, digits=1))
+FIRST_TWO_DIGITS = Check(
+    "benford-two", "Benford's law: first two digits", partial(run, digits=2), chosen_with="benford"
+)

@@ -1,39 +1,61 @@
 """The same document, or without one the same purchase, entered more than once."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from auditkit.checks.entries import Entries
-from auditkit.checks.outcome import Outcome, Skipped, list_groups, quiet_note
-from auditkit.checks.reversals import standing
+from auditkit.checks.protocol import Check, Outcome, Skipped, quiet_note, summarise
+from auditkit.checks.reversals import reversed_records, standing
+from auditkit.checks.scope import CHARGE, DOCUMENT, PARTY, Scope
 from auditkit.checks.wording import when
 from auditkit.keys import BLANK, NO_DAY, code_ids, distinct_within, joint_ids, sizes
 from auditkit.phrases import series
+from auditkit.records.evidence import Evidence
 
 STANDING_DATES = 5  # a number seen on so many dates is a contract or an account, not an invoice
 WEEK, SLACK = 7, 4  # days between charges on a schedule, at least, and how much that may vary
 HABIT_DAYS = 3  # a purchase repeated within the day on so many days is bought in batches
 BATCH_ROWS = 4
 COMMON, FEWEST_COMMON = 0.1, 100  # the share of rows, and their number, at which repeats are usual
-SAMPLE = 2000
+SAMPLED_VALUES = 20_000
+
+Found = tuple[list[Evidence], int]
 
 
-def run(entries: Entries) -> Outcome:
-    columns = entries.columns
+def run(scope: Scope) -> Outcome:
+    columns = scope.columns
     if columns.document is None and columns.date is None:
         raise Skipped("No column holds a document number or a date. Pass --document or --date.")
-    at = np.flatnonzero(entries.repeated & entries.shared(standing))
-    find = _same_purchase if columns.document is None else _same_document
-    at, group, routine = find(entries, at)
-    copy = pd.Series(group).duplicated().to_numpy()
-    listing = list_groups(
-        entries, at, group, entries.units[at] * copy, lambda rows: _describe(entries, rows)
+    scope = scope.with_earlier
+    reversals = scope.shared(reversed_records)
+    if columns.document is not None:
+        parts = scope.map(_same_document, reversals, _line_columns(scope), by=PARTY + DOCUMENT)
+    else:
+        days_open = len(scope.counts.by_day)
+        parts = scope.map(_same_purchase, reversals, days_open, _often(scope, reversals), by=CHARGE)
+    found = [each for evidence, _ in parts for each in evidence]
+    summary = summarise(
+        found, "set of duplicates", "sets of duplicates", "beyond the first of each"
     )
-    summary = listing.summary("set of duplicates", "sets of duplicates", "beyond the first of each")
-    summary += quiet_note(int(entries.tested[routine].sum()), "row", "that repeat as a routine")
+    summary += quiet_note(sum(routine for _, routine in parts), "row", "that repeat as a routine")
     fields = (columns.party, columns.document or columns.date, columns.target)
     matched = series(name for name in fields if name is not None)
-    return Outcome(summary, {"matched on": matched}, listing)
+    return Outcome(summary, {"matched on": matched}, found)
+
+
+def _candidates(entries: Entries, reversals: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(entries.repeated & standing(entries, reversals))
+
+
+def _found(entries: Entries, at: np.ndarray, group: np.ndarray, routine: np.ndarray) -> Found:
+    """Evidence for each set of duplicates, and how many tested rows were passed over."""
+    sets = pd.Series(group, index=at).loc[entries.in_date_order(at)]
+    at, copy = sets.index.to_numpy(), sets.duplicated().to_numpy()
+    describe = partial(_describe, entries)
+    evidence = entries.evidence(at, sets.to_numpy(), entries.units[at] * copy, describe)
+    return evidence, int(entries.tested[routine].sum())
 
 
 def _repeats(at: np.ndarray, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -41,13 +63,13 @@ def _repeats(at: np.ndarray, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return at[several], joint_ids(group[several])
 
 
-def _same_document(entries: Entries, at: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The duplicates, their sets, and the rows passed over as routine."""
+def _same_document(entries: Entries, reversals: np.ndarray, line_columns: list[str]) -> Found:
+    at = _candidates(entries, reversals)
     at = at[entries.document[at] != BLANK]
     at, group = _repeats(at, joint_ids(entries.charge[at], entries.document[at]))
     if not len(at):
-        return at, group, at
-    at, group = _repeats(at, entries.agreeing(at, _line_columns(entries), group))
+        return [], 0
+    at, group = _repeats(at, entries.agreeing(at, line_columns, group))
     day = entries.day[at]
     # Within one day, rows that differ in what they were for are lines of one document.
     same_day = entries.agreeing(at, entries.details, group, day)
@@ -61,7 +83,7 @@ def _same_document(entries: Entries, at: np.ndarray) -> tuple[np.ndarray, ...]:
         at[across_days | repeat],
         joint_ids(group, np.where(across_days, BLANK, same_day))[across_days | repeat],
     )
-    return found, sets, at[recurring & ~repeat]
+    return _found(entries, found, sets, at[recurring & ~repeat])
 
 
 def _recurring(entries: Entries, at: np.ndarray, group: np.ndarray) -> np.ndarray:
@@ -77,45 +99,78 @@ def _recurring(entries: Entries, at: np.ndarray, group: np.ndarray) -> np.ndarra
     return (dates >= STANDING_DATES) | regular.to_numpy()[group] | worded
 
 
-def _line_columns(entries: Entries) -> list[str]:
+def _line_columns(scope: Scope) -> list[str]:
     """Columns that tell the lines of a document apart, such as a line number or an item.
 
     They are learnt from documents with several amounts. A row id differs on a copy too, so a
     column that almost never repeats does not count.
     """
-    columns = entries.columns
+    names = [name for name in scope.names if name not in (scope.columns.target, scope.columns.date)]
+    lines = scope.add_up(_differing_lines, names, by=PARTY + DOCUMENT)
+    telling = lines.index[lines["differing"] > lines["lines"] / 2]
+    return [name for name in telling if _share_distinct(scope, name) < 0.98]
+
+
+def _differing_lines(entries: Entries, names: list[str]) -> pd.DataFrame:
+    """By column: the lines of documents with several amounts, and those on which it differs."""
     at = np.flatnonzero(entries.document != BLANK)
     at, document = _repeats(at, joint_ids(entries.document[at], entries.party[at], entries.day[at]))
-    lines = (document < SAMPLE) & (distinct_within(document, entries.units[at]) == sizes(document))
-    at, document = at[lines][: SAMPLE * 10], document[lines][: SAMPLE * 10]
-    names = []
-    for name in entries.table.columns.difference([columns.target, columns.date]) if len(at) else ():
-        ids = code_ids(entries.table[name].iloc[at])[0]
-        differs = distinct_within(document, ids) > 1
-        if differs.mean() > 0.5 and entries.table[name].nunique() < 0.98 * len(entries.table):
-            names.append(name)
-    return names
+    lines = distinct_within(document, entries.units[at]) == sizes(document)
+    at, document = at[lines], document[lines]
+    differing = [
+        (distinct_within(document, code_ids(entries.table[name].iloc[at])[0]) > 1).sum()
+        for name in names
+    ]
+    return pd.DataFrame({"differing": differing, "lines": len(at)}, index=names)
 
 
-def _same_purchase(entries: Entries, at: np.ndarray) -> tuple[np.ndarray, ...]:
-    """With no document number, only a repeat that is rare for its party and price counts."""
+def _share_distinct(scope: Scope, name: str) -> float:
+    """A column's distinct values as a share of its rows, from the values that hash lowest."""
+    lowest = scope.add_up(_lowest_hashes, name).head(SAMPLED_VALUES)
+    rows = scope.counts.rows if len(lowest) < SAMPLED_VALUES else lowest.sum()
+    return len(lowest) / rows
+
+
+def _lowest_hashes(entries: Entries, name: str) -> pd.Series:
+    rows = entries.table[name].value_counts(sort=False)
+    hashes = pd.util.hash_array(rows.index.to_numpy(), categorize=False)
+    return rows.set_axis(hashes).sort_index().head(SAMPLED_VALUES)
+
+
+def _often(scope: Scope, reversals: np.ndarray) -> bool:
+    """With no party, nothing says whose a row is. On a pay scale, many people's rows agree."""
+    if scope.columns.party:
+        return False
+    repeats = sum(scope.map(_count_repeats, reversals, by=CHARGE))
+    return repeats >= max(COMMON * scope.counts.rows, FEWEST_COMMON)
+
+
+def _count_repeats(entries: Entries, reversals: np.ndarray) -> int:
+    return int((sizes(_purchases(entries, reversals)[2]) > 1).sum())
+
+
+def _purchases(entries: Entries, reversals: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Rows of a purchase that recurs, a number for each purchase, and one for each occasion."""
+    at = _candidates(entries, reversals)
     at = at[entries.day[at] != NO_DAY]
     at, purchase = _repeats(at, entries.agreeing(at, entries.details, entries.charge[at]))
-    day = entries.day[at]
     # With no party either, a time of day is all that tells two customers apart.
-    moment = day if entries.columns.party else entries.ids(entries.columns.date)[at]
-    group = joint_ids(purchase, moment)
-    repeat = sizes(group) > 1
-    dates, days_open = distinct_within(purchase, day), len(pd.unique(entries.day))
+    moment = entries.day[at] if entries.columns.party else entries.ids(entries.columns.date)[at]
+    return at, purchase, joint_ids(purchase, moment)
+
+
+def _same_purchase(entries: Entries, reversals: np.ndarray, days_open: int, often: bool) -> Found:
+    """With no document number, only a repeat that is rare for its party and price counts."""
+    at, purchase, group = _purchases(entries, reversals)
+    day, repeat = entries.day[at], sizes(group) > 1
+    dates = distinct_within(purchase, day)
     routine = (
         (dates * (dates - 1) / 2 > days_open)  # bought so often that two will share a day
         | (distinct_within(joint_ids(purchase, repeat), day) >= HABIT_DAYS)
         | (sizes(group) >= BATCH_ROWS)
+        | often
     )
-    # Nothing here says whose a row is. On a pay scale or a price list, many people's rows agree.
-    if not entries.columns.party and repeat.sum() >= max(COMMON * len(entries.day), FEWEST_COMMON):
-        routine[:] = True
-    return at[repeat & ~routine], group[repeat & ~routine], at[repeat & routine]
+    return _found(entries, at[repeat & ~routine], group[repeat & ~routine], at[repeat & routine])
 
 
 def _describe(entries: Entries, rows: np.ndarray) -> str:
@@ -127,3 +182,6 @@ def _describe(entries: Entries, rows: np.ndarray) -> str:
         what += f" with {entries.name(entries.details[0], first)}"
     times = "twice" if len(rows) == 2 else f"{len(rows):,} times"
     return entries.lead_in(first, f"{what} is entered {times}{when(entries.day[rows])}.")
+
+
+CHECK = Check("duplicates", "Duplicates", run)

@@ -1,6 +1,6 @@
-"""A ledger as the classic tests see it: arrays by position, each worked out once."""
+"""Ledger rows as the checks see them: arrays of amounts, days and codes, each worked out once."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -8,10 +8,23 @@ import numpy as np
 import pandas as pd
 
 from auditkit.checks.parameters import read_parameters
-from auditkit.checks.wording import named
-from auditkit.keys import BLANK, code_ids, currency_ids, day_numbers, joint_ids, sizes
+from auditkit.checks.wording import named, when
+from auditkit.keys import (
+    BLANK,
+    canonical_order,
+    code_ids,
+    currency_ids,
+    day_numbers,
+    joint_ids,
+    run_starts,
+    sizes,
+)
 from auditkit.phrases import money
 from auditkit.records.columns import Columns
+from auditkit.records.evidence import Evidence
+from auditkit.records.ledger import Source
+from auditkit.records.places import place_names
+from auditkit.records.scored import ScoredRows
 from auditkit.settings import Settings
 
 UNITS = 1000  # money is compared in whole thousandths, the smallest coin that any currency has
@@ -24,20 +37,26 @@ def to_units(amounts: Any) -> Any:
 
 
 class Entries:
-    place_in_reference: Callable[[int], str]  # of a negative record, if there are any
+    """One partition's rows. Arrays are by position, and `records` gives each row's number."""
 
     def __init__(
-        self, table: pd.DataFrame, tested: np.ndarray, columns: Columns, settings: Settings
+        self,
+        rows: ScoredRows,
+        columns: Columns,
+        settings: Settings,
+        earlier: Sequence[Source] = (),  # the files of any rows with negative record numbers
     ) -> None:
-        self.table, self.columns, self.settings = table, columns, settings
-        self.tested = np.asarray(tested, dtype=bool)
+        self.rows, self.columns, self.settings, self._earlier = rows, columns, settings, earlier
+        self.table, self.results = rows.ledger.table, rows.results
+        self.records = self.table.index.to_numpy()
+        self.tested = (self.results["role"] == "tested").to_numpy()
         self.parameters = read_parameters(settings)
-        self.records = table.index.to_numpy()
-        amount = table[columns.target].to_numpy(dtype=float)
+        amount = self.table[columns.target].to_numpy(dtype=float)
         self.units: np.ndarray = to_units(np.where(np.abs(amount) < LARGEST, amount, 0))
-        self.currency, self.currencies = currency_ids(table, columns.currency)
-        self.day = day_numbers(table, columns.date)
-        self._ids: dict[str | None, np.ndarray] = {None: np.zeros(len(table), dtype=np.int64)}
+        self.currency, self.currencies = currency_ids(self.table, columns.currency)
+        self.day = day_numbers(self.table, columns.date)
+        self._ids: dict[str | None, np.ndarray] = {None: np.zeros(len(rows), dtype=np.int64)}
+        self._cells: dict[str | None, Any] = {}
         self._shared: dict[Callable, Any] = {}
 
     def ids(self, column: str | None) -> np.ndarray:
@@ -52,8 +71,23 @@ class Entries:
         """For the rows `at`, numbers that are equal where those columns and `more` all are."""
         return joint_ids(*more, *(self.ids(name)[at] for name in names))
 
+    def among(self, records: np.ndarray) -> np.ndarray:
+        """The positions of those records that are in this partition."""
+        return np.flatnonzero(self.table.index.isin(records))
+
+    def positions(self, pairs: np.ndarray) -> np.ndarray:
+        """The positions of those pairs of records that are in this partition."""
+        found = self.table.index.get_indexer(pairs.ravel()).reshape(-1, 2)
+        return found[(found >= 0).all(axis=1)]
+
+    def in_date_order(self, at: np.ndarray) -> np.ndarray:
+        """The positions `at` by date and then by their other cells, whatever the file's order."""
+        first = filter(None, (self.columns.date, self.columns.document))
+        at = at[canonical_order(self.table.iloc[at], first)]
+        return at[np.argsort(self.day[at], kind="stable")]
+
     def shared(self, work: Callable[["Entries"], Any]) -> Any:
-        """The result of work that several tests need."""
+        """The result of work that several checks need."""
         if work not in self._shared:
             self._shared[work] = work(self)
         return self._shared[work]
@@ -106,10 +140,76 @@ class Entries:
         return f"{self.money(np.abs(units).sum(dtype=float), at[0])} in all{signs}"
 
     def name(self, column: str | None, at: int) -> str:
-        return named(column, self.table[column].array[at])
+        """A cell after its column's name: Vendor 'Acme'."""
+        if column not in self._cells:
+            self._cells[column] = self.table[column].array
+        return named(column, self._cells[column][at])
 
     def lead_in(self, at: int, sentence: str) -> str:
         """The sentence, after the name of the row's party if it has one."""
         if self.columns.party is None or self.party[at] == BLANK:
             return sentence[0].upper() + sentence[1:]
         return f"{self.name(self.columns.party, at)}: {sentence}"
+
+    def evidence(
+        self,
+        at: np.ndarray,
+        group: np.ndarray,
+        units: np.ndarray,
+        describe: Callable[[np.ndarray], str],
+        strength: np.ndarray | float = 0.0,
+    ) -> list[Evidence]:
+        """Evidence for each group of the rows `at` that has a tested row, a currency at a time.
+
+        `units` is each row's share of the money in question, and `strength` is by row too. A
+        group's reason is `describe` of its positions, which keep the order that they have in `at`.
+        """
+        group = joint_ids(group, self.currency[at])
+        order = np.argsort(group, kind="stable")
+        order = order[(np.bincount(group, weights=self.tested[at]) > 0)[group[order]]]
+        if not len(order):
+            return []
+        starts = run_starts(group[order])
+        amounts = np.add.reduceat(units[order].astype(float), starts) / UNITS
+        strengths = np.broadcast_to(strength, at.shape)[order[starts]]
+        found = []
+        for members, amount, weight in zip(
+            np.split(at[order], starts[1:]), amounts.tolist(), strengths.tolist(), strict=True
+        ):
+            records, reason = self.records[members], describe(members)
+            if records.min() < 0:
+                places = self.rows.ledger.places.loc[[records[records < 0].max()]]
+                reason += f" See {place_names(self._earlier, places, name_files=True)[0]}."
+            own, currency = (
+                records[records >= 0].tolist(),
+                self.currencies[self.currency[members[0]]],
+            )
+            found.append(Evidence(reason, tuple(own), amount, currency, float(weight)))
+        return found
+
+    def evidence_of_pairs(
+        self,
+        pairs: np.ndarray,
+        units: np.ndarray,
+        describe: Callable[[np.ndarray], str],
+        strength: np.ndarray,
+    ) -> list[Evidence]:
+        """As `evidence`. `pairs` and `units` have two columns, and `strength` is by pair."""
+        group = np.arange(pairs.size) // 2
+        return self.evidence(pairs.ravel(), group, units.ravel(), describe, strength.repeat(2))
+
+    def evidence_by_party(self, at: np.ndarray, what: str) -> list[Evidence]:
+        """That each party's rows among `at` are `what`. A row with no party stands alone."""
+
+        def describe(members: np.ndarray) -> str:
+            first, days = members[0], when(self.day[members])
+            if len(members) == 1:
+                sentence = f"{self.money(self.units[first], first)}{days} is {what}."
+            else:
+                sentence = f"{len(members):,} rows{days} are each {what}; {self.in_all(members)}."
+            return self.lead_in(first, sentence)
+
+        at = self.in_date_order(at)
+        alone = (self.party[at] == BLANK) | (self.columns.party is None)
+        group = np.where(alone, -1 - at, self.party[at])
+        return self.evidence(at, group, np.abs(self.units[at]), describe)

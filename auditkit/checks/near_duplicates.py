@@ -1,6 +1,6 @@
 """One payment entered twice under a mistyped or different number, or under another party."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +8,14 @@ import pandas as pd
 
 from auditkit.checks.duplicates import SLACK, WEEK
 from auditkit.checks.entries import Entries
-from auditkit.checks.numbering import issued_in
-from auditkit.checks.outcome import Outcome, list_pairs, require
-from auditkit.checks.reversals import standing
+from auditkit.checks.numbering import counters, has_endings, issued_in
+from auditkit.checks.protocol import Check, Outcome, summarise
+from auditkit.checks.reversals import reversed_records, standing
+from auditkit.checks.scope import CHARGE, DOCUMENT, Scope
 from auditkit.checks.typos import in_one_batch, plain, slip
 from auditkit.checks.wording import when
-from auditkit.keys import BLANK, NO_DAY, distinct_within, joint_ids, run_starts, sizes
+from auditkit.keys import BLANK, NO_DAY, code_key, distinct_within, joint_ids, sizes
+from auditkit.records.evidence import Evidence
 
 FEW = 3  # an amount that a party charges more often than this is a standing price
 APART = 4  # two rows at a standing price must be this many times nearer than their neighbours
@@ -21,38 +23,60 @@ SHORTEST_SHARED = 5  # two suppliers may well use the same short number
 
 
 class Pair(NamedTuple):
+    """The positions of two rows that may be one payment."""
+
     first: int
     second: int
     note: str  # what makes them alike; empty where the parties differ
     doubt: int  # pairs with less are listed first
 
 
-def run(entries: Entries) -> Outcome:
-    require(entries, "document")
-    usable = entries.shared(standing) & (entries.document != BLANK)
-    at = np.flatnonzero(usable & entries.repeated)
+def run(scope: Scope) -> Outcome:
+    scope = scope.with_earlier
+    reversals, endings = scope.shared(reversed_records), scope.shared(has_endings)
+    by_charge = scope.map(_same_party, reversals, by=CHARGE)
+    found = [each for evidence, _ in by_charge for each in evidence]
+    found += scope.collect(_other_party, reversals, by=DOCUMENT)
+    close = np.concatenate([pairs for _, pairs in by_charge])
+    if len(close):
+        found += _close_in_time(
+            _with_context(scope, close[:, :2], endings), close, reversals, endings
+        )
+    summary = summarise(found, "near-duplicate pair", money_is="in the second of each")
+    return Outcome(summary, scope.parameters.printed("duplicate_days"), found)
+
+
+def _usable(entries: Entries, reversals: np.ndarray) -> np.ndarray:
+    return standing(entries, reversals) & (entries.document != BLANK)
+
+
+def _same_party(entries: Entries, reversals: np.ndarray) -> tuple[list[Evidence], np.ndarray]:
+    """Evidence of respelt numbers, and the pairs that may be slips.
+
+    Each such pair is two records, and whether they are their party's only rows of that amount.
+    """
+    at = entries.in_date_order(np.flatnonzero(_usable(entries, reversals) & entries.repeated))
     # Exact copies are the other test's, so each document stands here once, as a tested row if any.
     at = at[np.argsort(~entries.tested[at], kind="stable")]
     at = at[~pd.Series(joint_ids(entries.charge[at], entries.document[at])).duplicated()]
     at = at[sizes(entries.charge[at]) > 1]
-    at = at[np.lexsort((at, entries.day[at], entries.charge[at]))]
-    numbers = plain(entries.document_text.iloc[at])
-    found = [
-        *_respelt(entries, at, numbers),
-        *_close_in_time(entries, at, numbers),
-        *_other_party(entries, np.flatnonzero(usable)),
-    ]
-    pairs = np.array([pair[:2] for pair in found], dtype=np.int64).reshape(-1, 2)
+    at = at[np.lexsort((entries.tested[at], entries.day[at], entries.charge[at]))]
+    respelt = _evidence(entries, _respelt(entries, at, plain(entries.document_text.iloc[at])))
+    pair = _neighbours(entries, at)
+    records, only_two = entries.records[at], sizes(entries.charge[at]) == 2
+    return respelt, np.column_stack([records[pair], records[pair + 1], only_two[pair]])
+
+
+def _evidence(entries: Entries, pairs: Iterable[Pair]) -> list[Evidence]:
+    found = list(pairs)
+    at = np.array([pair[:2] for pair in found], dtype=np.int64).reshape(-1, 2)
     notes = {pair[:2]: pair.note for pair in found}
-    listing = list_pairs(
-        entries,
-        pairs,
-        entries.units[pairs] * [0, 1],
+    return entries.evidence_of_pairs(
+        at,
+        entries.units[at] * [0, 1],
         lambda pair: _describe(entries, pair, notes[pair[0], pair[1]]),
-        np.array([pair.doubt for pair in found]),
+        -np.array([pair.doubt for pair in found]),
     )
-    summary = listing.summary("near-duplicate pair", money_is="in the second of each")
-    return Outcome(summary, entries.parameters.printed("duplicate_days"), listing)
 
 
 def _respelt(entries: Entries, at: np.ndarray, numbers: pd.Series) -> Iterator[Pair]:
@@ -63,37 +87,59 @@ def _respelt(entries: Entries, at: np.ndarray, numbers: pd.Series) -> Iterator[P
         yield Pair(first[one], at[one], "The numbers differ only in punctuation or zeros.", 0)
 
 
-def _close_in_time(entries: Entries, at: np.ndarray, numbers: pd.Series) -> Iterator[Pair]:
-    """Rows that follow each other among a party's rows of one amount. `at` is in that order."""
-    pair = _neighbours(entries, at)
-    if not len(pair):
-        return
-    total = _document_totals(entries)
-    pair = pair[total[at[pair]] == total[at[pair + 1]]]
-    first, second, day = at[pair], at[pair + 1], entries.day
-    issued = issued_in(entries)
+def _with_context(scope: Scope, pairs: np.ndarray, endings: bool) -> Entries:
+    """The pairs' rows, the other lines of their documents, and the numbers on either side."""
+    own = scope.select(Entries.among, pairs.ravel())
+    numbers = counters(own, endings).number
+    near = np.concatenate([numbers - 1, numbers, numbers + 1])
+    return scope.select(_around, pd.Index(code_key(own.document_text).unique()), near, endings)
+
+
+def _around(
+    entries: Entries, documents: pd.Index, numbers: np.ndarray, endings: bool
+) -> np.ndarray:
+    at, _, number = counters(entries, endings)
+    lines = np.flatnonzero(documents.get_indexer(code_key(entries.document_text)) >= 0)
+    return np.union1d(lines, at[np.isin(number, numbers)])
+
+
+def _close_in_time(
+    entries: Entries, close: np.ndarray, reversals: np.ndarray, endings: bool
+) -> list[Evidence]:
+    """Of rows that follow each other among a party's rows of one amount, those that look alike."""
+    first, second = entries.positions(close[:, :2]).T
+    totals = _document_totals(entries, reversals)
+    whole = totals[first] == totals[second]
+    first, second, day = first[whole], second[whole], entries.day
+    issued = issued_in(entries, endings)
     may_slip = (issued[first] == BLANK) | (issued[first] != issued[second])
-    twice = (sizes(entries.charge[at])[pair] == 2) & (entries.columns.party is not None)
+    twice = (close[whole, 2] == 1) & (entries.columns.party is not None)
     twice &= (day[first] == day[second]) & (day[first] != NO_DAY)
     for name in entries.details if twice.any() else ():
         twice &= entries.ids(name)[first] == entries.ids(name)[second]
-    ones, others = numbers.iloc[pair].tolist(), numbers.iloc[pair + 1].tolist()
+    ones, others = (plain(entries.document_text.iloc[at]).tolist() for at in (first, second))
+    pairs = []
     for n in np.flatnonzero(may_slip | twice):
         if may_slip[n] and (how := slip(ones[n], others[n], day[first[n]], day[second[n]])):
-            yield Pair(first[n], second[n], f"The numbers differ {how}.", 0)
+            pairs.append(Pair(first[n], second[n], f"The numbers differ {how}.", 0))
         elif twice[n] and ones[n] != others[n] and not in_one_batch(ones[n], others[n]):
-            yield Pair(first[n], second[n], "It has no other row of this amount.", 1)
+            pairs.append(Pair(first[n], second[n], "It has no other row of this amount.", 1))
+    return _evidence(entries, pairs)
 
 
-def _document_totals(entries: Entries) -> np.ndarray:
+def _document_totals(entries: Entries, reversals: np.ndarray) -> np.ndarray:
     """For each row, the sum of its document's distinct amounts. One shared line is no match."""
     document = joint_ids(entries.party, entries.document)
-    shares = entries.units * entries.shared(standing) / sizes(joint_ids(document, entries.units))
+    shares = (
+        entries.units * standing(entries, reversals) / sizes(joint_ids(document, entries.units))
+    )
     return np.rint(np.bincount(document, weights=shares))[document]
 
 
 def _neighbours(entries: Entries, at: np.ndarray) -> np.ndarray:
     """The places in `at` where a row and the next are unusually close for their amount."""
+    if len(at) < 2:
+        return at[:0]
     charge = entries.charge[at]
     gap = np.where(np.diff(charge) == 0, np.diff(entries.day[at]), np.inf)
     around = np.minimum(np.append(np.inf, gap[:-1]), np.append(gap[1:], np.inf))[: len(gap)]
@@ -106,17 +152,17 @@ def _neighbours(entries: Entries, at: np.ndarray) -> np.ndarray:
     return np.flatnonzero(close & (entries.tested[at[1:]] | entries.tested[at[:-1]]))
 
 
-def _other_party(entries: Entries, at: np.ndarray) -> Iterator[Pair]:
+def _other_party(entries: Entries, reversals: np.ndarray) -> list[Evidence]:
     """A number that only two rows have, with one amount but two parties."""
+    at = np.flatnonzero(_usable(entries, reversals))
     at = at[(sizes(entries.document + 1)[at] == 2) & (entries.party[at] != BLANK)]
     at = at[entries.document_text.iloc[at].str.len().to_numpy() >= SHORTEST_SHARED]
+    at = entries.in_date_order(at)
     group = joint_ids(entries.document[at], entries.currency[at], entries.units[at])
     two = distinct_within(group, entries.party[at]) == 2
-    order = np.argsort(group[two], kind="stable")
-    at = at[two][order]
-    for start in run_starts(group[two][order]):
-        if np.ptp(entries.day[at[start : start + 2]]) <= entries.parameters.duplicate_days:
-            yield Pair(at[start], at[start + 1], "", 0)
+    pairs = at[two][np.argsort(group[two], kind="stable")].reshape(-1, 2)
+    near = np.ptp(entries.day[pairs], axis=1) <= entries.parameters.duplicate_days
+    return _evidence(entries, (Pair(first, second, "", 0) for first, second in pairs[near]))
 
 
 def _describe(entries: Entries, pair: np.ndarray, note: str) -> str:
@@ -132,3 +178,6 @@ def _describe(entries: Entries, pair: np.ndarray, note: str) -> str:
         f"{entries.name(columns.document, second)}{when(days[1:])}. {note}"
     )
     return entries.lead_in(first, sentence)
+
+
+CHECK = Check("near-duplicates", "Near duplicates", run, needs=("document",))

@@ -1,4 +1,4 @@
-"""The conventions behind the classic tests. `--test-params` changes any of them."""
+"""The conventions behind the checks. `--test-params` changes any of them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
@@ -25,6 +25,8 @@ def _parameter(default: Any, parse: Callable[[Any], Any]) -> Any:
 
 @dataclass(frozen=True)
 class Parameters:
+    """The value of each `--test-params` name, with its default."""
+
     listed: int = _parameter(200, values.whole(1))
     duplicate_days: int = _parameter(60, values.whole(0))
     reversal_days: int = _parameter(30, values.whole(0))

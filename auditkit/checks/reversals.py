@@ -1,64 +1,73 @@
 """Entries cancelled by an equal and opposite one. Other tests leave these pairs out."""
 
+from functools import partial
+
 import numpy as np
 
 from auditkit.checks.entries import Entries
-from auditkit.checks.outcome import Outcome, Skipped, list_pairs
+from auditkit.checks.protocol import Check, Outcome, Skipped, summarise
+from auditkit.checks.scope import CHARGE, Scope
 from auditkit.checks.wording import when
 from auditkit.keys import BLANK, NO_DAY, joint_ids
 from auditkit.phrases import count
+from auditkit.records.evidence import Evidence
 
 TWO_SIDED = 0.25  # with this share on each side, credits are the other half of entries
 ROUTINE = 0.2  # with this share of rows paired, the pairs are how the ledger settles its items
 FEWEST_ROUTINE = 20
 
 
-def run(entries: Entries) -> Outcome:
-    if entries.columns.party is None and entries.columns.document is None:
+def run(scope: Scope) -> Outcome:
+    if scope.columns.party is None and scope.columns.document is None:
         raise Skipped("No column holds a party or a document number. Pass --party or --document.")
-    parameters = entries.parameters.printed("reversal_days")
-    pairs = entries.shared(pair_up)
-    if len(pairs) >= FEWEST_ROUTINE and pairs.size > ROUTINE * len(entries.units):
+    parameters, rows = scope.parameters.printed("reversal_days"), scope.counts.rows
+    pairs = scope.shared(reversed_records)
+    if len(pairs) >= FEWEST_ROUTINE and pairs.size > ROUTINE * rows:
         summary = (
-            f"{pairs.size / len(entries.units):.0%} of the rows are cancelled by an equal and "
-            "opposite row. That is routine in this ledger, so the pairs are not listed."
+            f"{pairs.size / rows:.0%} of the rows are cancelled by an equal and opposite row. "
+            "That is routine in this ledger, so the pairs are not listed."
         )
         return Outcome(summary, parameters)
-    crosses = _crosses(entries.day[pairs], "M")
-    rank = -(crosses.astype(int) + _crosses(entries.day[pairs], "Y"))
-    reversed_units = np.abs(entries.units[pairs]) * [1, 0]
-    listing = list_pairs(
-        entries, pairs, reversed_units, lambda pair: _describe(entries, pair), rank
-    )
-    summary = listing.summary("reversal", money_is="reversed")
-    if late := int((crosses & entries.tested[pairs].any(axis=1)).sum()):
+    found = scope.collect(_evidence, pairs, by=CHARGE)
+    summary = summarise(found, "reversal", money_is="reversed")
+    if late := sum(each.strength > 0 for each in found):
         summary += f" Listed first: {count(late, 'pair')} with a month end between the two rows."
-    return Outcome(summary, parameters, listing)
+    return Outcome(summary, parameters, found)
 
 
-def standing(entries: Entries) -> np.ndarray:
-    """Rows with an amount that no reversal has cancelled."""
-    rows = entries.units != 0
-    rows[entries.shared(pair_up).ravel()] = False
-    return rows
-
-
-def pair_up(entries: Entries) -> np.ndarray:
-    """The positions of each entry and its reversal, one to one, as two columns.
-
-    Rows of one document pair first, however far apart; the rest pair within `reversal_days`.
-    """
-    units = entries.units
-    rarer_side = min((units < 0).sum(), (units > 0).sum())
+def reversed_records(scope: Scope) -> np.ndarray:
+    """The records of each entry and its reversal, one to one, as two columns."""
+    counts = scope.counts
+    rarer_side = min(counts.debits, counts.credits)
     if not rarer_side:
         return np.empty((0, 2), dtype=np.int64)
+    two_sided = rarer_side >= max(TWO_SIDED * counts.rows, FEWEST_ROUTINE)
+    return np.concatenate(scope.map(_pair_up, two_sided, by=CHARGE))
+
+
+def standing(entries: Entries, reversals: np.ndarray) -> np.ndarray:
+    """Rows with an amount that is not among the `reversed_records`."""
+    return (entries.units != 0) & ~entries.table.index.isin(reversals.ravel())
+
+
+def _evidence(entries: Entries, reversals: np.ndarray) -> list[Evidence]:
+    pairs = entries.positions(reversals)
+    period_ends = _crosses(entries.day[pairs], "M").astype(int) + _crosses(entries.day[pairs], "Y")
+    reversed_units = np.abs(entries.units[pairs]) * [1, 0]
+    describe = partial(_describe, entries)
+    return entries.evidence_of_pairs(pairs, reversed_units, describe, period_ends)
+
+
+def _pair_up(entries: Entries, two_sided: bool) -> np.ndarray:
+    """Rows of one document pair first, however far apart; the rest pair within `reversal_days`."""
+    units = entries.units
     at = np.flatnonzero((units != 0) & (entries.party != BLANK))
     key = joint_ids(np.abs(units[at]), entries.party[at], entries.currency[at])
-    both = _on_both_sides(key, units[at])
-    at, key, document = at[both], key[both], entries.document[at[both]]
+    at = entries.in_date_order(at[_on_both_sides(key, units[at])])
+    key = joint_ids(np.abs(units[at]), entries.party[at], entries.currency[at])
+    document = entries.document[at]
     codes = [name for name in entries.details if entries.table[name].dtype.kind not in "fiu"]
     detail = entries.agreeing(at, codes, key)
-    two_sided = rarer_side >= max(TWO_SIDED * len(units), FEWEST_ROUTINE)
     numbered = document != BLANK
     same = joint_ids(detail if two_sided else key, document)
     pairs = _match(entries, at[numbered], same[numbered], NO_DAY)
@@ -69,7 +78,7 @@ def pair_up(entries: Entries) -> np.ndarray:
     first, second = pairs.T
     one_entry = entries.document[first] == entries.document[second]
     one_entry &= entries.day[first] == entries.day[second]
-    return pairs[~one_entry] if two_sided else pairs
+    return entries.records[pairs[~one_entry] if two_sided else pairs]
 
 
 def _on_both_sides(key: np.ndarray, units: np.ndarray) -> np.ndarray:
@@ -110,3 +119,6 @@ def _describe(entries: Entries, pair: np.ndarray) -> str:
     if _crosses(days[None], "M")[0]:
         sentence += f", after the {'year' if _crosses(days[None], 'Y')[0] else 'month'} end"
     return entries.lead_in(first, sentence + ".")
+
+
+CHECK = Check("reversals", "Reversals", run)

@@ -3,49 +3,72 @@
 import numpy as np
 import pandas as pd
 
-from auditkit.checks.amount_sets import counts_by_currency, list_by_party
 from auditkit.checks.entries import Entries, to_units
-from auditkit.checks.outcome import Outcome, Tally, quiet_note
+from auditkit.checks.protocol import Check, Outcome, quiet_note, total
+from auditkit.checks.scope import PARTY, Scope
 from auditkit.keys import BLANK, NO_DAY, distinct_within
 from auditkit.phrases import count, number
+from auditkit.records.evidence import Evidence
 
 ROUTINE = 0.2  # with this share round, the unit is too small for the currency or the trade
 FEWEST_ROUTINE = 30
 RECURRING_MONTHS = 3
 
 
-def tally(entries: Entries) -> Tally:
-    unit = max(to_units(entries.parameters.round_unit), 1)
-    large = np.abs(entries.units) >= unit
-    is_round = large & (entries.units % unit == 0)
-    return Tally(counts_by_currency(entries, large=large, round=is_round), np.flatnonzero(is_round))
-
-
-def conclude(kept: Entries, counts: pd.Series) -> Outcome:
-    what = f"a multiple of {number(kept.parameters.round_unit)}"
-    usual = counts["round"] >= np.maximum(ROUTINE * counts["large"], FEWEST_ROUTINE)
-    routine = usual.reindex(kept.currencies, fill_value=False).to_numpy()[kept.currency]
-    recurring = _recurring(kept) & ~routine
-    at = np.flatnonzero(kept.tested & ~routine & ~recurring)
-    listing = list_by_party(kept, at, what)
+def run(scope: Scope) -> Outcome:
+    counts = scope.add_up(_counts)
+    usual = counts.index[counts["round"] >= np.maximum(ROUTINE * counts["large"], FEWEST_ROUTINE)]
+    parts = scope.map(_scan, usual, by=PARTY)
+    found = [each for evidence, _ in parts for each in evidence]
+    rows, what = sum(each.rows for each in found), _what(scope.parameters.round_unit)
     summary = f"No tested row is listed as {what}."
-    if len(at):
-        verb = "is" if len(at) == 1 else "are each"
-        summary = f"{count(len(at), 'tested row')} {verb} {what}; {listing.total} in all."
-    summary += quiet_note(int((kept.tested & recurring).sum()), "row", "of recurring round charges")
+    if rows:
+        verb = "is" if rows == 1 else "are each"
+        summary = f"{count(rows, 'tested row')} {verb} {what}; {total(found)} in all."
+    summary += quiet_note(sum(part[1] for part in parts), "row", "of recurring round charges")
     summary += quiet_note(
-        int((kept.tested & routine).sum()),
+        int(counts.loc[usual, "tested"].sum()),
         "row",
         f"in a currency where over {ROUTINE:.0%} of such amounts are round; "
         "set a larger unit with --test-params round_unit=N",
     )
-    return Outcome(summary, kept.parameters.printed("round_unit"), listing)
+    return Outcome(summary, scope.parameters.printed("round_unit"), found)
 
 
-def _recurring(kept: Entries) -> np.ndarray:
+def _what(unit: float) -> str:
+    return f"a multiple of {number(unit)}"
+
+
+def _large_and_round(entries: Entries) -> tuple[np.ndarray, np.ndarray]:
+    unit = max(to_units(entries.parameters.round_unit), 1)
+    large = np.abs(entries.units) >= unit
+    return large, large & (entries.units % unit == 0)
+
+
+def _counts(entries: Entries) -> pd.DataFrame:
+    large, is_round = _large_and_round(entries)
+    rows = pd.DataFrame({"large": large, "round": is_round, "tested": is_round & entries.tested})
+    sums = rows.groupby(entries.currency).sum()
+    return sums.set_axis(entries.currencies[sums.index])
+
+
+def _scan(entries: Entries, usual: pd.Index) -> tuple[list[Evidence], int]:
+    """The evidence outside the `usual` currencies, and how many rows recur."""
+    is_round = _large_and_round(entries)[1] & ~np.isin(entries.currencies, usual)[entries.currency]
+    at = np.flatnonzero(is_round)
+    recurring, tested = _recurring(entries, at), entries.tested[at]
+    found = entries.evidence_by_party(at[tested & ~recurring], _what(entries.parameters.round_unit))
+    return found, int((tested & recurring).sum())
+
+
+def _recurring(entries: Entries, at: np.ndarray) -> np.ndarray:
     """The same amount to the same party, about once a month, as rent and retainers are."""
-    if kept.columns.party is None:
-        return np.zeros(len(kept.units), dtype=bool)
-    month = kept.day.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
-    month = np.where(kept.day == NO_DAY, -1 - kept.records, month)
-    return (distinct_within(kept.charge, month) >= RECURRING_MONTHS) & (kept.party != BLANK)
+    if entries.columns.party is None:
+        return np.zeros(len(at), dtype=bool)
+    day = entries.day[at]
+    month = day.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+    months = distinct_within(entries.charge[at], np.where(day == NO_DAY, -1 - at, month))
+    return (months >= RECURRING_MONTHS) & (entries.party[at] != BLANK)
+
+
+CHECK = Check("round", "Round amounts", run)

@@ -4,25 +4,58 @@ import numpy as np
 import pandas as pd
 
 from auditkit.checks.entries import Entries, to_units
-from auditkit.checks.outcome import Outcome, list_groups, require
-from auditkit.checks.reversals import standing
+from auditkit.checks.protocol import Check, Outcome, summarise
+from auditkit.checks.reversals import reversed_records, standing
+from auditkit.checks.scope import PARTY, Scope
 from auditkit.checks.wording import when
 from auditkit.keys import BLANK, joint_ids
 from auditkit.phrases import number
+from auditkit.records.evidence import Evidence
 
 
-def run(entries: Entries) -> Outcome:
-    require(entries, "party")
-    parameters = entries.parameters
+def run(scope: Scope) -> Outcome:
+    reversals, minimum = scope.shared(reversed_records), scope.parameters.size_minimum
     # A bank statement writes payments as negative, so the commoner sign is the one tested.
-    sign = -1 if (entries.units < 0).sum() > (entries.units > 0).sum() else 1
-    size = entries.units * sign
-    at = np.flatnonzero(entries.shared(standing) & (size > 0) & (entries.party != BLANK))
+    sign = -1 if scope.counts.credits > scope.counts.debits else 1
+    least = pd.Series(to_units(minimum or 0), scope.counts.by_currency.index)
+    if minimum is None:
+        least = _medians(scope.add_up(_sizes, reversals, sign))
+    found = scope.collect(_scan, reversals, sign, least, by=PARTY)
+    printed = scope.parameters.printed("size_ratio", "size_rows")
+    printed["size_minimum"] = "the median amount" if minimum is None else number(minimum)
+    printed["tie for largest"] = "a factor of 1"
+    return Outcome(summarise(found, "outsized amount"), printed, found)
+
+
+def _eligible(entries: Entries, reversals: np.ndarray, sign: int) -> np.ndarray:
+    usable = standing(entries, reversals) & (entries.party != BLANK)
+    return np.flatnonzero(usable & (entries.units * sign > 0))
+
+
+def _sizes(entries: Entries, reversals: np.ndarray, sign: int) -> pd.Series:
+    """How many rows have each size, by currency."""
+    at = _eligible(entries, reversals, sign)
+    currency = pd.Categorical.from_codes(entries.currency[at], entries.currencies)
+    return pd.Series(at).groupby([currency, entries.units[at] * sign]).size()
+
+
+def _medians(sizes: pd.Series) -> pd.Series:
+    by_currency = sizes.groupby(level=0)
+    upper_half = sizes[by_currency.cumsum() > by_currency.transform("sum") / 2]
+    first = upper_half.groupby(level=0).head(1).index
+    return pd.Series(first.get_level_values(1), first.get_level_values(0).astype("str"))
+
+
+def _scan(entries: Entries, reversals: np.ndarray, sign: int, least: pd.Series) -> list[Evidence]:
+    """`least` is the smallest size worth listing in each currency."""
+    parameters, size = entries.parameters, entries.units * sign
+    at = _eligible(entries, reversals, sign)
     group = joint_ids(entries.party[at], entries.currency[at])
     rows = np.bincount(group)
     largest, second = _two_largest(group, size[at])
     found = (rows >= parameters.size_rows) & (largest >= parameters.size_ratio * second)
-    top = found[group] & (size[at] == largest[group]) & (size[at] >= _minimum(entries, at, size))
+    minimum = least.reindex(entries.currencies).to_numpy()[entries.currency[at]]
+    top = found[group] & (size[at] == largest[group]) & (size[at] >= minimum)
     group_of = dict(zip(at[top].tolist(), group[top].tolist(), strict=True))
 
     def describe(members: np.ndarray) -> str:
@@ -35,12 +68,7 @@ def run(entries: Entries) -> Outcome:
         )
         return entries.lead_in(row, sentence)
 
-    listing = list_groups(entries, at[top], at[top], entries.units[at[top]], describe)
-    printed = parameters.printed("size_ratio", "size_rows")
-    minimum = parameters.size_minimum
-    printed["size_minimum"] = "the median amount" if minimum is None else number(minimum)
-    printed["tie for largest"] = "a factor of 1"
-    return Outcome(listing.summary("outsized amount"), printed, listing)
+    return entries.evidence(at[top], at[top], entries.units[at[top]], describe)
 
 
 def _two_largest(group: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -51,9 +79,4 @@ def _two_largest(group: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.nd
     return largest, np.where(np.bincount(group, ~below) > 1, largest, second)
 
 
-def _minimum(entries: Entries, at: np.ndarray, size: np.ndarray) -> np.ndarray:
-    """For each row, the least amount worth listing, in units."""
-    if entries.parameters.size_minimum is not None:
-        return to_units(entries.parameters.size_minimum)
-    currency = entries.currency[at]
-    return pd.Series(size[at]).groupby(currency).transform("median").to_numpy()
+CHECK = Check("size-factor", "Relative size factor", run, needs=("party",))

@@ -1,20 +1,22 @@
 """Purchases from one party that each need no approval, but together would."""
 
+from functools import partial
 from itertools import product
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from auditkit.checks import limit
-from auditkit.checks.amount_sets import counts_by_currency
 from auditkit.checks.entries import UNITS, Entries
-from auditkit.checks.outcome import Outcome, list_groups, quiet_note, require
-from auditkit.checks.reversals import standing
+from auditkit.checks.limit import Limit, approval_limit, printed
+from auditkit.checks.protocol import Check, Outcome, quiet_note, summarise
+from auditkit.checks.reversals import reversed_records, standing
+from auditkit.checks.scope import PARTY, Scope, day_quantiles
 from auditkit.checks.wording import when
 from auditkit.errors import find_name
 from auditkit.keys import BLANK, NO_DAY, joint_ids, sizes
 from auditkit.phrases import money, series
+from auditkit.records.evidence import Evidence
 
 LARGE_PART = 0.25  # of the limit
 SHORTEST_PERIOD = 90  # days; a party's pace is not judged over less
@@ -25,34 +27,38 @@ RECURRING = 4  # the same total this often is a standing order
 FEW_PARTS = 5  # more than this, at under half the limit each, are a batch of ordinary bills
 
 
-def run(entries: Entries) -> Outcome:
-    most = limit.most_unapproved(entries)
-    require(entries, "party", "date")
-    rows = counts_by_currency(entries, rows=np.ones_like(entries.tested))["rows"]
-    currency = limit.limit_currency(entries, rows)
-    usable = entries.shared(standing) & (entries.party != BLANK) & (entries.day != NO_DAY)
-    at = np.flatnonzero(usable & (entries.currencies == currency)[entries.currency])
-    at, purchase, parts = _parts(entries, at, most)
-    parts["set"] = _join(parts, most, entries.parameters.split_days)
+def run(scope: Scope) -> Outcome:
+    limit, by_day = approval_limit(scope), scope.counts.by_day
+    period = np.ptp(day_quantiles(by_day, [0.01, 0.99])) if len(by_day) else 0
+    parts = scope.map(_scan, limit, scope.shared(reversed_records), period, by=PARTY)
+    found = [each for evidence, _ in parts for each in evidence]
+    summary = summarise(found, "possible split purchase") + quiet_note(
+        sum(routine for _, routine in parts),
+        "set",
+        "from parties that bill often, in batches or by standing order",
+    )
+    parameters = printed(scope, limit, "split_days", "split_part")
+    parameters["split_by"] = scope.parameters.split_by or "the party alone"
+    return Outcome(summary, parameters, found)
+
+
+def _scan(
+    entries: Entries, limit: Limit, reversals: np.ndarray, period: float
+) -> tuple[list[Evidence], int]:
+    """The evidence, and how many sets were passed over as routine."""
+    usable = standing(entries, reversals) & (entries.party != BLANK) & (entries.day != NO_DAY)
+    at = np.flatnonzero(usable & (entries.currencies == limit.currency)[entries.currency])
+    at, purchase, parts = _parts(entries, at, limit.most)
+    parts["set"] = _join(parts, limit.most, entries.parameters.split_days)
     sets = _sum_up(parts)
-    group = parts["set"].reindex(purchase).to_numpy()
-    at, group = at[group >= 0], group[group >= 0]
-    listed = _beyond_routine(sets, parts, entries.day, most)[group]
-    listing = list_groups(
-        entries,
-        at[listed],
-        group[listed],
-        entries.units[at[listed]],
-        lambda members: _describe(entries, members),
-        ((sets["days"] > 1) + 2 * (sets["parts"] > FEW_PARTS)).to_numpy()[group[listed]],
-    )
-    routine = len(np.unique(group[~listed & entries.tested[at]]))
-    summary = listing.summary("possible split purchase") + quiet_note(
-        routine, "set", "from parties that bill often, in batches or by standing order"
-    )
-    parameters = limit.printed(entries, currency, "split_days", "split_part")
-    parameters["split_by"] = entries.parameters.split_by or "the party alone"
-    return Outcome(summary, parameters, listing)
+    group = pd.Series(parts["set"].reindex(purchase).to_numpy(), index=at)
+    at = entries.in_date_order(at[group >= 0])
+    group = group.loc[at].to_numpy()
+    listed = _beyond_routine(sets, parts, period, limit.most)[group]
+    doubt = ((sets["days"] > 1) + 2 * (sets["parts"] > FEW_PARTS)).to_numpy()[group[listed]]
+    describe = partial(_describe, entries, limit)
+    found = entries.evidence(at[listed], group[listed], entries.units[at[listed]], describe, -doubt)
+    return found, len(np.unique(group[~listed & entries.tested[at]]))
 
 
 def _parts(
@@ -117,15 +123,14 @@ def _sum_up(parts: pd.DataFrame) -> pd.DataFrame:
 
 
 def _beyond_routine(
-    sets: pd.DataFrame, parts: pd.DataFrame, day: np.ndarray, most: int
+    sets: pd.DataFrame, parts: pd.DataFrame, period: float, most: int
 ) -> np.ndarray:
     """The sets that their party's usual pace of billing does not explain."""
     if sets.empty:
         return np.zeros(0, dtype=bool)
-    first, last = np.quantile(day[day != NO_DAY], [0.01, 0.99])
     party, size, days = (sets[name].to_numpy() for name in ("party", "parts", "days"))
     others = _as_large(parts, party, LIKE_SIZE * sets["least"].to_numpy() / most, most) - size
-    pace = others / max(last - first, SHORTEST_PERIOD)
+    pace = others / max(period, SHORTEST_PERIOD)
     by_chance = others * special.pdtrc(size - 2, days * pace)
     unusual = ((days == 1) & (pace < SLOW_PACE)) | (by_chance < CHANCE)
     units = sets["units"].to_numpy()
@@ -139,7 +144,7 @@ def _as_large(parts: pd.DataFrame, party: np.ndarray, share: np.ndarray, most: i
     return places.searchsorted(2 * party + 1.5) - places.searchsorted(2 * party + share)
 
 
-def _describe(entries: Entries, members: np.ndarray) -> str:
+def _describe(entries: Entries, limit: Limit, members: np.ndarray) -> str:
     first = members[0]
     units = np.bincount(_purchases(entries, members), weights=entries.units[members])
     what = f"{len(units):,} purchases"
@@ -147,6 +152,9 @@ def _describe(entries: Entries, members: np.ndarray) -> str:
         what = series(money(part / UNITS) for part in units)
     sentence = (
         f"{what}{when(entries.day[members])} each need no approval at a limit of "
-        f"{money(limit.approval_limit(entries))}, but total {entries.money(units.sum(), first)}."
+        f"{money(limit.amount)}, but total {entries.money(units.sum(), first)}."
     )
     return entries.lead_in(first, sentence)
+
+
+CHECK = Check("splits", "Split purchases", run, needs=("party", "date"))

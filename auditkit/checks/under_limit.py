@@ -1,41 +1,46 @@
 """Amounts in a narrow band under the approval limit, beside those just over it."""
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
-from auditkit.checks import limit
-from auditkit.checks.amount_sets import counts_by_currency, list_by_party
 from auditkit.checks.entries import Entries, to_units
-from auditkit.checks.outcome import Outcome, Tally
+from auditkit.checks.limit import Limit, approval_limit, printed
+from auditkit.checks.protocol import Check, Outcome
+from auditkit.checks.scope import PARTY, Scope
 from auditkit.phrases import count, money
+from auditkit.records.evidence import Evidence
 
 CHANCE = 0.01
 
 
-def tally(entries: Entries) -> Tally:
-    under = over = np.zeros(len(entries.units), dtype=bool)
-    if entries.settings.approval_limit is not None:
-        most, amount = limit.most_unapproved(entries), entries.settings.approval_limit
-        band = entries.parameters.limit_band * amount
-        under = (
-            entries.tested & (entries.units <= most) & (entries.units >= to_units(amount - band))
-        )
-        over = entries.tested & (entries.units > most) & (entries.units <= to_units(amount + band))
-    counts = counts_by_currency(entries, rows=np.ones_like(under), under=under, over=over)
-    return Tally(counts, np.flatnonzero(under))
-
-
-def conclude(kept: Entries, counts: pd.Series) -> Outcome:
-    amount, band = limit.approval_limit(kept), kept.parameters.limit_band
-    currency = limit.limit_currency(kept, counts["rows"])
-    under, over = (int(counts[side][currency]) for side in ("under", "over"))
-    at = np.flatnonzero(kept.currencies[kept.currency] == currency)
-    listing = list_by_party(kept, at, f"within {band * 100:g}% under the limit of {money(amount)}")
+def run(scope: Scope) -> Outcome:
+    limit, band = approval_limit(scope), scope.parameters.limit_band
+    found = scope.collect(_just_under, limit, by=PARTY)
+    under, over = sum(each.rows for each in found), sum(scope.map(_count_just_over, limit))
     bunched = under > 0 and special.bdtrc(under - 1, under + over, 0.5 + band / 2) < CHANCE
     summary = (
         f"{count(under, 'tested row')} within {band * 100:g}% under the limit of "
-        f"{money(amount, currency)}, and {over:,} as near above it. That is "
+        f"{money(limit.amount, limit.currency)}, and {over:,} as near above it. That is "
         f"{'more' if bunched else 'no more'} under the limit than chance explains."
     )
-    return Outcome(summary, limit.printed(kept, currency, "limit_band"), listing)
+    return Outcome(summary, printed(scope, limit, "limit_band"), found)
+
+
+def _near(entries: Entries, limit: Limit) -> np.ndarray:
+    """The tested rows within the band on either side of the limit."""
+    band = to_units(entries.parameters.limit_band * limit.amount)
+    near = np.abs(entries.units - to_units(limit.amount)) <= band
+    return near & entries.tested & (entries.currencies == limit.currency)[entries.currency]
+
+
+def _just_under(entries: Entries, limit: Limit) -> list[Evidence]:
+    at = np.flatnonzero(_near(entries, limit) & (entries.units <= limit.most))
+    band = f"{entries.parameters.limit_band * 100:g}%"
+    return entries.evidence_by_party(at, f"within {band} under the limit of {money(limit.amount)}")
+
+
+def _count_just_over(entries: Entries, limit: Limit) -> int:
+    return int((_near(entries, limit) & (entries.units > limit.most)).sum())
+
+
+CHECK = Check("under-limit", "Just under the limit", run)

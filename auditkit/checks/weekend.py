@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from auditkit.checks.entries import Entries
-from auditkit.checks.outcome import Outcome, Skipped, list_groups, quiet_note, require
 from auditkit.checks.parameters import DAY_NAMES
+from auditkit.checks.protocol import Check, Outcome, Skipped, quiet_note, summarise
+from auditkit.checks.scope import CHARGE, Scope, day_quantiles
 from auditkit.checks.wording import date_of
 from auditkit.dates import holiday_names, weekend_days
 from auditkit.keys import BLANK, NO_DAY, distinct_within, joint_ids, sizes
@@ -23,17 +24,15 @@ RECURRING_MONTHS = 3
 THURSDAY = 3  # 1 January 1970
 
 
-def run(entries: Entries) -> Outcome:
-    require(entries, "date")
-    at = np.flatnonzero(entries.day != NO_DAY)
-    if not len(at):
-        raise Skipped(f"{entries.columns.date} is empty. Pass --date to name another column.")
-    day, weekend = entries.day[at], _weekend(entries)
-    calendar = _calendar(day, entries.settings.country)
+def run(scope: Scope) -> Outcome:
+    by_day = scope.counts.by_day
+    if by_day.empty:
+        raise Skipped(f"{scope.columns.date} is empty. Pass --date to name another column.")
+    weekend, calendar = _weekend(scope), _calendar(by_day, scope.settings.country)
     worked = _worked(calendar, weekend)
-    at = at[np.isin(day, _days_off(calendar, weekend, worked))]
-    routine = _party_works(entries, at, calendar) | _scheduled(entries, at, day)
-    passed_over, at = int(entries.tested[at[routine]].sum()), at[~routine & entries.tested[at]]
+    days_off = _days_off(calendar, weekend, worked)
+    entries = scope.select(_unusual, calendar, days_off, by=CHARGE)
+    passed_over = sum(scope.map(_count_tested_on, days_off)) - len(entries.records)
 
     def describe(members: np.ndarray) -> str:
         first, date = members[0], entries.day[members[0]]
@@ -43,30 +42,41 @@ def run(entries: Entries) -> Outcome:
             return f"{len(members):,} rows are {dated}; {entries.in_all(members)}."
         return entries.lead_in(first, f"{entries.money(entries.units[first], first)} is {dated}.")
 
-    listing = list_groups(entries, at, entries.day[at], np.abs(entries.units[at]), describe)
-    summary = listing.summary("day off with postings", "days off with postings")
+    at = entries.in_date_order(np.arange(len(entries.records)))
+    found = entries.evidence(at, entries.day[at], np.abs(entries.units[at]), describe)
+    summary = summarise(found, "day off with postings", "days off with postings")
     if worked:
         names = series((*WEEKDAYS, "most public holiday")[kind] + "s" for kind in worked)
         summary += f" Rows on {names} are usual in this ledger, so they are not listed."
     summary += quiet_note(passed_over, "row", "on a party's usual day or a monthly schedule")
     parameters = {
         "weekend": ",".join(DAY_NAMES[kind].title() for kind in weekend),
-        "holidays": entries.settings.country or "none; pass --country",
+        "holidays": scope.settings.country or "none; pass --country",
     }
-    return Outcome(summary, parameters, listing)
+    return Outcome(summary, parameters, found)
 
 
-def _weekend(entries: Entries) -> tuple[int, ...]:
-    country = entries.settings.country
-    if entries.parameters.weekend is not None or country is None:
-        return entries.parameters.weekend or (5, 6)
-    return weekend_days(country)
+def _unusual(entries: Entries, calendar: pd.DataFrame, days_off: pd.Index) -> np.ndarray:
+    at = np.flatnonzero(np.isin(entries.day, days_off))
+    routine = _party_works(entries, at, calendar) | _scheduled(entries, at, calendar["rows"])
+    return at[~routine & entries.tested[at]]
 
 
-def _calendar(day: np.ndarray, country: str | None) -> pd.DataFrame:
+def _count_tested_on(entries: Entries, days: pd.Index) -> int:
+    return int((entries.tested & np.isin(entries.day, days)).sum())
+
+
+def _weekend(scope: Scope) -> tuple[int, ...]:
+    country = scope.settings.country
+    if scope.parameters.weekend is not None or country is None:
+        return scope.parameters.weekend or (5, 6)
+    middle = day_quantiles(scope.counts.by_day, [0.5]).astype("datetime64[D]")[0]
+    return weekend_days(country, around=middle.item())
+
+
+def _calendar(rows: pd.Series, country: str | None) -> pd.DataFrame:
     """By day: its rows, holiday and kind, and whether the ledger covers it."""
-    first, last = np.quantile(day, [0.005, 0.995], method="nearest")
-    rows = pd.Series(day).value_counts()
+    first, last = day_quantiles(rows, [0.005, 0.995])
     months = np.unique(rows.index.to_numpy().astype("datetime64[D]").astype("datetime64[M]"))
     days = np.unique(months.astype("datetime64[D]").astype(np.int64)[:, None] + np.arange(31))
     holiday = np.full(len(days), "", dtype=object)
@@ -121,14 +131,14 @@ def _party_works(entries: Entries, at: np.ndarray, calendar: pd.DataFrame) -> np
     return steady & (party != BLANK) & (entries.columns.party is not None)
 
 
-def _scheduled(entries: Entries, at: np.ndarray, all_days: np.ndarray) -> np.ndarray:
+def _scheduled(entries: Entries, at: np.ndarray, by_day: pd.Series) -> np.ndarray:
     """Rows that fall on a fixed day of the month, whatever day of the week that is."""
     if not len(at):
         return np.zeros(0, dtype=bool)
-    dates, rows = np.unique(all_days, return_counts=True)
+    dates, rows = by_day.index.to_numpy()[by_day > 0], by_day.to_numpy()[by_day > 0]
     of_month, month = _day_of_month(dates)
     months = distinct_within(of_month, month)
-    batch = (np.bincount(of_month, rows)[of_month] >= BATCH * len(all_days)) & (
+    batch = (np.bincount(of_month, rows)[of_month] >= BATCH * rows.sum()) & (
         months >= RECURRING_MONTHS
     )
     scheduled = batch[dates.searchsorted(entries.day[at])]
@@ -146,3 +156,6 @@ def _day_of_month(days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     month = dates.astype("datetime64[M]")
     last = (dates + 1).astype("datetime64[M]") != month
     return np.where(last, 0, (dates - month).astype(np.int64) + 1), month.astype(np.int64)
+
+
+CHECK = Check("weekend", "Weekend and holiday postings", run, needs=("date",))

@@ -1,12 +1,14 @@
-"""Phrases that the patterns of several checks share."""
+"""Phrases that the reasons of several checks share."""
+
+import math
+from collections.abc import Iterable
 
 import numpy as np
-import pandas as pd
 
 from auditkit.keys import NO_DAY
 from auditkit.phrases import money, quoted, series
 
-MOST_RECORDS = 50  # named by one pattern
+LARGEST_SHARE = 10  # past this, a percentage says nothing that the money does not
 
 
 def named(column: str | None, value: object) -> str:
@@ -29,11 +31,9 @@ def when(days: np.ndarray) -> str:
     return f" on {first}" if first == last else f" from {first} to {last}"
 
 
-def money_by_currency(amounts: np.ndarray, currencies: np.ndarray) -> str:
+def money_by_currency(amounts: Iterable[float], currencies: Iterable[str]) -> str:
     """'1,200.00 EUR and 90.00 USD'."""
-    totals = pd.Series(amounts).groupby(currencies).sum()
-    return series(money(total, str(currency)) for currency, total in totals.items())
-
-
-def first_records(records: np.ndarray) -> tuple[int, ...]:
-    return tuple(records[:MOST_RECORDS].tolist())
+    by_currency: dict[str, list[float]] = {}
+    for amount, currency in zip(amounts, currencies, strict=True):
+        by_currency.setdefault(currency, []).append(amount)
+    return series(money(math.fsum(by_currency[name]), name) for name in sorted(by_currency))

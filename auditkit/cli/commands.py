@@ -11,7 +11,6 @@ import click
 from auditkit.cli import options
 from auditkit.cli.options import PATH, Command
 from auditkit.cli.screen import ProgressLine, harmless, show
-from auditkit.errors import InputError
 from auditkit.settings import Settings, parse_settings
 from auditkit.store.settings_file import with_settings_file
 
@@ -45,24 +44,21 @@ def run(ledgers: Sequence[Path], out: Path, fail_on: str | None, **given: Any) -
 @options.settings_of("inspect")
 def inspect(ledgers: Sequence[Path], as_json: bool, **given: Any) -> None:
     """Show how a ledger is read and what would be chosen."""
-    from auditkit.baseline.preview import preview, read_only
+    from auditkit import pipeline
     from auditkit.render import terminal
     from auditkit.render.json_report import population_json
 
     settings = _settings("inspect", ledgers, given)
     if as_json:
         with ProgressLine() as progress:
-            population, doubts = read_only(ledgers, settings, progress)
+            population, doubts = pipeline.read_only(ledgers, settings, progress)
         for doubt in doubts:
             click.echo(f"Warning: {harmless(doubt)}", err=True)
         click.echo(json.dumps(population_json(population), indent=2))
         return
     with ProgressLine() as progress:
-        seen = preview(ledgers, settings, progress)
-    show(terminal.warning_lines(seen.ledger.warnings))
-    show(terminal.population_lines(seen.population))
-    show(terminal.choice_lines(seen.choices))
-    show(terminal.warning_lines([f"A run would stop here. {seen.problem}"] * bool(seen.problem)))
+        seen = pipeline.preview(ledgers, settings, progress)
+    show(terminal.preview_lines(seen))
 
 
 @click.command(cls=Command)
@@ -75,18 +71,18 @@ def fit(ledgers: Sequence[Path], save: Path, **given: Any) -> None:
     It learns from the rows marked normal, or from every row if there are no marks.
     """
     from auditkit import pipeline
+    from auditkit.api import Model
     from auditkit.render import terminal
-    from auditkit.render.outputs import check_model_path, write_model
+    from auditkit.render.outputs import check_model_path
 
     settings = _settings("fit", ledgers, given)
     check_model_path(save, ledgers)
     with ProgressLine() as progress:
-        outcome = pipeline.fit(ledgers, settings, progress)
-    detector = outcome.basis.examiner.detector
-    write_model(detector, save, outcome.files)
-    show(terminal.warning_lines((*detector.warnings, *outcome.chunks.head.warnings)))
-    show(terminal.choice_lines(outcome.basis.choices))
-    show(terminal.fit_lines(detector.columns, detector.fits))
+        model = Model.learnt(*pipeline.fit(ledgers, settings, progress))
+    model.save(save)
+    show(terminal.warning_lines(model.warnings))
+    show(terminal.choice_lines(model.choices))
+    show(terminal.fit_lines(model.columns, model.fits))
     show(terminal.path_lines([save]))
 
 
@@ -110,19 +106,19 @@ def score(
     The model's thresholds apply unless you give others.
     """
     from auditkit import pipeline
-    from auditkit.render.outputs import write_all
     from auditkit.store.model_file import load_model
 
     given = with_settings_file(given.pop("settings"), given, "score", ledgers)
     settings = parse_settings(given, "score")
-    detector = load_model(model).with_thresholds(settings, given)
+    detector = load_model(model)
     with ProgressLine() as progress, ExitStack() as stack:
         client = None
         if scheduler:
             from auditkit.engine.cluster import connected
 
             client = stack.enter_context(connected(scheduler))
-        written = write_all(pipeline.score(detector, ledgers, settings, progress, out, client), out)
+        scored = pipeline.score(detector, ledgers, settings, given, progress, out, client)
+        written = pipeline.report(scored, out)
     _report(written, fail_on)
 
 
@@ -177,14 +173,9 @@ def _settings(command: str, ledgers: Sequence[Path], given: dict[str, Any]) -> S
 
 
 def _report(written: "Written", fail_on: str | None) -> None:
-    from auditkit.records.findings import PRIORITIES
     from auditkit.render import terminal
 
     show(terminal.findings_lines(written.findings))
     show(terminal.path_lines(written.paths, written.kept))
-    tested = written.findings.counts[0]
-    if fail_on and not tested.scored and (written.findings.unscored["role"] == "tested").any():
-        raise InputError("No row could be scored, so --fail-on cannot pass. Mend the ledger.")
-    failing = PRIORITIES[: PRIORITIES.index(fail_on) + 1] if fail_on else ()
-    if any(getattr(tested, priority) for priority in failing):
+    if fail_on and written.findings.reaches(fail_on):
         click.get_current_context().exit(1)

@@ -1,1 +1,1 @@
-"""Where the rows of a ledger are held and worked on: in memory, in chunks or on Dask."""
+"""Holds a ledger's rows and maps work over them: in memory, in chunks or on Dask."""

@@ -1,21 +1,24 @@
-"""A ledger as chunks that work is mapped over. One in memory is a single chunk."""
+"""A ledger as it is read: in chunks that work is mapped over. One in memory is a single chunk."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from auditkit.engine.sample import join, take
+from auditkit.engine.partitions import InMemory, OnDisk, Partitions, Piece, Scratch, spill
 from auditkit.errors import fold
 from auditkit.read import read_chunks, read_ledger
-from auditkit.records.ledger import Kind, Ledger
+from auditkit.records.ledger import Kind, Ledger, Population, concat, population
+from auditkit.records.scored import ScoredRows
 from auditkit.settings import Settings
 
 T = TypeVar("T")
+Score = Callable[[Ledger], ScoredRows]
 Progress = Callable[[str, float | None], None]
 
 
@@ -24,7 +27,7 @@ def silent(step: str, done: float | None) -> None:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadPlan:
     """How to read a ledger so that it agrees with a model, or with its reference."""
 
     settings: Settings
@@ -55,39 +58,45 @@ class Reading:
             unreadable=renamed(ledger.unreadable),
             sources=tuple(replace(one, positions=renamed(one.positions)) for one in ledger.sources),
             currency=ledger.currency and names.get(ledger.currency, ledger.currency),
+            sides=tuple(names.get(name, name) for name in ledger.sides),
+            converted=tuple(names.get(name, name) for name in ledger.converted),
+            foreign={names.get(a, a): names.get(b, b) for a, b in ledger.foreign.items()},
             net=ledger.net and names.get(ledger.net, ledger.net),
         )
 
 
-class Chunks:
-    """Work that is mapped must pickle, as it may be sent to another machine."""
+class Chunks(ABC):
+    """An open ledger. Work that is mapped must pickle, as it may be sent to another machine."""
 
     whole: Ledger | None = None
 
     @property
+    @abstractmethod
     def head(self) -> Ledger:
         """The first chunk, or some of it: enough to tell the columns."""
-        raise NotImplementedError
 
+    @abstractmethod
     def map(self, work: Callable[[Ledger], T], step: str) -> Iterator[T]:
         """The result for each chunk, in order. `step` names the work in the progress shown."""
-        raise NotImplementedError
 
     def stream(self, work: Callable[[Ledger], T], step: str) -> Iterator[T]:
         """As `map`, but one chunk at a time, for work whose results are as large as the ledger."""
         return self.map(work, step)
 
-    def spread(self, work: Callable[[Any], T], items: Sequence[Any], step: str) -> Iterator[T]:
-        """Other work, done in the same place as the chunks'."""
-        return map(work, items)
+    @abstractmethod
+    def keep(self, score: Score, step: str) -> Partitions:
+        """Scores every chunk once, and keeps the results for all later work."""
 
-    def gather(self, work: Callable[[Ledger], pd.DataFrame], step: str) -> Any:
+    def gather(self, kept: Partitions, work: Callable[[ScoredRows], pd.DataFrame]) -> Any:
         """One frame, with the input's index, from work that gives a row for each record."""
-        return pd.concat(self.map(work, step))
+        return pd.concat(kept.map(work))
+
+    def population(self) -> Population:
+        return reduce(Population.merge, self.map(population, "Adding up"))
 
     def fetch(self, records: Iterable[int]) -> Ledger:
         wanted = np.unique(np.fromiter(records, dtype=np.int64))
-        return join(self.map(partial(_among, wanted), "Collecting the rows to show"))
+        return concat(self.map(partial(_among, wanted), "Collecting the rows to show"))
 
     def as_given(self, column: str, values: pd.Index) -> pd.Index:
         """Values of one column as the user gave them."""
@@ -99,14 +108,16 @@ class Chunks:
 
 
 def _among(records: np.ndarray, chunk: Ledger) -> Ledger:
-    return take(chunk, chunk.table.index.isin(records))
+    return chunk.take(chunk.table.index.isin(records))
 
 
 class Whole(Chunks):
+    """A workbook, a pandas frame or files small enough to hold at once."""
+
     whole: Ledger
 
-    def __init__(self, source: Sequence[Path] | pd.DataFrame, reading: Reading) -> None:
-        # Results are built lazily, so must not see later changes to the caller's frame.
+    def __init__(self, source: Sequence[Path] | pd.DataFrame, reading: ReadPlan) -> None:
+        # Results must not see later changes to the caller's frame.
         self.frame = source.copy(deep=False) if isinstance(source, pd.DataFrame) else None
         self.whole = reading.whole(source)
 
@@ -117,8 +128,11 @@ class Whole(Chunks):
     def map(self, work: Callable[[Ledger], T], step: str) -> Iterator[T]:
         yield work(self.whole)
 
-    def gather(self, work: Callable[[Ledger], pd.DataFrame], step: str) -> pd.DataFrame:
-        rows = work(self.whole)
+    def keep(self, score: Score, step: str) -> Partitions:
+        return InMemory(score(self.whole))
+
+    def gather(self, kept: Partitions, work: Callable[[ScoredRows], pd.DataFrame]) -> pd.DataFrame:
+        (rows,) = kept.map(work)
         return rows if self.frame is None else rows.set_axis(self.frame.index)
 
     def as_given(self, column: str, values: pd.Index) -> pd.Index:
@@ -140,7 +154,7 @@ class Streamed(Chunks):
     """CSV or Parquet files, read afresh for each pass."""
 
     files: Sequence[Path]
-    reading: Reading
+    reading: ReadPlan
     chunk_rows: int
     rows: int  # about how many there are in all
     progress: Progress
@@ -148,7 +162,7 @@ class Streamed(Chunks):
     @cached_property
     def head(self) -> Ledger:
         first = next(self.reading.chunks(self.files, self.chunk_rows))
-        return take(first, np.arange(len(first.table)) < 1_000)
+        return first.take(np.arange(len(first.table)) < 1_000)
 
     def map(self, work: Callable[[Ledger], T], step: str) -> Iterator[T]:
         done = 0
@@ -157,3 +171,18 @@ class Streamed(Chunks):
             yield work(chunk)
             done += len(chunk.table)
             self.progress(step, min(done / max(self.rows, 1), 1.0))
+
+    def keep(self, score: Score, step: str) -> Partitions:
+        scratch = self._scratch()
+        pieces = self.map(partial(_score_and_spill, score, scratch.path), step)
+        return OnDisk(scratch, list(pieces), self._spread)
+
+    def _scratch(self) -> Scratch:
+        return Scratch()
+
+    def _spread(self, work: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
+        return map(work, items)
+
+
+def _score_and_spill(score: Score, folder: Path, chunk: Ledger) -> Piece:
+    return spill(folder, score(chunk))

@@ -5,17 +5,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
 
-from auditkit.engine.chunks import Chunks, Reading, Streamed
+from auditkit.engine.chunks import Chunks, ReadPlan, Score, Streamed
+from auditkit.engine.partitions import Partitions, Scratch, View, split_by_hash, unchanged
 from auditkit.errors import InputError
 from auditkit.records.ledger import Ledger
+from auditkit.records.scored import ScoredRows, renumbered
 
 try:
     import dask
+    import dask.bag as db
     import dask.dataframe as dd
     from distributed import Client, KilledWorker
 except ImportError:
@@ -55,19 +59,25 @@ class Cluster(Streamed):
     """A task reads one file, so the workers need to see the files and the output folder."""
 
     client: Client
+    shared_folder: Path | None  # where scored rows are kept; by default the temporary folder
 
     def map(self, work: Callable[[Ledger], T], step: str) -> Iterator[T]:
         task = partial(
             _work_on_file, work, _like(self.reading, self.head), self.chunk_rows, self.head
         )
         files = list(enumerate(path.absolute() for path in self.files))
-        for results in self.spread(task, files, step):
+        for results in self._spread(task, files, step):
             yield from results
 
     def stream(self, work: Callable[[Ledger], T], step: str) -> Iterator[T]:
         return super().map(work, step)
 
-    def spread(self, work: Callable[[Any], T], items: Sequence[Any], step: str) -> Iterator[T]:
+    def _scratch(self) -> Scratch:
+        return Scratch(self.shared_folder)
+
+    def _spread(
+        self, work: Callable[[Any], T], items: Sequence[Any], step: str = "Running the tests"
+    ) -> Iterator[T]:
         # As one node of the graph, the model is sent once, and again only if a worker is lost.
         shared = dask.delayed(work, traverse=False)
         futures = self.client.compute([dask.delayed(_call)(shared, item) for item in items])
@@ -78,7 +88,9 @@ class Cluster(Streamed):
 
 
 class DaskFrame(Chunks):
-    def __init__(self, frame: Any, reading: Reading) -> None:
+    """The partitions of a Dask DataFrame, worked on by the current client or else in threads."""
+
+    def __init__(self, frame: Any, reading: ReadPlan) -> None:
         parts = frame.to_delayed()
         glimpses = dask.compute(*map(dask.delayed(_glimpse), parts))
         lengths = [length for length, _ in glimpses]
@@ -112,8 +124,14 @@ class DaskFrame(Chunks):
     def stream(self, work: Callable[[Ledger], T], step: str) -> Iterator[T]:
         return (task.compute() for task in self._tasks(self._on_partition(work)))
 
-    def gather(self, work: Callable[[Ledger], pd.DataFrame], step: str) -> Any:
-        return dd.from_delayed(self._tasks(partial(_with_index, self._on_partition(work))))
+    def keep(self, score: Score, step: str) -> Partitions:
+        tasks = self._tasks(partial(_as_list, self._on_partition(score)))
+        return OnDask(_persisted(db.from_delayed(tasks)))
+
+    def gather(self, kept: Partitions, work: Callable[[ScoredRows], pd.DataFrame]) -> Any:
+        assert isinstance(kept, OnDask)
+        pairs = zip(kept.bag.map(work).to_delayed(), self.partitions, strict=True)
+        return dd.from_delayed([dask.delayed(_with_index)(rows, one) for rows, (one, _) in pairs])
 
     def originals(self, records: pd.Index) -> pd.DataFrame:
         ordered = records.sort_values()
@@ -128,6 +146,40 @@ class DaskFrame(Chunks):
         return [dask.delayed(_call)(shared, one, start) for one, start in self.partitions]
 
 
+class OnDask(Partitions):
+    """Partitions that Dask holds, and regroups with its own shuffle."""
+
+    def __init__(self, bag: db.Bag) -> None:
+        self.bag = bag
+        self._groupings: dict[str | None, db.Bag] = {None: bag}
+
+    def map(
+        self, work: Callable[[Any], T], by: str | None = None, view: View = unchanged
+    ) -> Iterator[T]:
+        if by is not None and by not in self._groupings:
+            pieces = self.bag.map(partial(split_by_hash, by, self.bag.npartitions)).flatten()
+            buckets = pieces.groupby(itemgetter(0), shuffle="tasks")
+            self._groupings[by] = _persisted(buckets.map(_joined))
+        return iter(self._groupings[by].map(view).map(work).compute(scheduler=_scheduler()))
+
+    def including(self, other: Partitions, change: View) -> Partitions:
+        added = [dask.delayed([change(rows)], traverse=False) for rows in other.parts()]
+        return OnDask(db.concat([db.from_delayed(added), self.bag]))
+
+
+def _scheduler() -> Any:
+    """Left to itself, a bag with no client would start processes."""
+    return dask.base.get_scheduler() or "threads"
+
+
+def _persisted(bag: db.Bag) -> db.Bag:
+    return bag.persist(scheduler=_scheduler())
+
+
+def _joined(bucket: tuple[int, list[tuple[int, ScoredRows]]]) -> ScoredRows:
+    return ScoredRows.concat([rows for _, rows in bucket[1]])
+
+
 def _glimpse(rows: pd.DataFrame) -> tuple[int, pd.DataFrame]:
     return len(rows), rows.head(1).copy()
 
@@ -136,27 +188,14 @@ def _call(work: Callable[..., T], *arguments: Any) -> T:
     return work(*arguments)
 
 
-def _like(reading: Reading, head: Ledger) -> Reading:
+def _like(reading: ReadPlan, head: Ledger) -> ReadPlan:
     """Reads each part as the first was read, whatever its own values would suggest."""
     settings = replace(reading.settings, currency=head.currency or reading.settings.currency)
     return replace(reading, settings=settings, like=head.kinds, name=head.name)
 
 
-def _numbered_from(start: int, chunk: Ledger) -> Ledger:
-    records = chunk.table.index + start
-    return replace(
-        chunk,
-        table=chunk.table.set_axis(records),
-        places=chunk.places.set_axis(records),
-        unreadable={
-            name: {start + record: sentence for record, sentence in cells.items()}
-            for name, cells in chunk.unreadable.items()
-        },
-    )
-
-
 def _work_on_file(
-    work: Callable[[Ledger], T], reading: Reading, rows: int, head: Ledger, file: tuple[int, Path]
+    work: Callable[[Ledger], T], reading: ReadPlan, rows: int, head: Ledger, file: tuple[int, Path]
 ) -> list[T]:
     number, path = file
     results = []
@@ -167,7 +206,7 @@ def _work_on_file(
                 "Give only files with the same columns."
             )
         chunk = replace(
-            _numbered_from(number * RECORDS_PER_FILE, chunk),
+            renumbered(chunk, chunk.table.index + number * RECORDS_PER_FILE),
             # Only its own place in the list is right; merging takes the others' from them.
             sources=chunk.sources * (number + 1),
             set_aside=tuple(replace(row, source=number) for row in chunk.set_aside),
@@ -178,16 +217,22 @@ def _work_on_file(
 
 def _work_on_partition(
     work: Callable[[Ledger], T],
-    reading: Reading,
+    reading: ReadPlan,
     rows: pd.DataFrame,
     start: int,
 ) -> T:
-    chunk = _numbered_from(start, reading.whole(rows))
+    chunk = reading.whole(rows)
+    chunk = renumbered(chunk, chunk.table.index + start)
     return work(replace(chunk, places=chunk.places.assign(row=chunk.places["row"] + start)))
 
 
-def _with_index(work: Callable[..., pd.DataFrame], rows: pd.DataFrame, start: int) -> pd.DataFrame:
-    return work(rows, start).set_axis(rows.index)
+def _as_list(work: Callable[..., T], *arguments: Any) -> list[T]:
+    return [work(*arguments)]
+
+
+def _with_index(results: list[pd.DataFrame], rows: pd.DataFrame) -> pd.DataFrame:
+    (frame,) = results
+    return frame.set_axis(rows.index)
 
 
 def _rows_at(records: pd.Index, rows: pd.DataFrame, start: int) -> pd.DataFrame:

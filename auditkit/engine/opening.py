@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from auditkit.engine.chunks import Chunks, Progress, Reading, Streamed, Whole
+from auditkit.engine.chunks import Chunks, Progress, ReadPlan, Streamed, Whole
 from auditkit.errors import InputError
 from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.read.files import can_stream, extent, ledger_files
@@ -25,11 +25,15 @@ def open_ledger(
     progress: Progress,
     like: Mapping[str, Kind] | None = None,
     client: Any = None,
+    out: Path | None = None,
     preview: bool = False,
 ) -> Chunks:
-    """`source` is files or a pandas or Dask frame. A Dask `client` reads files on its workers."""
+    """`source` is files or a pandas or Dask frame.
+
+    A Dask `client` reads files on its workers, which keep their results in the folder `out`.
+    """
     progress("Reading", None)
-    reading = Reading(settings, like or {}, preview=preview)
+    reading = ReadPlan(settings, like or {}, preview=preview)
     if isinstance(source, pd.DataFrame):
         return Whole(source, reading)
     if hasattr(source, "to_delayed"):
@@ -44,7 +48,7 @@ def open_ledger(
         )
     if len(given) == 1 and given[0].is_dir():
         reading = replace(reading, name=given[0].resolve().name)
-    return _open_files(ledger_files(given), reading, progress, client)
+    return _open_files(ledger_files(given), reading, progress, client, out)
 
 
 def paths_of(source: Any) -> list[Path]:
@@ -54,7 +58,9 @@ def paths_of(source: Any) -> list[Path]:
     return [Path(item).expanduser() for item in items] if are_paths else []
 
 
-def _open_files(files: list[Path], reading: Reading, progress: Progress, client: Any) -> Chunks:
+def _open_files(
+    files: list[Path], reading: ReadPlan, progress: Progress, client: Any, out: Path | None
+) -> Chunks:
     asked = reading.settings.chunk_rows
     if not can_stream(files):
         if asked or client:
@@ -69,7 +75,7 @@ def _open_files(files: list[Path], reading: Reading, progress: Progress, client:
     if client:
         from auditkit.engine.cluster import Cluster
 
-        return Cluster(files, reading, chunk_rows, rows, progress, client)
+        return Cluster(files, reading, chunk_rows, rows, progress, client, out)
     if asked or ((rows > SHEET_ROWS or size > LARGEST_HELD) and not _has_mask(reading.settings)):
         return Streamed(files, reading, chunk_rows, rows, progress)
     return Whole(files, reading)

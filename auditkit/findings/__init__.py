@@ -1,1 +1,1 @@
-"""From judged chunks, through parts that can be merged, to one set of findings."""
+"""From scored rows and the checks' evidence to one `Findings`: ranking, reasons and tie-out."""

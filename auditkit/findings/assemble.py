@@ -1,83 +1,126 @@
-"""Puts the findings together from the merged parts of a ledger."""
+"""Puts the findings together from the scored rows and the checks' results."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TYPE_CHECKING
+from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from auditkit import __version__
-from auditkit.findings.context import comparisons, other_tests
-from auditkit.findings.control import control_totals
+from auditkit.checks.parties import party_table
+from auditkit.dates import regional_holiday_note
 from auditkit.findings.headline import headline
+from auditkit.findings.histograms import add_histograms, histograms, signed_scores
 from auditkit.findings.priority import prioritise, worst_first
-from auditkit.findings.spread import signed_scores
+from auditkit.findings.scoring import ScoredLedger
+from auditkit.findings.shortlist import Shortlist
+from auditkit.findings.similar import comparisons
+from auditkit.findings.tally import Tally
 from auditkit.phrases import count, money
 from auditkit.records.columns import Columns
-from auditkit.records.findings import RESULT_COLUMNS, ROLES, Findings, FlagCount, Reconciliation
-from auditkit.records.review import Review
-from auditkit.settings import Settings
+from auditkit.records.evidence import CheckResult
+from auditkit.records.findings import (
+    RESULT_COLUMNS,
+    ROLES,
+    Findings,
+    FlagCount,
+    Histogram,
+    Reconciliation,
+)
+from auditkit.records.fit import Fit
+from auditkit.records.ledger import Population, population
+from auditkit.records.scored import ScoredRows
+from auditkit.settings import COLUMN_ROLES, Settings
 from auditkit.store.settings_file import settings_text
 
-if TYPE_CHECKING:
-    from auditkit.findings.outcome import Outcome
-
 SHOWN = [*RESULT_COLUMNS, "recorded", "currency"]
+MOST_LISTED = 100_000  # flagged rows, of a ledger that is not in memory
 FEWEST_SHIFTED = 8  # among fewer rows, a high median may be a few errors
 
 
-def assemble(outcome: "Outcome", review: Review) -> Findings:
-    basis, part, settings, checks = outcome.basis, outcome.part, outcome.settings, outcome.checks
-    detector, columns = basis.examiner.detector, basis.examiner.columns
-    tally, shortlist = part.tally, part.shortlist
+@dataclass(frozen=True)
+class ChunkSummary:
+    """All that the findings need of some scored rows, in a form that merges with the next."""
 
-    controls = control_totals(settings, tally.currencies)
-    accounts = tuple(tally.account(name, controls.get(name)) for name in tally.currencies)
+    population: Population
+    warnings: tuple[str, ...]
+    tally: Tally
+    shortlist: Shortlist
+    histograms: tuple[Histogram, ...]
+
+    @classmethod
+    def of(
+        cls, cutoff: float, materiality: float, limit: int | None, rows: ScoredRows
+    ) -> "ChunkSummary":
+        chunk, results = rows.ledger, rows.results
+        return cls(
+            population(chunk),
+            chunk.warnings,
+            Tally.of(results, materiality),
+            Shortlist.of(results, chunk.places, limit),
+            histograms(results, cutoff),
+        )
+
+    def merge(self, later: "ChunkSummary") -> "ChunkSummary":
+        return ChunkSummary(
+            self.population.merge(later.population),
+            tuple(dict.fromkeys(self.warnings + later.warnings)),
+            self.tally.merge(later.tally),
+            self.shortlist.merge(later.shortlist),
+            tuple(map(add_histograms, self.histograms, later.histograms)),
+        )
+
+
+def assemble(scored: ScoredLedger, checks: tuple[CheckResult, ...]) -> Findings:
+    inputs, baseline, columns = scored.inputs, scored.baseline, scored.columns
+    settings, review, detector = inputs.settings, inputs.review, baseline.detector
+    summary = _summarise(scored)
+    tally, shortlist = summary.tally, summary.shortlist
+    accounts = tally.reconciliations(settings.control_total)
     roles = ROLES if tally.rows("reference") else ROLES[:1]
-    counts = tuple(tally.flags(role, detector.fits, detector.forest_threshold) for role in roles)
-
+    counts = tuple(tally.flags(role, detector.forest_threshold) for role in roles)
     rows = prioritise(shortlist.rows, tally.cuts())
-    in_patterns = (at for check in checks for found in check.patterns for at in found.records)
-    shown = outcome.chunks.fetch([*rows.index, *in_patterns, *review.notes])
-    flagged = rows.loc[shortlist.flagged(), [*SHOWN, "sign"]]
-    shift = outcome.groups.shift_of.reindex(flagged.index).fillna("").astype("str")
-    flagged = worst_first(flagged.assign(shift=shift))
+    in_patterns = np.concatenate([check.hit for check in checks]).tolist()
+    shown = inputs.ledger.fetch([*rows.index, *in_patterns, *review.notes])
+    flagged = worst_first(rows.loc[shortlist.flagged(), [*SHOWN, "sign"]], checks)
     similar, similar_cells, similar_places = comparisons(
-        shown.table.loc[flagged.index],
-        basis.normal,
-        columns,
-        detector.drivers,
+        shown.table.loc[flagged.index], baseline.normal, columns, detector.drivers
     )
-    recomputed = next(check for check in checks if check.name == "recomputation")
     sample, unscored = rows.loc[shortlist.sample(), SHOWN], rows.loc[shortlist.unscored(), SHOWN]
-
+    shifts = flagged["shift"][flagged["shift"] != ""].tolist()
+    warnings = (
+        *baseline.plan.warnings,
+        *review.warnings,
+        *summary.warnings,
+        *(_untested(counts[0], unscored) if detector.fits else ()),
+        *_drift(scored, tally, sample),
+        *detector.warnings,
+        *_cautions(accounts, counts, len(flagged)),
+        _holiday_note(scored),
+    )
     return Findings(
         name=shown.name,
         version=__version__,
         created=datetime.now().astimezone(),
-        settings=settings_text(_pinned(settings, columns) if outcome.learnt else settings),
+        settings=settings_text(settings if baseline.saved else _pinned(settings, columns)),
         objective=settings.objective,
-        warnings=(
-            *_untested(counts[0], unscored),
-            *_drift(outcome, sample),
-            *detector.warnings,
-            *basis.warnings,
-            *part.warnings,
-            *_cautions(accounts, counts, len(flagged), review),
-        ),
+        warnings=tuple(filter(None, warnings)),
         headline=headline(
-            columns, basis.against, tally, counts, accounts, [*shift[shift != ""]], recomputed
+            columns, baseline.against, tally, counts, accounts, shifts, detector.materiality, checks
         ),
-        choices=basis.choices,
-        population=part.population,
+        choices=baseline.plan.choices,
+        population=summary.population,
+        reference=inputs.reference.population() if inputs.reference else None,
         columns=columns,
         accounts=accounts,
         counts=counts,
-        fits=detector.fits,
+        fits=tuple(map(_without_comfort, detector.fits)) if _leaks(scored) else detector.fits,
         forest_threshold=detector.forest_threshold,
         materiality=detector.materiality,
-        flagged=flagged.assign(similar=similar, also=other_tests(flagged.index, checks)),
+        flagged=flagged.assign(similar=similar, also=_other_tests(flagged.index, checks)),
         unscored=unscored,
         near=rows.loc[shortlist.clear(), SHOWN],
         sample=sample,
@@ -85,31 +128,50 @@ def assemble(outcome: "Outcome", review: Review) -> Findings:
         places=shown.places,
         similar_cells=similar_cells,
         similar_places=similar_places,
-        residuals=part.histograms[0],
-        scores=part.histograms[1],
-        forest_scores=part.histograms[2],
+        residuals=summary.histograms[0],
+        scores=summary.histograms[1],
+        forest_scores=summary.histograms[2],
         checks=checks,
-        parties=outcome.groups.parties,
+        parties=party_table(scored.scope),
         known=tally.catches(counts[0]),
         review=review,
-        all_rows_at=outcome.all_rows_at,
         near_score=shortlist.near_score,
         near_forest_p=shortlist.near_forest_p,
     )
 
 
+def _summarise(scored: ScoredLedger) -> ChunkSummary:
+    detector = scored.baseline.detector
+    cutoffs = (max(detector.cutoff_for(Settings.confidence), fit.cutoff) for fit in detector.fits)
+    limit = MOST_LISTED if scored.inputs.ledger.whole is None else None
+    work = partial(ChunkSummary.of, max(cutoffs, default=1.0), detector.materiality, limit)
+    return reduce(ChunkSummary.merge, scored.partitions.map(work))
+
+
 def _pinned(settings: Settings, columns: Columns) -> Settings:
     """With the columns that were chosen, so that next month's run tests the same thing."""
-    target = settings.target or columns.target
-    if not columns.relations:  # naming both would leave the recomputation out of the repeat
-        settings = replace(settings, using=columns.using or ("none",))
-    return replace(
-        settings,
-        target=settings.target if columns.relations and settings.using else target,
-        date=columns.date or "none",
-        party=columns.party or "none",
-        document=columns.document or "none",
-    )
+    roles: dict[str, Any] = {role: columns.roles.get(role, "none") for role in COLUMN_ROLES}
+    target, using = settings.target or columns.target, columns.using or ("none",)
+    return replace(settings, target=target, using=using, **roles)
+
+
+def _leaks(scored: ScoredLedger) -> bool:
+    return any(name in scored.baseline.plan.leaky for name in scored.columns.using)
+
+
+def _without_comfort(fit: Fit) -> Fit:
+    """Planted errors change the amount alone, where a forger would recompute the other columns."""
+    said = "These rates hold only for an error that leaves the other columns as they were."
+    return replace(fit, sensitivity=replace(fit.sensitivity, statements=(said,)))
+
+
+def _other_tests(records: pd.Index, checks: Sequence[CheckResult]) -> pd.Series:
+    """For each record, the titles of the checks that hit it."""
+    titles: list[tuple[str, ...]] = [()] * len(records)
+    for check in checks:
+        for at in np.flatnonzero(records.isin(check.hit)):
+            titles[at] += (check.title,)
+    return pd.Series(titles, index=records, dtype=object)
 
 
 def _untested(tested: FlagCount, unscored: pd.DataFrame) -> tuple[str, ...]:
@@ -121,18 +183,21 @@ def _untested(tested: FlagCount, unscored: pd.DataFrame) -> tuple[str, ...]:
     return (f"No row was tested: none could be scored. The first reason is: {reasons.iloc[0]}",)
 
 
-def _drift(outcome: "Outcome", sample: pd.DataFrame) -> tuple[str, ...]:
-    tally, tested = outcome.part.tally, sample[sample["role"] == "tested"]
-    if not outcome.basis.later or tested.empty:
+def _drift(scored: ScoredLedger, tally: Tally, sample: pd.DataFrame) -> tuple[str, ...]:
+    tested = sample[sample["role"] == "tested"]
+    if not scored.baseline.later or tested.empty:
         return ()
     median = float(np.median(signed_scores(tested))) if len(tested) >= FEWEST_SHIFTED else 0.0
-    return outcome.basis.examiner.detector.drift(
-        tally.rows("tested"), tally.rows("new code"), median
-    )
+    return scored.baseline.detector.drift(tally.rows("tested"), tally.rows("new code"), median)
+
+
+def _holiday_note(scored: ScoredLedger) -> str:
+    days = scored.scope.counts.by_day.index.to_numpy().astype("datetime64[D]")
+    return regional_holiday_note(scored.inputs.settings.country, pd.Series(days))
 
 
 def _cautions(
-    accounts: tuple[Reconciliation, ...], counts: tuple[FlagCount, ...], listed: int, review: Review
+    accounts: tuple[Reconciliation, ...], counts: tuple[FlagCount, ...], listed: int
 ) -> list[str]:
     cautions = [
         f"The records add up to {money(abs(gap), account.currency)} "
@@ -145,10 +210,5 @@ def _cautions(
         cautions.append(
             f"Of {count(flags, 'flagged row')}, the worst {listed:,} are listed. The counts and "
             "totals cover them all."
-        )
-    if review.unmatched:
-        cautions.append(
-            f"{count(len(review.unmatched), 'earlier note')} could not be matched to a row, as "
-            "the row has changed or gone. The workbook lists each."
         )
     return cautions

@@ -1,5 +1,7 @@
 """The result in a few sentences: what was tested, against what, what was found, how much."""
 
+from collections.abc import Iterable
+
 from auditkit.findings.tally import Tally
 from auditkit.phrases import count, is_or_are, money, series
 from auditkit.records.columns import Columns
@@ -14,19 +16,23 @@ def headline(
     counts: tuple[FlagCount, ...],
     accounts: tuple[Reconciliation, ...],
     shifts: list[str],
-    recomputed: CheckResult,
+    materiality: float,
+    checks: Iterable[CheckResult],
 ) -> tuple[str, ...]:
     """`shifts` has the label of each flagged row that belongs to one."""
     tested, *reference = counts
     using = f", using {series(columns.using)}" if columns.using else ""
     sentences = (
-        f"Tested {columns.target} in {count(tested.scored, 'row')}{using}, against {against}.",
+        f"Tested {columns.target} in {count(tested.scored, 'row')}{using}, against {against}."
+        if any(each.scored for each in counts)
+        else f"No {columns.target} was compared with an expectation. The other tests still ran.",
         _found(tested),
         *(_money(account, len(accounts) > 1) for account in accounts),
+        _materiality(materiality, tally),
         _shifts(shifts),
-        _broken(len(recomputed.hit)),
+        *(check.headline for check in checks),
         *map(_odd_reference, reference),
-        _twins(tally.rows("twin")),
+        _copies(tally.rows("copy")),
         _limits(accounts),
     )
     return tuple(filter(None, sentences))
@@ -73,10 +79,19 @@ def _shifts(labels: list[str]) -> str:
     return f"{len(labels):,} of the flags belong to {shifts}: many rows with one likely cause."
 
 
-def _broken(rows: int) -> str:
-    if not rows:
+def _materiality(materiality: float, tally: Tally) -> str:
+    if not materiality or not tally.rows("tested"):
         return ""
-    return f"Recomputing one column from the others gives another figure in {count(rows, 'row')}."
+    removed = {name: tally.totals[name, "immaterial"] for name in tally.currencies}
+    rows = sum(total.rows for total in removed.values())
+    said = f"Materiality is {money(materiality)}"
+    if not rows:
+        return f"{said}, and it removed no flag."
+    net = series(money(total.amount, name) for name, total in removed.items() if total.rows)
+    return (
+        f"{said}. It removed the flags of {count(rows, 'tested row')} that differ by less, with "
+        f"a net difference of {net}."
+    )
 
 
 def _odd_reference(reference: FlagCount) -> str:
@@ -89,7 +104,7 @@ def _odd_reference(reference: FlagCount) -> str:
     )
 
 
-def _twins(rows: int) -> str:
+def _copies(rows: int) -> str:
     if not rows:
         return ""
     return (

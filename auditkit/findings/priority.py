@@ -1,11 +1,14 @@
-"""Priorities: the one part of a row's result that depends on the other rows."""
+"""Row priorities by false discovery rate: the one part of a result that depends on other rows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 
+from auditkit.engine.partitions import Partitions
+from auditkit.records.evidence import CheckResult
 from auditkit.records.findings import OUTSIDE, PRIORITIES, ROLES
+from auditkit.records.scored import ScoredRows
 
 FALSE_DISCOVERY_RATE = 0.1
 
@@ -23,11 +26,21 @@ def discovery_cut(small: np.ndarray, scored: int) -> float:
     return float(ordered[ordered * scored <= FALSE_DISCOVERY_RATE * ranks].max(initial=-1))
 
 
-def discovery_cuts(judged: pd.DataFrame) -> dict[str, float]:
-    """By role, for a ledger that is all at hand."""
-    scored = judged["role"][judged["p_value"].notna()].value_counts()
-    small = small_p_values(judged)
-    return {role: discovery_cut(small[role], int(scored.get(role, 0))) for role in ROLES}
+def discovery_cuts(partitions: Partitions) -> dict[str, float]:
+    """By role, the largest p-value of a high priority row."""
+    parts = list(partitions.map(_small_and_scored))
+    return {
+        role: discovery_cut(
+            np.concatenate([small[role] for small, _ in parts]),
+            sum(int(scored.get(role, 0)) for _, scored in parts),
+        )
+        for role in ROLES
+    }
+
+
+def _small_and_scored(rows: ScoredRows) -> tuple[dict[str, np.ndarray], pd.Series]:
+    results = rows.results
+    return small_p_values(results), results["role"][results["p_value"].notna()].value_counts()
 
 
 def prioritise(judged: pd.DataFrame, cuts: Mapping[str, float]) -> pd.DataFrame:
@@ -38,9 +51,15 @@ def prioritise(judged: pd.DataFrame, cuts: Mapping[str, float]) -> pd.DataFrame:
     return judged.assign(priority=pd.array([*PRIORITIES, ""], dtype="str").take(rank))
 
 
-def worst_first(rows: pd.DataFrame) -> pd.DataFrame:
-    """The flagged rows by priority, tested before reference, lone before shifts, then by score."""
+def worst_first(rows: pd.DataFrame, checks: Iterable[CheckResult]) -> pd.DataFrame:
+    """The flagged rows by priority, tested before reference, lone before shifts, then by score.
+
+    They gain `shift`, the label of any cause that the row shares with many others.
+    """
     rows = rows[rows["priority"] != ""]
-    in_shift = rows["shift"] != "" if "shift" in rows else np.zeros(len(rows))
+    shift = np.full(len(rows), "", dtype=object)
+    for found in (each for check in checks for each in check.patterns if each.label):
+        shift[rows.index.isin(found.records)] = found.label
     rank = pd.Index(PRIORITIES).get_indexer(rows["priority"])
-    return rows.iloc[np.lexsort((-rows["score"], in_shift, rows["role"] != "tested", rank))]
+    keys = (-rows["difference"].abs(), -rows["score"], shift != "", rows["role"] != "tested", rank)
+    return rows.assign(shift=pd.array(shift, dtype="str")).iloc[np.lexsort(keys)]

@@ -15,6 +15,8 @@ KEPT = [*(name for name in RESULT_COLUMNS if name != "priority"), "recorded", "c
 
 @dataclass(frozen=True)
 class Shortlist:
+    """The flagged and unscored rows, those nearest a threshold, and an even sample of all."""
+
     rows: pd.DataFrame  # KEPT, and `draw`, the key that picks the even sample
     limit: int | None  # of flagged rows, and again of unscored rows
     near_score: float  # the highest of the tested rows that were let go

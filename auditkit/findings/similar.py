@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 
 from auditkit.columns.relations.rounding import typical_size
-from auditkit.keys import code_ids, joint_ids
+from auditkit.keys import canonical_order, code_ids, joint_ids
 from auditkit.model.inputs import kind_of
 from auditkit.records.columns import Columns
+from auditkit.records.ledger import Ledger
+from auditkit.records.places import place_names
 
+MOST_COMPARED = 20_000  # the findings, from the worst down, that are given similar rows
 HOW_MANY = 3
 CANDIDATES = 8
 MOST_SEARCHED = 6  # numbers and dates; a search tree is slow with more, so the rest only rank
@@ -33,6 +36,29 @@ class _Rows:
     currency: np.ndarray
     codes: list[np.ndarray]  # the leading one first
     measures: list[np.ndarray]
+
+
+def comparisons(
+    wanted: pd.DataFrame, normal: Sequence[Ledger], columns: Columns, drivers: Sequence[str]
+) -> tuple[pd.Series, pd.DataFrame, pd.Series]:
+    """For each wanted row the labels of similar rows, then those rows' cells and places."""
+    pool = pd.concat([ledger.table for ledger in normal]) if normal else wanted.iloc[:0]
+    pool = pool[~pool.index.isin(wanted.index)].reindex(columns=wanted.columns.union(pool.columns))
+    pool = pool.iloc[canonical_order(pool, columns.shared)]
+    found = similar_rows(pool, wanted.head(MOST_COMPARED), columns, drivers).tolist()
+    labels = pd.Index(sorted({label for row in found for label in row}), dtype="int64")
+    places = [_places(ledger, labels[labels.isin(ledger.table.index)]) for ledger in normal]
+    return (
+        pd.Series(found + [()] * (len(wanted) - len(found)), index=wanted.index, dtype=object),
+        pool.loc[labels, wanted.columns],
+        pd.concat(places).loc[labels] if places else pd.Series(dtype="str"),
+    )
+
+
+def _places(ledger: Ledger, labels: pd.Index) -> pd.Series:
+    """A separate reference's rows, which have negative labels, are named with their file."""
+    names = place_names(ledger.sources, ledger.places.loc[labels], bool((labels < 0).any()))
+    return pd.Series(names, index=labels, dtype="str")
 
 
 def similar_rows(

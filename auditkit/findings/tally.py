@@ -7,6 +7,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
+from auditkit.errors import InputError, find_name
 from auditkit.findings.priority import FALSE_DISCOVERY_RATE, discovery_cut, small_p_values
 from auditkit.records.findings import (
     OUTSIDE,
@@ -17,30 +18,33 @@ from auditkit.records.findings import (
     Reconciliation,
     Total,
 )
-from auditkit.records.fit import Fit
 from auditkit.records.ledger import exact_total
 
 NOTHING = Total(0, Decimal("0.00"))
+DIFFERENCES = ("above", "below", "inside", "immaterial")  # the sets whose differences are totalled
 CONFIDENCES = (0.999, 0.99, 0.95, 1 - FALSE_DISCOVERY_RATE)
 
 
 @dataclass(frozen=True)
 class Tally:
+    """Counts and totals of scored rows, which add up across partitions."""
+
     totals: dict[tuple[str, str], Total]  # by currency and by the name of a set of rows
     small_p: dict[str, np.ndarray]  # by role
     outside_p: dict[str, np.ndarray]  # by role, the p-values of the rows outside their range
     known: pd.DataFrame  # p_value and verdict of the `--known` rows
+    by_chance: pd.Series  # by role, how many normal rows would fall outside their range
 
     @classmethod
-    def of(cls, judged: pd.DataFrame) -> "Tally":
-        sets = _sets(judged)
+    def of(cls, judged: pd.DataFrame, materiality: float) -> "Tally":
+        sets = _sets(judged, materiality)
         codes, currencies = pd.factorize(judged["currency"])
         amounts = judged["recorded"].to_numpy()
         differences = judged["difference"].to_numpy().round(2)
         totals = {}
         for code, currency in enumerate(currencies):
             for name, members in sets.items():
-                money = differences if name in ("above", "below", "inside") else amounts
+                money = differences if name in DIFFERENCES else amounts
                 chosen = money[members & (codes == code)]
                 totals[currency, name] = Total(len(chosen), exact_total(chosen))
         p_values = judged["p_value"].to_numpy()
@@ -49,6 +53,7 @@ class Tally:
             small_p_values(judged),
             {role: p_values[sets[f"{role} outside"]] for role in ROLES},
             judged.loc[judged["known"], ["p_value", "verdict"]],
+            pd.Series({role: judged["chance"].to_numpy()[sets[role]].sum() for role in ROLES}),
         )
 
     def merge(self, other: "Tally") -> "Tally":
@@ -60,6 +65,7 @@ class Tally:
             {role: np.append(self.small_p[role], other.small_p[role]) for role in ROLES},
             {role: np.append(self.outside_p[role], other.outside_p[role]) for role in ROLES},
             pd.concat([self.known, other.known]),
+            self.by_chance + other.by_chance,
         )
 
     @property
@@ -72,7 +78,14 @@ class Tally:
     def cuts(self) -> dict[str, float]:
         return {role: discovery_cut(self.small_p[role], self.rows(role)) for role in ROLES}
 
-    def account(self, currency: str, control_total: Decimal | None) -> Reconciliation:
+    def reconciliations(
+        self, control: float | dict[str, float] | None
+    ) -> tuple[Reconciliation, ...]:
+        """The tie-out of each currency, against `--control-total` if that was given."""
+        controls = _control_totals(control, self.currencies)
+        return tuple(self._reconcile(name, controls.get(name)) for name in self.currencies)
+
+    def _reconcile(self, currency: str, control_total: Decimal | None) -> Reconciliation:
         of = {name: total for (its, name), total in self.totals.items() if its == currency}
         records = of["reference"] + of["tested"] + of["unscored"]
         return Reconciliation(
@@ -88,19 +101,18 @@ class Tally:
             unflagged_difference=of["inside"].amount,
         )
 
-    def flags(self, role: str, fits: tuple[Fit, ...], forest_threshold: float) -> FlagCount:
+    def flags(self, role: str, forest_threshold: float) -> FlagCount:
         outside = self.outside_p[role]
         high = int((outside <= self.cuts()[role]).sum())
-        by_fit = (fit.chance * self.totals.get((fit.currency, role), NOTHING).rows for fit in fits)
         return FlagCount(
             role=role,
             scored=self.rows(role),
             high=high,
             medium=len(outside) - high,
             low=self.rows(f"{role} only rare"),
-            outside_by_chance=sum(by_fit) if len(fits) > 1 else fits[0].chance * self.rows(role),
+            outside_by_chance=round(float(self.by_chance[role]), 6),
             cross_check=self.rows(f"{role} rare"),
-            cross_check_by_chance=forest_threshold * self.rows(role),
+            cross_check_by_chance=forest_threshold * self.rows(f"{role} material"),
         )
 
     def catches(self, tested: FlagCount) -> tuple[KnownCatch, ...]:
@@ -127,21 +139,41 @@ class Tally:
         )
 
 
-def _sets(judged: pd.DataFrame) -> dict[str, np.ndarray]:
+def _control_totals(
+    given: float | dict[str, float] | None, currencies: list[str]
+) -> dict[str, Decimal]:
+    """By the ledger's own `currencies`."""
+    named = {} if given is None else given if isinstance(given, dict) else {"": given}
+    totals = {name: exact_total([amount]) for name, amount in named.items()}
+    if len(currencies) == 1 and len(totals) == 1:
+        return dict(zip(currencies, totals.values(), strict=True))
+    if totals and len(currencies) == 1:
+        raise InputError("The ledger has one currency. Give --control-total one amount.")
+    if "" in totals:
+        example = "; ".join(f"{currency}=1000.00" for currency in currencies[-2:])
+        raise InputError(
+            f'Different currencies are never added. Write --control-total "{example}".'
+        )
+    return {find_name(name, currencies, "currency"): total for name, total in totals.items()}
+
+
+def _sets(judged: pd.DataFrame, materiality: float) -> dict[str, np.ndarray]:
     """The named sets of rows that are counted and totalled."""
     verdicts = judged["verdict"]
     scored = (verdicts != "unscored").to_numpy()
     outside, rare = verdicts.isin(OUTSIDE).to_numpy(), verdicts.isin(RARE).to_numpy()
-    sets = {"unscored": ~scored, "twin": judged["twin"].to_numpy()}
+    sets = {"unscored": ~scored, "copy": judged["copy"].to_numpy()}
+    material = judged["difference"].abs().to_numpy() >= materiality
     for role in ROLES:
         rows = scored & (judged["role"] == role).to_numpy()
         sets |= {role: rows, f"{role} outside": rows & outside, f"{role} rare": rows & rare}
-        sets[f"{role} only rare"] = rows & rare & ~outside
+        sets |= {f"{role} only rare": rows & rare & ~outside, f"{role} material": rows & material}
     above = judged["difference"].to_numpy() > 0
     return sets | {
         "above": sets["tested outside"] & above,
         "below": sets["tested outside"] & ~above,
         "inside": sets["tested"] & ~outside,
+        "immaterial": sets["tested"] & judged["immaterial"].to_numpy(dtype=bool),
         "weak": sets["tested"] & judged["weak"].to_numpy(dtype=bool),
         "new code": sets["tested"] & judged["new_code"].to_numpy(dtype=bool),
     }

@@ -1,6 +1,8 @@
-"""Findings that rest on several rows, or on a test other than the residual."""
+"""What the checks found: pieces of evidence, and each check's result."""
 
 from dataclasses import dataclass, field
+from itertools import chain
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -8,27 +10,47 @@ import pandas as pd
 
 @dataclass(frozen=True)
 class Evidence:
-    """One finding of a check, such as a set of duplicates or a price rise."""
+    """One matter that a check points to, such as a set of duplicates or a price rise."""
 
     reason: str  # names only `Columns.shared` values, as it reaches the HTML and the JSON
-    records: tuple[int, ...]  # empty where no row is at fault, as with a gap in a series
+    records: tuple[int, ...]  # all its rows; empty where none is at fault, as with a gap
     amount: float  # the money in question
     currency: str = ""
-    rows: int = 0  # how many rows it rests on; `records` may hold only the first of them
-    label: str = ""  # a shift's short name, which its rows carry in `Findings.flagged`
+    strength: float = 0.0
+    label: str = ""  # a short name for a cause that many flagged rows share
+
+    @property
+    def rows(self) -> int:
+        return len(self.records)
+
+
+@dataclass(frozen=True)
+class TableColumn:
+    """How the outputs head and write one column of a check's table."""
+
+    name: str
+    heading: str
+    kind: Literal["label", "count", "share", "money", "number"]
 
 
 @dataclass(frozen=True)
 class CheckResult:
-    """The outcome of one test of the whole ledger."""
+    """The outcome of one check of the whole ledger."""
 
-    name: str  # as `--tests` spells it; also "recomputation", "party", "new-party" and "shift"
+    name: str
     title: str
     ran: bool
-    summary: str  # the result in a sentence or two, or why the test was skipped
+    summary: str  # the result in a sentence or two, or why the check was skipped
     parameters: dict[str, str] = field(default_factory=dict)
     patterns: tuple[Evidence, ...] = ()  # weightiest first
     left_out: int = 0  # further patterns that are counted in the summary but not listed
-    table: pd.DataFrame | None = None  # Benford: any currency, digits, count, observed, expected
-    # Every record that the check hit, whether or not a listed pattern names it.
-    hit: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=np.int64), compare=False)
+    table: pd.DataFrame | None = None  # figures behind the summary, such as counts of digits
+    table_title: str = ""  # checks with the same title share a sheet
+    table_columns: tuple[TableColumn, ...] = ()
+    headline: str = ""  # a sentence for the overall result, if the check has earned one
+
+    @property
+    def hit(self) -> np.ndarray:
+        """Every record that a pattern names, in order."""
+        records = chain.from_iterable(pattern.records for pattern in self.patterns)
+        return np.unique(np.fromiter(records, dtype=np.int64))

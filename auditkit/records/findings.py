@@ -7,6 +7,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
+from auditkit.errors import InputError
 from auditkit.records.columns import Columns
 from auditkit.records.evidence import CheckResult
 from auditkit.records.fit import Fit
@@ -35,6 +36,8 @@ RESULT_COLUMNS = (
 
 @dataclass(frozen=True)
 class Total:
+    """A number of rows and their exact amount."""
+
     rows: int
     amount: Decimal
 
@@ -110,6 +113,7 @@ class Findings:
     headline: tuple[str, ...]  # what was tested, against what, what was found, how much money
     choices: tuple[Choice, ...]
     population: Population
+    reference: Population | None  # a separate file that was learnt from, as it was read
     columns: Columns
     accounts: tuple[Reconciliation, ...]
     counts: tuple[FlagCount, ...]
@@ -134,7 +138,16 @@ class Findings:
     parties: pd.DataFrame
     known: tuple[KnownCatch, ...]
     review: Review
-    all_rows_at: str | None  # where every row's result is, when the workbook cannot hold them
+    all_rows_at: str | None = (
+        None  # where every row's result is, when the workbook cannot hold them
+    )
     # Every tested row with a higher score, or a lower forest_p, is in `flagged` or `near`.
     near_score: float = 0.0
     near_forest_p: float = 1.0
+
+    def reaches(self, priority: str) -> bool:
+        """Whether a tested row has this priority or a higher one, as `--fail-on` asks."""
+        tested = self.counts[0]
+        if not tested.scored and (self.unscored["role"] == "tested").any():
+            raise InputError("No row could be scored, so --fail-on cannot pass. Mend the ledger.")
+        return any(getattr(tested, name) for name in PRIORITIES[: PRIORITIES.index(priority) + 1])

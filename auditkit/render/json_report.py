@@ -1,13 +1,15 @@
 """Findings as strict JSON. Of the ledger's cells it carries only `Columns.shared`."""
 
+import json
+import math
 from collections.abc import Callable, Iterator
+from dataclasses import is_dataclass
 from decimal import Decimal
 from functools import partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
-import orjson
 import pandas as pd
 
 from auditkit.records.columns import Columns
@@ -15,15 +17,20 @@ from auditkit.records.evidence import CheckResult
 from auditkit.records.findings import RESULT_COLUMNS, Findings
 from auditkit.records.ledger import ColumnTotal, Population
 from auditkit.records.places import file_names
+from auditkit.render.forwardable import forwardable
 from auditkit.settings import COLUMN_ROLES
 
 FORMAT = 1
 BLOCK_ROWS = 10_000
 
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+
 
 def render_json(findings: Findings) -> Iterator[bytes]:
     """In pieces, with a row to a line: that is easy to search, and half the size of indenting."""
-    yield _dumps(_summary(findings), orjson.OPT_INDENT_2).removesuffix(b"\n}")
+    findings = forwardable(findings)
+    summary = json.dumps(_plain(_summary(findings)), ensure_ascii=False, indent=2)
+    yield summary.removesuffix("\n}").encode()
     lists: dict[str, tuple[pd.DataFrame, Callable[[pd.DataFrame], list]]] = {
         "parties": (findings.parties.rename_axis("party").reset_index(), _records),
         "flagged": (findings.flagged, partial(_flagged, findings)),
@@ -33,7 +40,7 @@ def render_json(findings: Findings) -> Iterator[bytes]:
         yield f',\n  "{name}": ['.encode()
         for start in range(0, len(table), BLOCK_ROWS):
             rows = as_objects(table.iloc[start : start + BLOCK_ROWS])
-            yield (b",\n    " if start else b"\n    ") + b",\n    ".join(map(_dumps, rows))
+            yield (("," if start else "") + "\n    " + ",\n    ".join(map(_encode, rows))).encode()
         yield b"\n  ]"
     yield b"\n}\n"
 
@@ -50,6 +57,7 @@ def _summary(findings: Findings) -> dict[str, Any]:
         "settings": findings.settings,
         "choices": findings.choices,
         "population": population_json(findings.population),
+        "reference": findings.reference and population_json(findings.reference),
         "columns": _columns(findings.columns),
         "tie_out": findings.accounts,
         "counts": findings.counts,
@@ -109,8 +117,12 @@ def _column(column: ColumnTotal) -> dict[str, Any]:
 def _places(findings: Findings, records: pd.Index) -> list[dict[str, Any]]:
     sources = findings.population.sources
     files = file_names(sources)
-    places = findings.places.loc[records, ["row", "source"]].to_numpy().tolist()
-    return [{"row": row, "sheet": sources[at].sheet, "file": files[at]} for row, at in places]
+    places = findings.places.loc[records, ["row", "source", "hidden"]].to_numpy(np.int64).tolist()
+    return [
+        {"row": row, "sheet": sources[at].sheet, "file": files[at]}
+        | ({"hidden": True} if hidden else {})
+        for row, at, hidden in places
+    ]
 
 
 def _flagged(findings: Findings, flagged: pd.DataFrame) -> list[dict[str, Any]]:
@@ -120,16 +132,17 @@ def _flagged(findings: Findings, flagged: pd.DataFrame) -> list[dict[str, Any]]:
     similar = {label: {"place": place, "cells": cells} for label, place, cells in found}
     names = ["priority", "verdict", "recorded", *RESULT_COLUMNS, "currency", "shift", "also"]
     rows, notes = _rows(findings, flagged[list(dict.fromkeys(names))]), findings.review.notes
-    for row, record, alike in zip(rows, flagged.index, flagged["similar"], strict=True):
+    cells = _cells(findings, findings.cells.loc[flagged.index])
+    for row, record, own, alike in zip(rows, flagged.index, cells, flagged["similar"], strict=True):
+        row["cells"] = own
         row["status"] = notes[record].status if record in notes else None
         row["similar"] = [similar[label] for label in alike]
     return rows
 
 
 def _rows(findings: Findings, results: pd.DataFrame) -> list[dict[str, Any]]:
-    cells = _cells(findings, findings.cells.loc[results.index])
-    pieces = zip(_places(findings, results.index), _records(results), cells, strict=True)
-    return [{**place, **result, "cells": shared} for place, result, shared in pieces]
+    pieces = zip(_places(findings, results.index), _records(results), strict=True)
+    return [place | result for place, result in pieces]
 
 
 def _cells(findings: Findings, cells: pd.DataFrame) -> list[dict[str, Any]]:
@@ -140,11 +153,12 @@ def _check(findings: Findings, check: CheckResult) -> dict[str, Any]:
     records = pd.Index([at for pattern in check.patterns for at in pattern.records], dtype="int64")
     places = iter(_places(findings, records))
     patterns = [
-        vars(pattern) | {"records": list(islice(places, len(pattern.records)))}
+        vars(pattern) | {"records": list(islice(places, pattern.rows)), "rows": pattern.rows}
         for pattern in check.patterns
     ]
     table = None if check.table is None else _records(check.table)
-    described = {name: value for name, value in vars(check).items() if name != "hit"}
+    names = ("name", "title", "ran", "summary", "parameters", "left_out")
+    described = {name: getattr(check, name) for name in names}
     return described | {"patterns": patterns, "table": table}
 
 
@@ -157,17 +171,20 @@ def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
 def _values(column: pd.Series) -> list[Any]:
     if pd.api.types.is_datetime64_any_dtype(column):
         column = column.dt.strftime("%Y-%m-%dT%H:%M:%S").str.removesuffix("T00:00:00")
-    return column.tolist()
-
-
-def _dumps(value: Any, option: int = 0) -> bytes:
-    """orjson writes null for NaN and infinity, and dataclasses as objects."""
-    return orjson.dumps(value, _plain, option)
+    missing = ~np.isfinite(column) if column.dtype.kind == "f" else column.isna()
+    return column.astype(object).mask(missing, None).tolist() if missing.any() else column.tolist()
 
 
 def _plain(value: Any) -> Any:
+    """As JSON has it: records become objects, and a figure that is not finite becomes null."""
     if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
+        value = value.tolist()
+    if is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, dict):
+        return {name: _plain(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
     if isinstance(value, Decimal):
         return f"{value:zf}"
-    raise TypeError
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,27 +1,29 @@
-"""Writes an outcome's workbook, report and JSON, without harm to inputs or earlier work."""
+"""Writes the workbook, the report and the JSON, without harm to inputs or earlier work."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from auditkit.engine.chunks import Chunks
+from auditkit.baseline.inputs import AuditInputs
 from auditkit.engine.opening import paths_of
-from auditkit.engine.row_files import staged
 from auditkit.errors import InputError
-from auditkit.findings.outcome import Outcome
+from auditkit.findings.priority import discovery_cuts
+from auditkit.findings.scoring import ScoredLedger
 from auditkit.model.detector import Detector
 from auditkit.ooxml.cells import SHEET_ROWS
-from auditkit.read.files import ledger_files
-from auditkit.read.suffixes import LEDGERS
+from auditkit.read.files import LEDGERS, ledger_files
 from auditkit.records.findings import Findings
 from auditkit.records.ledger import Ledger
+from auditkit.render.row_files import staged, write_part
 from auditkit.settings import Settings
 from auditkit.store.outputs import check_outputs, write_outputs
 
 
 @dataclass(frozen=True)
 class Written:
+    """The findings of a run, and the files that now hold them."""
+
     findings: Findings
     ledger: Ledger | None
     workbook: Path
@@ -44,51 +46,48 @@ def other_inputs(settings: Settings) -> list[Path]:
     return ledger_files(paths_of(settings.reference))
 
 
-def replaced_workbooks(out: Path | None, chunks: Chunks, settings: Settings) -> list[Path]:
+def replaced_workbooks(inputs: AuditInputs, out: Path | None) -> list[Path]:
     """Those that a run into `out` may replace. An open one is refused now, before long work."""
     if out is None:
         return []
-    paths = output_paths(out, chunks.head.name, ".xlsx", ".xlsm", ".html", ".json")
-    check_outputs(paths, other_inputs(settings))
+    paths = output_paths(out, inputs.ledger.head.name, ".xlsx", ".xlsm", ".html", ".json")
+    check_outputs(paths, other_inputs(inputs.settings))
     return paths[:2]
 
 
-def on_a_sheet(outcome: Outcome) -> Ledger | None:
+def on_a_sheet(inputs: AuditInputs) -> Ledger | None:
     """The ledger, if a sheet can hold it."""
-    ledger = outcome.ledger
+    ledger = inputs.ledger.whole
     fits = ledger is not None and (len(ledger.table) < SHEET_ROWS or ledger.sources[0].sheet)
     return ledger if fits else None
 
 
-def write_all(outcome: Outcome, out: Path) -> Written:
+def write_all(findings: Findings, scored: ScoredLedger, out: Path) -> Written:
+    """The workbook, the report and the JSON, and every row's result if no sheet can hold it."""
     from auditkit.render.workbook import suffix_for
 
-    ledger = on_a_sheet(outcome)
+    inputs = scored.inputs
+    ledger = on_a_sheet(inputs)
     suffix = ".xlsx" if ledger is None else suffix_for(ledger)
-    book, page, data, rows = output_paths(
-        out, outcome.chunks.head.name, suffix, ".html", ".json", ".rows"
-    )
-
-    def write() -> tuple[Path, ...]:
-        findings = outcome.findings
-        outcome.progress("Writing", None)
-        writers = {
-            book: partial(write_book, findings, ledger),
-            page: partial(write_html, findings),
-            data: partial(write_json, findings),
-        }
-        return write_outputs(writers, findings.population, other_inputs(outcome.settings))
-
+    book, page, data, rows = output_paths(out, findings.name, suffix, ".html", ".json", ".rows")
+    findings = replace(findings, all_rows_at=rows.name if ledger is None else None)
+    writers = {
+        book: partial(write_book, findings, ledger),
+        page: partial(write_html, findings),
+        data: partial(write_json, findings),
+    }
+    write = partial(write_outputs, writers, findings.population, other_inputs(inputs.settings))
+    inputs.progress("Writing", None)
     if ledger is not None:
-        return Written(outcome.findings, ledger, book, page, data, None, write())
+        return Written(findings, ledger, book, page, data, None, write())
     with staged(rows) as folder:
-        outcome.all_rows_at = rows.name
-        outcome.save_rows(folder)
+        cuts = discovery_cuts(scored.partitions)
+        list(scored.partitions.map(partial(write_part, folder, scored.columns, cuts)))
         kept = write()
         dated = next((path.with_suffix(".rows") for path in kept if path.suffix == ".json"), None)
         if dated and rows.exists():
             kept += (rows.rename(dated),)
-    return Written(outcome.findings, outcome.ledger, book, page, data, rows, kept)
+    return Written(findings, inputs.ledger.whole, book, page, data, rows, kept)
 
 
 def write_book(findings: Findings, ledger: Ledger | None, path: Path) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from auditkit.baseline.preview import Preview
 from auditkit.phrases import count, money, number, series
 from auditkit.records.columns import Columns
 from auditkit.records.evidence import Evidence
@@ -22,6 +23,8 @@ LONGEST_REASON = 400
 
 @dataclass(frozen=True)
 class Line:
+    """One paragraph of what the command prints."""
+
     text: str = ""
     label: str = ""  # stands before the text, and the text wraps beside it
     tone: str = ""  # "heading", "warning" or a priority; it colours the label if there is one
@@ -45,6 +48,13 @@ def findings_lines(findings: Findings) -> Iterator[Line]:
             for each in findings.known
         ),
     )
+
+
+def preview_lines(preview: Preview) -> Iterator[Line]:
+    yield from warning_lines((*preview.warnings, *preview.ledger.warnings))
+    yield from population_lines(preview.population)
+    yield from choice_lines(preview.choices)
+    yield from warning_lines([f"A run would stop here. {preview.problem}"] * bool(preview.problem))
 
 
 def warning_lines(warnings: Iterable[str]) -> Iterator[Line]:
@@ -140,7 +150,7 @@ def _account(account: Reconciliation, several: bool) -> str:
 
 def _top(findings: Findings) -> Iterator[Line]:
     top = findings.flagged.head(TOP_FINDINGS)
-    places = place_names(findings.population.sources, findings.places.loc[top.index])
+    places = _places(findings, top.index)
     rows = [
         (
             row.priority,
@@ -153,6 +163,14 @@ def _top(findings: Findings) -> Iterator[Line]:
         yield Line(line.text, line.label, priority)
     if more := len(findings.flagged) - len(top):
         yield _item(f"and {more:,} more in the workbook.")
+
+
+def _places(findings: Findings, records: Iterable[int]) -> list[str]:
+    places = findings.places.loc[list(records)]
+    names = place_names(findings.population.sources, places)
+    return [
+        name + " (hidden)" * hidden for name, hidden in zip(names, places["hidden"], strict=True)
+    ]
 
 
 def _clipped(text: str) -> str:
@@ -175,5 +193,5 @@ def _pattern(findings: Findings, pattern: Evidence) -> str:
     """With its rows, if they are few."""
     if not 0 < len(pattern.records) <= TOP_PATTERNS:
         return f"- {_clipped(pattern.reason)}"
-    places = place_names(findings.population.sources, findings.places.loc[list(pattern.records)])
+    places = _places(findings, pattern.records)
     return f"- {series(places)}: {_clipped(pattern.reason)}"

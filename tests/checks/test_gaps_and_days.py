@@ -97,7 +97,16 @@ def test_rent_and_month_end_batches_may_fall_on_a_weekend():
 def test_holidays_and_weekends_follow_the_country():
     base = ordinary()
     closed = pd.to_datetime(
-        ["2025-01-01", "2025-04-18", "2025-05-05", "2025-05-26", "2025-12-25", "2025-12-26"]
+        [
+            "2025-01-01",
+            "2025-04-18",
+            "2025-04-21",
+            "2025-08-25",
+            "2025-05-05",
+            "2025-05-26",
+            "2025-12-25",
+            "2025-12-26",
+        ]
     )
     table = with_dates("2025-05-05", base=base[~base["Date"].isin(closed)])
     assert found("weekend", table) == []

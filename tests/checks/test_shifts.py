@@ -21,10 +21,9 @@ def test_a_price_rise_is_one_finding_and_a_padded_row_within_it_stays_alone():
     table.loc[padded, "Amount"] *= 3
     result = groups(table)
     (shift,) = named_check(result, "shift").patterns
-    members = table.loc[result.shift_of.index]
+    members = table.loc[list(shift.records)]
     assert shift.label.startswith("Item 'Item 3' up 6")
     assert shift.label.endswith(f"from {table.loc[rise, 'Date'].min():%Y-%m-%d}")
-    assert set(result.shift_of) == {shift.label}
     assert padded not in members.index
     assert rise[members.index].all()
     assert 0.95 * rise.sum() < shift.rows == len(members)

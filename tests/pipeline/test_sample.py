@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auditkit.engine.sample import sample, take
+from auditkit.engine.sample import sample
 from auditkit.records.ledger import Ledger
 
 
@@ -13,7 +13,7 @@ def ledger(table):
 
 def cut(whole, rows):
     positions = np.arange(len(whole.table))
-    return [take(whole, positions // rows == n) for n in range(-(-len(positions) // rows))]
+    return [whole.take(positions // rows == n) for n in range(-(-len(positions) // rows))]
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -45,3 +45,20 @@ def test_record_numbers_do_not_sway_the_draw():
     drawn = [sample([ledger(each)], [], 100).table["Item"].tolist() for each in (table, spaced)]
 
     assert drawn[0] == drawn[1]
+
+
+def test_the_same_records_are_drawn_in_any_order_and_any_unit():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"Item": rng.integers(9, size=3000).astype(str), "Amount": rng.integers(4, 40, 3000) / 4}
+    )
+    other = table.sample(frac=1, random_state=1, ignore_index=True).assign(
+        Amount=lambda t: 100 * t["Amount"]
+    )
+
+    one, two = (sample(cut(ledger(rows), 700), ["Item"], 500).table for rows in (table, other))
+
+    assert sorted(zip(one["Item"], 100 * one["Amount"], strict=True)) == sorted(
+        two.itertuples(index=False)
+    )
+    assert len(one.drop_duplicates()) > 200  # equal rows are not drawn all together

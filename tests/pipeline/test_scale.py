@@ -10,20 +10,22 @@ from supplies import COLUMNS, FLAGS, command, saved, strict_json, supplies
 import auditkit
 from auditkit import pipeline
 from auditkit.engine import opening
-from auditkit.findings import part
+from auditkit.findings import assemble
 from auditkit.records.findings import RESULT_COLUMNS
 from auditkit.render import json_report
 from auditkit.settings import Settings
 from auditkit.store.model_file import load_model
 
 ROWS = 3000
-SAME = ("headline", "warnings", "tie_out", "counts", "histograms", "known", "unscored")
+SAME = ("headline", "warnings", "tie_out", "counts", "histograms", "known", "unscored", "checks")
 
 
 def ledger():
     table = supplies(ROWS)
     table.loc[table["Vendor"] == "Vendor 3", "Amount"] *= 1.05
     table.loc[[40, 2001], "Amount"] = None
+    table.loc[2900] = table.loc[11]  # paid twice, far apart in the file
+    table.loc[1700] = table.loc[13].replace(table.at[13, "Invoice"], "S0-13")
     return table.round({"Amount": 2})
 
 
@@ -32,9 +34,7 @@ def assert_same_findings(one, other):
         assert one[name] == other[name], name
     assert one["population"] == other["population"]
     for name in ("flagged", "parties"):
-        tables = [
-            pd.DataFrame(each[name]).drop(columns="also", errors="ignore") for each in (one, other)
-        ]
+        tables = [pd.DataFrame(each[name]) for each in (one, other)]
         pd.testing.assert_frame_equal(*tables, rtol=1e-9)
 
 
@@ -84,7 +84,7 @@ def test_a_long_file_is_cut_unasked_and_lists_only_its_worst_rows(tmp_path, mode
     whole = auditkit.load(model).score(path)
     monkeypatch.setattr(opening, "SHEET_ROWS", 2000)
     monkeypatch.setattr(opening, "CHUNK_BYTES", 1)
-    monkeypatch.setattr(part, "MOST_LISTED", 10)
+    monkeypatch.setattr(assemble, "MOST_LISTED", 10)
 
     cut = auditkit.load(model).score(path)
 
@@ -140,6 +140,9 @@ def test_score_a_dask_frame(model, client):
     pd.testing.assert_frame_equal(result.flagged, whole.flagged, check_dtype=False)
     pd.testing.assert_frame_equal(result.parties, whole.parties, rtol=1e-9)
     assert result.findings.accounts == whole.findings.accounts
+    for name, check in whole.checks.items():
+        assert result.checks[name].summary == check.summary
+    assert len(whole.checks["duplicates"].patterns) == 1
 
 
 def test_a_worker_that_stops_mid_run_changes_nothing(tmp_path, model, client):
@@ -150,8 +153,8 @@ def test_a_worker_that_stops_mid_run_changes_nothing(tmp_path, model, client):
             stopped.append(min(client.run(os.getpid).values()))
             os.kill(stopped[0], 9)
 
-    outcome = pipeline.score(load_model(model), folder, Settings(), stop_a_worker, client=client)
-    written = pipeline.write_all(outcome, tmp_path / "out")
+    scored = pipeline.score(load_model(model), folder, Settings(), (), stop_a_worker, client=client)
+    written = pipeline.report(scored, tmp_path / "out")
 
     whole = auditkit.load(model).score(ledger())
     assert stopped[0] not in client.run(os.getpid, on_error="ignore").values()
@@ -188,9 +191,9 @@ def test_an_empty_partition_written_as_csv_is_passed_over(tmp_path, model, clien
     folder = partitioned(tmp_path / "ledger", ".csv")
     saved(ledger()[:0], folder / "empty.csv")
 
-    outcome = pipeline.score(load_model(model), folder, Settings(), client=client)
+    scored = pipeline.score(load_model(model), folder, Settings(), client=client)
 
-    assert outcome.findings.population.records == ROWS
+    assert auditkit.Result(scored).findings.population.records == ROWS
 
 
 def test_numbered_parties_of_a_dask_frame_stay_numbers(model):

@@ -1,16 +1,14 @@
-import pickle
 from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from pattern_ledgers import all_checks, as_ledger, check, columns_of, joined, ordinary
+from pattern_ledgers import CLASSIC, all_checks, check, joined, ordinary
 
-from auditkit.checks import TESTS, classic_part, finish_classic, merge_classic
 from auditkit.checks.parameters import Parameters
 from auditkit.errors import InputError
-from auditkit.settings import Settings
+from auditkit.keys import fingerprints
 
 
 def messy(seed, size):
@@ -33,7 +31,7 @@ def messy(seed, size):
 
 def test_an_ordinary_ledger_runs_every_test_and_has_no_findings():
     checks = all_checks(ordinary(), approval_limit=50_000)
-    assert tuple(checks) == TESTS
+    assert tuple(checks) == CLASSIC
     assert all(outcome.ran and outcome.parameters for outcome in checks.values())
     assert [name for name, outcome in checks.items() if outcome.patterns] == []
 
@@ -68,10 +66,10 @@ def test_bad_options_are_refused_with_the_fix(options, message):
         all_checks(ordinary(50), **options)
 
 
-def test_the_list_is_capped_but_every_hit_is_counted():
+def test_the_list_can_be_capped_but_every_set_is_counted():
     table = joined(ordinary(30), ordinary(30))
     outcome = check("duplicates", table, test_params={"listed": 4})
-    assert (len(outcome.patterns), outcome.left_out, len(outcome.hit)) == (4, 26, 60)
+    assert (len(outcome.patterns), outcome.left_out, len(outcome.hit)) == (4, 26, 8)
     assert outcome.patterns[0].amount == table["Amount"].max()
 
 
@@ -91,29 +89,62 @@ def test_any_ledger_gives_patterns_that_touch_a_tested_row(seed):
             assert "nan" not in pattern.reason
 
 
-def test_chunks_give_the_same_result_as_the_whole_for_the_tests_that_merge():
-    table = joined(ordinary(3000).assign(Currency="EUR"), messy(0, 200).drop(columns="Item"))
-    tested = np.arange(len(table)) % 3 > 0
-    columns, settings = columns_of(table), Settings(approval_limit=5000)
-    parts = [
-        classic_part(
-            as_ledger(table.iloc[start : start + 700]),
-            columns,
-            settings,
-            tested[start : start + 700],
+def described(checks, labels):
+    """Each check's result, with rows named by `labels` instead of by position."""
+    return {
+        name: replace(
+            outcome,
+            table=None,
+            patterns=tuple(
+                replace(each, records=tuple(sorted(labels[list(each.records)])))
+                for each in outcome.patterns
+            ),
         )
-        for start in range(3500, -1, -700)
-    ]
-    merged = finish_classic(merge_classic(pickle.loads(pickle.dumps(parts))), columns, settings)
-    whole = all_checks(table, tested, approval_limit=5000)
-    ran = [outcome for outcome in merged if outcome.ran]
-    assert [outcome.name for outcome in ran] == ["under-limit", "round", "benford", "benford-two"]
-    for outcome in ran:
-        assert replace(outcome, table=None) == replace(whole[outcome.name], table=None)
-    assert all("read in parts" in outcome.summary for outcome in merged if not outcome.ran)
+        for name, outcome in checks.items()
+    }
+
+
+def eventful(seed, without):
+    table = joined(ordinary(1500, seed).assign(Currency="EUR", Item="Paper"), messy(seed, 250))
+    table = joined(
+        table.drop(index=[40, 41, 700]), table[:900:90], table[7:900:70].assign(Amount=4900.0)
+    )
+    return table.drop(columns=list(without)), np.arange(len(table)) % 3 > 0
+
+
+@pytest.mark.parametrize(
+    "without", [(), ("Vendor",), ("Invoice",), ("Vendor", "Invoice"), ("Date",)]
+)
+@pytest.mark.parametrize("seed", range(2))
+def test_every_test_gives_the_same_result_in_chunks(seed, without):
+    table, tested = eventful(seed, without)
+    whole, cut = (
+        all_checks(table, tested, ["Item"], approval_limit=5000, chunk_rows=rows)
+        for rows in (None, 400)
+    )
+    labels = table.index.to_numpy()
+    assert described(cut, labels) == described(whole, labels)
+    assert whole["duplicates"].patterns
+
+
+@pytest.mark.parametrize("without", [(), ("Vendor",), ("Invoice",)])
+def test_every_test_gives_the_same_result_in_any_row_order(without):
+    table, _ = eventful(5, without)
+    table = table.replace({"acme ": "Acme"})
+    shuffled = table.sample(frac=1, random_state=0, ignore_index=True)
+    one, other = (
+        described(
+            all_checks(rows, None, ["Item"], approval_limit=5000),
+            fingerprints(rows, rows.columns).to_numpy(),
+        )
+        for rows in (table, shuffled)
+    )
+    for name in one:
+        assert one[name].summary == other[name].summary
+        assert set(one[name].patterns) == set(other[name].patterns)
 
 
 def test_every_test_and_parameter_is_in_the_manual():
     manual = (Path(__file__).parents[2] / "docs" / "checks.md").read_text(encoding="utf-8")
-    names = [*TESTS, *(each.name for each in fields(Parameters))]
+    names = [*CLASSIC, *(each.name for each in fields(Parameters))]
     assert [name for name in names if f"`{name}`" not in manual] == []

@@ -27,7 +27,7 @@ def signed_scores(judged: pd.DataFrame) -> np.ndarray:
     return np.copysign(judged["score"].to_numpy(), judged["difference"].to_numpy())
 
 
-def added(one: Histogram, other: Histogram) -> Histogram:
+def add_histograms(one: Histogram, other: Histogram) -> Histogram:
     return Histogram(one.edges, one.reference + other.reference, one.tested + other.tested)
 
 

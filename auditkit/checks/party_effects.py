@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from auditkit.checks.groups.party_sums import NEAR_LIMIT
-
+# A row counts for at most this many of its usual spreads, so a wild one cannot carry a party.
+NEAR_LIMIT = 3.0
+FAR_LIMIT = 30.0  # for a party whose rows are nearly all past the near limit
 FEWEST_ROWS = 3  # with fewer, one wild row is the whole party
 SOLID_ROWS = 10  # parties with so many rows show how honest parties differ
 FEWEST_BEYOND = 8  # a quantile is used only with so many parties beyond it
@@ -25,6 +26,22 @@ ABOVE, BELOW, SCATTERED = 0.75, 0.15, 0.1
 TESTED_ALONE = 0.3  # of ABOVE, where some rows are normal and others tested
 LEAST_RATE_VARIANCE = 0.5  # and in their rates of distant rows, relative to the mean
 QUANTILE_EFFICIENCY = 0.6  # the degrees of freedom that each party adds
+
+
+def residual_terms(standardised: np.ndarray, scored: np.ndarray, tested: np.ndarray) -> dict:
+    """Each row's share of the sums that `weigh` needs. An unscored row's residual is zero."""
+    near, far = standardised.clip(-NEAR_LIMIT, NEAR_LIMIT), standardised.clip(-FAR_LIMIT, FAR_LIMIT)
+    return {
+        "rows": scored,
+        "distant": np.abs(standardised) > NEAR_LIMIT,
+        "near": near,
+        "near_squares": near**2,
+        "far": far,
+        "far_squares": far**2,
+        "tested_rows": scored & tested,
+        "tested_near": near * tested,
+        "tested_near_squares": near**2 * tested,
+    }
 
 
 def weigh(sums: pd.DataFrame) -> pd.DataFrame:

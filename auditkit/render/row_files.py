@@ -3,22 +3,21 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
 from filelock import FileLock
 
-from auditkit.engine.chunks import Chunks
 from auditkit.errors import InputError
 from auditkit.findings.priority import prioritise
+from auditkit.records.columns import Columns
 from auditkit.records.findings import RESULT_COLUMNS
-from auditkit.records.ledger import Ledger
 from auditkit.records.places import file_names
+from auditkit.records.scored import ScoredRows
 from auditkit.store.outputs import explained
 
-DRAFTS = "drafts"
 PARTS = "part-*.parquet"
+LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db", "desktop.ini", ".directory")
 
 
 def with_inputs(results: pd.DataFrame, inputs: pd.DataFrame) -> pd.DataFrame:
@@ -34,27 +33,23 @@ def with_inputs(results: pd.DataFrame, inputs: pd.DataFrame) -> pd.DataFrame:
     return joined.set_axis(inputs.index)
 
 
-def save_rows(folder: Path, shared: tuple[str, ...], chunk: Ledger, judged: pd.DataFrame) -> None:
-    """A draft, as priorities are not known until every chunk has been scored."""
-    if not len(judged):
+def write_part(folder: Path, columns: Columns, cuts: dict[str, float], rows: ScoredRows) -> None:
+    """One partition's results, in a file whose name sorts in the ledger's order."""
+    if not len(rows):
         return
-    files = pd.array(file_names(chunk.sources), dtype="str")
-    results = judged.assign(priority="", file=files.take(chunk.places["source"].to_numpy()))
-    results = results.assign(row=chunk.places["row"])[["file", "row", *RESULT_COLUMNS]]
-    draft = folder / DRAFTS / f"{judged.index[0]:020}.parquet"
-    with_inputs(results, chunk.table[list(shared)]).to_parquet(draft, index=False)
+    chunk = rows.ledger
+    files = pd.array(file_names(chunk.sources), dtype="str").take(chunk.places["source"].to_numpy())
+    results = prioritise(rows.results, cuts).assign(file=files, row=chunk.places["row"])
+    table = with_inputs(
+        results[["file", "row", *RESULT_COLUMNS]], chunk.table[list(columns.shared)]
+    )
+    table.to_parquet(folder / PARTS.replace("*", f"{results.index[0]:020}"), index=False)
 
 
-def finish_rows(folder: Path, cuts: dict[str, float], chunks: Chunks) -> None:
-    drafts = list(enumerate(sorted((folder / DRAFTS).iterdir())))
-    list(chunks.spread(partial(_finish, folder, cuts), drafts, "Writing every row's result"))
-    shutil.rmtree(folder / DRAFTS)
-
-
-def _finish(folder: Path, cuts: dict[str, float], numbered: tuple[int, Path]) -> None:
-    number, draft = numbered
-    rows = prioritise(pd.read_parquet(draft), cuts)
-    rows.to_parquet(folder / PARTS.replace("*", f"{number:05}"), index=False)
+def _holds_only_parts(folder: Path) -> bool:
+    if not folder.is_dir():
+        return False
+    return all(path.match(PARTS) or path.name in LEFT_BY_FILE_MANAGERS for path in folder.iterdir())
 
 
 @contextmanager
@@ -63,7 +58,7 @@ def staged(folder: Path) -> Iterator[Path]:
     stage, old, lock = (
         folder.absolute().with_name(f".{folder.name}.{end}") for end in ("partial", "old", "lock")
     )
-    if folder.exists() and not (folder.is_dir() and {*folder.iterdir()} == {*folder.glob(PARTS)}):
+    if folder.exists() and not _holds_only_parts(folder):
         raise InputError(f"{folder} holds files of yours. Move it, or choose another --out.")
     with explained(folder.parent):
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -71,7 +66,7 @@ def staged(folder: Path) -> Iterator[Path]:
         try:
             for leftover in (stage, old):  # of a run that was killed
                 shutil.rmtree(leftover, ignore_errors=True)
-            (stage / DRAFTS).mkdir(parents=True)
+            stage.mkdir()
             yield stage
             with suppress(FileNotFoundError):
                 folder.rename(old)

@@ -1,0 +1,140 @@
+"""Fits the model to the normal rows, wherever they are, or takes a saved one."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from auditkit.baseline.agreement import adapted
+from auditkit.baseline.held_out import HeldOut
+from auditkit.baseline.inputs import AuditInputs, name_of
+from auditkit.baseline.plan import Plan, all_tested
+from auditkit.baseline.split import RowSplit, readable
+from auditkit.engine.chunks import Chunks
+from auditkit.engine.sample import FIT_ROWS
+from auditkit.keys import fingerprints
+from auditkit.model.detector import Detector, fit_detector
+from auditkit.phrases import count
+from auditkit.records.columns import Columns
+from auditkit.records.ledger import Choice, Ledger, concat
+from auditkit.records.scored import renumbered
+from auditkit.settings import Settings
+
+CLEAR_TREND = 4  # standard errors
+LIMIT = 3  # usual spreads, so that a few wrong rows cannot make a trend
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A fitted model, with the plan by which one ledger is tested against it."""
+
+    detector: Detector
+    plan: Plan
+    against: str  # completes "Tested Amount in 500 rows, against ..."
+    own: HeldOut | None = None  # of the ledger's own rows that were learnt from
+    copies: HeldOut | None = None  # of a reference's rows, in case the ledger has them too
+    # The rows learnt from, less the odd ones. Another file's have negative record numbers.
+    normal: tuple[Ledger, ...] = ()
+    later: bool = False  # the ledger is not the file that was learnt from
+    saved: bool = False  # the model was learnt in an earlier run
+
+
+def fit_baseline(inputs: AuditInputs, plan: Plan, trusted: bool = False) -> Baseline:
+    """A `trusted` ledger is normal even if nothing in it is marked."""
+    if inputs.reference is not None and plan.reference is not None:
+        return _from_reference(inputs, plan, inputs.reference, plan.reference)
+    rows, marks = plan.rows_to_learn(inputs.ledger), plan.split.marks
+    detector, held_out = _fit([rows], plan.columns, inputs, marks.marked or trusted)
+    date = plan.columns.date if inputs.settings.normal_before else None
+    if date and date not in plan.columns.using and _has_trend(rows.table[date], held_out):
+        plan = _with_trend(plan, date)
+        rows = plan.rows_to_learn(inputs.ledger)
+        detector, held_out = _fit([rows], plan.columns, inputs, True)
+    against = "a robust fit of all rows, as no rows are marked normal"
+    if marks.marked:
+        explained = ", and those a reviewer explained" if plan.split.trusted else ""
+        against = f"{_how_many(rows)} ({marks.basis}{explained})"
+    normal = (_usual(rows, held_out, detector),)
+    return Baseline(detector, plan, against, HeldOut(held_out), normal=normal)
+
+
+def saved_baseline(inputs: AuditInputs, detector: Detector) -> Baseline:
+    head = inputs.ledger.head
+    columns = adapted(detector.columns, head, inputs.settings, "the model")
+    learnt = count(sum(fit.before.rows for fit in detector.fits), "normal row")
+    plan = Plan(all_tested(inputs), columns, head.choices)
+    return Baseline(detector, plan, f"a model learnt from {learnt}", later=True, saved=True)
+
+
+def _from_reference(inputs: AuditInputs, plan: Plan, reference: Chunks, learnt: Plan) -> Baseline:
+    columns, split = plan.columns, plan.split
+    document = columns.document if columns.document in reference.head.kinds else None
+    alike = tuple(dict.fromkeys(filter(None, (columns.target, *columns.using, document))))
+    rows = learnt.rows_to_learn(reference)
+    if split.errors or inputs.settings.known is not None:
+        bad = concat(inputs.ledger.map(partial(_ineligible, split), "Collecting the bad rows"))
+        rows = rows.take(~fingerprints(rows.table, alike).isin(fingerprints(bad.table, alike)))
+    rows = renumbered(rows, -1 - rows.table.index)
+    teachers = [rows]
+    if split.trusted:
+        explained = inputs.ledger.fetch(split.trusted)
+        teachers += [explained.take(split.reference(explained) & readable(explained, columns))]
+    detector, held_out = _fit(teachers, learnt.columns, inputs, True)
+    marks = learnt.split.marks
+    return Baseline(
+        detector,
+        plan,
+        f"{_how_many(rows)} in {name_of(reference.head)}" + f" ({marks.basis})" * marks.marked,
+        HeldOut(held_out[held_out.index >= 0]),
+        HeldOut.by_cells(held_out.loc[rows.table.index], rows.table, alike),
+        tuple(_usual(ledger, held_out, detector) for ledger in teachers),
+        later=True,
+    )
+
+
+def _fit(
+    rows: list[Ledger], columns: Columns, inputs: AuditInputs, marked: bool
+) -> tuple[Detector, pd.DataFrame]:
+    """Record numbers are hidden from the fit, as they depend on the tested rows in between."""
+    table = pd.concat([ledger.table for ledger in rows])
+    inputs.progress(f"Learning from {count(len(table), 'row')}", None)
+    detector, held_out = fit_detector(
+        table.reset_index(drop=True), columns, inputs.settings, marked
+    )
+    return detector, held_out.set_axis(table.index)
+
+
+def _has_trend(dates: pd.Series, held_out: pd.DataFrame) -> bool:
+    """`held_out` has the measures of the rows that were learnt from, indexed as `dates`."""
+    residual = (held_out["peer_residual"] / held_out["peer_spread"]).clip(-LIMIT, LIMIT)
+    days = (dates - dates.min()) / pd.Timedelta(days=1)
+    both = pd.concat([days, residual], axis=1).dropna()
+    if both.nunique().min() < 2:
+        return False
+    explained = np.corrcoef(both.to_numpy(dtype=float).T)[0, 1] ** 2
+    return bool(explained * (len(both) - 2) > CLEAR_TREND**2 * (1 - explained))
+
+
+def _with_trend(plan: Plan, date: str) -> Plan:
+    """With the date as a predictor. Without it, inflation would flag all the later months."""
+    why = "the normal rows rise or fall over time, and every tested row is later"
+    columns = replace(plan.columns, using=(*plan.columns.using, date))
+    choices = (*plan.choices, Choice("Trend", date, why, "--normal"))
+    return replace(plan, columns=columns, choices=choices)
+
+
+def _usual(rows: Ledger, held_out: pd.DataFrame, detector: Detector) -> Ledger:
+    """The rows that are fit to be shown as examples of what is normal."""
+    measures = held_out.loc[rows.table.index]
+    inside = measures["score"] <= detector.cutoff_for(Settings.confidence)
+    return rows.take((inside & ~(measures["forest_p"] < detector.forest_threshold)).to_numpy())
+
+
+def _how_many(rows: Ledger) -> str:
+    sampled = "a sample of " if len(rows.table) == FIT_ROWS else ""
+    return sampled + count(len(rows.table), "normal row")
+
+
+def _ineligible(split: RowSplit, chunk: Ledger) -> Ledger:
+    return chunk.take(~split.eligible(chunk))

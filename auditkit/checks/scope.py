@@ -1,0 +1,175 @@
+"""The whole ledger as a check reaches it, however many partitions hold its rows."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from auditkit.checks.entries import Entries
+from auditkit.checks.parameters import Parameters, read_parameters
+from auditkit.engine.partitions import Partitions
+from auditkit.keys import NO_DAY
+from auditkit.records.columns import Columns
+from auditkit.records.evidence import Evidence
+from auditkit.records.ledger import Ledger
+from auditkit.records.scored import ScoredRows, renumbered
+from auditkit.settings import Settings
+
+T = TypeVar("T")
+# Keys by which rows are seen together. Of each, the first role that has a column applies.
+Key = tuple[str, ...]
+ANY_ORDER: Key = ()
+PARTY: Key = ("party",)
+DOCUMENT: Key = ("document",)
+CHARGE: Key = ("party", "amount")  # rows of one party and one amount, whatever its sign
+
+OVERLAP = 20  # with so many rows in both files, or half of either, they cover the same period
+
+
+@dataclass(frozen=True)
+class EarlierRows:
+    """Another file's rows, in which a check may look for the first of two payments."""
+
+    partitions: Partitions
+    head: Ledger
+
+
+@dataclass(frozen=True)
+class RowCounts:
+    """Counts over the whole ledger, by which a check judges what is usual in it."""
+
+    rows: int
+    debits: int  # rows above zero
+    credits: int
+    by_currency: pd.Series
+    by_day: pd.Series  # of the rows that have a date, in order
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """The scored ledger, its columns and the settings, for checks to map their work over.
+
+    A `scan` is a function of an `Entries` and any further arguments. It is called once for each
+    partition, perhaps on another machine, so it must be defined at the top of a module.
+    """
+
+    partitions: Partitions
+    names: tuple[str, ...]  # the ledger's columns
+    columns: Columns
+    settings: Settings
+    known_parties: Collection[str] = ()  # the `code_key` of each party of the normal rows
+    earlier: EarlierRows | None = None
+    _shared: dict[Callable, Any] = field(default_factory=dict, init=False)
+
+    def map(self, scan: Callable[..., T], *arguments: Any, by: Key = ANY_ORDER) -> list[T]:
+        """The result of `scan` for each partition. Rows that agree in `by` share a partition."""
+        roles = self.columns.roles | {"amount": self.columns.target}
+        column = next((roles[role] for role in by if role in roles), None)
+        return list(self.partitions.map(partial(_call, scan, arguments), column, self._view))
+
+    def collect(
+        self, scan: Callable[..., Iterable[Evidence]], *arguments: Any, by: Key = ANY_ORDER
+    ) -> list[Evidence]:
+        """The evidence from all partitions."""
+        return [each for found in self.map(scan, *arguments, by=by) for each in found]
+
+    def add_up(self, scan: Callable[..., Any], *arguments: Any, by: Key = ANY_ORDER) -> Any:
+        """The sum of the partitions' Series or frames, label by label."""
+        return _added(self.map(scan, *arguments, by=by))
+
+    def select(
+        self, scan: Callable[..., np.ndarray], *arguments: Any, by: Key = ANY_ORDER
+    ) -> Entries:
+        """The rows whose positions `scan` gives, from all partitions, as one `Entries`."""
+        return self._view(ScoredRows.concat(self.map(_picked, scan, arguments, by=by)))
+
+    def shared(self, work: Callable[["Scope"], T]) -> T:
+        """The result of work that several checks need, done once."""
+        if work not in self._shared:
+            self._shared[work] = work(self)
+        return self._shared[work]
+
+    @cached_property
+    def parameters(self) -> Parameters:
+        return read_parameters(self.settings)
+
+    @cached_property
+    def counts(self) -> RowCounts:
+        signs, currencies, days = map(_added, zip(*self.map(_counts), strict=True))
+        return RowCounts(int(currencies.sum()), int(signs[1]), int(signs[-1]), currencies, days)
+
+    @cached_property
+    def with_earlier(self) -> "Scope":
+        """The ledger together with the earlier rows, on the columns that both have."""
+        earlier, columns = self.earlier, self.columns
+        needed = filter(None, (columns.target, columns.currency, *columns.roles.values()))
+        if earlier is None or any(name not in earlier.head.kinds for name in needed):
+            return self
+        both = self._including(earlier, np.empty(0, dtype=np.int64))
+        copied = np.concatenate(both.map(_copied, by=CHARGE))
+        rows = self.counts.rows
+        if len(copied) >= min(OVERLAP, (both.counts.rows - rows) / 2, max(rows / 2, 2)):
+            return self._including(earlier, copied)
+        return both
+
+    def _including(self, earlier: EarlierRows, left_out: np.ndarray) -> "Scope":
+        names = tuple(name for name in self.names if name in earlier.head.kinds)
+        change = partial(_as_earlier, names, left_out)
+        partitions = self.partitions.including(earlier.partitions, change)
+        return replace(self, partitions=partitions, names=names)
+
+    @cached_property
+    def _view(self) -> Callable[[ScoredRows], Entries]:
+        sources = ()
+        if self.earlier is not None:
+            sources = max(self.earlier.partitions.map(_sources), key=len)
+        return partial(Entries, columns=self.columns, settings=self.settings, earlier=sources)
+
+
+def day_quantiles(by_day: pd.Series, shares: Iterable[float]) -> np.ndarray:
+    """The days by which those shares of the dated rows have passed."""
+    ranks = np.rint(np.fromiter(shares, float) * (by_day.sum() - 1))
+    return by_day.index.to_numpy()[by_day.cumsum().searchsorted(ranks, side="right")]
+
+
+def _call(scan: Callable[..., T], arguments: tuple[Any, ...], entries: Entries) -> T:
+    return scan(entries, *arguments)
+
+
+def _picked(entries: Entries, scan: Callable[..., np.ndarray], arguments: tuple) -> ScoredRows:
+    return entries.rows.take(scan(entries, *arguments))
+
+
+def _added(parts: Iterable[Any]) -> Any:
+    stacked = pd.concat(parts)
+    return stacked.groupby(level=list(range(stacked.index.nlevels))).sum()
+
+
+def _counts(entries: Entries) -> tuple[pd.Series, pd.Series, pd.Series]:
+    signs = pd.Series({1: (entries.units > 0).sum(), -1: (entries.units < 0).sum()})
+    currencies = np.bincount(entries.currency, minlength=len(entries.currencies))
+    days = pd.Series(entries.day[entries.day != NO_DAY]).value_counts()
+    return signs, pd.Series(currencies, entries.currencies), days
+
+
+def _sources(rows: ScoredRows) -> tuple:
+    return rows.ledger.sources
+
+
+def _as_earlier(names: tuple[str, ...], left_out: np.ndarray, rows: ScoredRows) -> ScoredRows:
+    """With negative record numbers, which none of the ledger's own rows can have."""
+    rows = rows.take(np.flatnonzero(~(-1 - rows.results.index).isin(left_out)))
+    records = -1 - rows.results.index
+    ledger = renumbered(replace(rows.ledger, table=rows.ledger.table[list(names)]), records)
+    return ScoredRows(ledger, pd.DataFrame({"role": "reference"}, index=records))
+
+
+def _copied(entries: Entries) -> np.ndarray:
+    """The earlier records that the ledger has too."""
+    every = np.arange(len(entries.records))
+    alike = entries.agreeing(every, entries.details, entries.charge, entries.document, entries.day)
+    earlier = entries.records < 0
+    return entries.records[earlier & np.isin(alike, alike[~earlier])]

@@ -1,0 +1,197 @@
+"""A scored ledger, kept in partitions that can be regrouped by the values of a column.
+
+Work that compares rows with each other names the column by which it must see them together. Each
+partition then holds all the rows of its values, so the work gives the same result whether there is
+one partition in memory or there are many on disk.
+"""
+
+import pickle
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import NamedTemporaryFile, TemporaryDirectory, gettempdir
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from filelock import FileLock, Timeout
+
+from auditkit.errors import InputError
+from auditkit.keys import code_hashes
+from auditkit.records.ledger import LARGEST_EXACT
+from auditkit.records.scored import ScoredRows
+
+T = TypeVar("T")
+View = Callable[[ScoredRows], Any]
+Spread = Callable[[Callable[[Any], T], Sequence[Any]], Iterable[T]]  # a `map`, here or elsewhere
+
+SCRATCH_PREFIX = ".auditkit-scratch-"
+
+
+def unchanged(rows: ScoredRows) -> ScoredRows:
+    return rows
+
+
+class Partitions(ABC):
+    """Scored rows to map work over. The work must pickle, as it may go to another machine."""
+
+    @abstractmethod
+    def map(
+        self, work: Callable[[Any], T], by: str | None = None, view: View = unchanged
+    ) -> Iterator[T]:
+        """`work(view(rows))` for each partition.
+
+        With `by`, rows that agree in that column, ignoring case and sign, share a partition.
+        Without it, the partitions are the ledger's own chunks, in order.
+        """
+
+    @abstractmethod
+    def including(self, other: "Partitions", change: View) -> "Partitions":
+        """These partitions, and `change(rows)` for each of the other's."""
+
+    def parts(self) -> Iterator[ScoredRows]:
+        return self.map(unchanged)
+
+
+class InMemory(Partitions):
+    """One partition, which holds all rows together whatever the key."""
+
+    def __init__(self, rows: ScoredRows) -> None:
+        self._rows = rows
+        self._views: dict[View, Any] = {}
+
+    def map(
+        self, work: Callable[[Any], T], by: str | None = None, view: View = unchanged
+    ) -> Iterator[T]:
+        if view not in self._views:
+            self._views[view] = view(self._rows)
+        yield work(self._views[view])
+
+    def including(self, other: Partitions, change: View) -> Partitions:
+        if isinstance(other, InMemory):
+            return InMemory(ScoredRows.concat([*other.map(change), self._rows]))
+        scratch = Scratch()
+        return OnDisk(scratch, [spill(scratch.path, self._rows)]).including(other, change)
+
+
+class Scratch:
+    """A private temporary folder, removed with its last user or else by the next run."""
+
+    def __init__(self, parent: Path | None = None) -> None:
+        parent = (parent or Path(gettempdir())).absolute()
+        parent.mkdir(parents=True, exist_ok=True)
+        for lock in parent.glob(f"{SCRATCH_PREFIX}*/lock"):
+            _remove_if_abandoned(lock)
+        self._folder = TemporaryDirectory(None, SCRATCH_PREFIX, parent, True)
+        self.path = Path(self._folder.name)
+        self._lock = FileLock(self.path / "claim", thread_local=False)
+        self._lock.acquire()
+        (self.path / "lock").touch()  # only now may other runs ask whether it is abandoned
+
+    def __del__(self) -> None:
+        if hasattr(self, "_lock"):
+            self._lock.release()
+            self._folder.cleanup()
+
+
+def _remove_if_abandoned(lock: Path) -> None:
+    try:
+        with FileLock(lock.with_name("claim"), timeout=0):
+            pass
+    except (Timeout, OSError):
+        return
+    shutil.rmtree(lock.parent, ignore_errors=True)
+
+
+class Piece(NamedTuple):
+    """Where some scored rows lie in a scratch file."""
+
+    path: Path
+    start: int
+    packed: int  # bytes in the file
+    size: int  # bytes once unpacked
+
+    def load(self) -> ScoredRows:
+        with self.path.open("rb") as file:
+            file.seek(self.start)
+            return pickle.loads(pa.decompress(file.read(self.packed), self.size, "lz4"))
+
+
+def spill(folder: Path, rows: ScoredRows) -> Piece:
+    return _spill_all(folder, [rows])[0]
+
+
+@contextmanager
+def _space_needed(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Cannot keep working files in {folder.parent}: {error.strerror}. A large ledger needs "
+            "a few times its own size there. Free some space, or set TMPDIR to another folder."
+        ) from None
+
+
+def _spill_all(folder: Path, parts: Iterable[ScoredRows]) -> list[Piece]:
+    pieces = []
+    with _space_needed(folder), NamedTemporaryFile(dir=folder, delete=False) as file:
+        for rows in parts:
+            plain = pickle.dumps(rows, pickle.HIGHEST_PROTOCOL)
+            start = file.tell()
+            pieces.append(
+                Piece(Path(file.name), start, file.write(pa.compress(plain, "lz4")), len(plain))
+            )
+    return pieces
+
+
+class OnDisk(Partitions):
+    """Partitions in scratch files, of which one at a time is in a process's memory."""
+
+    def __init__(self, scratch: Scratch, pieces: Sequence[Piece], spread: Spread = map) -> None:
+        self._scratch, self._pieces, self._spread = scratch, pieces, spread
+        self._groupings: dict[str | None, list[list[Piece]]] = {None: [[one] for one in pieces]}
+
+    def map(
+        self, work: Callable[[Any], T], by: str | None = None, view: View = unchanged
+    ) -> Iterator[T]:
+        if by is not None and by not in self._groupings:
+            self._groupings[by] = self._regrouped(by)
+        yield from self._spread(partial(_work_on_pieces, work, view), self._groupings[by])
+
+    def including(self, other: Partitions, change: View) -> Partitions:
+        added = [spill(self._scratch.path, change(rows)) for rows in other.parts()]
+        return OnDisk(self._scratch, [*added, *self._pieces], self._spread)
+
+    def _regrouped(self, by: str) -> list[list[Piece]]:
+        split = partial(_split_piece, self._scratch.path, by, len(self._pieces))
+        buckets: dict[int, list[Piece]] = {}
+        for pieces in self._spread(split, self._pieces):
+            for bucket, piece in pieces.items():
+                buckets.setdefault(bucket, []).append(piece)
+        return list(buckets.values())
+
+
+def _work_on_pieces(work: Callable[[Any], T], view: View, pieces: list[Piece]) -> T:
+    return work(view(ScoredRows.concat([piece.load() for piece in pieces])))
+
+
+def _split_piece(folder: Path, by: str, buckets: int, piece: Piece) -> dict[int, Piece]:
+    parts = dict(split_by_hash(by, buckets, piece.load()))
+    return dict(zip(parts, _spill_all(folder, parts.values()), strict=True))
+
+
+def split_by_hash(by: str, buckets: int, rows: ScoredRows) -> list[tuple[int, ScoredRows]]:
+    """The rows of each bucket that has any. A value has the same bucket in every process."""
+    values = rows.ledger.table[by]
+    if values.dtype.kind in "fiu":
+        hashes = pd.util.hash_array(
+            values.abs().fillna(0).clip(upper=LARGEST_EXACT).round(3).to_numpy(float)
+        )
+    else:
+        hashes = code_hashes(values)
+    groups = pd.Series(hashes).groupby(hashes % np.uint64(buckets)).indices
+    return [(int(bucket), rows.take(at)) for bucket, at in groups.items()]
