@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from auditkit.dates import holiday_names
+from auditkit.model.currency_model import CurrencyModel
 from auditkit.model.detector import Detector
-from auditkit.model.inputs import NEW, Inputs, Schema
-from auditkit.model.normal_rows import FEWEST_ROWS, amounts_of
-from auditkit.model.scorer import Scorer
+from auditkit.model.inputs import NEW, Encoder, Inputs, amounts_of
+from auditkit.model.tuning import FEWEST_ROWS
 from auditkit.phrases import count, money, number, quoted, series
 
 WIDEST_TELLING = 10  # the ratio of an item's highest price to its lowest
@@ -30,31 +30,33 @@ def reasons(detector: Detector, table: pd.DataFrame, judged: pd.DataFrame) -> pd
     unscored = (verdicts == "unscored").to_numpy()
     sentence_at = unscored * np.where(np.isnan(amounts_of(table, columns)), 1, 2)
     flagged = ~unscored & (verdicts != "clear").to_numpy()
-    for scorer, rows in detector.rows_by_currency(table, flagged):
+    for model, rows in detector.rows_by_currency(table, flagged):
         if rows.size:
             sentence_at[rows] = len(sentences) + np.arange(len(rows))
-            sentences += _explain(scorer, columns.target, table.iloc[rows], judged.iloc[rows])
+            sentences += _explain(model, columns.target, table.iloc[rows], judged.iloc[rows])
     return pd.Series(pd.array(sentences, dtype="str").take(sentence_at), index=judged.index)
 
 
-def _explain(scorer: Scorer, target: str, table: pd.DataFrame, judged: pd.DataFrame) -> list[str]:
+def _explain(
+    model: CurrencyModel, target: str, table: pd.DataFrame, judged: pd.DataFrame
+) -> list[str]:
     """`judged` holds the flagged rows of `table`, in the same order."""
-    schema, amounts = scorer.expectation.schema, table[target].to_numpy(dtype=float)
-    inputs, outside = schema.encode(table), (judged["verdict"] != "forest").to_numpy()
-    write = _writer(scorer.expectation.smooth.form.ruler.unit)
+    encoder, amounts = model.amount.encoder, table[target].to_numpy(dtype=float)
+    inputs, outside = encoder.encode(table), (judged["verdict"] != "forest").to_numpy()
+    write = _writer(model.amount.smooth.transform.unit)
     figures = judged[["expected", "low", "high"]].to_numpy().tolist()
     said = [
         _comparison(target, amount, row, is_outside, write)
         for amount, row, is_outside in zip(amounts.tolist(), figures, outside, strict=True)
     ]
-    precedents = dict(_precedents(scorer, table, inputs, amounts, outside))
+    precedents = dict(_precedents(model, table, inputs, amounts, outside))
     bare = np.setdiff1d(np.flatnonzero(outside), list(precedents))
     remarks = (
         *precedents.items(),
-        *_drivers(scorer.precedents.drivers, table, bare),
-        *_holidays(schema, table),
-        *_novelties(schema, table, inputs),
-        *_rarities(scorer, table, inputs, amounts, np.flatnonzero(~outside)),
+        *_drivers(model.precedents.drivers, table, bare),
+        *_holidays(encoder, table),
+        *_novelties(encoder, table, inputs),
+        *_rarities(model, table, inputs, amounts, np.flatnonzero(~outside)),
     )
     for row, remark in remarks:
         said[row] += f" {remark}"
@@ -86,28 +88,32 @@ def _comparison(
 
 
 def _precedents(
-    scorer: Scorer, table: pd.DataFrame, inputs: Inputs, amounts: np.ndarray, outside: np.ndarray
+    model: CurrencyModel,
+    table: pd.DataFrame,
+    inputs: Inputs,
+    amounts: np.ndarray,
+    outside: np.ndarray,
 ) -> Remarks:
-    known, schema = scorer.precedents, scorer.expectation.schema
-    pricing = known.pricing
-    if pricing.item < 0 and pricing.quantity < 0:
+    known, encoder = model.precedents, model.amount.encoder
+    unit_price = known.unit_price
+    if unit_price.item < 0 and unit_price.quantity < 0:
         return
-    items, prices = pricing.items(inputs), pricing.prices(inputs, amounts)
+    items, prices = unit_price.items(inputs), unit_price.prices(inputs, amounts)
     apart = (prices < known.lowest[items]) | (prices > known.highest[items])
     apart &= known.highest[items] <= WIDEST_TELLING * known.lowest[items]
     rows = np.flatnonzero(outside & apart & (known.rows[items] > 0) & (amounts > 0))
     whose = [""] * len(rows)
-    if pricing.item >= 0:
-        column = schema.codes[pricing.item].column
+    if unit_price.item >= 0:
+        column = encoder.codes[unit_price.item].column
         whose = [f" with {cell}" for cell in _cells(table[column].iloc[rows])]
     for row, of in zip(rows, whose, strict=True):
         item = items[row]
         span = " to ".join(dict.fromkeys(map(_price, (known.lowest[item], known.highest[item]))))
         others = f"{count(known.rows[item], 'normal row')}{of}"
-        if pricing.quantity < 0:
+        if unit_price.quantity < 0:
             yield row, f"{others} had {span}."
         else:
-            per = schema.numbers[pricing.quantity].column
+            per = encoder.numbers[unit_price.quantity].column
             yield row, f"{others} had {span} a unit of {per}; this one has {_price(prices[row])}."
 
 
@@ -117,20 +123,20 @@ def _drivers(columns: tuple[str, ...], table: pd.DataFrame, rows: np.ndarray) ->
         yield row, f"The expectation rests on normal rows like this one, which has {series(named)}."
 
 
-def _holidays(schema: Schema, table: pd.DataFrame) -> Remarks:
-    for code in schema.codes:
+def _holidays(encoder: Encoder, table: pd.DataFrame) -> Remarks:
+    for code in encoder.codes:
         if code.part == "holiday":
-            for row, name in enumerate(holiday_names(table[code.column], schema.country or "")):
+            for row, name in enumerate(holiday_names(table[code.column], encoder.country or "")):
                 if name:
                     yield row, f"{code.column} is {name}, and the expectation allows for that."
 
 
-def _novelties(schema: Schema, table: pd.DataFrame, inputs: Inputs) -> Remarks:
-    for at in schema.own_codes:
+def _novelties(encoder: Encoder, table: pd.DataFrame, inputs: Inputs) -> Remarks:
+    for at in encoder.own_codes:
         rows = np.flatnonzero(inputs.codes[:, at] == NEW)
-        for row, cell in zip(rows, _cells(table[schema.codes[at].column].iloc[rows]), strict=True):
+        for row, cell in zip(rows, _cells(table[encoder.codes[at].column].iloc[rows]), strict=True):
             yield row, f"No normal row has {cell}, so the range is wider."
-    for values, seen in zip(inputs.numbers.T, schema.numbers, strict=True):
+    for values, seen in zip(inputs.numbers.T, encoder.numbers, strict=True):
         for row in np.flatnonzero(np.isnan(values)):
             yield row, f"{seen.column} is empty, so the range is wider."
         beyond = np.maximum(seen.lowest - values, values - seen.highest)
@@ -142,14 +148,14 @@ def _novelties(schema: Schema, table: pd.DataFrame, inputs: Inputs) -> Remarks:
 
 
 def _rarities(
-    scorer: Scorer, table: pd.DataFrame, inputs: Inputs, amounts: np.ndarray, rows: np.ndarray
+    model: CurrencyModel, table: pd.DataFrame, inputs: Inputs, amounts: np.ndarray, rows: np.ndarray
 ) -> Remarks:
     if not rows.size:
         return
-    causes = scorer.opinion.causes(inputs.take(rows), amounts[rows])
+    causes = model.cross_check.causes(inputs[rows], amounts[rows])
     named = {name for names in causes for name in names}
     cells = {name: _cells(table[name].iloc[rows]) for name in named}
-    cells[scorer.opinion.view.names[0]] = ["an amount of this size"] * len(rows)
+    cells[model.cross_check.names[0]] = ["an amount of this size"] * len(rows)
     for at, (row, names) in enumerate(zip(rows, causes, strict=True)):
         together = " together" if len(names) > 1 else ""
         yield (

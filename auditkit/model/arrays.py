@@ -1,13 +1,32 @@
-"""Array routines that the learners and the cross-checks share."""
+"""Array routines that several models share: sampling, standardising, products and kernels."""
 
 import heapq
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 BLOCK_ROWS = 2048
 MOST_CENTRES = 256
 FEWEST_ROWS_PER_CENTRE = 3
+
+
+@dataclass(frozen=True)
+class Standardiser:
+    """Centres columns and scales them to unit deviation."""
+
+    centre: np.ndarray
+    deviation: np.ndarray
+
+    @classmethod
+    def learn(cls, values: np.ndarray) -> Self:
+        deviation = values.std(axis=0)
+        varies = deviation > 1e-12 * np.abs(values).max(axis=0, initial=0)
+        return cls(values.mean(axis=0), np.where(varies, deviation, 1.0))
+
+    def of(self, values: np.ndarray) -> np.ndarray:
+        return (values - self.centre) / self.deviation
 
 
 def some_rows(rows: int, most: int, seed: int) -> np.ndarray:
@@ -72,7 +91,7 @@ def centres_of(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _halves(rows: np.ndarray) -> list[np.ndarray]:
     """The rows on either side of the mean of their widest column."""
-    widest = rows[:, rows.var(axis=0).argmax()]
+    widest = rows[:, rows.var(axis=0).round(9).argmax()]  # standardised columns tie
     below = int(np.count_nonzero(widest < widest.mean()))
     below = min(max(below, FEWEST_ROWS_PER_CENTRE), len(rows) - FEWEST_ROWS_PER_CENTRE)
     return np.split(rows[widest.argsort(kind="stable")], [below])

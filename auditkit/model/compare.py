@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from auditkit.errors import InputError
-from auditkit.model.fitting import learn, quality
-from auditkit.model.normal_rows import fit_to_learn
-from auditkit.model.planting import misstated, precision
+from auditkit.model.detector import rows_to_learn
+from auditkit.model.sensitivity import average_precision, misstated
+from auditkit.model.summary import quality
+from auditkit.model.training import train
 from auditkit.records.columns import Columns
 from auditkit.settings import MODELS, Settings
 
@@ -17,23 +18,21 @@ def compare(
     table: pd.DataFrame, columns: Columns, settings: Settings, marked: bool
 ) -> pd.DataFrame:
     """A row for each model, the best ranking first. Only the commonest currency is used."""
-    groups, why_no_fit = fit_to_learn(table, columns, marked)
+    groups, why_no_fit = rows_to_learn(table, columns, marked)
     if not groups:
         raise InputError(why_no_fit)
-    _, rows = groups[0]
-    results = {}
+    results, (_, rows) = {}, groups[0]
     for model in MODELS:
-        learnt = learn(table.iloc[rows], columns, replace(settings, model=model))
-        bench, amounts = learnt.held_out, learnt.training.amounts
-        cutoff = learnt.expectation.cutoff(settings.confidence)
-        wrong = misstated(amounts, settings.seed)
-        fitted = quality(bench, amounts, np.ones(len(amounts), dtype=bool))
+        trained = train(table.iloc[rows], columns, replace(settings, model=model))
+        held_out, amounts = trained.held_out, trained.training.amounts
+        cutoff, wrong = trained.model.cutoff(settings.confidence), misstated(amounts, settings.seed)
+        fitted = quality(held_out, amounts)
         results[model] = {
             "typical_error": fitted.typical_error,
             "r_squared": fitted.r_squared,
-            "recall": np.mean(bench.assess(wrong).score[wrong != amounts] > cutoff),
-            "false_alarms": np.mean(bench.assess(amounts).score > cutoff),
-            "average_precision": precision(bench, amounts, wrong),
+            "recall": np.mean(held_out.residuals(wrong).score[wrong != amounts] > cutoff),
+            "false_alarms": np.mean(held_out.residuals(amounts).score > cutoff),
+            "average_precision": average_precision(held_out, amounts, wrong),
         }
     figures = pd.DataFrame.from_dict(results, orient="index").rename_axis("model")
     return figures.sort_values("average_precision", ascending=False, kind="stable")

@@ -1,61 +1,71 @@
-"""The regression's terms: a straight line for each number, an effect for each level of a factor."""
+"""The design matrix of the regression: numeric terms, and factors with an effect for each level."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from scipy import sparse
 
+from auditkit.model import tuning
 from auditkit.model.arrays import dots
-from auditkit.model.crossing import Crossing
-from auditkit.model.inputs import Inputs
+from auditkit.model.inputs import NEW, Inputs
 
-FACET_SIZE = 1 << 24
-LOPSIDED = 1.3  # quantities are skewed, so an unknown one strays further than its deviation says
+GROUPS = 1 << 24  # a pair of groups is keyed as first * GROUPS + second
 
 
 @dataclass(frozen=True)
-class Line:
-    """One number's term. Empty cells, and zeros under a log, are marked if normal rows had any."""
+class Term:
+    """A column of the design matrix: a function of one number, perhaps for one code only."""
 
-    logged: bool
-    if_empty: float
-    lowest: float  # of the term, among the normal rows
-    highest: float
-    deviation: float  # of the term: how much an empty cell leaves unknown
-    marks_empty: bool
-    marks_zero: bool
+    number: int  # its position among the numbers
+    function: Literal["value", "log", "is empty", "is zero"]
+    if_empty: float = 0.0
+    if_zero: float = 0.0  # for a log
+    only: tuple[int, int] | None = None  # a code's position and a level; other rows get 0
+    lowest: float = 0.0  # of the term among the normal rows, like the next two
+    highest: float = 0.0
+    deviation: float = 0.0
 
-    def terms(self, values: np.ndarray) -> list[np.ndarray]:
-        empty, zero = np.isnan(values), (values == 0) & self.logged
-        if self.logged:
-            values = np.log(np.abs(np.where(zero, 1.0, values)))
-        marks = [empty] * self.marks_empty + [zero] * self.marks_zero
-        return [np.select([empty, zero], [self.if_empty, self.lowest - np.log(2)], values), *marks]
+    def of(self, inputs: Inputs) -> np.ndarray:
+        values = self.apply(inputs.numbers[:, self.number])
+        return values * (inputs.codes[:, self.only[0]] == self.only[1]) if self.only else values
 
-    def beyond(self, values: np.ndarray) -> np.ndarray:
-        """How far each value is outside the normal rows' range, in widths of that range."""
-        term = self.terms(values)[0]
-        return np.abs(term - term.clip(self.lowest, self.highest)) / (
-            self.highest - self.lowest or np.inf
-        )
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        if self.function == "is empty":
+            return np.isnan(values)
+        if self.function == "is zero":
+            return values == 0
+        if self.function == "log":
+            zeros = np.full(len(values), self.if_zero)
+            values = np.log(np.abs(values), out=zeros, where=values != 0)
+        return np.where(np.isnan(values), self.if_empty, values)
+
+    def beyond(self, inputs: Inputs) -> np.ndarray:
+        """How far each row is outside the normal rows' range, in widths of that range."""
+        values, width = self.of(inputs), self.highest - self.lowest
+        return np.abs(values - values.clip(self.lowest, self.highest)) / (width or np.inf)
 
 
-def learn_line(values: np.ndarray, logged: bool) -> Line:
+def terms_of(inputs: Inputs, number: int, logged: bool) -> list[Term]:
+    """A number's main term, then indicators of its empty cells and logged zeros, if it has any."""
+    values = inputs.numbers[:, number]
     empty, zero = np.isnan(values), (values == 0) & logged
     known = values[~(empty | zero)]
     known = (np.log(np.abs(known)) if logged else known) if known.size else np.zeros(1)
     middle, lowest, highest = map(float, np.quantile(known, [0.5, 0, 1]))
-    marks = bool(empty.any()), bool(zero.any())
-    return Line(logged, middle, lowest, highest, float(known.std()), *marks)
+    main = Term(number, "value", middle, 0.0, None, lowest, highest, float(known.std()))
+    if logged:
+        main = replace(main, function="log", if_zero=lowest - float(np.log(2)))
+    indicators = (Term(number, "is empty"), empty), (Term(number, "is zero"), zero)
+    return [main, *(term for term, rows in indicators if rows.any())]
 
 
 @dataclass(frozen=True)
-class Facet:
+class Grouping:
     """A way to group rows: by a code, by bands of a number, or by periods of a date."""
 
-    source: int  # the position among the codes, or among the numbers if banded
+    source: int  # the position among the codes, or else among the numbers
     edges: np.ndarray | None = None
     days: int = 0
 
@@ -68,38 +78,38 @@ class Facet:
             return inputs.codes[:, self.source].astype(np.int64) + 1
         values = inputs.numbers[:, self.source]
         bands = values // self.days if self.edges is None else np.searchsorted(self.edges, values)
-        return np.where(np.isnan(values), 0, bands + 1).astype(np.int64) % FACET_SIZE
+        return np.where(np.isnan(values), 0, bands + 1).astype(np.int64) % GROUPS
+
+
+def group_keys(groupings: tuple[Grouping, ...], inputs: Inputs) -> np.ndarray:
+    keys = groupings[0].groups(inputs)
+    return keys if len(groupings) == 1 else keys * GROUPS + groupings[1].groups(inputs)
 
 
 @dataclass(frozen=True)
 class Factor:
-    """The combinations of one or two facets that the normal rows have."""
+    """A categorical variable: the groups, or pairs of groups, that the normal rows have."""
 
-    facets: tuple[Facet, ...]
+    groupings: tuple[Grouping, ...]
     keys: np.ndarray  # sorted
 
+    @classmethod
+    def learn(cls, groupings: tuple[Grouping, ...], inputs: Inputs) -> Self:
+        return cls(groupings, np.unique(group_keys(groupings, inputs)))
+
     def levels(self, inputs: Inputs) -> np.ndarray:
-        """Each row's position in `keys`, or len(keys) for a new combination."""
-        keys = combine(self.facets, inputs)
+        """Each row's position in `keys`, or len(keys) for a new level."""
+        keys = group_keys(self.groupings, inputs)
         at = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
         return np.where(self.keys[at] == keys, at, len(self.keys))
 
 
-def combine(facets: tuple[Facet, ...], inputs: Inputs) -> np.ndarray:
-    keys = facets[0].groups(inputs)
-    return keys if len(facets) == 1 else keys * FACET_SIZE + facets[1].groups(inputs)
-
-
-def learn_factor(facets: tuple[Facet, ...], inputs: Inputs) -> Factor:
-    return Factor(facets, np.unique(combine(facets, inputs)))
-
-
 @dataclass(frozen=True)
 class Design:
-    """Rows laid out for the regression."""
+    """The design matrix of some rows. Each level of each factor has a slot for its effect."""
 
-    lines: np.ndarray  # rows x terms, uncorrelated and of unit size; the first is the constant
-    slots: np.ndarray  # rows x factors: positions in the one vector of all factors' effects
+    dense: np.ndarray  # rows x columns, uncorrelated and of unit size; the first is the constant
+    slots: np.ndarray  # rows x factors
     sizes: tuple[int, ...]  # slots for each factor; the last of each is for new levels
 
     @cached_property
@@ -125,47 +135,66 @@ class Design:
             values = values - (np.bincount(slots, weights * values) / (totals + 1e-12))[slots]
         return values
 
-    def take(self, rows: np.ndarray) -> Self:
-        return type(self)(self.lines[rows], self.slots[rows], self.sizes)
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return type(self)(self.dense[rows], self.slots[rows], self.sizes)
 
 
 @dataclass(frozen=True)
-class Layout:
-    lines: tuple[Line, ...]
-    crossing: Crossing | None  # its terms come last
+class DesignSpec:
+    """How any rows become a design matrix."""
+
+    terms: tuple[Term, ...]
     centre: np.ndarray
-    rotation: np.ndarray  # centred terms -> uncorrelated ones; it drops what is collinear
+    rotation: np.ndarray  # centred terms -> uncorrelated columns; it drops what is collinear
     factors: tuple[Factor, ...]  # first the codes, in order, then any combinations
 
-    def terms(self, inputs: Inputs) -> np.ndarray:
-        return _terms(self.lines, self.crossing, inputs)
+    @classmethod
+    def learn(cls, terms: list[Term], inputs: Inputs) -> Self:
+        values = term_values(terms, inputs)
+        centre, varies = values.mean(axis=0), np.ptp(values, axis=0) > 0
+        weight = np.divide(1, values.std(axis=0), out=np.zeros(len(centre)), where=varies)
+        triangle = np.linalg.qr((values - centre) * weight / np.sqrt(len(values)), mode="r")
+        _, strengths, directions = np.linalg.svd(triangle, full_matrices=False)
+        kept = strengths > 1e-7
+        rotation = weight[:, None] * directions[kept].T / strengths[kept]
+        factors = (Factor.learn((Grouping(at),), inputs) for at in range(inputs.codes.shape[1]))
+        return cls(tuple(terms), centre, rotation, tuple(factors))
 
     def design(self, inputs: Inputs) -> Design:
-        lines = np.ones((len(inputs), 1 + self.rotation.shape[1]))
-        lines[:, 1:] = dots(self.terms(inputs) - self.centre, self.rotation.T)
+        dense = np.ones((len(inputs), 1 + self.rotation.shape[1]))
+        dense[:, 1:] = dots(term_values(self.terms, inputs) - self.centre, self.rotation.T)
         sizes = tuple(len(factor.keys) + 1 for factor in self.factors)
         slots = np.empty((len(inputs), len(sizes)), dtype=np.int32)
         for at, factor in enumerate(self.factors):
             slots[:, at] = sum(sizes[:at]) + factor.levels(inputs)
-        return Design(lines, slots, sizes)
+        return Design(dense, slots, sizes)
 
-    @property
-    def starts(self) -> np.ndarray:
-        """Where each number's own term is among the terms; its marks follow it."""
-        widths = [1 + line.marks_empty + line.marks_zero for line in self.lines]
-        return np.cumsum([0, *widths])[:-1]
+    @cached_property
+    def main_terms(self) -> list[Term]:
+        """For each number, its own value or log."""
+        return [t for t in self.terms if t.function in ("value", "log") and not t.only]
 
     def coefficients(self, slopes: np.ndarray) -> tuple[float, np.ndarray]:
-        """The intercept and each term's coefficient, from the slopes of a design."""
+        """The intercept and each term's coefficient, from the slopes of the dense columns."""
         coefficients = self.rotation @ slopes[1:]
         return float(slopes[0] - self.centre @ coefficients), coefficients
 
-    def number_slopes(self, slopes: np.ndarray) -> np.ndarray:
-        return self.coefficients(slopes)[1][self.starts]
+    def main_slopes(self, slopes: np.ndarray) -> np.ndarray:
+        """The coefficient of each number's main term."""
+        return self.coefficients(slopes)[1][[self.terms.index(term) for term in self.main_terms]]
 
     def swings(self, slopes: np.ndarray) -> np.ndarray:
         """How far each number usually moves the expectation."""
-        return np.abs(self.number_slopes(slopes)) * [line.deviation for line in self.lines]
+        return np.abs(self.main_slopes(slopes)) * [term.deviation for term in self.main_terms]
+
+    def unknowns(self, slopes: np.ndarray) -> tuple[tuple[Term, float], ...]:
+        """What empty cells and a new code's unknown slope add: terms, each with its deviation."""
+        swings = enumerate(tuning.EMPTY_INFLATION * self.swings(slopes))
+        found = [(Term(number, "is empty"), float(swing)) for number, swing in swings]
+        if own := [at for at, term in enumerate(self.terms) if term.only]:
+            term, deviation = self.terms[own[0]], self.coefficients(slopes)[1][own].std()
+            found.append((replace(term, only=term.only and (term.only[0], NEW)), float(deviation)))
+        return tuple(found)
 
     def by_level(self, code: int, values: np.ndarray, levels: int) -> np.ndarray:
         """A code's share of `values`, which are by slot, in its levels' order and then for NEW."""
@@ -174,35 +203,8 @@ class Layout:
         found[keys - 1] = values[start : start + len(keys)]
         return found
 
-    def gaps(self, inputs: Inputs, slopes: np.ndarray) -> np.ndarray:
-        """The variance that a row's empty cells, or an unknown slope, add to its expectation."""
-        variance = dots(
-            np.isnan(inputs.numbers).astype(float), (LOPSIDED * self.swings(slopes))[None] ** 2
-        )[:, 0]
-        if self.crossing:
-            own = self.coefficients(slopes)[1][-self.crossing.levels :]
-            variance += self.crossing.gap(inputs, own)
-        return variance
 
-    def extended(self, factors: list[Factor]) -> Self:
-        return replace(self, factors=(*self.factors, *factors))
-
-
-def learn_layout(inputs: Inputs, logged: tuple[bool, ...], crossing: Crossing | None) -> Layout:
-    lines = tuple(learn_line(inputs.numbers[:, at], log) for at, log in enumerate(logged))
-    terms = _terms(lines, crossing, inputs)
-    centre = terms.mean(axis=0)
-    varies = np.ptp(terms, axis=0) > 0
-    weight = np.divide(1, terms.std(axis=0), out=np.zeros(len(centre)), where=varies)
-    triangle = np.linalg.qr((terms - centre) * weight / np.sqrt(len(terms)), mode="r")
-    _, strengths, directions = np.linalg.svd(triangle, full_matrices=False)
-    kept = strengths > 1e-7
-    rotation = weight[:, None] * directions[kept].T / strengths[kept]
-    factors = (learn_factor((Facet(at),), inputs) for at in range(inputs.codes.shape[1]))
-    return Layout(lines, crossing, centre, rotation, tuple(factors))
-
-
-def _terms(lines: tuple[Line, ...], crossing: Crossing | None, inputs: Inputs) -> np.ndarray:
-    terms = [term for at, line in enumerate(lines) for term in line.terms(inputs.numbers[:, at])]
-    terms += crossing.terms(inputs) if crossing else []
-    return np.array(terms, dtype=float).reshape(len(terms), len(inputs)).T
+def term_values(terms: list[Term] | tuple[Term, ...], inputs: Inputs) -> np.ndarray:
+    """Rows x terms."""
+    values = np.array([term.of(inputs) for term in terms], dtype=float)
+    return values.reshape(len(terms), len(inputs)).T

@@ -9,12 +9,11 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from auditkit.errors import InputError
-from auditkit.keys import code_key
-from auditkit.model.fitting import fit_scorer
-from auditkit.model.inputs import kind_of
-from auditkit.model.normal_rows import amounts_of, by_currency, fit_to_learn
-from auditkit.model.scorer import MEASURES, Scorer
-from auditkit.phrases import count
+from auditkit.keys import canonical_order, code_key
+from auditkit.model import tuning
+from auditkit.model.currency_model import MEASURES, CurrencyModel, fit_currency
+from auditkit.model.inputs import amounts_of, kind_of
+from auditkit.phrases import count, number
 from auditkit.records.columns import Columns
 from auditkit.records.fit import Fit
 from auditkit.records.ledger import Kind
@@ -22,47 +21,44 @@ from auditkit.settings import Settings
 
 VERDICTS = ("clear", "residual", "forest", "both", "unscored")
 BLOCK_ROWS = 100_000
-POOR_BELOW = 0.5  # the share of doubled amounts that a usable model flags
-MANY_NEW_CODES = 0.2
-SHIFTED = 0.75  # spreads
 
 
 @dataclass(frozen=True)
 class Detector:
+    """A model for each currency, and the thresholds by which rows are flagged."""
+
     columns: Columns
     kinds: dict[str, Kind]
     parties: tuple[str, ...]  # the keys of those that the normal rows had
-    scorers: tuple[Scorer, ...]  # one for each currency
+    models: tuple[CurrencyModel, ...]  # one for each currency
     forest_threshold: float = Settings.forest_threshold
     materiality: float = Settings.materiality
-    why_no_fit: str = ""  # if there are no scorers
+    why_no_fit: str = ""  # if there are no models
 
     def require_fit(self) -> None:
         """Refuses where there was too little to learn from."""
-        if not self.scorers:
+        if not self.models:
             raise InputError(self.why_no_fit)
 
     @property
     def fits(self) -> tuple[Fit, ...]:
-        return tuple(scorer.fit for scorer in self.scorers)
+        return tuple(model.fit for model in self.models)
 
     @property
     def drivers(self) -> tuple[str, ...]:
         """The columns that move the expectation most."""
-        return self.scorers[0].precedents.drivers if self.scorers else ()
+        return self.models[0].precedents.drivers if self.models else ()
 
     @property
     def warnings(self) -> tuple[str, ...]:
         """Says where the columns explain the amount too poorly to test it."""
         said = []
-        if not self.scorers:
+        if not self.models:
             said.append(f"No row was compared with an expectation. {self.why_no_fit}")
-        for scorer in self.scorers:
-            caught = scorer.trial.doubled(scorer.expectation.cutoff(Settings.confidence))
-            amount = self.columns.target + (
-                f" in {scorer.fit.currency}" * bool(scorer.fit.currency)
-            )
-            if caught < POOR_BELOW:
+        for model in self.models:
+            caught = np.mean(model.power.doubled > model.amount.cutoff(Settings.confidence))
+            amount = self.columns.target + f" in {model.fit.currency}" * bool(model.fit.currency)
+            if caught < tuning.POOR_BELOW:
                 said.append(
                     f"The columns explain {amount} too poorly to test it well: even a doubled "
                     f"amount would be flagged only {count(round(100 * caught), 'time')} in 100. "
@@ -72,13 +68,14 @@ class Detector:
         return tuple(said)
 
     def measure(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Each row's MEASURES, which depend on no threshold. NaN where it cannot be scored."""
         amounts = amounts_of(table, self.columns)
         measures = np.full((len(MEASURES), len(table)), np.nan)
         used = table[list(self.columns.using)]
-        for scorer, rows in self.rows_by_currency(table, ~np.isnan(amounts)):
+        for model, rows in self.rows_by_currency(table, ~np.isnan(amounts)):
             for start in range(0, len(rows), BLOCK_ROWS):
                 block = rows[start : start + BLOCK_ROWS]
-                measures[:, block] = scorer.measure(used.iloc[block], amounts[block])
+                measures[:, block] = model.measure(used.iloc[block], amounts[block])
         return _frame(measures, table.index)
 
     def judge(self, table: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame:
@@ -87,10 +84,10 @@ class Detector:
         expected, spread, score = (measures[n].to_numpy() for n in ("expected", "spread", "score"))
         low, high, cutoff, chance = np.full((4, len(table)), np.nan)
         shares = list(self.rows_by_currency(table, ~np.isnan(score)))
-        for scorer, rows in shares:
-            low[rows], high[rows] = scorer.limits(expected[rows], spread[rows])
-            cutoff[rows] = scorer.fit.cutoff
-            chance[rows] = scorer.chance(expected[rows], spread[rows], self.materiality)
+        for model, rows in shares:
+            low[rows], high[rows] = model.limits(expected[rows], spread[rows])
+            cutoff[rows] = model.fit.cutoff
+            chance[rows] = model.chance(expected[rows], spread[rows], self.materiality)
         low = np.minimum(low, expected - self.materiality)
         high = np.maximum(high, expected + self.materiality)
         material = ~(np.abs(amounts - expected) < self.materiality)
@@ -101,7 +98,7 @@ class Detector:
             low=low,
             high=high,
             chance=chance,
-            difference=amounts - expected,
+            difference=table[self.columns.target].to_numpy(float, na_value=np.nan) - expected,
             verdict=pd.array(VERDICTS, dtype="str").take(verdicts),
             weak=(low <= 2 * expected) & (2 * expected <= high) & (expected != 0),
         )
@@ -110,10 +107,10 @@ class Detector:
         return judged.assign(reason=reasons(self, table, judged))
 
     def cutoff_for(self, confidence: float) -> float:
-        return max((one.expectation.cutoff(confidence) for one in self.scorers), default=np.inf)
+        return max((one.amount.cutoff(confidence) for one in self.models), default=np.inf)
 
     def with_cutoff(self, score: float) -> Self:
-        return replace(self, scorers=tuple(scorer.with_cutoff(score) for scorer in self.scorers))
+        return replace(self, models=tuple(model.with_cutoff(score) for model in self.models))
 
     def with_thresholds(self, settings: Settings, given: Collection[str]) -> Self:
         """Takes the thresholds named in `given`, and keeps the others as they were learnt."""
@@ -123,21 +120,19 @@ class Detector:
             return detector.with_cutoff(settings.min_score)
         if "confidence" not in given:
             return detector
-        scorers = (
-            one.with_cutoff(one.expectation.cutoff(settings.confidence)) for one in self.scorers
-        )
-        return replace(detector, scorers=tuple(scorers))
+        models = (one.with_cutoff(one.amount.cutoff(settings.confidence)) for one in self.models)
+        return replace(detector, models=tuple(models))
 
     def drift(self, rows: int, new_codes: int, median_residual: float) -> tuple[str, ...]:
         """Warnings that a later file is unlike the normal rows."""
         said = []
-        if new_codes > max(MANY_NEW_CODES * rows, 2):
+        if new_codes > max(tuning.MANY_NEW_CODES * rows, 2):
             said.append(
                 f"{new_codes:,} of the {count(rows, 'tested row')} have a code that is new: no "
                 "normal row had it, so those rows are tested less closely. Check that the codes "
                 "are written as before, or learn from more recent rows."
             )
-        if rows and abs(median_residual) > SHIFTED + 3 / np.sqrt(rows):
+        if rows and abs(median_residual) > tuning.SHIFTED_BY + 3 / np.sqrt(rows):
             said.append(
                 f"The amounts have shifted: {self.columns.target} is typically "
                 f"{'above' if median_residual > 0 else 'below'} what the normal rows lead one to "
@@ -147,32 +142,72 @@ class Detector:
 
     def rows_by_currency(
         self, table: pd.DataFrame, wanted: np.ndarray
-    ) -> Iterator[tuple[Scorer, np.ndarray]]:
-        """Each scorer with the positions of its rows."""
-        shares = {key: rows for key, (_, rows) in by_currency(table, self.columns, wanted).items()}
+    ) -> Iterator[tuple[CurrencyModel, np.ndarray]]:
+        """Each model with the positions of its rows."""
+        shares = {key: rows for key, (_, rows) in _by_currency(table, self.columns, wanted).items()}
         keys = code_key(pd.Series([fit.currency for fit in self.fits]))
-        return (
-            (s, shares[key]) for s, key in zip(self.scorers, keys, strict=True) if key in shares
-        )
+        return ((s, shares[key]) for s, key in zip(self.models, keys, strict=True) if key in shares)
 
 
 def fit_detector(
     table: pd.DataFrame, columns: Columns, settings: Settings, marked: bool
 ) -> tuple[Detector, pd.DataFrame]:
     """The detector, and each row's measures from a fit that left the row out."""
-    measures, scorers = np.full((len(MEASURES), len(table)), np.nan), []
-    groups, why_no_fit = fit_to_learn(table, columns, marked)
+    measures, models = np.full((len(MEASURES), len(table)), np.nan), []
+    groups, why_no_fit = rows_to_learn(table, columns, marked)
     with threadpool_limits(1, "blas"):  # sums split among threads differ in their last digits
         for currency, rows in groups:
-            scorer, held_out = fit_scorer(table.iloc[rows], columns, settings, marked, currency)
-            scorers.append(scorer)
+            model, held_out = fit_currency(table.iloc[rows], columns, settings, marked, currency)
+            models.append(model)
             measures[:, rows] = held_out
     kinds = {name: kind_of(table[name]) for name in (columns.target, *columns.using)}
     parties: list[str] = []
     if columns.party in table:
         parties = sorted(set(code_key(table[columns.party].drop_duplicates())))
-    detector = Detector(columns, kinds, tuple(parties), tuple(scorers), why_no_fit=why_no_fit)
+    detector = Detector(columns, kinds, tuple(parties), tuple(models), why_no_fit=why_no_fit)
     return detector.with_thresholds(settings, vars(settings)), _frame(measures, table.index)
+
+
+def _by_currency(
+    table: pd.DataFrame, columns: Columns, wanted: np.ndarray
+) -> dict[str, tuple[str, np.ndarray]]:
+    """By each currency's key: how the ledger writes it, and the positions of its wanted rows."""
+    rows = np.flatnonzero(wanted)
+    if columns.currency is None:
+        return {"": ("", rows)}
+    names = table[columns.currency].iloc[rows].astype("str").fillna("")
+    groups = names.groupby(code_key(names).to_numpy()).indices
+    return {str(key): (names.iloc[at[0]], rows[at]) for key, at in groups.items()}
+
+
+def rows_to_learn(
+    table: pd.DataFrame, columns: Columns, marked: bool
+) -> tuple[list[tuple[str, np.ndarray]], str]:
+    """Each currency that can be modelled, the commonest first, or else why none can.
+
+    The rows are sorted by their values, so that their order in the ledger changes no fit.
+    """
+    amounts, target = amounts_of(table, columns), columns.target
+    order = canonical_order(table, (target, *columns.using))
+    found = _by_currency(table.iloc[order], columns, ~np.isnan(amounts[order])).values()
+    groups = sorted(((name, order[at]) for name, at in found), key=lambda g: -len(g[1]))
+    enough = [(currency, rows) for currency, rows in groups if len(rows) >= tuning.FEWEST_ROWS]
+    kind = "normal row" if marked else "row"
+    if not enough:
+        most = count(len(groups[0][1]) if groups else 0, kind)
+        where = " in any one currency" if columns.currency else ""
+        fix = "Take more rows as normal." if marked else "Use a longer ledger."
+        return [], (
+            f"Too few {kind}s to learn from: {most} with a figure in {target}{where}, and at least "
+            f"{tuning.FEWEST_ROWS} are needed. {fix}"
+        )
+    varied = [(currency, rows) for currency, rows in enough if np.ptp(amounts[rows]) > 0]
+    if not varied:
+        return [], (
+            f"{target} is constant: it is {number(amounts[enough[0][1][0]])} in every {kind}, so "
+            "there is nothing to learn. Choose another column with --target."
+        )
+    return varied, ""
 
 
 def _frame(measures: np.ndarray, index: pd.Index) -> pd.DataFrame:

@@ -1,131 +1,153 @@
-"""The whole expectation for one set of normal rows: fit, find the odd rows, fit without them."""
+"""The fitted model of an amount: it predicts any row's expectation and spread."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from auditkit.model.assess import Bench
-from auditkit.model.boosting import MANY_ROWS
-from auditkit.model.form import choose_form
-from auditkit.model.inputs import Inputs, Schema
-from auditkit.model.odd import odd_above
-from auditkit.model.prices import PriceList
-from auditkit.model.pricing import with_price_list
-from auditkit.model.smooth import Smooth
-from auditkit.model.tail import Tail, at_least_rounding, fit_tail
-from auditkit.model.training import Recipe, Training, start_training
-
-# Pareto shapes of honest tails. A row is dropped from the fit on stronger evidence than from the
-# calibration, where a few wrong rows would raise the threshold above all the others.
-HEAVIEST_KEPT = 0.4
-HEAVIEST_CALIBRATED = 0.22
-FEW_ODD = 0.005
-MOST_WIDENED = 1.4
-STEP_DAYS = 10  # prices rise in steps, so one may be this far ahead of its trend or behind it
-TREND_DOUBT = 0.1
+from auditkit.model import tuning
+from auditkit.model.arrays import Standardiser
+from auditkit.model.boosting import Feature
+from auditkit.model.calibration import Calibration
+from auditkit.model.design import DesignSpec, Term, term_values
+from auditkit.model.inputs import Encoder, Inputs
+from auditkit.model.learners import Learner
+from auditkit.model.prediction import Prediction
+from auditkit.model.prices import ListedPrediction, PriceList
+from auditkit.model.regression import LinearFeatures, LinearModel
+from auditkit.model.scale import ScaleModel
+from auditkit.model.signs import SignTable
+from auditkit.model.transform import TargetTransform
+from auditkit.model.trees import TreeEnsemble
 
 
 @dataclass(frozen=True)
-class Expectation:
-    schema: Schema
-    smooth: Smooth
+class Offset:
+    """A term whose coefficient is fixed at 1: the log of a quantity that the amount follows."""
+
+    term: Term
+
+    def hide(self, inputs: Inputs) -> Inputs:
+        """The inputs with a constant quantity, so that nothing learns another slope for it."""
+        numbers = inputs.numbers.copy()
+        numbers[:, self.term.number] = 1.0
+        return replace(inputs, numbers=numbers)
+
+    def add_to(self, prediction: Prediction, inputs: Inputs) -> Prediction:
+        unknown = np.isnan(inputs.numbers[:, self.term.number]) * self.term.deviation
+        fitted = prediction.fitted + self.term.of(inputs)
+        return replace(prediction, fitted=fitted, spread=np.hypot(prediction.spread, unknown))
+
+
+@dataclass(frozen=True)
+class MeanModel:
+    """The fitted value: a linear model, which trees may correct or another learner replace."""
+
+    linear: LinearModel
+    corrections: TreeEnsemble | None = None  # in units of the linear model's noise
+    learner: tuple[Standardiser, Learner] | None = None
+
+    def predict(self, inputs: Inputs, linear: LinearFeatures) -> np.ndarray:
+        if self.learner:
+            standardiser, learner = self.learner
+            return learner.predict(standardiser.of(plain_columns(self.linear.spec, inputs, linear)))
+        if self.corrections:
+            columns = [feature.values for feature in mean_features(inputs, linear)]
+            return linear.fitted + self.corrections.total(columns) * linear.noise
+        return linear.fitted
+
+
+@dataclass(frozen=True)
+class LocationScaleModel:
+    """The expectation and spread that the columns give, leaving price lists aside."""
+
+    transform: TargetTransform
+    signs: SignTable
+    offset: Offset | None
+    mean: MeanModel
+    scale: ScaleModel
+
+    def predict(self, inputs: Inputs) -> Prediction:
+        seen = self.offset.hide(inputs) if self.offset else inputs
+        linear = self.mean.linear.predict(seen)
+        fitted = self.mean.predict(seen, linear)
+        spread = linear.spread * self.scale.predict(scale_features(seen, linear, fitted))
+        prediction = Prediction(self.transform, fitted, spread, self.signs.lookup(inputs))
+        return self.offset.add_to(prediction, inputs) if self.offset else prediction
+
+
+@dataclass(frozen=True)
+class AmountModel:
+    """All that is needed to score an amount. `tuning` explains the last three fields."""
+
+    encoder: Encoder
+    smooth: LocationScaleModel
     prices: PriceList | None
-    prices_move: bool  # whether a list lapses after the last normal row's date
-    tail: Tail
+    prices_lapse: bool  # whether the list stops narrowing after the last normal row's date
+    calibration: Calibration
+    most_widened: float = tuning.MOST_WIDENED
+    step_days: float = tuning.STEP_DAYS
+    trend_doubt: float = tuning.TREND_DOUBT
 
     def cutoff(self, confidence: float) -> float:
         """The score below which this share of normal rows lie."""
-        return self.tail.score(1 - confidence)
+        return self.calibration.score(1 - confidence)
 
-    def bench(self, inputs: Inputs) -> Bench:
+    def predict(self, inputs: Inputs) -> Prediction:
         """Spreads grow for rows beyond the normal ones: leverage assumes that the line holds."""
-        layout = self.smooth.layout
+        linear = self.smooth.mean.linear
         beyond, drift = np.zeros((2, len(inputs)))
-        lapsed, remote = np.zeros((2, len(inputs)), dtype=bool)
-        quantity = self.prices.pricing.quantity if self.prices else -1
-        slopes = layout.number_slopes(self.smooth.linear.slopes)
-        for at, number in enumerate(self.schema.numbers):
-            values = inputs.numbers[:, at]
+        later, remote = np.zeros((2, len(inputs)), dtype=bool)
+        quantity = self.prices.unit_price.quantity if self.prices else -1
+        slopes = linear.spec.main_slopes(linear.slopes)
+        for at, number in enumerate(self.encoder.numbers):
             if number.is_date:
-                later = values > number.highest
-                days = np.where(later, STEP_DAYS + TREND_DOUBT * (values - number.highest), 0)
-                drift = np.hypot(drift, slopes[at] * days)
-                lapsed |= later & self.prices_move
+                days = inputs.numbers[:, at] - number.highest
+                doubtful_days = np.where(days > 0, self.step_days + self.trend_doubt * days, 0)
+                drift = np.hypot(drift, slopes[at] * doubtful_days)
+                later |= days > 0
             else:
-                widths = layout.lines[at].beyond(values)
+                widths = linear.spec.main_terms[at].beyond(inputs)
                 beyond = np.maximum(beyond, widths)
                 remote |= (widths > 1) & (at != quantity)
-        outlook = self.smooth.outlook(inputs)
-        spread = np.hypot(outlook.spread * np.minimum(1 + beyond, MOST_WIDENED), drift)
-        outlook = replace(outlook, spread=spread)
-        return Bench(self.smooth.form.ruler, inputs, outlook, self.prices, None, lapsed, remote)
+        smooth = self.smooth.predict(inputs)
+        widened = smooth.spread * np.minimum(1 + beyond, self.most_widened)
+        smooth = replace(smooth, spread=np.hypot(widened, drift))
+        if self.prices is None:
+            return smooth
+        lapsed = later & self.prices_lapse
+        return ListedPrediction(
+            **vars(smooth), prices=self.prices, inputs=inputs, lapsed=lapsed, remote=remote
+        )
 
 
-@dataclass(frozen=True)
-class Learnt:
-    """An expectation, with what fitting it showed about the normal rows."""
-
-    expectation: Expectation
-    training: Training
-    first: Bench  # held out, from the fit to all the rows
-    held_out: Bench
-    odd: np.ndarray  # left out of the fit
+def plain_columns(spec: DesignSpec, inputs: Inputs, linear: LinearFeatures) -> np.ndarray:
+    """What a learner sees: the terms, and each code as its effect."""
+    return np.column_stack([term_values(spec.terms, inputs), linear.effects])
 
 
-def learn_expectation(
-    schema: Schema, inputs: Inputs, amounts: np.ndarray, recipe: Recipe, seed: int
-) -> Learnt:
-    form = choose_form(schema, inputs, amounts, recipe.searching, seed)
-    training = start_training(schema, form, inputs, amounts, seed)
-    if recipe.searching:
-        training = training.with_proportion().with_combinations()
-    # Odd rows are found by a robust model that is at least as flexible as the final one.
-    scout = replace(recipe, robust=True, learner=None, boosting=not recipe.is_linear)
-    smooth, first = _finished(training, scout)
-    held_out, odd = first, _odd(first, amounts, HEAVIEST_KEPT)
-    if (training.regression.usable & ~odd).sum() < training.regression.usable.sum() / 2:
-        odd[:] = False
-    if odd.any() or recipe != scout:
-        training = training.without(odd, recipe.robust)
-        if recipe == scout and len(odd) >= MANY_ROWS and odd.mean() < FEW_ODD:
-            # So few rows cannot have moved the trees, whose losses are bounded.
-            fit = training.regression
-            linear = replace(smooth.linear, slopes=fit.slopes, effects=fit.effects)
-            smooth = replace(smooth, linear=linear)
-        else:
-            smooth, held_out = _finished(training, recipe)
-    tail = _calibrated(held_out, amounts, _odd(held_out, amounts, HEAVIEST_CALIBRATED))
-    expectation = Expectation(schema, smooth, held_out.prices, _prices_move(training), tail)
-    return Learnt(expectation, training, first, held_out, odd)
+def mean_features(
+    inputs: Inputs, linear: LinearFeatures, sigma: float = 1.0, origin: float = 0.0
+) -> list[Feature]:
+    """What correcting trees see. `sigma` and `origin` matter only while trees are grown."""
+    return [
+        *map(Feature, inputs.numbers.T),
+        Feature(linear.fitted, sigma / 2, origin),
+        *(Feature(effects, sigma / 2) for effects in linear.effects.T),
+        *(Feature(counts, 1, logged=True) for counts in linear.counts.T[: inputs.codes.shape[1]]),
+    ]
 
 
-def _finished(training: Training, recipe: Recipe) -> tuple[Smooth, Bench]:
-    smooth, bench = training.finish(recipe)
-    if recipe.searching:
-        bench = with_price_list(training, bench, _odd(bench, training.amounts, HEAVIEST_KEPT))
-    return smooth, bench
-
-
-def _odd(bench: Bench, amounts: np.ndarray, heaviest: float) -> np.ndarray:
-    """Rows too far from the smooth expectation to be normal, unless a list price excuses them."""
-    scores = bench.assess_smoothly(amounts).score
-    odd = scores > odd_above(scores, heaviest)
-    if bench.prices is not None:
-        odd &= ~bench.prices.quote(bench.inputs, amounts, bench.own).matched
-    return odd
-
-
-def _calibrated(bench: Bench, amounts: np.ndarray, odd: np.ndarray) -> Tail:
-    """Never below the scores without the price list, on which a lapsed or new item is judged."""
-    listed, smooth = bench.assess(amounts).score, bench.assess_smoothly(amounts).score
-    scores = np.maximum(at_least_rounding(listed[~odd]), at_least_rounding(smooth[~odd]))
-    return fit_tail(scores, smooth[odd].min(initial=np.inf))
-
-
-def _prices_move(training: Training) -> bool:
-    """Whether the amounts have a trend of a thousandth or more over the normal rows' dates."""
-    typical = 1.0 if training.form.ruler.scale == "log" else np.median(np.abs(training.amounts))
-    return any(
-        number.is_date and abs(coefficient) * (number.highest - number.lowest) > 1e-3 * typical
-        for number, coefficient in zip(training.schema.numbers, training.slopes, strict=True)
-    )
+def scale_features(
+    inputs: Inputs,
+    linear: LinearFeatures,
+    fitted: np.ndarray,
+    sigma: float = 1.0,
+    origin: float = 0.0,
+) -> list[Feature]:
+    """What the scale model's trees see."""
+    return [
+        *mean_features(inputs, linear, sigma, origin),
+        *(Feature(roughness, 1, logged=True) for roughness in linear.roughness.T),
+        Feature(linear.spread, sigma, logged=True),
+        Feature((fitted - linear.fitted) / linear.noise, 0.5),
+    ]

@@ -1,6 +1,6 @@
 """A table's predicting columns as arrays: numbers, and codes counted from 0."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,28 +8,39 @@ import pandas as pd
 
 from auditkit.dates import date_part, serial_days
 from auditkit.keys import code_key
+from auditkit.model import tuning
+from auditkit.records.columns import Columns
 from auditkit.records.fit import Part
 from auditkit.records.ledger import Kind
 
 NEW = -1
 LARGEST = 1e30  # beyond any real figure, and safe to square
-DAYS_FOR_SEASON = 540
 
 
 @dataclass(frozen=True)
 class Inputs:
+    """The predictors of some rows."""
+
     numbers: np.ndarray  # rows x numbers; NaN where empty; a date is its serial number
     codes: np.ndarray  # rows x codes; NEW where no normal row had the code
 
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def take(self, rows: np.ndarray) -> Self:
+    def __getitem__(self, rows: np.ndarray) -> Self:
         return type(self)(self.numbers[rows], self.codes[rows])
+
+    def without_code(self, code: int) -> Self:
+        """With one level for all rows in this code."""
+        codes = self.codes.copy()
+        codes[:, code] = 0
+        return replace(self, codes=codes)
 
 
 @dataclass(frozen=True)
-class Number:
+class NumberColumn:
+    """A numeric or date predictor, with its range among the normal rows."""
+
     column: str
     is_date: bool
     lowest: float
@@ -37,17 +48,51 @@ class Number:
 
 
 @dataclass(frozen=True)
-class Code:
+class CodeColumn:
+    """A categorical predictor: a column of codes, or a part of a date such as its weekday."""
+
     column: str
     part: Part
     levels: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Schema:
-    numbers: tuple[Number, ...]
-    codes: tuple[Code, ...]
+class Encoder:
+    """Turns a table's predicting columns into `Inputs`."""
+
+    numbers: tuple[NumberColumn, ...]
+    codes: tuple[CodeColumn, ...]
     country: str | None
+
+    @classmethod
+    def learn(
+        cls, table: pd.DataFrame, using: tuple[str, ...], country: str | None, pool_holidays: bool
+    ) -> Self:
+        """`pool_holidays` lets a holiday that was never seen borrow from those that were."""
+        numbers = []
+        parts: list[tuple[str, Part]] = []
+        for column in using:
+            kind = kind_of(table[column])
+            if kind == "code":
+                parts.append((column, "code"))
+                continue
+            values = _values(table[column], kind == "date")
+            known = values[~np.isnan(values)]
+            lowest, highest = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
+            numbers.append(NumberColumn(column, kind == "date", lowest, highest))
+            if kind == "date":
+                wanted: dict[Part, bool] = {
+                    "weekday": True,
+                    "month": highest - lowest >= tuning.DAYS_FOR_SEASON,
+                    "holiday": bool(country),
+                    "day off": bool(country) and pool_holidays,
+                }
+                parts += [(column, part) for part in wanted if wanted[part]]
+        codes = [
+            CodeColumn(column, part, tuple(sorted(set(_keys(table[column], part, country)[1]))))
+            for column, part in parts
+        ]
+        return cls(tuple(numbers), tuple(codes), country)
 
     @property
     def own_codes(self) -> list[int]:
@@ -65,40 +110,15 @@ class Schema:
         return Inputs(numbers, codes)
 
 
+def amounts_of(table: pd.DataFrame, columns: Columns) -> np.ndarray:
+    """The target's values; NaN where it has none."""
+    return _values(table[columns.target], is_date=False)
+
+
 def kind_of(values: pd.Series) -> Kind:
     if pd.api.types.is_datetime64_any_dtype(values):
         return "date"
     return "number" if pd.api.types.is_numeric_dtype(values) else "code"
-
-
-def learn_schema(
-    table: pd.DataFrame, using: tuple[str, ...], country: str | None, pool_holidays: bool
-) -> Schema:
-    """`pool_holidays` lets a holiday that was never seen borrow from those that were."""
-    numbers = []
-    parts: list[tuple[str, Part]] = []
-    for column in using:
-        kind = kind_of(table[column])
-        if kind == "code":
-            parts.append((column, "code"))
-            continue
-        values = _values(table[column], kind == "date")
-        known = values[~np.isnan(values)]
-        lowest, highest = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
-        numbers.append(Number(column, kind == "date", lowest, highest))
-        if kind == "date":
-            wanted: dict[Part, bool] = {
-                "weekday": True,
-                "month": highest - lowest >= DAYS_FOR_SEASON,
-                "holiday": bool(country),
-                "day off": bool(country) and pool_holidays,
-            }
-            parts += [(column, part) for part in wanted if wanted[part]]
-    codes = [
-        Code(column, part, tuple(sorted(set(_keys(table[column], part, country)[1]))))
-        for column, part in parts
-    ]
-    return Schema(tuple(numbers), tuple(codes), country)
 
 
 def _values(cells: pd.Series, is_date: bool) -> np.ndarray:

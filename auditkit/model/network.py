@@ -17,12 +17,15 @@ REACH = 6.0
 
 @dataclass(frozen=True)
 class Network:
+    """The layers of a trained network."""
+
     weights: tuple[np.ndarray, ...]  # for each layer, a row for each of its units
     biases: tuple[np.ndarray, ...]
+    reach: float = REACH
 
     def outputs(self, x: np.ndarray) -> np.ndarray:
         *hidden, last = zip(self.weights, self.biases, strict=True)
-        x = np.clip(x, -REACH, REACH)
+        x = np.clip(x, -self.reach, self.reach)
         for weights, biases in hidden:
             x = np.maximum(dots(x, weights) + biases, 0)
         return dots(x, last[0]) + last[1]

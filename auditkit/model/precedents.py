@@ -5,68 +5,58 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from auditkit.model import tuning
 from auditkit.model.arrays import some_rows
-from auditkit.model.expectation import Learnt
-from auditkit.model.prices import Pricing
+from auditkit.model.prices import UnitPrice
+from auditkit.model.training import Trained, Training
 
-MOST_COMPARED = 5000
 MOST_DRIVERS = 3
 
 
 @dataclass(frozen=True)
 class Precedents:
-    """By item, with a last place for new items."""
+    """The lowest and highest unit price of each item, with a last place for new items."""
 
-    pricing: Pricing
+    unit_price: UnitPrice
     rows: np.ndarray
     lowest: np.ndarray
     highest: np.ndarray
     drivers: tuple[str, ...]  # the columns that move the expectation most
 
 
-def learn_precedents(learnt: Learnt, ordinary: np.ndarray) -> Precedents:
+def learn_precedents(trained: Trained, ordinary: np.ndarray) -> Precedents:
     """From the `ordinary` rows only, so that a flagged row is never its own precedent."""
-    training, pricing = learnt.training, _pricing(learnt)
-    items, prices = (
-        pricing.items(training.inputs),
-        pricing.prices(training.inputs, training.amounts),
-    )
-    size = items.max() + 2
-    kept = ordinary & ~np.isnan(prices) & (training.amounts > 0)
-    items, prices = items[kept], prices[kept]
+    training, price_list = trained.training, trained.model.prices
+    inputs, amounts = training.inputs, training.amounts
+    unit_price = price_list.unit_price if price_list else _steadiest_unit_price(training)
+    items, prices = unit_price.items(inputs), unit_price.prices(inputs, amounts)
+    size, kept = items.max() + 2, ordinary & ~np.isnan(prices) & (amounts > 0)
     lowest, highest = np.full(size, np.inf), np.zeros(size)
-    np.minimum.at(lowest, items, prices)
-    np.maximum.at(highest, items, prices)
-    return Precedents(
-        pricing, np.bincount(items, minlength=size), lowest, highest, _drivers(learnt)
-    )
+    np.minimum.at(lowest, items[kept], prices[kept])
+    np.maximum.at(highest, items[kept], prices[kept])
+    rows = np.bincount(items[kept], minlength=size)
+    return Precedents(unit_price, rows, lowest, highest, _drivers(training))
 
 
-def _drivers(learnt: Learnt) -> tuple[str, ...]:
-    training = learnt.training
-    schema, fit = training.schema, training.regression
-    numbers = zip(schema.numbers, training.layout.swings(fit.slopes), strict=True)
+def _drivers(training: Training) -> tuple[str, ...]:
+    encoder, fit = training.encoder, training.regression
+    numbers = zip(encoder.numbers, fit.spec.swings(fit.slopes), strict=True)
     swings = {number.column: swing for number, swing in numbers if not number.is_date}
-    for at in schema.own_codes:
-        swings[schema.codes[at].column] = fit.effects[fit.design.slots[:, at]].std()
+    for at in encoder.own_codes:
+        swings[encoder.codes[at].column] = fit.effects[fit.design.slots[:, at]].std()
     telling = [name for name in swings if swings[name] > 0.1 * max(swings.values())]
     return tuple(sorted(telling, key=lambda name: -swings[name])[:MOST_DRIVERS])
 
 
-def _pricing(learnt: Learnt) -> Pricing:
+def _steadiest_unit_price(training: Training) -> UnitPrice:
     """By the leading code, and per unit of whichever number makes its rows most alike."""
-    training, prices = learnt.training, learnt.expectation.prices
-    if prices is not None:
-        return prices.pricing
-    rows = some_rows(len(training.amounts), MOST_COMPARED, training.seed)
-    inputs, amounts = training.inputs.take(rows), training.amounts[rows]
+    rows = some_rows(len(training.amounts), tuning.SELECTION_ROWS, training.seed)
+    inputs, amounts = training.inputs[rows], training.amounts[rows]
 
-    def scatter(pricing: Pricing) -> float:
-        logs = pd.Series(np.log(pricing.prices(inputs, amounts)))
-        gaps = (logs - logs.groupby(pricing.items(inputs)).transform("median")).abs()
-        return float(gaps.fillna(np.inf).quantile(0.6, "lower")) * (
-            1 if pricing.quantity < 0 else 1.5
-        )
+    def scatter(unit_price: UnitPrice) -> float:
+        logs = pd.Series(np.log(unit_price.prices(inputs, amounts)))
+        gaps = (logs - logs.groupby(unit_price.items(inputs)).transform("median")).abs()
+        handicap = 1 if unit_price.quantity < 0 else 1.5
+        return handicap * float(gaps.fillna(np.inf).quantile(0.6, "lower"))
 
-    item, unit = next(iter(training.leading_codes), -1), training.form.ruler.unit
-    return min((Pricing(at, item, unit) for at in training.quantities), key=scatter)
+    return min(training.unit_prices()[0], key=scatter)

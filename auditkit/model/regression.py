@@ -1,194 +1,303 @@
-"""Fit the linear model by reweighted least squares, so that wrong rows count for little."""
+"""The linear model that every other part builds on: a robust ridge regression with many levels."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
 
-from auditkit.model.design import Design
-from auditkit.model.linear import Linear, Noise, noise_growth
-from auditkit.model.ridge import solve
-from auditkit.model.scale import Ruler
-from auditkit.model.trimmed import MAD_TO_SIGMA, resistant_slopes
+from auditkit.model import robust, tuning
+from auditkit.model.arrays import dots
+from auditkit.model.design import Design, DesignSpec, Term
+from auditkit.model.inputs import Inputs
+from auditkit.model.transform import TargetTransform
 
-HALF_WEIGHT_AT = 2.5  # spreads from the fit
-ROWS_PER_TERM = 100
 NO_PENALTY = 1e-7
-MOST_TRIMMED_TERMS = 40
-MOST_ROUGHNESS = 30
-PLAINLY_WILD = 3.0  # the geometric mean of a code's residuals, in spreads; 0.57 is usual
-MOST_ENLARGED = 4
-FEWEST_WILD = 5
+MOST_DIRECT = 500  # slots; more are solved by conjugate gradients
+MOST_CG_STEPS = 45
 UPPER_TO_SIGMA = 0.78  # from the 80th percentile of a normal residual's size
-REJECTED_AT = 3.5  # spreads from the resistant line
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The residuals' standard deviation. On the plain scale it may grow with the amount."""
+
+    sigma: float
+    power: float = 0.0
+    typical: float = 1.0  # the fitted value at which it is `sigma`
+    floor: float = tuning.NOISE_FLOOR
+
+    def relative(self, fitted: np.ndarray) -> np.ndarray:
+        return (self.floor + (1 - self.floor) * np.abs(fitted) / self.typical) ** self.power
+
+    def at(self, fitted: np.ndarray) -> np.ndarray:
+        return self.sigma * self.relative(fitted)
+
+
+@dataclass(frozen=True)
+class LinearFeatures:
+    """The linear model's results for some rows, from which the later models predict."""
+
+    fitted: np.ndarray
+    spread: np.ndarray  # the standard error of prediction
+    noise: np.ndarray  # the noise alone, without the uncertainty of the fit
+    effects: np.ndarray  # rows x factors, like the next two
+    counts: np.ndarray
+    roughness: np.ndarray
+
+
+@dataclass(frozen=True)
+class LinearModel:
+    """A fitted regression. Variances are in units of the noise's variance."""
+
+    spec: DesignSpec
+    slopes: np.ndarray
+    slope_covariance: np.ndarray
+    effects: np.ndarray  # by slot, like the next four
+    effect_variances: np.ndarray
+    counts: np.ndarray  # normal rows
+    roughness: np.ndarray  # their mean absolute residual, in spreads
+    inflation: np.ndarray  # their residuals' size in spreads if plainly above 1, else 1
+    noise: Noise
+    unknowns: tuple[tuple[Term, float], ...]  # as `DesignSpec.unknowns` gives them
+
+    def predict(self, inputs: Inputs) -> LinearFeatures:
+        """The spread is wider for a rare, new or catch-all code, an empty cell and a far row."""
+        design, noise = self.spec.design(inputs), self.noise
+        fitted = dots(design.dense, self.slopes[None])[:, 0] + design.indicators @ self.effects
+        leverage = (dots(design.dense, self.slope_covariance) * design.dense).sum(axis=1)
+        leverage += design.indicators @ self.effect_variances
+        relative = noise.relative(fitted)
+        inflated = relative * self.inflation[design.slots].max(axis=1, initial=1)
+        variance = noise.sigma**2 * (inflated**2 + leverage)
+        for term, deviation in self.unknowns:
+            variance += (term.of(inputs) * deviation) ** 2
+        by_factor = (values[design.slots] for values in (self.effects, self.counts, self.roughness))
+        return LinearFeatures(fitted, np.sqrt(variance), noise.sigma * relative, *by_factor)
 
 
 @dataclass(frozen=True)
 class Regression:
     """A fit in progress. Each step reweighs the rows by their residuals and solves again."""
 
+    spec: DesignSpec
     design: Design
     response: np.ndarray
-    ruler: Ruler
-    usable: np.ndarray
-    robust: bool
+    transform: TargetTransform
+    usable: np.ndarray  # the rows to learn from
+    adapts: bool  # whether the weights and the penalties are learnt, or stay as they are
     weights: np.ndarray
-    penalties: np.ndarray
+    penalties: np.ndarray  # for each factor: how far its effects are shrunk, in rows
     solution: np.ndarray  # the slopes, then the effects
     noise: Noise
 
     @property
     def slopes(self) -> np.ndarray:
-        return self.solution[: self.design.lines.shape[1]]
+        return self.solution[: self.design.dense.shape[1]]
 
     @property
     def effects(self) -> np.ndarray:
-        return self.solution[self.design.lines.shape[1] :]
+        return self.solution[self.design.dense.shape[1] :]
 
     @cached_property
     def fitted(self) -> np.ndarray:
-        return self.design.lines @ self.slopes + self.design.indicators @ self.effects
+        return self.design.dense @ self.slopes + self.design.indicators @ self.effects
+
+    @property
+    def residuals(self) -> np.ndarray:
+        return self.response - self.fitted
 
     def solved(self) -> Self:
         weights = self.weights * self.usable
-        solution = solve(self.design, self.response, weights, self.penalties, self.solution)
+        solution = _ridge(self.design, self.response, weights, self.penalties, self.solution)
         return replace(self, solution=solution)
 
     def reweighed(self, *, learn: bool = True, softly: bool = False) -> Self:
         """`softly` uses Huber's weights, which cannot lose a whole rare code on the way."""
-        fitted = self.fitted
-        residuals = self._unshrunk(fitted)
-        noise = self._noise(fitted, residuals) if learn else self.noise
-        if not self.robust:
+        residuals = self._adjusted_residuals()
+        noise = self._noise(residuals) if learn else self.noise
+        if not self.adapts:
             return replace(self, noise=noise)
-        relative = noise.relative(fitted)
+        relative = noise.relative(self.fitted)
         # A code's only row keeps its weight, however dear that code is.
-        sizes = np.minimum(np.abs(residuals), MOST_ENLARGED * np.abs(self.response - fitted))
-        far = sizes / (noise.sigma * relative * HALF_WEIGHT_AT)
-        weights = 1 / np.maximum(1, 2 * far) if softly else 1 / (1 + far**2)
+        sizes = np.minimum(np.abs(residuals), 4 * np.abs(self.residuals))
+        reach = noise.sigma * relative * tuning.HALF_WEIGHT_AT
+        weights = robust.huber(sizes, reach / 2) if softly else robust.cauchy(sizes, reach)
         penalties = self._penalties(noise) if learn else self.penalties
         return replace(self, weights=weights / relative**2, penalties=penalties, noise=noise)
 
     def refined(self, steps: int, *, softly: bool = False) -> Self:
         fit = self
-        for _ in range(steps if self.robust else 0):
+        for _ in range(steps):
             before, fit = fit.fitted, fit.reweighed(softly=softly).solved()
             if np.abs(fit.fitted - before).mean() < 0.01 * fit.noise.sigma:
                 break
         return fit
 
-    def extended(self, design: Design, penalties: list[float]) -> Self:
-        """The fit with more factors, which come last in `design`."""
-        solution = np.pad(self.solution, (0, sum(design.sizes) - sum(self.design.sizes)))
-        every = np.append(self.penalties, penalties)
-        return replace(self, design=design, solution=solution, penalties=every).solved().refined(4)
+    def without(self, rows: np.ndarray) -> Self:
+        """Solved again without the rows where `rows` is true."""
+        return replace(self, usable=self.usable & ~rows).solved()
 
     def leaving_out(self, rows: np.ndarray) -> Self:
-        usable = self.usable.copy()
-        usable[rows] = False
-        fit = replace(self, usable=usable).solved()
-        # Among a code's few rows, each one's weight still tells of those left out.
-        crowded = len(self.solution) * ROWS_PER_TERM > len(usable)
-        return fit.reweighed(learn=False).solved() if self.robust and crowded else fit
+        """As `without`, for cross-validation: no weight may still tell of those rows."""
+        fit = self.without(rows)
+        has_rare_codes = len(rows) < 100 * len(self.solution)
+        return fit.reweighed(learn=False).solved() if self.adapts and has_rare_codes else fit
 
-    def finished(self) -> Linear:
-        design, fitted = self.design, self.fitted
-        counts = design.totals(self.usable.astype(float))
-        relative = self.noise.relative(fitted)
-        precision = self.usable / relative**2
-        gram = design.lines.T @ (design.lines * precision[:, None])
-        unsure = self.penalties if self.robust else self._penalties(self.noise)
-        far = np.abs(self._unshrunk(fitted)) / (self.noise.sigma * relative)
-        roughness = design.totals(np.minimum(far, MOST_ROUGHNESS) * self.usable)
+    def model(self) -> LinearModel:
+        design, usable = self.design, self.usable
+        counts = design.totals(usable.astype(float))
+        relative = self.noise.relative(self.fitted)
+        precision = usable / relative**2
+        gram = design.dense.T @ (design.dense * precision[:, None])
+        penalties = self.penalties if self.adapts else self._penalties(self.noise)
+        sizes = np.abs(self._adjusted_residuals()) / (self.noise.sigma * relative)
+        roughness = design.totals(np.minimum(sizes, tuning.MOST_ROUGHNESS) * usable)
         # The geometric mean tells a catch-all code from one with a few wrong rows.
-        logs = design.totals(np.log(np.maximum(far, 0.1)) * self.usable)
-        wild = (logs > np.log(PLAINLY_WILD) * (counts + 2)) & (counts >= FEWEST_WILD)
-        sizes = np.sqrt(design.totals(far**2 * self.usable) / np.maximum(counts, 1))
-        wildness = np.where(wild, np.minimum(sizes, 4 * np.exp(logs / (counts + 2))), 1.0)
-        return Linear(
+        logs = design.totals(np.log(np.maximum(sizes, 0.1)) * usable) / (counts + 2)
+        catch_all = (logs > np.log(tuning.CATCH_ALL_AT)) & (counts >= tuning.CATCH_ALL_ROWS)
+        catch_all &= tuning.uses("scale inflation")
+        root_mean_square = np.sqrt(design.totals(sizes**2 * usable) / np.maximum(counts, 1))
+        return LinearModel(
+            self.spec,
             self.slopes,
+            np.linalg.inv(gram + 1e-6 * gram[0, 0] * np.eye(len(gram))),
             self.effects,
-            1 / (design.totals(precision) + unsure[design.owners]),
+            1 / (design.totals(precision) + penalties[design.owners]),
             counts,
             np.divide(roughness, counts, out=np.full(len(counts), np.nan), where=counts > 1),
-            wildness,
-            np.linalg.inv(gram + 1e-6 * gram[0, 0] * np.eye(len(gram))),
+            np.where(catch_all, np.minimum(root_mean_square, 4 * np.exp(logs)), 1.0),
             self.noise,
+            self.spec.unknowns(self.slopes),
         )
 
-    def _unshrunk(self, fitted: np.ndarray) -> np.ndarray:
+    def _adjusted_residuals(self) -> np.ndarray:
         """Residuals, enlarged for how far each row has pulled the fit towards itself."""
         weights = self.weights * self.usable
         totals = self.design.totals(weights) + self.penalties[self.design.owners]
         others = np.maximum(totals[self.design.slots] - weights[:, None], 1e-12)
         pull = (weights[:, None] / others).sum(axis=1)
         rows = self.usable.sum()
-        spare = max(rows - self.design.lines.shape[1], 1) / rows
+        spare = max(rows - self.design.dense.shape[1], 1) / rows
         # Between studentised and left out: the first lets many factors explain the noise away,
         # and the second counts a rare code's whole effect as noise.
-        return (self.response - fitted) * np.sqrt((1 + pull * np.clip(pull, 0.5, 2)) / spare)
+        return self.residuals * np.sqrt((1 + pull * np.clip(pull, 0.5, 2)) / spare)
 
-    def _noise(self, fitted: np.ndarray, residuals: np.ndarray) -> Noise:
-        sizes, errors = fitted[self.usable], np.abs(residuals[self.usable])
-        noise = noise_growth(sizes, errors) if self.ruler.scale == "plain" else Noise(1.0)
-        middle, upper = np.quantile(errors / noise.relative(sizes), [0.5, 0.8])
+    def _noise(self, residuals: np.ndarray) -> Noise:
+        fitted, errors = self.fitted[self.usable], np.abs(residuals[self.usable])
+        noise = _noise_growth(fitted, errors) if self.transform.scale == "plain" else Noise(1.0)
+        middle, upper = np.quantile(errors / noise.relative(fitted), [0.5, 0.8])
         # Where most prices are exact, the median alone would write off all the others.
-        sigma = max(MAD_TO_SIGMA * middle, UPPER_TO_SIGMA * upper * (len(errors) >= 100))
-        least = self.ruler.least_spread(self.ruler.size(np.median(sizes, keepdims=True)))[0]
-        return replace(noise, sigma=float(max(sigma, least)))
+        sigma = max(robust.MAD_TO_SIGMA * middle, UPPER_TO_SIGMA * upper * (len(errors) >= 100))
+        typical = self.transform.inverse(np.median(fitted, keepdims=True))
+        return replace(noise, sigma=float(max(sigma, self.transform.resolution(typical)[0])))
 
     def _penalties(self, noise: Noise) -> np.ndarray:
         """The noise's variance over that of each factor's effects (MacKay's update)."""
-        design, factors = self.design, len(self.penalties)
-        totals = design.totals(self.weights * self.usable)
-        free = np.bincount(
-            design.owners, totals / (totals + self.penalties[design.owners]), factors
-        )
-        squares = np.bincount(design.owners, self.effects**2, factors)
-        variance = squares / np.maximum(free, 0.5)
+        owners, factors = self.design.owners, len(self.penalties)
+        totals = self.design.totals(self.weights * self.usable)
+        free = np.bincount(owners, totals / (totals + self.penalties[owners]), factors)
+        variance = np.bincount(owners, self.effects**2, factors) / np.maximum(free, 0.5)
         return np.clip(noise.sigma**2 / (variance + 1e-300), NO_PENALTY, 1e5)
 
 
 def fit_regression(
-    design: Design,
+    spec: DesignSpec,
+    inputs: Inputs,
     response: np.ndarray,
-    ruler: Ruler,
+    transform: TargetTransform,
     usable: np.ndarray,
-    robust: bool,
     seed: int,
     steps: int = 4,
 ) -> Regression:
-    penalties = np.full(len(design.sizes), 0.3 if robust else NO_PENALTY)
-    start = np.zeros(design.lines.shape[1] + sum(design.sizes))
-    fit = Regression(
-        design,
-        response,
-        ruler,
-        usable,
-        robust,
-        np.ones(len(response)),
-        penalties,
-        start,
-        Noise(1.0),
-    )
+    """Huber's weights first, then a high-breakdown check of the line, then Cauchy's weights."""
+    design = spec.design(inputs)
+    width, penalties = design.dense.shape[1], np.full(len(design.sizes), tuning.FIRST_PENALTY)
+    start = np.ones(len(response)), penalties, np.zeros(width + sum(design.sizes)), Noise(1.0)
+    fit = Regression(spec, design, response, transform, usable, True, *start)
     fit = fit.solved().refined(steps, softly=True)
-    if robust and 1 < design.lines.shape[1] <= MOST_TRIMMED_TERMS:
+    if 1 < width <= tuning.RESISTANT_TERMS and tuning.uses("resistant start"):
         fit = _unmasked(fit, np.random.default_rng(seed))
-    return fit.refined(steps) if robust else fit.reweighed()
+    return fit.refined(steps)
 
 
 def _unmasked(fit: Regression, rng: np.random.Generator) -> Regression:
     """Start again without the rows that a resistant fit shows to have bent the line."""
-    lines, usable = fit.design.lines, fit.usable
-    residuals = fit.response - fit.fitted
-    change, sigma = resistant_slopes(lines[usable], residuals[usable], rng)
-    errors = np.abs(residuals - lines @ change)
-    spread = max(sigma, 0.7 * fit.noise.sigma) * fit.noise.relative(fit.fitted + lines @ change)
+    dense, usable, residuals = fit.design.dense, fit.usable, fit.residuals
+    change, sigma = robust.mm_estimate(dense[usable], residuals[usable], rng)
+    errors = np.abs(residuals - dense @ change)
+    spread = max(sigma, 0.7 * fit.noise.sigma) * fit.noise.relative(fit.fitted + dense @ change)
     # A row that is as far from both lines has bent neither, and keeps its small weight.
-    bent = usable & (errors > REJECTED_AT * spread) & (np.abs(residuals) < 0.7 * errors)
+    bent = usable & (errors > tuning.REJECTED_AT * spread) & (np.abs(residuals) < 0.7 * errors)
     if not bent.any() or bent.sum() > 0.4 * usable.sum():
         return fit
-    solution = fit.solution.copy()
-    solution[: len(change)] += change
+    solution = np.concatenate([fit.slopes + change, fit.effects])
     return replace(fit, usable=usable & ~bent, solution=solution)
+
+
+def _noise_growth(fitted: np.ndarray, errors: np.ndarray) -> Noise:
+    """How the errors grow with the amount, believed as far as the rows show it."""
+    typical = float(np.median(np.abs(fitted)))
+    if len(fitted) < tuning.NOISE_GROWTH_ROWS or not typical or not errors.any():
+        return Noise(1.0)
+    x = np.log(Noise(1.0, 1.0, typical).relative(fitted))
+    y = np.log(errors + 0.1 * np.median(errors) + 1e-6 * errors.mean())
+    x, y = x - x.mean(), y - y.mean()
+    if x @ x < 1e-9:
+        return Noise(1.0)
+    power, variance = (x @ y) / (x @ x), y.var() / (x @ x)
+    power *= max(0.0, 1 - 4 * variance / max(power**2, 1e-12))
+    return Noise(1.0, float(np.clip(1.1 * power, 0, 1)), typical)
+
+
+def _ridge(
+    design: Design,
+    response: np.ndarray,
+    weights: np.ndarray,
+    penalties: np.ndarray,
+    start: np.ndarray,
+) -> np.ndarray:
+    """Weighted least squares in which each factor's effects are shrunk towards zero."""
+    dense, indicators = design.dense, design.indicators
+    width, penalty = dense.shape[1], penalties[design.owners]
+    weighted = dense * weights[:, None]
+    gram = dense.T @ weighted
+    gram += np.diag(1e-13 * np.diag(gram) + 1e-13 * gram[0, 0])
+    cross = indicators.T @ weighted
+    wanted = np.concatenate([weighted.T @ response, design.totals(weights * response)])
+    if len(penalty) <= MOST_DIRECT:
+        among = _pair_totals(design, weights) + np.diag(penalty)
+        return np.linalg.solve(np.block([[gram, cross.T], [cross, among]]), wanted)
+
+    # The slopes are eliminated, which leaves a system that a diagonal preconditions well.
+    inverse, transposed = np.linalg.inv(gram), indicators.T
+    diagonal = cross[:, 0] + penalty
+    rest = wanted[width:] - cross @ (inverse @ wanted[:width])
+
+    def product(effects: np.ndarray) -> np.ndarray:
+        among = transposed @ (weights * (indicators @ effects)) + penalty * effects
+        return among - cross @ (inverse @ (effects @ cross))
+
+    shape = len(penalty), len(penalty)
+    effects, _ = cg(
+        LinearOperator(shape, product, dtype=float),
+        rest,
+        x0=np.where(cross[:, 0] > 0, start[width:], 0),
+        rtol=1e-7,
+        maxiter=MOST_CG_STEPS,
+        M=LinearOperator(shape, lambda values: values / diagonal, dtype=float),
+    )
+    return np.concatenate([inverse @ (wanted[:width] - effects @ cross), effects])
+
+
+def _pair_totals(design: Design, weights: np.ndarray) -> np.ndarray:
+    """The weight that each two slots have in common."""
+    size = sum(design.sizes)
+    totals = np.zeros(size * size)
+    for first in range(len(design.sizes)):
+        for second in range(first):
+            pairs = design.slots[:, first] * size + design.slots[:, second]
+            totals += np.bincount(pairs, weights, size * size)
+    half = totals.reshape(size, size)
+    return half + half.T + np.diag(design.totals(weights))

@@ -1,64 +1,83 @@
-"""The scale on which an amount is compared with its expectation."""
+"""The scale model, which gives each row its own spread: trees fitted to absolute residuals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from auditkit.records.fit import Scale
+from auditkit.model import tuning
+from auditkit.model.arrays import some_rows
+from auditkit.model.boosting import Feature, boost
+from auditkit.model.prediction import Prediction
+from auditkit.model.sensitivity import average_precision, misstated
+from auditkit.model.trees import TreeEnsemble
 
-LARGEST_LOG = 200.0
-FINEST_SHARE = 1e-9
-COARSEST_SHARE = 0.01
+MEAN_TO_SIGMA = 1.2533
 
 
 @dataclass(frozen=True)
-class Ruler:
-    """Differences on the plain scale, ratios on the log scale.
+class ScaleModel:
+    """A factor on the linear model's spread, which tells a fixed price from a haggled one."""
 
-    The log is an inverse hyperbolic sine in rounding units, so that a zero or a wrong sign is
-    far from the expectation but finitely so.
+    overall: float
+    trees: TreeEnsemble | None = None  # of the factor's log
+    contrast: float = 1.0  # how far the trees are followed
+
+    def predict(self, features: list[Feature]) -> np.ndarray | float:
+        logs = self.trees.total([feature.values for feature in features]) if self.trees else 0.0
+        return self.overall * np.exp(self.contrast * logs)
+
+
+def fit_scale(
+    held_out: Prediction,
+    amounts: np.ndarray,
+    features: list[Feature] | None,
+    usable: np.ndarray,
+    folds: np.ndarray,
+    seed: int,
+) -> tuple[ScaleModel, np.ndarray]:
+    """The model, and each row's held-out factor. With no features, one factor serves all."""
+    residuals, trees, logs = held_out.residuals(amounts), None, np.zeros(len(amounts))
+    if features is not None:
+        learnt = usable | (residuals.expected != 0)  # outliers too: they may have a pattern
+        sizes = _without_strays(residuals.score, features, learnt, folds)
+        sizes = np.minimum(sizes, np.quantile(sizes[learnt], 0.9995, method="lower"))
+        shares = sizes / max(sizes[learnt].mean(), 1e-6) + tuning.SCALE_FLOOR
+        trees, logs = boost(features, shares, learnt, folds, tuning.SCALE_TREES, tuning.SCALE_GAIN)
+    rows = np.flatnonzero(usable)[some_rows(int(usable.sum()), tuning.MOST_PLANTED, seed)]
+    sample, wrong = held_out[rows], misstated(amounts[rows], seed)
+
+    def scaled(contrast: float) -> tuple[ScaleModel, np.ndarray]:
+        scores = (residuals.score * np.exp(-contrast * logs))[usable]
+        typical = np.minimum(scores, np.quantile(scores, 0.97)).mean()
+        overall = max(MEAN_TO_SIGMA * float(typical), 1e-6)
+        return ScaleModel(overall, trees, contrast), overall * np.exp(contrast * logs)
+
+    def merit(candidate: tuple[ScaleModel, np.ndarray]) -> float:
+        model, factors = candidate
+        rescaled = replace(sample, spread=sample.spread * factors[rows])
+        found = average_precision(rescaled, amounts[rows], wrong)
+        return found - tuning.SCALE_GAIN * (model.contrast != 1)
+
+    return max(map(scaled, tuning.SCALE_CONTRASTS), key=merit) if trees else scaled(1.0)
+
+
+def _without_strays(
+    scores: np.ndarray, features: list[Feature], usable: np.ndarray, folds: np.ndarray
+) -> np.ndarray:
+    """Discount large residuals as far as they are spread evenly over the ledger.
+
+    Honest ones gather in some kinds of row, whose spread they should widen. Errors among the
+    normal rows fall anywhere, so their rate is that of large residuals in the calmest rows.
     """
-
-    scale: Scale
-    unit: float  # what the amounts are rounded to
-    origin: float = 0.0  # trees see a fitted value less this, whatever the unit of money
-
-    def response(self, size: np.ndarray) -> np.ndarray:
-        """What the regression is fitted to."""
-        return np.log(np.maximum(size, self.unit / 2)) if self.scale == "log" else size
-
-    def size(self, response: np.ndarray) -> np.ndarray:
-        return np.exp(np.minimum(response, LARGEST_LOG)) if self.scale == "log" else response
-
-    def residual(self, recorded: np.ndarray, expected: np.ndarray) -> np.ndarray:
-        if self.scale == "plain":
-            return recorded - expected
-        return np.arcsinh(recorded / self.unit) - np.arcsinh(expected / self.unit)
-
-    def shifted(self, expected: np.ndarray, residual: np.ndarray) -> np.ndarray:
-        """The amount that has this residual."""
-        if self.scale == "plain":
-            return expected + residual
-        place = np.arcsinh(expected / self.unit) + residual
-        return self.unit * np.sinh(np.clip(place, -2 * LARGEST_LOG, 2 * LARGEST_LOG))
-
-    def least_spread(self, expected: np.ndarray) -> np.ndarray:
-        """One rounding unit, on this scale."""
-        if self.scale == "plain":
-            return np.maximum(self.unit, FINEST_SHARE * np.abs(expected))
-        return np.maximum(self.unit / np.hypot(expected, self.unit), FINEST_SHARE)
-
-
-def rounding_unit(amounts: np.ndarray) -> float:
-    """The power of ten that nearly all the amounts are multiples of.
-
-    It is a hundredth of the median at most: round fees were set so, and were not rounded.
-    """
-    sizes = np.abs(amounts[amounts != 0])
-    median = float(np.median(sizes))
-    coarsest = int(np.floor(np.log10(COARSEST_SHARE * median) + 1e-9))
-    for power in range(coarsest, coarsest - 8, -1):
-        steps = sizes / 10.0**power
-        if np.mean((np.abs(steps - np.round(steps)) < 1e-4) & (steps > 0.5)) >= 0.98:
-            return 10.0**power
-    return FINEST_SHARE * median
+    if not tuning.uses("stray discount"):
+        return scores
+    large = scores > max(tuning.LARGE_RESIDUAL, 4 * np.median(scores[usable]))
+    if large[usable].sum() < tuning.FEWEST_LARGE:
+        gross = large & (scores > tuning.GROSS_RESIDUAL * np.quantile(scores[usable], 0.7))
+        return np.where(gross, tuning.LARGE_RESIDUAL, scores)
+    share = large[usable].mean()
+    rates = large / share + 1e-3
+    _, logs = boost(features, rates, usable, folds, tuning.STRAY_TREES, tuning.SCALE_GAIN, False)
+    calm = usable & (logs <= np.quantile(logs[usable], tuning.CALM_SHARE))
+    stray = np.minimum(large[calm].mean() / (share * np.exp(logs)), 1)
+    return np.where(large, scores * (1 - stray) + stray, scores)

@@ -1,36 +1,56 @@
-"""What the test could have missed: errors of known sizes, planted in held-out normal rows."""
+"""Errors planted in held-out normal rows: to choose between fits, and to say what a test misses."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from auditkit.model.arrays import some_rows
-from auditkit.model.assess import Bench
-from auditkit.model.expectation import Learnt
+from auditkit.model import tuning
+from auditkit.model.prediction import Prediction
 from auditkit.phrases import count, money, series
 from auditkit.records.fit import Sensitivity
 
 SIZES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0, 2.0, 9.0)
-SHARES = (np.arange(200) + 0.5) / 200
+QUANTILES = (np.arange(200) + 0.5) / 200
 MOST_ROWS = 4000
 FEWEST_IN_GROUP = 5
 MOST_BLIND_NAMED = 3
 
 
+def misstated(amounts: np.ndarray, seed: int) -> np.ndarray:
+    """Each amount wrong by anything from a tenth to tenfold, either way."""
+    rng = np.random.default_rng(seed)
+    sizes = np.geomspace(np.log(1.1), np.log(10), len(amounts))
+    return amounts * np.exp(rng.choice([-1, 1], len(amounts)) * rng.permutation(sizes))
+
+
+def average_precision(prediction: Prediction, amounts: np.ndarray, wrong: np.ndarray) -> float:
+    """Of the scores, if a small share of the rows had their `wrong` amounts."""
+    wrong, rate = prediction.transform.rounded(wrong), tuning.PLANTED_RATE
+    changed = np.abs(wrong - amounts) > prediction.transform.unit / 2
+    honest = np.sort(prediction.residuals(amounts).score)
+    planted = np.sort(prediction.residuals(wrong).score[changed])
+    if not planted.size:
+        return 0.0
+    found = rate * (1 - np.searchsorted(planted, planted) / len(planted))
+    false = (1 - rate) * (1 - np.searchsorted(honest, planted) / len(honest))
+    return float(np.mean(found / (found + false)))
+
+
 @dataclass(frozen=True)
-class Trial:
-    """Quantiles of the planted errors' scores, from which the rates at any threshold follow."""
+class PowerCurve:
+    """Quantiles of the scores of planted errors, from which the power at any cutoff follows.
+
+    An error that was immaterial when the model was fitted scores 0, except in `doubled`.
+    """
 
     sizes: tuple[float, ...]
     overstated: np.ndarray  # sizes x quantiles
     understated: np.ndarray
+    doubled: np.ndarray
     material: float
     material_scores: np.ndarray  # quantiles by money
-    blind: str  # a sentence on where a doubled amount passed the 99% range, or ""
-
-    def doubled(self, cutoff: float) -> float:
-        return float(np.mean(self.overstated[self.sizes.index(1.0)] > cutoff))
+    blind: str  # a sentence on where a doubled amount passed the default range, or ""
 
     def at(self, cutoff: float, currency: str) -> Sensitivity:
         over = dict(zip(self.sizes, (self.overstated > cutoff).mean(axis=1).tolist(), strict=True))
@@ -49,34 +69,35 @@ class Trial:
         )
 
 
-def try_errors(
-    learnt: Learnt, table: pd.DataFrame, materiality: float, cutoff: float, seed: int
-) -> Trial:
-    amounts = learnt.training.amounts
-    usual = (amounts != 0) & ~learnt.odd
-    rows = np.flatnonzero(usual if usual.any() else amounts != 0)
-    rows = rows[some_rows(len(rows), MOST_ROWS, seed)]
-    bench, amounts = learnt.held_out.take(rows), amounts[rows]
+def power_curve(
+    held_out: Prediction,
+    amounts: np.ndarray,
+    codes: pd.DataFrame,
+    materiality: float,
+    cutoff: float,
+) -> PowerCurve:
+    """`codes` has the columns by which blind spots are named, the most telling first."""
 
-    def scores(size: float | np.ndarray) -> np.ndarray:
-        return _scores(bench, amounts * (1 + size), materiality)
+    def scores(size: float | np.ndarray, least: float = materiality) -> np.ndarray:
+        wrong = held_out.transform.rounded(amounts * (1 + size))
+        found = held_out.residuals(wrong)
+        return np.where(np.abs(wrong - found.expected) > least, found.score, 0.0)
 
-    over, under = ([np.quantile(scores(way * s), SHARES) for s in SIZES] for way in (1, -1))
+    over, under = ([np.quantile(scores(way * s), QUANTILES) for s in SIZES] for way in (1, -1))
     sizes = np.abs(amounts)
     material = materiality or float(f"{np.median(sizes):.1g}")
-    by_money = np.quantile(scores(material / sizes), SHARES, weights=sizes, method="inverted_cdf")
-    columns = [learnt.training.schema.codes[at].column for at in learnt.training.leading_codes]
-    blind = _blind(table[columns].iloc[rows], sizes, scores(1.0) <= cutoff)
-    return Trial(SIZES, np.array(over), np.array(under), material, by_money, blind)
+    return PowerCurve(
+        SIZES,
+        np.array(over),
+        np.array(under),
+        np.quantile(scores(1.0, least=0.0), QUANTILES),
+        material,
+        np.quantile(scores(material / sizes), QUANTILES, weights=sizes, method="inverted_cdf"),
+        _blind_spots(codes, sizes, scores(1.0) <= cutoff),
+    )
 
 
-def _scores(bench: Bench, amounts: np.ndarray, materiality: float) -> np.ndarray:
-    amounts = np.round(amounts / bench.ruler.unit) * bench.ruler.unit
-    assessed = bench.assess(amounts)
-    return np.where(np.abs(amounts - assessed.expected) > materiality, assessed.score, 0.0)
-
-
-def _blind(codes: pd.DataFrame, sizes: np.ndarray, missed: np.ndarray) -> str:
+def _blind_spots(codes: pd.DataFrame, sizes: np.ndarray, missed: np.ndarray) -> str:
     if missed.mean() < 0.02:
         return ""
     share = sizes[missed].sum() / sizes.sum()

@@ -1,88 +1,105 @@
-"""Whether a credit or a zero is ordinary for a row."""
+"""The expected sign of an amount: whether a credit or a zero is ordinary for such a row."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from auditkit.model import tuning
 from auditkit.model.inputs import Inputs
-
-ORDINARY = 0.006  # a sign that such rows have this often needs no explanation
-EXCEPTIONAL = 0.05  # but where a column all but settles the sign, one this rare does
-WITNESSES = 3  # rows that must have a sign before it can be ordinary
-STRENGTHS = (0.01, 1.0, 10.0, 100.0)
-LEAST_GAIN = 4.0  # in log-likelihood, before a column is believed
 
 
 @dataclass(frozen=True)
-class Signs:
-    """Counts of negative, zero and positive amounts, by the one column that foretells them."""
+class SignTable:
+    """The sign to expect of a negative, a zero and a positive amount, by one column's value."""
 
     number: int  # that column's position among the numbers, or -1
     code: int  # or among the codes, or -1
-    counts: np.ndarray  # groups x 3; the last group is for new codes
-    strength: float  # the weight of the whole ledger's shares, in rows
+    expected: np.ndarray  # groups x 3; the last group is for new codes
+
+    def lookup(self, inputs: Inputs) -> np.ndarray:
+        return self.expected[_groups(inputs, self.number, self.code)]
+
+
+@dataclass(frozen=True)
+class SignCounts:
+    """Counts of negative, zero and positive amounts, by the one column that predicts them."""
+
+    number: int
+    code: int
+    counts: np.ndarray  # groups x 3
+    prior: float  # the weight of the whole ledger's shares, in rows
     settled: bool = False  # whether the column all but settles the sign
 
-    def chances(self, inputs: Inputs, own: np.ndarray | None = None) -> np.ndarray:
-        """Rows x 3. `own` gives the amounts of rows that were counted, to leave each out."""
+    def table(self) -> SignTable:
+        return SignTable(self.number, self.code, _expected(self._chances(self.counts)))
+
+    def held_out(self, inputs: Inputs, amounts: np.ndarray) -> np.ndarray:
+        """As `SignTable.lookup`, for the rows that were counted: none vouches for its own sign."""
+        return _expected(self._held_out_chances(inputs, amounts))
+
+    def loss(self, inputs: Inputs, amounts: np.ndarray) -> np.ndarray:
+        """The negative log-likelihood of each counted row's sign, leaving the row out."""
+        chances = self._held_out_chances(inputs, amounts)
+        return -np.log(chances[np.arange(len(amounts)), sign_class(amounts)])
+
+    def _held_out_chances(self, inputs: Inputs, amounts: np.ndarray) -> np.ndarray:
         counts = self.counts[_groups(inputs, self.number, self.code)]
-        if own is not None:
-            counts = counts - np.eye(3)[sign_class(own)]
+        return self._chances(counts - np.eye(3)[sign_class(amounts)])
+
+    def _chances(self, counts: np.ndarray) -> np.ndarray:
         overall = self.counts.sum(axis=0)
-        counts = counts * (overall >= WITNESSES)
+        witnessed = overall >= tuning.SIGN_WITNESSES
+        counts = counts * witnessed
         if self.settled:
-            counts = counts * (counts >= EXCEPTIONAL * counts.sum(axis=1, keepdims=True))
-        shares = np.where(overall >= WITNESSES, overall / overall.sum(), 1e-6)
-        chances = (counts + self.strength * shares) / (counts.sum(axis=1) + self.strength)[:, None]
-        if not self.settled and shares[0] >= ORDINARY / 2:
+            least = tuning.EXCEPTIONAL_SIGN * counts.sum(axis=1, keepdims=True)
+            counts = counts * (counts >= least)
+        shares = np.where(witnessed, overall / overall.sum(), 1e-6)
+        chances = (counts + self.prior * shares) / (counts.sum(axis=1) + self.prior)[:, None]
+        if not self.settled and shares[0] >= tuning.ORDINARY_SIGN / 2:
             # Where credit notes are a part of the business, any party may have its first.
-            chances[:, 0] = np.maximum(chances[:, 0], ORDINARY)
+            chances[:, 0] = np.maximum(chances[:, 0], tuning.ORDINARY_SIGN)
         return chances
 
 
-# Every sign is ordinary, so that only sizes are compared.
-ANY_SIGN = Signs(-1, -1, np.full((1, 3), 1000.0), 1.0)
+ANY_SIGN = SignCounts(-1, -1, np.full((1, 3), 1000.0), 1.0)  # only sizes are compared
+KEEP_SIGN = SignTable(-1, -1, np.ones((1, 3), dtype=np.int8))  # the regression gives the sign
 
 
 def sign_class(amounts: np.ndarray) -> np.ndarray:
+    """0 for a negative amount, 1 for a zero and 2 for a positive one."""
     return (amounts >= 0).astype(np.intp) + (amounts > 0)
 
 
-def expected_sign(chances: np.ndarray, recorded: np.ndarray) -> np.ndarray:
-    """The recorded sign where that is ordinary, otherwise the likeliest one."""
-    own = sign_class(recorded)
-    ordinary = chances[np.arange(len(own)), own] >= ORDINARY
-    return np.where(ordinary, own, chances.argmax(axis=1)) - 1.0
-
-
-def sign_cost(chances: np.ndarray, recorded: np.ndarray) -> np.ndarray:
-    return -np.log(chances[np.arange(len(recorded)), sign_class(recorded)])
-
-
-def fit_signs(inputs: Inputs, amounts: np.ndarray) -> Signs:
+def count_signs(inputs: Inputs, amounts: np.ndarray) -> SignCounts:
+    """By whichever column best predicts the signs of held-out rows, if any does."""
     classes = sign_class(amounts)
 
-    def counted(number: int, code: int, strength: float) -> Signs:
+    def counted(number: int, code: int, prior: float) -> SignCounts:
         groups = _groups(inputs, number, code)
         size = max(groups.max() + 2, 5)
         counts = np.bincount(groups * 3 + classes, minlength=size * 3).reshape(size, 3)
-        return Signs(number, code, counts.astype(float), strength)
+        return SignCounts(number, code, counts.astype(float), prior)
 
-    def cost(signs: Signs) -> float:
-        believed = LEAST_GAIN * (max(signs.number, signs.code) >= 0)
-        return believed + sign_cost(signs.chances(inputs, amounts), amounts).sum()
+    def loss(signs: SignCounts) -> float:
+        has_column = max(signs.number, signs.code) >= 0
+        return tuning.SIGN_GAIN * has_column + signs.loss(inputs, amounts).sum()
 
-    candidates = [counted(-1, -1, 1.0)]
-    if (np.bincount(classes) >= WITNESSES).sum() < 2:
-        return candidates[0]
+    overall = counted(-1, -1, 1.0)
+    if (np.bincount(classes) >= tuning.SIGN_WITNESSES).sum() < 2:
+        return overall
     columns = [(at, -1) for at in range(inputs.numbers.shape[1])]
     columns += [(-1, at) for at in range(inputs.codes.shape[1])]
-    best = min((counted(*column, 1.0) for column in columns), key=cost, default=candidates[0])
-    candidates += [counted(best.number, best.code, strength) for strength in STRENGTHS]
-    chosen = min(candidates, key=cost)
-    if cost(chosen) >= cost(candidates[0]) / 2:
+    best = min((counted(*column, 1.0) for column in columns), key=loss, default=overall)
+    chosen = min(overall, *(replace(best, prior=prior) for prior in tuning.SIGN_PRIORS), key=loss)
+    if loss(chosen) >= loss(overall) / 2:
         return chosen
-    return replace(chosen, strength=min(chosen.strength, 0.03), settled=True)
+    return replace(chosen, prior=min(chosen.prior, 0.03), settled=True)
+
+
+def _expected(chances: np.ndarray) -> np.ndarray:
+    """Each sign itself where it is ordinary, and otherwise the likeliest one."""
+    likeliest = chances.argmax(axis=1)[:, None]
+    return (np.where(chances >= tuning.ORDINARY_SIGN, np.arange(3), likeliest) - 1).astype(np.int8)
 
 
 def _groups(inputs: Inputs, number: int, code: int) -> np.ndarray:

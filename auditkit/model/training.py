@@ -1,48 +1,48 @@
-"""Fit the smooth model, and foresee every normal row from a fit that left it out."""
+"""Fit the model of an amount, and predict every normal row from a fit that left it out."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
-from auditkit.model.assess import Bench
-from auditkit.model.boosting import MANY_ROWS, MOST_FOLDS, Trees, boost
-from auditkit.model.combinations import find_combinations
-from auditkit.model.design import Layout, learn_layout
-from auditkit.model.form import Form
-from auditkit.model.inputs import Inputs, Schema
-from auditkit.model.learners import fit_learner
-from auditkit.model.outlook import Clues, gather_clues, join_clues
-from auditkit.model.proportion import find_proportion
-from auditkit.model.regression import Regression, fit_regression
-from auditkit.model.smooth import Smooth, Substitute, learn_features, plain_columns
-from auditkit.model.widths import fit_widths
+from auditkit.model import tuning
+from auditkit.model.arrays import Standardiser
+from auditkit.model.boosting import boost
+from auditkit.model.calibration import Calibration, at_least_rounding, calibrate, outlier_cutoff
+from auditkit.model.expectation import (
+    AmountModel,
+    LocationScaleModel,
+    MeanModel,
+    mean_features,
+    plain_columns,
+    scale_features,
+)
+from auditkit.model.inference import textbook_fit
+from auditkit.model.inputs import Encoder, Inputs, amounts_of
+from auditkit.model.learners import Learner, fit_learner
+from auditkit.model.prediction import Prediction
+from auditkit.model.prices import ListedPrediction, UnitPrice, with_price_list
+from auditkit.model.regression import LinearFeatures, Regression
+from auditkit.model.scale import fit_scale
+from auditkit.model.selection import ModelSpec, choose_spec, find_offset, with_combinations
+from auditkit.model.signs import KEEP_SIGN
+from auditkit.records.columns import Columns
+from auditkit.settings import Settings
 
-SMALL = 400  # rows up to which more folds are worth their cost
-SMALL_FOLDS = 20
-LEAST_GAIN = 0.02
-MOST_QUANTITIES = 4
 MOST_THREADS = 3
-NEAR_ONE = 0.15
-MOST_SEARCHED = 50_000
-CORRECTIONS = {
-    "objective": "huber",
-    "alpha": 3.0,
-    "num_leaves": 31,
-    "min_data_in_leaf": 20,
-    "lambda_l2": 5,
-}
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """The parts that a `--model` is made of."""
+class FitPlan:
+    """The steps that a `--model` is made of."""
 
     robust: bool = True
     boosting: bool = False
-    searching: bool = False  # for combinations of columns, a proportion and a price list
+    searching: bool = False  # for an interaction, an offset, combinations and a price list
     learner: Any = None
 
     @property
@@ -50,152 +50,235 @@ class Recipe:
         return not self.boosting and self.learner is None
 
 
-def recipe_for(model: Any) -> Recipe:
-    recipes = {
-        "auto": Recipe(boosting=True, searching=True),
-        "ols": Recipe(robust=False),
-        "robust": Recipe(),
-        "boosting": Recipe(boosting=True),
+def plan_for(model: Any) -> FitPlan:
+    plans = {
+        "auto": FitPlan(boosting=True, searching=True),
+        "ols": FitPlan(robust=False),
+        "robust": FitPlan(),
+        "boosting": FitPlan(boosting=True),
     }
-    return recipes[model] if isinstance(model, str) and model in recipes else Recipe(learner=model)
+    return plans[model] if isinstance(model, str) and model in plans else FitPlan(learner=model)
 
 
 @dataclass(frozen=True)
 class Training:
     """The normal rows, and the linear fit that every model starts from."""
 
-    schema: Schema
-    form: Form
+    encoder: Encoder
+    spec: ModelSpec
     inputs: Inputs
     amounts: np.ndarray
-    layout: Layout
     regression: Regression
     seed: int
+    tests: np.ndarray | None = None  # as `textbook_fit` gives them
+
+    @classmethod
+    def start(
+        cls, encoder: Encoder, spec: ModelSpec, inputs: Inputs, amounts: np.ndarray, seed: int
+    ) -> Self:
+        return cls(encoder, spec, inputs, amounts, spec.fit(inputs, amounts, seed), seed)
 
     @cached_property
-    def seen(self) -> Inputs:
-        return self.form.regressors(self.inputs)
+    def regressors(self) -> Inputs:
+        return self.spec.offset.hide(self.inputs) if self.spec.offset else self.inputs
 
     @property
     def slopes(self) -> np.ndarray:
         """Of each number, in its own unit."""
-        return self.layout.number_slopes(self.regression.slopes)
-
-    @property
-    def quantities(self) -> list[int]:
-        """The numbers that an amount may be a price per unit of, with -1 for none."""
-        if self.form.proportion:
-            return [self.form.proportion.number]
-        near_one = (np.abs(self.slopes - 1) < NEAR_ONE) & np.array(self.form.logged, dtype=bool)
-        if near_one.sum() == 1:
-            return [int(near_one.argmax())]
-        strongest = np.argsort(-self.layout.swings(self.regression.slopes), kind="stable").tolist()
-        return [
-            *[at for at in strongest if not self.schema.numbers[at].is_date][:MOST_QUANTITIES],
-            -1,
-        ]
+        return self.regression.spec.main_slopes(self.regression.slopes)
 
     @property
     def leading_codes(self) -> list[int]:
         """The ledger's code columns, by how much of the amount each explains."""
         fit = self.regression
-        variance = fit.effects[fit.design.slots[:, : len(self.schema.codes)]].var(axis=0)
-        return sorted(self.schema.own_codes, key=lambda at: -variance[at])
+        variance = fit.effects[fit.design.slots[:, : len(self.encoder.codes)]].var(axis=0)
+        return sorted(self.encoder.own_codes, key=lambda at: -variance[at])
 
-    def with_proportion(self) -> "Training":
-        form = self.form
-        found = find_proportion(self.schema, form.logged, self.inputs, self.regression, self.slopes)
-        if found is None:
+    def unit_prices(self) -> list[list[UnitPrice]]:
+        """For each code that may be the item, the ways in which a unit price may be read."""
+        spec, fit = self.spec, self.regression
+        near_one = np.abs(self.slopes - 1) < tuning.UNIT_SLOPE_WITHIN
+        quantities = np.flatnonzero(near_one & np.array(spec.logged, dtype=bool)).tolist()
+        if spec.offset:
+            quantities = [spec.offset.term.number]
+        elif len(quantities) != 1:
+            strongest = np.argsort(-fit.spec.swings(fit.slopes), kind="stable").tolist()
+            numbers = [at for at in strongest if not self.encoder.numbers[at].is_date]
+            quantities = [*numbers[: tuning.PRICED_QUANTITIES], -1]
+        items = self.leading_codes[: tuning.PRICED_CODES] or [-1]
+        return [[UnitPrice(at, item, spec.transform.unit) for at in quantities] for item in items]
+
+    def with_offset(self) -> Self:
+        offset = tuning.uses("offset") and find_offset(self.encoder, self.inputs, self.regression)
+        if not offset:
             return self
-        form = replace(form, proportion=found)
-        return start_training(self.schema, form, self.inputs, self.amounts, self.seed)
+        spec = replace(self.spec, offset=offset)
+        return self.start(self.encoder, spec, self.inputs, self.amounts, self.seed)
 
     def with_combinations(self) -> Self:
-        fit = self.regression
-        residuals = (fit.response - fit.fitted) / fit.noise.at(fit.fitted)
-        rows = np.random.default_rng(self.seed).permutation(np.flatnonzero(fit.usable))
-        found = find_combinations(
-            self.schema, self.seen, residuals, rows[:MOST_SEARCHED], self.leading_codes
-        )
-        if not found:
+        if not tuning.uses("combinations"):
             return self
-        layout = self.layout.extended([factor for factor, _ in found])
-        fit = fit.extended(layout.design(self.seen), [penalty for _, penalty in found])
-        return replace(self, layout=layout, regression=fit)
-
-    def without(self, odd: np.ndarray, robust: bool) -> Self:
-        fit = self.regression
-        if robust:
-            fit = replace(fit, usable=fit.usable & ~odd).solved().refined(2)
-        else:
-            usable = self.form.fits(self.amounts) & ~odd
-            fit = fit_regression(fit.design, fit.response, fit.ruler, usable, False, self.seed)
+        inputs, codes = self.regressors, self.leading_codes
+        fit = with_combinations(self.encoder, inputs, self.regression, codes, self.seed)
         return replace(self, regression=fit)
 
-    def finish(self, recipe: Recipe) -> tuple[Smooth, Bench]:
-        """The model, and the normal rows as fits that left them out foresee them."""
-        fit, form, inputs = self.regression, self.form, self.inputs
-        order = np.random.default_rng(self.seed).permutation(len(inputs))
-        folds = order % (SMALL_FOLDS if len(inputs) <= SMALL else MOST_FOLDS)
-        clues, linear = self._held_out_clues(folds), fit.finished()
-        fitted, corrections, substitute = clues.fitted, None, None
-        if recipe.boosting:
-            corrections, fitted = self._corrections(clues, folds)
-        if recipe.learner is not None:
-            substitute, fitted = self._substitute(recipe.learner, clues, folds % MOST_FOLDS)
+    def without(self, outliers: np.ndarray, plan: FitPlan) -> Self:
+        fit = self.regression
+        if plan.robust:
+            fit = fit.without(outliers).refined(2)
+        else:
+            fit = replace(fit, usable=self.spec.has_size(self.amounts) & ~outliers)
+        if not plan.is_linear:
+            return replace(self, regression=fit)
+        fit, tests = textbook_fit(fit, self.inputs, plan.robust)
+        return replace(self, regression=fit, tests=tests)
 
-        def bench(spread: np.ndarray) -> Bench:
-            return Bench(form.ruler, inputs, form.outlook(inputs, fitted, spread, self.amounts))
+    def finish(self, plan: FitPlan) -> tuple[LocationScaleModel, Prediction]:
+        """The model, and the normal rows as fits that left them out predict them."""
+        fit, spec, inputs, amounts = self.regression, self.spec, self.inputs, self.amounts
+        order = np.random.default_rng(self.seed).permutation(len(inputs))
+        folds = order % (tuning.SMALL_FOLDS if len(inputs) <= tuning.SMALL_ROWS else tuning.FOLDS)
+        linear, mean = self._cross_validated(folds), MeanModel(fit.model())
+        # Trees see fitted values on a grid that is the same in any unit of money.
+        origin = np.log(spec.transform.unit) if spec.transform.scale == "log" else 0.0
+        fitted, grid = linear.fitted, (fit.noise.sigma, origin)
+        if plan.boosting and tuning.uses("boosting"):
+            trees, corrections = boost(
+                mean_features(self.regressors, linear, *grid),
+                (fit.response - linear.fitted) / linear.noise,
+                fit.usable,
+                folds,
+                tuning.CORRECTION_TREES,
+                tuning.CORRECTION_GAIN,
+            )
+            mean, fitted = replace(mean, corrections=trees), fitted + corrections * linear.noise
+        if plan.learner is not None:
+            learner, fitted = self._learner(plan.learner, linear, folds % tuning.FOLDS)
+            mean = replace(mean, learner=learner)
+        signs = spec.signs.held_out(inputs, amounts) if spec.signs else KEEP_SIGN.lookup(inputs)
+
+        def prediction(spread: np.ndarray) -> Prediction:
+            found = Prediction(spec.transform, fitted, spread, signs)
+            return spec.offset.add_to(found, inputs) if spec.offset else found
 
         # Rows that were chosen by their amount say little about each item's own spread.
-        features = (
-            None
-            if form.proportion
-            else clues.for_spread(self.seen, self.form.ruler.origin, fit.noise.sigma, fitted)
+        by_row = not spec.offset and tuning.uses("scale model")
+        features = scale_features(self.regressors, linear, fitted, *grid) if by_row else None
+        scale, factors = fit_scale(
+            prediction(linear.spread), amounts, features, fit.usable, folds, self.seed
         )
-        widths, factors = fit_widths(
-            bench(clues.spread), self.amounts, features, fit.usable, folds, self.seed
-        )
-        smooth = Smooth(form, self.layout, linear, corrections, substitute, widths)
-        return smooth, bench(clues.spread * factors)
+        table = spec.signs.table() if spec.signs else KEEP_SIGN
+        model = LocationScaleModel(spec.transform, table, spec.offset, mean, scale)
+        return model, prediction(linear.spread * factors)
 
-    def _held_out_clues(self, folds: np.ndarray) -> Clues:
+    def _cross_validated(self, folds: np.ndarray) -> LinearFeatures:
+        fit, inputs, context = self.regression, self.regressors, copy_context()
+
+        def predict(held: np.ndarray) -> LinearFeatures:
+            return context.copy().run(fit.leaving_out(held).model).predict(inputs[held])
+
+        masks = [folds == fold for fold in np.unique(folds)]
+        with ThreadPoolExecutor(1 if len(folds) < tuning.MANY_ROWS else MOST_THREADS) as pool:
+            parts = [vars(part).values() for part in pool.map(predict, masks)]
+        order = np.argsort(np.argsort(folds, kind="stable"))
+        return LinearFeatures(*(np.concatenate(each)[order] for each in zip(*parts, strict=True)))
+
+    def _learner(
+        self, learner: Any, linear: LinearFeatures, folds: np.ndarray
+    ) -> tuple[tuple[Standardiser, Learner], np.ndarray]:
         fit = self.regression
-
-        def foresee(held: np.ndarray) -> Clues:
-            part = fit.leaving_out(held).finished()
-            return gather_clues(self.layout, part, self.seen.take(held), fit.design.take(held))
-
-        rows = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-        with ThreadPoolExecutor(1 if len(folds) < MANY_ROWS else MOST_THREADS) as pool:
-            return join_clues(list(pool.map(foresee, rows)), rows)
-
-    def _corrections(self, clues: Clues, folds: np.ndarray) -> tuple[Trees | None, np.ndarray]:
-        fit, unit = self.regression, clues.unit
-        residuals = (fit.response - clues.fitted) / unit
-        features = clues.for_expectation(self.seen, self.form.ruler.origin, fit.noise.sigma)
-        trees, held_out = boost(features, residuals, fit.usable, folds, CORRECTIONS, LEAST_GAIN)
-        return trees, clues.fitted + held_out * unit
-
-    def _substitute(
-        self, learner: Any, clues: Clues, folds: np.ndarray
-    ) -> tuple[Substitute, np.ndarray]:
-        fit, columns = self.regression, plain_columns(self.layout, self.seen, clues)
-        features = learn_features(columns[fit.usable])
-        x, fitted = features.of(columns), np.empty(len(columns))
+        columns = plain_columns(fit.spec, self.regressors, linear)
+        standardiser = Standardiser.learn(columns[fit.usable])
+        x, fitted = standardiser.of(columns), np.empty(len(columns))
         for fold in np.unique(folds):
             rest = fit.usable & (folds != fold)
             trial = fit_learner(learner, x[rest], fit.response[rest], self.seed)
             fitted[folds == fold] = trial.predict(x[folds == fold])
         final = fit_learner(learner, x[fit.usable], fit.response[fit.usable], self.seed)
-        return Substitute(features, final), fitted
+        return (standardiser, final), fitted
 
 
-def start_training(
-    schema: Schema, form: Form, inputs: Inputs, amounts: np.ndarray, seed: int
-) -> Training:
-    usable, seen = form.fits(amounts), form.regressors(inputs)
-    layout = learn_layout(seen.take(usable), form.logged, form.crossing)
-    response = form.response(inputs, amounts)
-    regression = fit_regression(layout.design(seen), response, form.ruler, usable, True, seed)
-    return Training(schema, form, inputs, amounts, layout, regression, seed)
+@dataclass(frozen=True)
+class Trained:
+    """A fitted model, with what fitting it showed about the normal rows."""
+
+    model: AmountModel
+    training: Training
+    first: Prediction  # held out, from the fit to all the rows
+    held_out: Prediction
+    outliers: np.ndarray  # left out of the fit
+
+
+def train(table: pd.DataFrame, columns: Columns, settings: Settings) -> Trained:
+    """Choose the form, fit, find the outliers, fit without them, and calibrate."""
+    plan, seed = plan_for(settings.model), settings.seed
+    encoder = Encoder.learn(table, columns.using, settings.country, not plan.is_linear)
+    inputs, amounts = encoder.encode(table), amounts_of(table, columns)
+    may_interact = plan.searching and tuning.uses("interaction")
+    spec = choose_spec(encoder, inputs, amounts, may_interact, seed)
+    training = Training.start(encoder, spec, inputs, amounts, seed)
+    if plan.searching:
+        training = training.with_offset().with_combinations()
+    # Outliers are found by a robust model that is at least as flexible as the final one.
+    first_plan = replace(plan, robust=True, learner=None, boosting=not plan.is_linear)
+    smooth, first = _finished(training, first_plan)
+    held_out, outliers = first, _outliers(first, amounts, tuning.HEAVIEST_FITTED)
+    usable = training.regression.usable
+    if (usable & ~outliers).sum() < usable.sum() / 2 or not tuning.uses("outlier removal"):
+        outliers[:] = False
+    if outliers.any() or plan != first_plan or plan.is_linear:
+        training = training.without(outliers, plan)
+        few = len(amounts) >= tuning.MANY_ROWS and outliers.mean() < tuning.FEW_OUTLIERS
+        if few and plan.boosting:
+            smooth = _with_coefficients(smooth, training.regression)
+        else:
+            smooth, held_out = _finished(training, plan)
+    prices = held_out.prices if isinstance(held_out, ListedPrediction) else None
+    calibration = _calibration(held_out, amounts)
+    model = AmountModel(encoder, smooth, prices, _has_trend(training), calibration)
+    return Trained(model, training, first, held_out, outliers)
+
+
+def _finished(training: Training, plan: FitPlan) -> tuple[LocationScaleModel, Prediction]:
+    smooth, held_out = training.finish(plan)
+    if plan.searching and tuning.uses("price lists"):
+        inputs, amounts, narrows = training.inputs, training.amounts, not training.spec.offset
+        outliers = _outliers(held_out, amounts, tuning.HEAVIEST_FITTED)
+        held_out = with_price_list(
+            held_out, inputs, amounts, outliers, training.unit_prices(), narrows, training.seed
+        )
+    return smooth, held_out
+
+
+def _with_coefficients(smooth: LocationScaleModel, fit: Regression) -> LocationScaleModel:
+    """The same trees on another fit. A few rows cannot have moved them: their loss is bounded."""
+    unknowns = fit.spec.unknowns(fit.slopes)
+    linear = replace(smooth.mean.linear, slopes=fit.slopes, effects=fit.effects, unknowns=unknowns)
+    return replace(smooth, mean=replace(smooth.mean, linear=linear))
+
+
+def _outliers(held_out: Prediction, amounts: np.ndarray, heaviest: float) -> np.ndarray:
+    """Rows too far from the fitted value to be normal, unless a list price excuses them."""
+    scores = held_out.smooth_residuals(amounts).score
+    outliers = scores > outlier_cutoff(scores, heaviest)
+    if isinstance(held_out, ListedPrediction):
+        outliers &= ~held_out.quote(amounts).matched
+    return outliers
+
+
+def _calibration(held_out: Prediction, amounts: np.ndarray) -> Calibration:
+    """Never below the scores without the price list, on which a lapsed or new item is judged."""
+    kept = ~_outliers(held_out, amounts, tuning.HEAVIEST_CALIBRATED)
+    listed, smooth = held_out.residuals(amounts).score, held_out.smooth_residuals(amounts).score
+    scores = np.maximum(at_least_rounding(listed[kept]), at_least_rounding(smooth[kept]))
+    return calibrate(scores, smooth[~kept].min(initial=np.inf))
+
+
+def _has_trend(training: Training) -> bool:
+    """Whether the amounts move by a thousandth or more over the normal rows' dates."""
+    is_log = training.spec.transform.scale == "log"
+    typical = 1.0 if is_log else np.median(np.abs(training.amounts))
+    return any(
+        number.is_date and abs(slope) * (number.highest - number.lowest) > 1e-3 * typical
+        for number, slope in zip(training.encoder.numbers, training.slopes, strict=True)
+    )

@@ -9,7 +9,11 @@ Part = Literal["code", "month", "weekday", "holiday", "day off"]  # all but the 
 
 @dataclass(frozen=True)
 class Coefficient:
-    """A line of the regression table. A figure that cannot be estimated is NaN."""
+    """A line of the regression table.
+
+    The last three figures are statsmodels'. They are NaN unless the model is `ols` or `robust`,
+    its design is small enough, and the rows can tell this coefficient from the others.
+    """
 
     term: str
     estimate: float
@@ -59,6 +63,8 @@ class Formula:
 
 @dataclass(frozen=True)
 class Quality:
+    """How well held-out normal rows were predicted."""
+
     rows: int
     r_squared: float  # on the model's scale
     typical_error: float  # the median absolute difference, in the target's unit
@@ -84,11 +90,11 @@ class Fit:
     model: str
     scale: Scale
     description: tuple[str, ...]  # the method, in sentences
-    coefficients: tuple[Coefficient, ...]  # statsmodels' table for the linear part
+    coefficients: tuple[Coefficient, ...]  # of the linear part
     regression_r_squared: float  # of that table's regression
     before: Quality  # held out, with every normal row
     after: Quality  # held out, without the odd normal rows
     cutoff: float  # a score above this is outside the range
-    chance: float  # the share of normal rows expected above the cutoff
+    chance: float  # the share of normal rows expected above the cutoff, whatever the materiality
     sensitivity: Sensitivity
     formula: Formula | None  # for `ols` and `robust`

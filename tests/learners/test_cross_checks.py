@@ -75,7 +75,6 @@ def test_a_far_row_is_odder_than_nearly_all_normal_ones(name, columns):
     check = fit_cross_check(name, cloud(400, columns), Settings())
     far = np.outer([5, -5, 1e6], np.ones(columns))
 
-    assert check.name == name
     assert check.score(far).min() > np.quantile(check.score(cloud(400, columns, seed=1)), 0.98)
 
 

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from auditkit.model import cross_checks, learners
 from auditkit.settings import CROSS_CHECKS, Settings
+from auditkit.store.model_schema import SCHEMA
 
 pytestmark = [
     pytest.mark.filterwarnings("error"),
@@ -45,13 +46,13 @@ def apply(model, x):
 def with_arrays(value, change):
     """A copy with each array changed. Fails on anything that a model file cannot hold."""
     if isinstance(value, np.ndarray):
-        assert value.dtype.kind in "fi"
+        assert value.dtype.kind in "fib"
         return change(value)
     if isinstance(value, tuple):
         return tuple(with_arrays(item, change) for item in value)
     if type(value) in (str, int, float):
         return value
-    assert type(value) in cross_checks.STORED + learners.STORED
+    assert type(value) in [kind for kind, _ in SCHEMA.values()]
     fields = dataclasses.fields(value)
     return type(value)(*(with_arrays(getattr(value, field.name), change) for field in fields))
 

@@ -43,14 +43,45 @@ def test_least_squares_matches_nist(data, name):
     np.testing.assert_allclose(model.score(table).rows["expected"], line, rtol=1e-7)
 
 
-def test_absorbed_codes_give_the_slope_and_error_of_a_full_regression():
+def overlapping_codes(rows=300):
+    """Each vendor sells mostly one item, so their effects are hard to tell apart."""
+    table, rng = purchases(rows, items=4, noise=0.1), np.random.default_rng(0)
+    usual = table["Item"].str.replace("Item", "Vendor")
+    return table.assign(Vendor=usual.mask(rng.random(rows) < 0.1, usual.shift(1, fill_value="V")))
+
+
+@pytest.mark.parametrize(("model", "theirs"), [("ols", smf.ols), ("robust", smf.rlm)])
+def test_every_figure_in_the_table_is_statsmodels_own(model, theirs):
+    table = overlapping_codes()
+    formula = "np.log(Amount) ~ np.log(Quantity) + C(Item, Sum) + C(Vendor, Sum)"
+    full = theirs(formula, table).fit()
+
+    ours = auditkit.fit(table, "Amount", [*USING, "Vendor"], model=model).coefficients
+
+    names = full.params.index.str.replace(r"C\((\w+), Sum\)\[S\.(.+)\]", r"\1: \2", regex=True)
+    names = names.str.replace("np.log", "ln").str.replace("Intercept", "intercept")
+    figures = np.column_stack([full.params, full.bse, full.tvalues, full.pvalues])
+    np.testing.assert_allclose(ours.loc[names], figures, rtol=1e-5, atol=1e-12)
+    assert ours.notna().all(axis=None)
+
+
+def test_an_effect_that_the_rows_cannot_tell_from_another_has_no_p_value():
     table = purchases(300)
+    table["Range"] = np.where(table["Item"] < "Item 3", "Basic", "Premium")
     full = smf.ols("np.log(Amount) ~ np.log(Quantity) + C(Item)", table).fit()
 
-    ours = auditkit.fit(table, "Amount", USING, model="ols").coefficients.loc["ln(Quantity)"]
+    ours = auditkit.fit(table, "Amount", [*USING, "Range"], model="ols").coefficients
 
-    assert ours["estimate"] == pytest.approx(full.params["np.log(Quantity)"], rel=1e-6)
-    assert ours["standard_error"] == pytest.approx(full.bse["np.log(Quantity)"], rel=1e-3)
+    assert ours["p_value"].dropna().index.tolist() == ["ln(Quantity)"]
+    assert ours["standard_error"]["ln(Quantity)"] == pytest.approx(full.bse["np.log(Quantity)"])
+
+
+@pytest.mark.parametrize(("model", "items"), [("auto", 8), ("ols", 900), ("robust", 900)])
+def test_a_fit_that_statsmodels_did_not_make_has_estimates_only(model, items):
+    table = auditkit.fit(purchases(3000, items=items), "Amount", USING, model=model).coefficients
+
+    assert table["estimate"]["ln(Quantity)"] == pytest.approx(1, abs=0.01)
+    assert table.drop(columns="estimate").isna().all(axis=None)
 
 
 def test_hbk_tells_wrong_rows_from_rows_that_are_only_far_out(data):

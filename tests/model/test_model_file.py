@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import zipfile
 from pathlib import Path
@@ -7,7 +8,7 @@ import pytest
 from simulated import USING, purchases
 
 import auditkit
-from auditkit.store.model_parts import PARTS
+from auditkit.store.model_schema import SCHEMA
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -29,7 +30,7 @@ def test_it_holds_only_json_and_plain_arrays_and_no_rows(saved):
     with zipfile.ZipFile(saved) as archive:
         text = archive.read("model.json").decode()
         arrays = [archive.read(name) for name in archive.namelist() if name != "model.json"]
-    assert json.loads(text)["version"] == 1
+    assert json.loads(text, parse_constant=pytest.fail)["version"] == 2
     assert all(array.startswith(b"\x93NUMPY") and b"'|O'" not in array[:128] for array in arrays)
     everything = text.encode() + b"".join(arrays)
     assert b"private note" not in everything
@@ -54,8 +55,8 @@ def test_a_damaged_file_is_refused_by_name(saved, tmp_path, damage):
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
-        (b'"version": 1', b'"version": 99', "version 99.*Upgrade"),
-        (b'"detector.Opinion"', b'"os.system"', "damaged"),
+        (b'"version": 2', b'"version": 99', "version 99.*Upgrade"),
+        (b'"cross-check"', b'"os.system"', "damaged"),
         (b'{"array": 1}', b'{"array": 0}', "damaged"),
     ],
 )
@@ -73,9 +74,7 @@ def test_stored_models_still_score_as_they_did(sample):
     pd.testing.assert_frame_equal(now, then, rtol=1e-6)
 
 
-def test_the_samples_hold_every_stored_part():
-    texts = "".join(
-        zipfile.ZipFile(path).read("model.json").decode() for path in SAMPLES.glob("*.model")
-    )
-    stored = {part for name, part in PARTS.items() if f'"{name}"' in texts}
-    assert stored == set(PARTS.values())
+def test_the_schema_stores_every_field_of_its_classes():
+    for kind, members in SCHEMA.values():
+        fields = {field.name for field in dataclasses.fields(kind)}
+        assert fields - set(members.values()) <= {"why_no_fit"}, kind

@@ -1,7 +1,6 @@
 """A network that learns to rebuild normal rows, and rebuilds others badly."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -15,7 +14,7 @@ WIDTH = 32
 
 @dataclass(frozen=True)
 class Autoencoder:
-    name: ClassVar[str] = "autoencoder"
+    """A denoising autoencoder, which scores a row by its reconstruction error."""
 
     network: Network
     note: str

@@ -1,7 +1,6 @@
 """Robust Mahalanobis distance, from a regularised minimum covariance determinant."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -17,7 +16,7 @@ RIDGE = 0.01
 
 @dataclass(frozen=True)
 class Envelope:
-    name: ClassVar[str] = "envelope"
+    """An ellipse around the core of the normal rows."""
 
     centre: np.ndarray
     axes: np.ndarray  # a row for each axis of the ellipse, divided by the spread along it

@@ -3,16 +3,15 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from auditkit.errors import InputError, find_name
 from auditkit.model.arrays import some_rows
+from auditkit.model.trees import LEAF, TreeEnsemble
 from auditkit.phrases import count, series
 
-LEAF = -1
-BLOCK_ROWS = 65_536
 # Growing a tree takes time in proportion to the rows on offer, though it uses only a few of them.
 POOL_ROWS_PER_SAMPLE = 32
 DEFAULT_SAMPLES = 256
@@ -21,55 +20,18 @@ LARGEST = float(np.finfo(np.float32).max)
 
 @dataclass(frozen=True)
 class Forest:
-    """The nodes of all trees, end to end. A split is followed by its left side, then its right."""
+    """Random trees, in which an unusual row reaches its leaf after few splits."""
 
-    name: ClassVar[str] = "forest"
-
-    sizes: np.ndarray  # nodes in each tree
-    columns: np.ndarray  # the column that a node splits on, or LEAF
-    values: np.ndarray  # a split sends larger values right; a leaf holds its path length
+    trees: TreeEnsemble  # a leaf holds its path length
     usual_length: float  # the mean path length in a random tree
     note: str
 
     def score(self, x: np.ndarray) -> np.ndarray:
         """The negative of scikit-learn's `score_samples`: from 0 to 1, and higher is odder."""
-        ends = np.cumsum(self.sizes)[:-1]
-        trees = list(zip(np.split(self.columns, ends), np.split(self.values, ends), strict=True))
-        lengths = np.zeros(len(x))
-        for start in range(0, len(x), BLOCK_ROWS):
-            block = slice(start, start + BLOCK_ROWS)
-            table = list(_single_precision(x[block].T))
-            for columns, values in trees:
-                lengths[block] += _lengths(columns, values, table)
+        lengths = self.trees.total(list(_single_precision(x.T)))
         if self.usual_length == 0:
             return np.full(len(x), 0.5)
-        return 2 ** (-lengths / (len(trees) * self.usual_length))
-
-
-def _lengths(columns: np.ndarray, values: np.ndarray, table: list[np.ndarray]) -> np.ndarray:
-    """Each row's path length in one tree.
-
-    Every row is put to every split, from the leaves up. That is more work than walking down, but
-    it runs on vector instructions with no branch to mispredict.
-    """
-    lengths = values[columns == LEAF]
-    small = np.min_scalar_type(len(lengths) - 1)
-    # For each finished side: how many leaves it has, and which of them each row would reach.
-    sides: list[tuple[int, Any]] = []
-    for column, limit in zip(columns[::-1].tolist(), values[::-1].tolist(), strict=True):
-        if column == LEAF:
-            sides.append((1, 0))
-            continue
-        (on_left, left), (on_right, right) = sides.pop(), sides.pop()
-        reached = (table[column] > limit).view(np.uint8).astype(small, copy=False)
-        if on_left + on_right > 2:
-            right += on_left
-            reached *= right
-        if on_left > 1:  # any leaf on the right has a higher number
-            np.maximum(reached, left, out=reached)
-        sides.append((on_left + on_right, reached))
-    ((_, reached),) = sides
-    return lengths.take(np.asarray(reached, dtype=np.intp), mode="clip")
+        return 2 ** (-lengths / (len(self.trees.sizes) * self.usual_length))
 
 
 def fit_forest(x: np.ndarray, seed: int, params: Mapping[str, Any]) -> Forest:
@@ -85,13 +47,10 @@ def fit_forest(x: np.ndarray, seed: int, params: Mapping[str, Any]) -> Forest:
     )
     if "contamination" in params:
         note += " Its contamination parameter has no effect: --forest-threshold decides what flags."
-    return Forest(
-        sizes=np.array([len(tree) for tree in columns]),
-        columns=np.concatenate(columns).astype(np.int32),
-        values=np.concatenate(values),
-        usual_length=float(_usual_length(np.array(grown.max_samples_))),
-        note=note,
-    )
+    sizes = np.array([len(tree) for tree in columns])
+    nodes = np.concatenate(columns).astype(np.int32), np.concatenate(values)
+    trees = TreeEnsemble(sizes, *nodes, empty_right=np.zeros(sizes.sum(), dtype=bool))
+    return Forest(trees, float(_usual_length(np.array(grown.max_samples_))), note)
 
 
 def _grow(x: np.ndarray, seed: int, params: Mapping[str, Any]) -> Any:
@@ -117,7 +76,7 @@ def _grow(x: np.ndarray, seed: int, params: Mapping[str, Any]) -> Any:
 
 
 def _export(estimator: Any, offered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A tree's columns and values. scikit-learn numbers its nodes in the order `Forest` needs."""
+    """A tree's columns and values. scikit-learn numbers its nodes as `TreeEnsemble` does."""
     tree = estimator.tree_
     leaf = tree.children_left == LEAF
     lengths = tree.compute_node_depths() + _usual_length(tree.n_node_samples) - 1.0

@@ -1,7 +1,6 @@
 """A one-class support vector machine with a Gaussian kernel."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -13,7 +12,7 @@ MOST_ROWS = 20_000
 
 @dataclass(frozen=True)
 class OneClassSvm:
-    name: ClassVar[str] = "ocsvm"
+    """A weighted sum of Gaussian kernels, which is low far from the normal rows."""
 
     centres: np.ndarray  # the support vectors, each the mean of several rows
     weights: np.ndarray  # positive, and they sum to 1

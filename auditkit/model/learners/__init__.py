@@ -7,17 +7,16 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from auditkit.errors import find_name
-from auditkit.model.learners.line import Line, fit_line
-from auditkit.model.learners.mlp import Perceptron, fit_mlp
+from auditkit.model.learners.line import fit_line
+from auditkit.model.learners.mlp import fit_mlp
 from auditkit.model.learners.supplied import fit_supplied
-from auditkit.model.learners.svr import SupportVectors, fit_svr
-from auditkit.model.learners.tree import ModelTree, Split, fit_tree
-from auditkit.model.network import Network
-
-STORED = (ModelTree, Split, Line, SupportVectors, Perceptron, Network)
+from auditkit.model.learners.svr import fit_svr
+from auditkit.model.learners.tree import ModelTree, fit_tree
 
 
 class Learner(Protocol):
+    """A fitted regression of standardised columns."""
+
     @property
     def note(self) -> str:
         """The method in a sentence or two, with any sampling or approximation."""

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditkit.model.arrays import dots
+from auditkit.model.robust import huber, m_estimate
 
-STEPS = 12
 HUBER = 1.345  # in spreads: residuals beyond this pull no harder
 WILD = 4.0  # in spreads: a learner sees larger residuals as only this large
 
 
 @dataclass(frozen=True)
 class Line:
+    """A linear function of the columns."""
+
     intercept: float
     slopes: np.ndarray
 
@@ -28,12 +30,10 @@ def fit_line(x: np.ndarray, y: np.ndarray, ridge: float = 1e-3) -> Line:
     centre, level = x.mean(axis=0), float(np.median(y))
     design = np.column_stack([np.ones(len(x)), x - centre])
     penalty = np.diag([0.0] + [ridge] * x.shape[1])
-    residuals = y = y - level
-    for _ in range(STEPS):
-        limit = HUBER * spread(residuals)
-        weighted = design.T * (limit / np.maximum(np.abs(residuals), limit))
-        solution = np.linalg.solve(weighted @ design + penalty, weighted @ y)
-        residuals = y - design @ solution
+    y = y - level
+    solution = m_estimate(
+        design, y, y, lambda left: (huber(left, HUBER * spread(left)), y), penalty
+    )
     return Line(float(level + solution[0] - centre @ solution[1:]), solution[1:])
 
 

@@ -15,6 +15,8 @@ LAYERS = (64, 32)
 
 @dataclass(frozen=True)
 class Perceptron:
+    """A straight line plus the output of a small network."""
+
     line: Line
     network: Network
     unit: float  # what an output of 1 adds to the line

@@ -14,6 +14,8 @@ FIX = f"Pass another scikit-learn regressor, or one of: {', '.join(MODELS)}."
 
 @dataclass(frozen=True)
 class Supplied:
+    """A fitted copy of the user's own regressor."""
+
     regressor: Any
     note: str
 

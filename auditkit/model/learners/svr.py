@@ -6,6 +6,7 @@ import numpy as np
 
 from auditkit.model import arrays
 from auditkit.model.learners.line import Line, fit_line, spread
+from auditkit.model.robust import m_estimate
 from auditkit.phrases import count
 
 MOST_ROWS = 10_000
@@ -17,6 +18,8 @@ SMOOTHING = 0.02  # rounds the corners of the loss
 
 @dataclass(frozen=True)
 class SupportVectors:
+    """A straight line, bent by a weighted sum of Gaussian kernels."""
+
     line: Line
     centres: np.ndarray  # each the mean of several rows
     weights: np.ndarray
@@ -64,13 +67,10 @@ def _minimise(design: np.ndarray, y: np.ndarray, penalty: np.ndarray) -> np.ndar
     But for a constant, that loss is the mean distance to the tube's two walls, so reweighted least
     squares solves it in time linear in the rows. An exact solver is quadratic, and keeps rows.
     """
-    residuals = y
-    for _ in range(STEPS):
+
+    def weigh(residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         upper = 1 / np.hypot(residuals - TUBE, SMOOTHING)
         lower = 1 / np.hypot(residuals + TUBE, SMOOTHING)
-        aim = y + TUBE * (lower - upper) / (lower + upper)
-        roots = np.sqrt(COST * (lower + upper) / 2)
-        weighted = design * roots[:, None]
-        solution = np.linalg.solve(weighted.T @ weighted + penalty, weighted.T @ (roots * aim))
-        residuals = y - design @ solution
-    return solution
+        return COST * (lower + upper) / 2, y + TUBE * (lower - upper) / (lower + upper)
+
+    return m_estimate(design, y, y, weigh, penalty, STEPS)

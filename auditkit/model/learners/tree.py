@@ -17,11 +17,13 @@ RIDGE = 1.0  # holds a group's slopes near its parent's where its own rows say l
 
 
 @dataclass(frozen=True)
-class Split:
+class Branch:
+    """A node of a model tree, which sends rows above its limit one way and the rest another."""
+
     column: int
     limit: float
-    below: "Split | Line"
-    above: "Split | Line"
+    below: "Branch | Line"
+    above: "Branch | Line"
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         above = x[:, self.column] > self.limit
@@ -33,7 +35,9 @@ class Split:
 
 @dataclass(frozen=True)
 class ModelTree:
-    root: Split | Line
+    """A decision tree with a straight line in each leaf."""
+
+    root: Branch | Line
     note: str
 
     def predict(self, x: np.ndarray) -> np.ndarray:
@@ -47,7 +51,7 @@ def fit_tree(x: np.ndarray, y: np.ndarray, seed: int) -> ModelTree:
     return ModelTree(root, note + arrays.sample_note(len(x), MOST_ROWS))
 
 
-def _grow(x: np.ndarray, y: np.ndarray, line: Line, depth: int, seed: int) -> Split | Line:
+def _grow(x: np.ndarray, y: np.ndarray, line: Line, depth: int, seed: int) -> Branch | Line:
     if depth == 0 or len(x) < 2 * FEWEST_LEAF_ROWS:
         return line
     residuals = y - line.predict(x)
@@ -61,7 +65,7 @@ def _grow(x: np.ndarray, y: np.ndarray, line: Line, depth: int, seed: int) -> Sp
         _grow(x[side], y[side], line + _correction(x[side], residuals[side]), depth - 1, seed)
         for side in (~high, high)
     )
-    return Split(column, limit, below, above)
+    return Branch(column, limit, below, above)
 
 
 def _correction(x: np.ndarray, residuals: np.ndarray) -> Line:

@@ -1,0 +1,166 @@
+"""The whole model of one currency: how it is fitted, and the measures that it gives a row."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from auditkit.model import sensitivity, summary
+from auditkit.model.arrays import some_rows
+from auditkit.model.cross_checks import CrossCheck, learn_cross_check
+from auditkit.model.expectation import AmountModel, LocationScaleModel
+from auditkit.model.inputs import NEW, Inputs
+from auditkit.model.precedents import Precedents, learn_precedents
+from auditkit.model.prediction import Prediction, Residuals
+from auditkit.model.signs import ANY_SIGN
+from auditkit.model.training import FitPlan, Trained, Training, plan_for, train
+from auditkit.records.columns import Columns
+from auditkit.records.fit import Fit
+from auditkit.settings import Settings
+
+MEASURES = (
+    *("expected", "score", "p_value", "forest_score", "forest_p", "sign", "spread", "new_code"),
+    *("peer_expected", "peer_residual", "peer_spread"),
+)
+
+
+@dataclass(frozen=True)
+class PartyBlindModel:
+    """A fit that cannot see the party, so that no party is excused by its name."""
+
+    code: int  # the party's position among the codes
+    smooth: LocationScaleModel
+
+    def predict(self, inputs: Inputs) -> Prediction:
+        return self.smooth.predict(inputs.without_code(self.code))
+
+
+@dataclass(frozen=True)
+class CurrencyModel:
+    """All that was learnt from the normal rows of one currency."""
+
+    amount: AmountModel
+    party_blind: PartyBlindModel | None  # needed only if the party is one of the columns used
+    cross_check: CrossCheck
+    precedents: Precedents
+    power: sensitivity.PowerCurve
+    fit: Fit
+
+    def measure(self, table: pd.DataFrame, amounts: np.ndarray) -> np.ndarray:
+        """MEASURES x rows."""
+        inputs = self.amount.encoder.encode(table)
+        prediction = self.amount.predict(inputs)
+        blind = self.party_blind.predict(inputs) if self.party_blind else prediction
+        return self._measures(prediction.residuals(amounts), blind, inputs, amounts)
+
+    def limits(self, expected: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The range: the amounts whose score is the cutoff."""
+        transform, reach = self.amount.smooth.transform, self.fit.cutoff * spread
+        return transform.amount_at(expected, -reach), transform.amount_at(expected, reach)
+
+    def chance(self, expected: np.ndarray, spread: np.ndarray, materiality: float) -> np.ndarray:
+        """The chance that a normal row is outside its range by a material amount."""
+        if not materiality:
+            return np.full(len(expected), self.fit.chance)
+        transform = self.amount.smooth.transform
+        sides = [transform.residual(expected + way * materiality, expected) for way in (-1, 1)]
+        scores = np.maximum(np.abs(sides) / spread, self.fit.cutoff)
+        return self.amount.calibration.chance(scores).mean(axis=0)
+
+    def with_cutoff(self, cutoff: float) -> Self:
+        chance = float(self.amount.calibration.chance(np.array(cutoff)))
+        found = self.power.at(cutoff, self.fit.currency)
+        return replace(self, fit=replace(self.fit, cutoff=cutoff, chance=chance, sensitivity=found))
+
+    def _measures(
+        self, own: Residuals, blind: Prediction, inputs: Inputs, amounts: np.ndarray
+    ) -> np.ndarray:
+        # A price list would excuse a party's habitual price as surely as its name would.
+        peer = blind.smooth_residuals(amounts)
+        new = (inputs.codes[:, self.amount.encoder.own_codes] == NEW).any(axis=1)
+        return np.array(
+            [
+                *(own.expected, own.score, self.amount.calibration.chance(own.score)),
+                *self.cross_check.measure(inputs, amounts),
+                *(own.sign, own.spread, new, peer.expected, peer.residual, peer.spread),
+            ]
+        )
+
+
+def fit_currency(
+    table: pd.DataFrame, columns: Columns, settings: Settings, marked: bool, currency: str
+) -> tuple[CurrencyModel, np.ndarray]:
+    """The model, and the MEASURES of its rows from fits that left them out."""
+    trained, plan = train(table, columns, settings), plan_for(settings.model)
+    amount, training, kept = trained.model, trained.training, ~trained.outliers
+    inputs, amounts = training.inputs, training.amounts
+    cutoff, held_out = amount.cutoff(Settings.confidence), trained.held_out.residuals(amounts)
+    if plan.is_linear and not marked:
+        held_out = _on_the_formula(held_out, amount.predict(inputs).residuals(amounts))
+    cross_check = learn_cross_check(amount, inputs, amounts, kept, columns.target, settings)
+    power = _power_curve(trained, table, settings, cutoff)
+    fit = Fit(
+        currency,
+        settings.model if isinstance(settings.model, str) else type(settings.model).__name__,
+        training.spec.transform.scale,
+        (*summary.describe(trained, columns.target, plan.robust), *cross_check.notes),
+        summary.coefficients(training, table),
+        summary.r_squared(training.regression),
+        summary.quality(trained.first, amounts),
+        summary.quality(trained.held_out[kept], amounts[kept]),
+        cutoff,
+        1 - Settings.confidence,
+        power.at(cutoff, currency),
+        summary.formula(training) if plan.is_linear else None,
+    )
+    party_blind, blind = _party_blind(training, columns.party, plan) or (None, trained.held_out)
+    precedents = learn_precedents(trained, held_out.score <= cutoff)
+    model = CurrencyModel(amount, party_blind, cross_check, precedents, power, fit)
+    return model, model._measures(held_out, blind, inputs, amounts)
+
+
+def _power_curve(
+    trained: Trained, table: pd.DataFrame, settings: Settings, cutoff: float
+) -> sensitivity.PowerCurve:
+    training, amounts = trained.training, trained.training.amounts
+    usual = (amounts != 0) & ~trained.outliers
+    rows = np.flatnonzero(usual if usual.any() else amounts != 0)
+    rows = rows[some_rows(len(rows), sensitivity.MOST_ROWS, settings.seed)]
+    codes = table[[training.encoder.codes[at].column for at in training.leading_codes]]
+    return sensitivity.power_curve(
+        trained.held_out[rows], amounts[rows], codes.iloc[rows], settings.materiality, cutoff
+    )
+
+
+def _party_blind(
+    training: Training, party: str | None, plan: FitPlan
+) -> tuple[PartyBlindModel, Prediction] | None:
+    encoder, spec = training.encoder, training.spec
+    code = next((at for at in encoder.own_codes if encoder.codes[at].column == party), None)
+    if code is None:
+        return None
+    if spec.signs and spec.signs.code == code:  # with the party hidden, nothing tells the sign
+        spec = replace(spec, signs=ANY_SIGN)
+    inputs = training.inputs.without_code(code)
+    blind = Training.start(encoder, spec, inputs, training.amounts, training.seed)
+    blind = blind.with_combinations() if plan.searching else blind
+    smooth, held_out = blind.finish(FitPlan(boosting=not plan.is_linear))
+    return PartyBlindModel(code, smooth), held_out
+
+
+def _on_the_formula(held_out: Residuals, final: Residuals) -> Residuals:
+    """Show rows against the final fit, which a reviewer can reperform.
+
+    A far row keeps its held-out score: as with studentised residuals, its spread shrinks by as
+    much as it pulled the fit. A row that all but made its own fit stays as it was held out.
+    """
+    far = (np.maximum(held_out.score, final.score) > 1) & (held_out.residual != 0)
+    pull = np.divide(final.residual, held_out.residual, out=np.ones(len(far)), where=far)
+    moved = (pull > 0.1) & (pull < 4)
+    return Residuals(
+        np.where(moved, final.expected, held_out.expected),
+        np.where(moved, final.sign, held_out.sign),
+        np.where(moved, final.residual, held_out.residual),
+        held_out.spread * np.where(moved, pull, 1.0),
+    )

@@ -1,0 +1,170 @@
+"""The tuning constants of the default model, and a switch for each optional step of fitting.
+
+A "spread" is a row's usual distance from its expectation. A constant marked "stored" is copied
+into each fitted model, so changing it here changes no saved model's scores. The alternatives in
+`learners` and `cross_checks` keep their own few constants.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+OPTIONAL_STEPS = {
+    "log scale": "ratios instead of differences",
+    "resistant start": "least trimmed squares, against clusters of wrong rows",
+    "interaction": "a slope for each value of a code",
+    "offset": "an amount taken as proportional to a quantity",
+    "combinations": "effects of pairs of columns, and of bands and periods",
+    "boosting": "trees that correct the regression",
+    "scale model": "trees that give each row its own spread",
+    "stray discount": "large residuals that fall anywhere widen no spread",
+    "scale inflation": "a wider spread for catch-all codes",
+    "price lists": "unit prices that other normal rows have",
+    "outlier removal": "a second fit without the outliers",
+}
+_switched_off: ContextVar[frozenset[str]] = ContextVar("switched_off", default=frozenset())
+
+
+@contextmanager
+def without(*steps: str) -> Iterator[None]:
+    """Fit without these `OPTIONAL_STEPS`, to measure what each is worth."""
+    if unknown := set(steps) - OPTIONAL_STEPS.keys():
+        raise ValueError(f"{sorted(unknown)} are not among {list(OPTIONAL_STEPS)}.")
+    token = _switched_off.set(frozenset(steps))
+    try:
+        yield
+    finally:
+        _switched_off.reset(token)
+
+
+def uses(step: str) -> bool:
+    return step in OPTIONAL_STEPS.keys() - _switched_off.get()
+
+
+# Rows and cross-validation
+FEWEST_ROWS = 8  # normal rows that a currency needs for a model
+FOLDS = 5
+SMALL_ROWS, SMALL_FOLDS = 400, 20  # up to so many rows, more folds are worth their cost
+MANY_ROWS = 10_000  # from here on, the fit takes shortcuts
+MOST_SEARCHED = 50_000  # rows from which trees and combinations are learnt
+MOST_PLANTED = 10_000  # rows in which errors are planted to choose between two fits
+PLANTED_RATE = 0.02  # the share of wrong rows that such a choice assumes
+DAYS_FOR_SEASON = 540  # of normal rows, before each month gets an effect
+COARSEST_UNIT = 0.01  # of the median amount: round fees were set so, and were not rounded
+
+# The choice of scale and terms
+SELECTION_ROWS = 5000
+SELECTION_GAIN = 0.02  # in a row's log-likelihood, before the plain scale is given up
+SELECTION_FARTHEST = 4  # spreads; a wrong row must not choose the scale
+LOG_SWITCH_ERROR = 0.97  # the share of the error left, at most, if a number's log is switched
+MOST_SWITCHED = 20  # numbers
+INTERACTION_COLUMNS = 12  # numbers, and codes, that are tried
+INTERACTION_LEVELS = 30
+INTERACTION_ROWS_PER_LEVEL = 8
+INTERACTION_GAIN = 0.3  # the share of the squared residuals that the slopes must explain
+FLATTENED_SLOPES = (0.5, 0.9)  # a quantity's log slope that may come from how rows were chosen
+PERIODS = {730: "two years", 365: "year", 91: "quarter", 28: "four weeks", 7: "week", 1: "day"}
+BANDS = (6, 24)  # into which a number is cut
+COMBINATION_PENALTIES = (0.5, 3.0, 20.0)
+COMBINATION_CODES = 3  # the leading codes, which are paired with every other column
+MOST_GROUPINGS = 24  # codes, and bands or periods, that are tried
+MOST_COMBINATIONS = 8
+COMBINATION_FARTHEST = 8  # spreads
+COMBINATION_GAIN = 0.01  # the share of the squared error that a combination must explain
+COMBINATION_EVIDENCE = 3.0  # standard errors
+
+# Credits and zeros
+ORDINARY_SIGN = 0.006  # a sign that such rows have this often needs no explanation
+EXCEPTIONAL_SIGN = 0.05  # but where a column all but settles the sign, one this rare does
+SIGN_WITNESSES = 3  # rows that must have a sign before it can be ordinary
+SIGN_PRIORS = (0.01, 1.0, 10.0, 100.0)  # weights of the whole ledger's shares, in rows
+SIGN_GAIN = 4.0  # in log-likelihood, before a column is believed to foretell the sign
+
+# The regression
+HALF_WEIGHT_AT = 2.5  # spreads from the fit
+FIRST_PENALTY = 0.3  # in rows: how far a code's effect is shrunk before that is learnt
+REJECTED_AT = 3.5  # spreads from the resistant line
+RESISTANT_ROWS = 600
+RESISTANT_TERMS = 40  # with more, there is no resistant start
+RESISTANT_NEAR_TIE = 1.6  # times the least trimmed error
+NOISE_GROWTH_ROWS = 40  # needed before the noise may grow with the amount
+NOISE_FLOOR = 0.2  # stored. The part of the noise that does not grow with the amount
+MOST_ROUGHNESS = 30  # spreads
+CATCH_ALL_AT = 3.0  # the geometric mean of a code's residuals, in spreads; 0.57 is usual
+CATCH_ALL_ROWS = 5
+EMPTY_INFLATION = 1.3  # quantities are skewed, so an unknown one strays more than its deviation
+TEXTBOOK_COLUMNS, TEXTBOOK_CELLS = 500, 2_000_000  # the largest design that statsmodels fits
+HUBER_LEAST_SCALE = 0.01  # of the noise; below it, most rows fit exactly and Huber's fit is void
+
+# Boosted trees
+BOOSTING_ROWS = 60  # with fewer, there are no trees
+BOOSTING_ROUNDS = 200
+BOOSTING_PATIENCE, BOOSTING_SLOWEST = 8, 0.002  # so many rounds must save this share of the loss
+BOOSTING_LUCK = 6  # over the rows: the share of the loss that trees can save by chance
+ONE_TRIAL_ROWS = 4000  # from here on, one fold is enough to choose the number of trees
+TREES = {"learning_rate": 0.15, "max_bin": 127, "feature_fraction": 0.7, "min_data_in_leaf": 20}
+CORRECTION_TREES = TREES | {"objective": "huber", "alpha": 3.0, "num_leaves": 31, "lambda_l2": 5}
+CORRECTION_GAIN = 0.02  # the share of the held-out loss that they must save
+
+# The scale model
+SCALE_TREES = TREES | {
+    "objective": "tweedie",
+    "metric": "gamma_deviance",
+    "num_leaves": 15,
+    "lambda_l2": 10,
+}
+STRAY_TREES = SCALE_TREES | {
+    "objective": "poisson",
+    "metric": "poisson",
+    "learning_rate": 0.3,
+    "num_leaves": 8,
+    "poisson_max_delta_step": 0.3,
+    "min_data_in_leaf": 40,
+}
+SCALE_GAIN = 0.01
+SCALE_FLOOR = 0.1  # of the mean residual, added to each, so that no spread collapses
+SCALE_CONTRASTS = (1.0, 0.6, 1.4)  # how far the trees may be followed
+LARGE_RESIDUAL = 3.0  # spreads
+GROSS_RESIDUAL = 6.0  # times an ordinary residual
+FEWEST_LARGE = 20  # large residuals from which their pattern can be learnt
+CALM_SHARE = 0.3  # of the rows, in which large residuals are taken to be errors
+
+# Rows beyond the normal ones. All are stored.
+MOST_WIDENED = 1.4  # times the spread, for a number outside the normal rows' range
+STEP_DAYS = 10  # prices rise in steps, so one may be this far ahead of its trend or behind it
+TREND_DOUBT = 0.1  # the share of a trend's further rise that is added to the spread
+
+# Price lists
+PRICED_CODES = 2  # the leading codes that are tried as the item
+PRICED_QUANTITIES = 4  # and the numbers that are tried as the quantity
+UNIT_SLOPE_WITHIN = 0.15  # a number whose log slope is this near 1 is the quantity
+LEAST_REPEATED = 0.25  # the share of rows whose price another row must have
+COMMON_PRICE = 0.08  # of an item's rows, before an outlying price counts as listed
+PRICE_LIST_GAIN = 0.005  # in average precision
+WIDEST_MATCH = 0.002  # stored. How far a price may be from the list's, as a share
+FIRM_BELOW = 0.05  # stored. A list is firm if an honest row is off it less often than this
+SHORT_LIST = 4  # stored. Prices
+LIST_NEARNESS = 0.8  # stored. A long list's price must leave this share of the residual
+LIST_NARROWING = 0.35  # stored. The power of the off-list chance that narrows the spread
+LEAST_OFF_LIST = 1e-3  # stored. The least such chance
+
+# Calibration and outliers. The shapes are those of generalised Pareto tails.
+TAIL_SHAPES = (-0.25, -0.15, -0.05, 0.02, 0.1, 0.2, 0.3, 0.4, 0.55, 0.7)
+USUAL_SHAPE, SHAPE_DOUBT = 0.05, 0.13  # the prior
+TRUSTED_RANK = 10  # chances that rest on fewer rows are extrapolated cautiously,
+HEAVY_POWER = 2.5  # falling no faster than this power of the score
+# A row is dropped from the fit on stronger evidence than from the calibration, where a few wrong
+# rows would raise the cutoff above all the others.
+HEAVIEST_FITTED, HEAVIEST_CALIBRATED = 0.4, 0.22
+OUTLIER_SHARES = (0.0, 0.0003, 0.001, 0.003, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3, 0.45, 0.6)
+USUAL_MEDIAN = 0.6  # of honest scores; where many rows fit exactly, theirs is misleadingly low
+NEAREST_OUTLIER = 4  # times the median score
+TAIL_SIZE_DOUBT = 0.3  # an honest tail's size is about the median, give or take this in its log
+OUTLIER_EVIDENCE = 4.0  # in log-likelihood
+OUTLIER_ODDS = 2.0
+FEW_OUTLIERS = 0.005  # a share that cannot have moved the trees
+
+# Warnings
+POOR_BELOW = 0.5  # the share of doubled amounts that a usable model flags
+MANY_NEW_CODES = 0.2  # of the tested rows
+SHIFTED_BY = 0.75  # spreads
