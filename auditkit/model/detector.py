@@ -79,7 +79,7 @@ class Detector:
         return _frame(measures, table.index)
 
     def judge(self, table: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame:
-        """The measures with each row's range, difference, verdict and reason."""
+        """The measures with each row's range, difference and verdict, and its chance of a flag."""
         amounts = amounts_of(table, self.columns)
         expected, spread, score = (measures[n].to_numpy() for n in ("expected", "spread", "score"))
         low, high, cutoff, chance = np.full((4, len(table)), np.nan)
@@ -94,7 +94,7 @@ class Detector:
         outside = material & (score > cutoff)
         rare = material & (measures["forest_p"].to_numpy() < self.forest_threshold)
         verdicts = np.where(np.isnan(score), VERDICTS.index("unscored"), outside + 2 * rare)
-        judged = measures.assign(
+        return measures.assign(
             low=low,
             high=high,
             chance=chance,
@@ -102,9 +102,6 @@ class Detector:
             verdict=pd.array(VERDICTS, dtype="str").take(verdicts),
             weak=(low <= 2 * expected) & (2 * expected <= high) & (expected != 0),
         )
-        from auditkit.findings.reasons import reasons
-
-        return judged.assign(reason=reasons(self, table, judged))
 
     def cutoff_for(self, confidence: float) -> float:
         return max((one.amount.cutoff(confidence) for one in self.models), default=np.inf)

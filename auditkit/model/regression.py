@@ -199,7 +199,7 @@ class Regression:
         totals = self.design.totals(self.weights * self.usable)
         free = np.bincount(owners, totals / (totals + self.penalties[owners]), factors)
         variance = np.bincount(owners, self.effects**2, factors) / np.maximum(free, 0.5)
-        return np.clip(noise.sigma**2 / (variance + 1e-300), NO_PENALTY, 1e5)
+        return 1 / np.clip(variance / noise.sigma**2, 1e-5, 1 / NO_PENALTY)
 
 
 def fit_regression(

@@ -1,12 +1,12 @@
 """What the default model must cope with."""
 
-import holidays
 import numpy as np
 import pandas as pd
 import pytest
 from simulated import USING, outside, purchases, scaled
 
 import auditkit
+from auditkit.dates import holiday_names
 
 
 def tested(normal, table, using=USING, **options):
@@ -135,7 +135,7 @@ def test_wrong_normal_rows_are_reported_and_do_not_blunt_the_test():
 @pytest.mark.parametrize("quiet", [0.15, 0])
 def test_ordinary_takings_on_christmas_day_are_flagged(quiet):
     days = pd.date_range("2024-01-01", "2025-12-31")
-    closed = days.isin(pd.to_datetime(list(holidays.GB(years=[2024, 2025]))))
+    closed = (holiday_names(pd.Series(days), "GB") != "").to_numpy()
     usual = np.where(days.day_of_week >= 5, 1600, 1000) * np.random.default_rng(0).lognormal(
         0, 0.06, len(days)
     )
