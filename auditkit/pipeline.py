@@ -13,6 +13,7 @@ from auditkit.baseline.preview import Preview, make_preview
 from auditkit.checks import run_checks, validate_options
 from auditkit.engine.chunks import Progress, silent
 from auditkit.findings.assemble import assemble
+from auditkit.findings.leads import rank_leads
 from auditkit.findings.scoring import ScoredLedger, score_rows, with_top
 from auditkit.model.detector import Detector
 from auditkit.money_options import resolve_amounts
@@ -42,7 +43,8 @@ def report(scored: ScoredLedger, out: Path) -> Written:
     """Run the checks, rank what was found, render it."""
     scored.inputs.progress("Running the tests", None)
     checks = run_checks(scored.scope)
-    findings = assemble(scored, checks)
+    leads = rank_leads(checks, scored.scope)
+    findings = assemble(scored, checks, leads)
     return write_all(findings, scored, out)
 
 

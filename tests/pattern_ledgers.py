@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from auditkit.checks import CHECKS, Scope, run_checks
 from auditkit.checks.parties import party_table
@@ -29,7 +30,7 @@ UNSCORED = dict.fromkeys(
         "peer_spread",
     ),
     np.nan,
-) | {"verdict": "unscored", "new_code": False}
+) | {"verdict": "unscored", "reason": "", "new_code": False}
 PAYMENTS = ["Vendor", "Invoice", "Date", "Amount"]
 
 
@@ -141,6 +142,8 @@ def judge(table, spread=0.1, role="tested"):
             "score": score,
             "verdict": np.select([score.isna(), score > 2.576], ["unscored", "residual"], "clear"),
             "new_code": False,
+            "reason": "",
+            "p_value": 2 * special.ndtr(-score),
             "peer_expected": due,
             "peer_residual": residual,
             "peer_spread": spread,

@@ -14,6 +14,7 @@ from auditkit.checks import run_checks
 from auditkit.checks.parties import party_table
 from auditkit.errors import InputError
 from auditkit.findings.assemble import assemble
+from auditkit.findings.leads import rank_leads
 from auditkit.findings.priority import discovery_cuts, prioritise, worst_first
 from auditkit.findings.scoring import ScoredLedger
 from auditkit.model.detector import Detector
@@ -21,6 +22,7 @@ from auditkit.records.columns import Columns
 from auditkit.records.evidence import CheckResult
 from auditkit.records.findings import RESULT_COLUMNS, Findings
 from auditkit.records.fit import Coefficient, Fit
+from auditkit.records.leads import Lead
 from auditkit.records.ledger import Choice
 from auditkit.records.scored import ScoredRows
 from auditkit.render.outputs import on_a_sheet, other_inputs, write_book, write_html, write_json
@@ -72,6 +74,29 @@ class Result(Fitted):
         self._detector = scored.baseline.detector
 
     @cached_property
+    def leads(self) -> pd.DataFrame:
+        """The matters to follow up, in rank order from 1. `rows` has the input's index labels."""
+        leads = self._leads
+        records = pd.Index(sorted({at for lead in leads for at in lead.records}), dtype="int64")
+        label = dict(zip(records, self._ledger.labels(records), strict=True))
+        lines = [
+            (
+                one.priority,
+                list(one.tests),
+                [label[at] for at in one.records],
+                one.at_stake,
+                one.currency,
+                one.reason,
+            )
+            for one in leads
+        ]
+        names = ["priority", "tests", "rows", "at_stake", "currency", "reason"]
+        table = pd.DataFrame(lines, pd.RangeIndex(1, len(leads) + 1, name="lead"), names)
+        return table.astype(
+            {"priority": "str", "at_stake": float, "currency": "str", "reason": "str"}
+        )
+
+    @cached_property
     def rows(self) -> pd.DataFrame:
         """Every row's result, with the input's index and order. A Dask frame gives a Dask frame."""
         return self._ledger.gather(self._scored.partitions, partial(_results, self._cuts))
@@ -112,14 +137,14 @@ class Result(Fitted):
     @cached_property
     def findings(self) -> Findings:
         """All that the outputs show, such as the tie-out in `accounts`."""
-        return assemble(self._scored, self._checks)
+        return assemble(self._scored, self._checks, self._leads)
 
     def to_excel(self, path: str | PathLike[str]) -> Path:
         """Write the workbook. A reviewer's notes in one that it replaces carry over."""
         path, findings = _ending_in(path, ".xlsx", ".xlsm"), self.findings
         inputs = self._scored.inputs.with_review([path])
         if inputs.review != findings.review:
-            findings = assemble(replace(self._scored, inputs=inputs), self._checks)
+            findings = assemble(replace(self._scored, inputs=inputs), self._checks, self._leads)
             for warning in inputs.review.warnings:
                 warnings.warn(warning, stacklevel=2)
         return self._write(path, partial(write_book, findings, on_a_sheet(inputs)))
@@ -137,6 +162,10 @@ class Result(Fitted):
     @cached_property
     def _checks(self) -> tuple[CheckResult, ...]:
         return run_checks(self._scored.scope)
+
+    @cached_property
+    def _leads(self) -> tuple[Lead, ...]:
+        return rank_leads(self._checks, self._scored.scope)
 
     def _write(self, path: Path, writer: Callable[[Path], Any]) -> Path:
         inputs = other_inputs(self._scored.inputs.settings)

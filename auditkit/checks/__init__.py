@@ -11,6 +11,7 @@ from auditkit.checks import (
     new_parties,
     parties,
     recomputation,
+    residual,
     reversals,
     round_amounts,
     shifts,
@@ -29,6 +30,7 @@ from auditkit.settings import COLUMN_ROLES, Settings, flag
 __all__ = ["CHECKS", "Scope", "run_checks", "validate_options"]
 
 CHECKS: tuple[Check, ...] = (
+    residual.CHECK,
     parties.CHECK,
     new_parties.CHECK,
     shifts.CHECK,
@@ -75,7 +77,7 @@ def _result(check: Check, scope: Scope) -> CheckResult:
     found = sorted(
         outcome.evidence, key=lambda e: (-e.strength, -abs(e.amount), e.reason, e.records)
     )
-    listed = tuple(found[: scope.parameters.listed])
+    listed = tuple(found[: scope.parameters.listed if check.optional else None])
     return CheckResult(
         check.name,
         check.title,

@@ -27,7 +27,7 @@ def _parameter(default: Any, parse: Callable[[Any], Any]) -> Any:
 class Parameters:
     """The value of each `--test-params` name, with its default."""
 
-    listed: int = _parameter(200, values.whole(1))
+    listed: int | None = _parameter(None, values.whole(1))
     duplicate_days: int = _parameter(60, values.whole(0))
     reversal_days: int = _parameter(30, values.whole(0))
     split_days: int = _parameter(3, values.whole(0))

@@ -102,6 +102,10 @@ class Chunks(ABC):
         """Values of one column as the user gave them."""
         return values
 
+    def labels(self, records: pd.Index) -> pd.Index:
+        """The input's own index labels for these records."""
+        return records
+
     def originals(self, records: pd.Index) -> pd.DataFrame:
         """These records as the user gave them, in this order."""
         return self.fetch(records).table.loc[records]
@@ -144,6 +148,9 @@ class Whole(Chunks):
         at = pd.Index(read).get_indexer(values)
         given = self.frame.iloc[read.index[at], position].to_numpy(object)
         return pd.Index(np.where(at >= 0, given, values).tolist(), name=values.name)
+
+    def labels(self, records: pd.Index) -> pd.Index:
+        return records if self.frame is None else self.frame.index[records]
 
     def originals(self, records: pd.Index) -> pd.DataFrame:
         return super().originals(records) if self.frame is None else self.frame.iloc[records]

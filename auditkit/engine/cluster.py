@@ -133,6 +133,9 @@ class DaskFrame(Chunks):
         pairs = zip(kept.bag.map(work).to_delayed(), self.partitions, strict=True)
         return dd.from_delayed([dask.delayed(_with_index)(rows, one) for rows, (one, _) in pairs])
 
+    def labels(self, records: pd.Index) -> pd.Index:
+        return self.originals(records).index
+
     def originals(self, records: pd.Index) -> pd.DataFrame:
         ordered = records.sort_values()
         found = pd.concat(dask.compute(*self._tasks(partial(_rows_at, ordered))))

@@ -10,11 +10,15 @@ import numpy as np
 import pandas as pd
 
 from auditkit import __version__
+from auditkit.checks import residual
 from auditkit.checks.parties import party_table
 from auditkit.dates import regional_holiday_note
-from auditkit.findings.headline import headline
+from auditkit.findings.headline import headline, worklist
 from auditkit.findings.histograms import add_histograms, histograms, signed_scores
+from auditkit.findings.history import with_histories
+from auditkit.findings.leads import stakes
 from auditkit.findings.priority import prioritise, worst_first
+from auditkit.findings.profile import population_profile
 from auditkit.findings.scoring import ScoredLedger
 from auditkit.findings.shortlist import Shortlist
 from auditkit.findings.similar import comparisons
@@ -31,6 +35,7 @@ from auditkit.records.findings import (
     Reconciliation,
 )
 from auditkit.records.fit import Fit
+from auditkit.records.leads import Lead
 from auditkit.records.ledger import Population, population
 from auditkit.records.scored import ScoredRows
 from auditkit.settings import COLUMN_ROLES, Settings
@@ -74,7 +79,9 @@ class ChunkSummary:
         )
 
 
-def assemble(scored: ScoredLedger, checks: tuple[CheckResult, ...]) -> Findings:
+def assemble(
+    scored: ScoredLedger, checks: tuple[CheckResult, ...], leads: Sequence[Lead]
+) -> Findings:
     inputs, baseline, columns = scored.inputs, scored.baseline, scored.columns
     settings, review, detector = inputs.settings, inputs.review, baseline.detector
     summary = _summarise(scored)
@@ -84,7 +91,8 @@ def assemble(scored: ScoredLedger, checks: tuple[CheckResult, ...]) -> Findings:
     counts = tuple(tally.flags(role, detector.forest_threshold) for role in roles)
     rows = prioritise(shortlist.rows, tally.cuts())
     in_patterns = np.concatenate([check.hit for check in checks]).tolist()
-    shown = inputs.ledger.fetch([*rows.index, *in_patterns, *review.notes])
+    profile = population_profile(scored.scope)
+    shown = inputs.ledger.fetch([*rows.index, *in_patterns, *profile.key_items, *review.notes])
     flagged = worst_first(rows.loc[shortlist.flagged(), [*SHOWN, "sign"]], checks)
     similar, similar_cells, similar_places = comparisons(
         shown.table.loc[flagged.index], baseline.normal, columns, detector.drivers
@@ -108,9 +116,22 @@ def assemble(scored: ScoredLedger, checks: tuple[CheckResult, ...]) -> Findings:
         settings=settings_text(settings if baseline.saved else _pinned(settings, columns)),
         objective=settings.objective,
         warnings=tuple(filter(None, warnings)),
-        headline=headline(
-            columns, baseline.against, tally, counts, accounts, shifts, detector.materiality, checks
+        headline=(
+            worklist(leads),
+            *headline(
+                columns,
+                baseline.against,
+                tally,
+                counts,
+                accounts,
+                shifts,
+                detector.materiality,
+                checks,
+            ),
         ),
+        leads=with_histories(leads, shown.table, scored.scope, detector.drivers),
+        stakes=stakes(leads),
+        profile=profile,
         choices=baseline.plan.choices,
         population=summary.population,
         reference=inputs.reference.population() if inputs.reference else None,
@@ -166,9 +187,9 @@ def _without_comfort(fit: Fit) -> Fit:
 
 
 def _other_tests(records: pd.Index, checks: Sequence[CheckResult]) -> pd.Series:
-    """For each record, the titles of the checks that hit it."""
+    """For each record, the titles of the other checks that hit it."""
     titles: list[tuple[str, ...]] = [()] * len(records)
-    for check in checks:
+    for check in (check for check in checks if check.name != residual.CHECK.name):
         for at in np.flatnonzero(records.isin(check.hit)):
             titles[at] += (check.title,)
     return pd.Series(titles, index=records, dtype=object)

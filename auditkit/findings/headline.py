@@ -1,12 +1,29 @@
 """The result in a few sentences: what was tested, against what, what was found, how much."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from auditkit.checks.wording import money_by_currency
 from auditkit.findings.tally import Tally
 from auditkit.phrases import count, is_or_are, money, series
 from auditkit.records.columns import Columns
 from auditkit.records.evidence import CheckResult
 from auditkit.records.findings import FlagCount, Reconciliation
+from auditkit.records.leads import Lead
+
+
+def worklist(leads: Sequence[Lead]) -> str:
+    """How many leads there are, and the money in those that are worth following up."""
+    pressing = [lead for lead in leads if lead.priority != "low"]
+    low = len(leads) - len(pressing)
+    weaker = f" {count(low, 'weaker lead')} {is_or_are(low)} listed as low priority." * bool(low)
+    if not pressing:
+        return f"No lead has high or medium priority.{weaker}"
+    high = sum(lead.priority == "high" for lead in pressing)
+    at_stake = money_by_currency([e.at_stake for e in pressing], [e.currency for e in pressing])
+    return (
+        f"{count(len(pressing), 'lead')} to follow up, {high:,} high priority and "
+        f"{len(pressing) - high:,} medium, with {at_stake} at stake.{weaker}"
+    )
 
 
 def headline(
@@ -27,7 +44,6 @@ def headline(
         if any(each.scored for each in counts)
         else f"No {columns.target} was compared with an expectation. The other tests still ran.",
         _found(tested),
-        *(_money(account, len(accounts) > 1) for account in accounts),
         _materiality(materiality, tally),
         _shifts(shifts),
         *(check.headline for check in checks),
@@ -50,26 +66,10 @@ def _found(tested: FlagCount) -> str:
     found = "No tested row is outside its expected range."
     if outside:
         found = (
-            f"{count(outside, 'tested row')} {is_or_are(outside)} outside the expected range: "
-            f"{tested.high:,} high priority and {tested.medium:,} medium. {_by_chance(tested)}"
+            f"{count(outside, 'tested row')} {is_or_are(outside)} outside the expected range. "
+            f"{_by_chance(tested)}"
         )
-    if tested.low:
-        found += f" The cross-check alone flags {count(tested.low, 'row')}, as low priority."
     return found
-
-
-def _money(account: Reconciliation, several: bool) -> str:
-    sides = [
-        f"{money(abs(side.amount), account.currency)} {word} the expectation in "
-        f"{count(side.rows, 'row')}"
-        for word, side in (("above", account.above), ("below", account.below))
-        if side.rows
-    ]
-    tested = money(account.tested.amount, account.currency)
-    unstated = " with no currency stated" if several and not account.currency else ""
-    return (
-        f"Of {tested} tested{unstated}, the differences come to {series(sides)}." if sides else ""
-    )
 
 
 def _shifts(labels: list[str]) -> str:
@@ -100,7 +100,7 @@ def _odd_reference(reference: FlagCount) -> str:
         return ""
     return (
         f"{outside:,} of the {count(reference.scored, 'normal row')} {is_or_are(outside)} outside "
-        f"the range too, {reference.high or 'none'} of them high priority. {_by_chance(reference)}"
+        f"the range too. {_by_chance(reference)}"
     )
 
 

@@ -18,6 +18,7 @@ class Evidence:
     currency: str = ""
     strength: float = 0.0
     label: str = ""  # a short name for a cause that many flagged rows share
+    modelled: bool = False  # it rests on the model's expectation
 
     @property
     def rows(self) -> int:

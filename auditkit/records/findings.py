@@ -11,7 +11,9 @@ from auditkit.errors import InputError
 from auditkit.records.columns import Columns
 from auditkit.records.evidence import CheckResult
 from auditkit.records.fit import Fit
+from auditkit.records.leads import Lead, Stake
 from auditkit.records.ledger import Choice, Population
+from auditkit.records.profile import Profile
 from auditkit.records.review import Review
 
 ROLES = ("tested", "reference")
@@ -111,6 +113,9 @@ class Findings:
     objective: str
     warnings: tuple[str, ...]  # to be said before anything else
     headline: tuple[str, ...]  # what was tested, against what, what was found, how much money
+    leads: tuple[Lead, ...]  # in rank order
+    stakes: tuple[Stake, ...]
+    profile: Profile
     choices: tuple[Choice, ...]
     population: Population
     reference: Population | None  # a separate file that was learnt from, as it was read
@@ -124,7 +129,7 @@ class Findings:
     unscored: pd.DataFrame
     near: pd.DataFrame  # the unflagged tested rows nearest each threshold, a few thousand at most
     sample: pd.DataFrame  # an even sample of the scored rows, 2,000 at most
-    # The ledger's rows and places for every record above, in a pattern or with a note.
+    # The ledger's rows and places for every record above, in a lead, a key item or with a note.
     cells: pd.DataFrame
     places: pd.DataFrame
     similar_cells: pd.DataFrame  # the rows that `similar` points to; they may be another file's
@@ -146,8 +151,11 @@ class Findings:
     near_forest_p: float = 1.0
 
     def reaches(self, priority: str) -> bool:
-        """Whether a tested row has this priority or a higher one, as `--fail-on` asks."""
-        tested = self.counts[0]
-        if not tested.scored and (self.unscored["role"] == "tested").any():
+        """Whether a lead has this priority or a higher one, as `--fail-on` asks."""
+        if any(
+            PRIORITIES.index(lead.priority) <= PRIORITIES.index(priority) for lead in self.leads
+        ):
+            return True
+        if not self.counts[0].scored and (self.unscored["role"] == "tested").any():
             raise InputError("No row could be scored, so --fail-on cannot pass. Mend the ledger.")
-        return any(getattr(tested, name) for name in PRIORITIES[: PRIORITIES.index(priority) + 1])
+        return False

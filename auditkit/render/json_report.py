@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import is_dataclass
 from decimal import Decimal
 from functools import partial
@@ -15,6 +15,7 @@ import pandas as pd
 from auditkit.records.columns import Columns
 from auditkit.records.evidence import CheckResult
 from auditkit.records.findings import RESULT_COLUMNS, Findings
+from auditkit.records.leads import Lead
 from auditkit.records.ledger import ColumnTotal, Population
 from auditkit.records.places import file_names
 from auditkit.render.forwardable import forwardable
@@ -31,7 +32,9 @@ def render_json(findings: Findings) -> Iterator[bytes]:
     findings = forwardable(findings)
     summary = json.dumps(_plain(_summary(findings)), ensure_ascii=False, indent=2)
     yield summary.removesuffix("\n}").encode()
-    lists: dict[str, tuple[pd.DataFrame, Callable[[pd.DataFrame], list]]] = {
+    lists: dict[str, tuple[Any, Callable[[Any], list]]] = {
+        "leads": (findings.leads, partial(_leads, findings)),
+        "checks": (findings.checks, partial(_checks, findings)),
         "parties": (findings.parties.rename_axis("party").reset_index(), _records),
         "flagged": (findings.flagged, partial(_flagged, findings)),
         "unscored": (findings.unscored[["role", "recorded", "reason"]], partial(_rows, findings)),
@@ -39,7 +42,7 @@ def render_json(findings: Findings) -> Iterator[bytes]:
     for name, (table, as_objects) in lists.items():
         yield f',\n  "{name}": ['.encode()
         for start in range(0, len(table), BLOCK_ROWS):
-            rows = as_objects(table.iloc[start : start + BLOCK_ROWS])
+            rows = as_objects(table[start : start + BLOCK_ROWS])
             yield (("," if start else "") + "\n    " + ",\n    ".join(map(_encode, rows))).encode()
         yield b"\n  ]"
     yield b"\n}\n"
@@ -54,6 +57,8 @@ def _summary(findings: Findings) -> dict[str, Any]:
         "objective": findings.objective,
         "warnings": findings.warnings,
         "headline": findings.headline,
+        "at_stake": findings.stakes,
+        "profile": _profile(findings),
         "settings": findings.settings,
         "choices": findings.choices,
         "population": population_json(findings.population),
@@ -70,7 +75,6 @@ def _summary(findings: Findings) -> dict[str, Any]:
             "minus_log10_forest_p": findings.forest_scores,
         },
         "known": findings.known,
-        "checks": [_check(findings, check) for check in findings.checks],
         "unmatched_notes": len(findings.review.unmatched),
         "all_rows_at": findings.all_rows_at,
     }
@@ -149,11 +153,47 @@ def _cells(findings: Findings, cells: pd.DataFrame) -> list[dict[str, Any]]:
     return _records(cells[list(findings.columns.shared)])
 
 
+def _leads(findings: Findings, leads: Sequence[Lead]) -> list[dict[str, Any]]:
+    """`rows` are Excel's row numbers. With several sheets or files, `sources` says whose."""
+    places = findings.places.loc[[at for lead in leads for at in lead.records]]
+    rows, sources = iter(places["row"].tolist()), iter(places["source"].tolist())
+    several = len(findings.population.sources) > 1
+    return [
+        {
+            "lead": lead.number,
+            "priority": lead.priority,
+            "tests": lead.tests,
+            "rows": list(islice(rows, len(lead.records))),
+            **({"sources": list(islice(sources, len(lead.records)))} if several else {}),
+            "at_stake": _plain(lead.at_stake),
+            "currency": lead.currency,
+            "reason": lead.reason,
+        }
+        for lead in leads
+    ]
+
+
+def _profile(findings: Findings) -> dict[str, Any]:
+    profile = findings.profile
+    items = findings.cells.loc[list(profile.key_items), [findings.columns.target]]
+    return {
+        "breakdowns": {each.title: _records(each.table) for each in profile.breakdowns},
+        "blanks": profile.blanks,
+        "zeros": profile.zeros,
+        "key_items": _rows(findings, items.set_axis(["recorded"], axis=1)),
+    }
+
+
+def _checks(findings: Findings, checks: Sequence[CheckResult]) -> list[dict[str, Any]]:
+    return [_check(findings, check) for check in checks]
+
+
 def _check(findings: Findings, check: CheckResult) -> dict[str, Any]:
     records = pd.Index([at for pattern in check.patterns for at in pattern.records], dtype="int64")
     places = iter(_places(findings, records))
     patterns = [
-        vars(pattern) | {"records": list(islice(places, pattern.rows)), "rows": pattern.rows}
+        {name: getattr(pattern, name) for name in ("reason", "currency", "rows", "label")}
+        | {"amount": _plain(pattern.amount), "records": list(islice(places, pattern.rows))}
         for pattern in check.patterns
     ]
     table = None if check.table is None else _records(check.table)

@@ -9,14 +9,15 @@ import pandas as pd
 from auditkit.baseline.preview import Preview
 from auditkit.phrases import count, money, number, series
 from auditkit.records.columns import Columns
-from auditkit.records.evidence import Evidence
 from auditkit.records.findings import Findings, Reconciliation
 from auditkit.records.fit import Fit
+from auditkit.records.leads import Lead
 from auditkit.records.ledger import Choice, Population, Source
 from auditkit.records.places import place_names
 
-TOP_FINDINGS = 10
-TOP_PATTERNS = 2
+TOP_LEADS = 10
+FEW = 3
+MOST_WARNINGS = 4
 MOST_LISTED = 10
 LONGEST_REASON = 400
 
@@ -31,13 +32,15 @@ class Line:
 
 
 def findings_lines(findings: Findings) -> Iterator[Line]:
-    yield from warning_lines(findings.warnings)
-    yield from choice_lines(findings.choices)
+    yield from warning_lines(findings.warnings[:MOST_WARNINGS])
+    if more := len(findings.warnings[MOST_WARNINGS:]):
+        yield from (_item(f"{count(more, 'further warning')}: see the report."), Line())
+    worklist, *tested = findings.headline
+    yield from _section("Leads", (_item(worklist), *_top(findings)))
     comfort = findings.fits[0].sensitivity.statements[:1] if len(findings.fits) == 1 else ()
-    yield from _section("Result", map(_item, (*findings.headline, *comfort)))
+    yield from _section("What was tested", map(_item, (*tested, *comfort, _checks(findings))))
     yield from _section("Tie-out", _tie_out(findings))
-    yield from _section("Top findings", _top(findings))
-    yield from _section("Other tests", _checks(findings))
+    yield from choice_lines(findings.choices)
     yield from _section(
         "Known bad rows caught",
         _table(
@@ -133,7 +136,12 @@ def _source(source: Source) -> str:
 
 
 def _tie_out(findings: Findings) -> Iterator[Line]:
-    yield from (_item(_account(each, len(findings.accounts) > 1)) for each in findings.accounts)
+    accounts = sorted(findings.accounts, key=lambda account: -account.records.rows)
+    yield from (_item(_account(each, len(accounts) > 1)) for each in accounts[:FEW])
+    if rest := accounts[FEW:]:
+        records = count(sum(each.records.rows for each in rest), "record")
+        others = count(len(rest), "other currency", "other currencies")
+        yield _item(f"{records} in {others}: see the report.")
     if aside := findings.population.rows_set_aside:
         yield _item(f"Set aside: {count(aside, 'row')} of titles, totals and the like.")
 
@@ -149,20 +157,20 @@ def _account(account: Reconciliation, several: bool) -> str:
 
 
 def _top(findings: Findings) -> Iterator[Line]:
-    top = findings.flagged.head(TOP_FINDINGS)
-    places = _places(findings, top.index)
-    rows = [
-        (
-            row.priority,
-            place,
-            ("Marked normal. " if row.role == "reference" else "") + _clipped(row.reason),
-        )
-        for row, place in zip(top.itertuples(), places, strict=True)
-    ]
-    for line, priority in zip(_table(rows), top["priority"], strict=True):
-        yield Line(line.text, line.label, priority)
-    if more := len(findings.flagged) - len(top):
-        yield _item(f"and {more:,} more in the workbook.")
+    """The first leads that are worth following up or, if there are none, a few of the others."""
+    leads = findings.leads
+    top = [lead for lead in leads[:TOP_LEADS] if lead.priority != "low"] or leads[:FEW]
+    for lead in top:
+        at_stake = f"{money(lead.at_stake, lead.currency)} at stake. " * bool(lead.at_stake)
+        text = f"{at_stake}{_clipped(lead.reason)}{_where(findings, lead)}"
+        yield Line(text, f"  {lead.number:>2} {lead.priority:<6}  ", lead.priority)
+    if more := len(leads) - len(top):
+        yield _item(f"and {more:,} more in the workbook and the report.")
+
+
+def _where(findings: Findings, lead: Lead) -> str:
+    places, more = _places(findings, lead.records[:FEW]), len(lead.records[FEW:])
+    return f" [{series([*places, *[f'{more:,} more'] * bool(more)])}]" * bool(places)
 
 
 def _places(findings: Findings, records: Iterable[int]) -> list[str]:
@@ -177,21 +185,6 @@ def _clipped(text: str) -> str:
     return text if len(text) <= LONGEST_REASON else text[:LONGEST_REASON] + "..."
 
 
-def _checks(findings: Findings) -> Iterator[Line]:
-    checks, rows = findings.checks, []
-    for check in checks:
-        if check.patterns:
-            rows.append((check.title, check.summary))
-            rows += [("", _pattern(findings, each)) for each in check.patterns[:TOP_PATTERNS]]
-    yield from _table(rows)
-    quiet = sum(check.ran and not check.patterns for check in checks)
-    skipped = sum(not check.ran for check in checks)
-    yield _item(f"{count(quiet, 'test')} listed nothing, and {skipped} did not apply.")
-
-
-def _pattern(findings: Findings, pattern: Evidence) -> str:
-    """With its rows, if they are few."""
-    if not 0 < len(pattern.records) <= TOP_PATTERNS:
-        return f"- {_clipped(pattern.reason)}"
-    places = _places(findings, pattern.records)
-    return f"- {series(places)}: {_clipped(pattern.reason)}"
+def _checks(findings: Findings) -> str:
+    ran = sum(check.ran for check in findings.checks)
+    return f"{count(ran, 'test')} ran, and {len(findings.checks) - ran} did not apply."

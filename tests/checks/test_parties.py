@@ -112,7 +112,7 @@ def test_chunks_give_the_same_findings_as_the_whole():
     known = [f"v{n}" for n in range(190)]
     whole, merged = groups(table, known), groups(table, known, chunk_rows=3333)
     pd.testing.assert_frame_equal(merged.parties, whole.parties)
-    for one, other in zip(merged.checks[:3], whole.checks[:3], strict=True):
+    for one, other in zip(merged.checks[:4], whole.checks[:4], strict=True):
         assert one.patterns
         assert [(p.reason, p.records) for p in one.patterns] == [
             (p.reason, p.records) for p in other.patterns
