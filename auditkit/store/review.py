@@ -127,14 +127,6 @@ def open_review(named: Path | str | None, replaced: Iterable[Path] = ()) -> Revi
     return replace(chosen, warnings=(*chosen.warnings, *warnings))
 
 
-def load_review(path: Path | str, ledger: Ledger, marks: Collection[str] = ()) -> Review:
-    return open_review(path).match(ledger, marks)
-
-
-def earlier_review(paths: Iterable[Path], ledger: Ledger, marks: Collection[str] = ()) -> Review:
-    return open_review(None, paths).match(ledger, marks)
-
-
 def _not_carried(name: str, notes: int, cause: str) -> str:
     return (
         f"{count(notes, 'note')} in the earlier {name} could not be carried, as {cause}. "
@@ -185,7 +177,7 @@ def _read_workbook(path: Path) -> ReviewedWorkbook | None:
         with CalamineWorkbook.from_path(path) as workbook:
             sheets = _note_sheets(workbook)
             named = [name for name in workbook.sheet_names if KEYS_SHEET in name]
-            stored = [row[0] for name in named for row in _rows(workbook, name)]
+            stored = [str(row[0]) for name in named for row in _rows(workbook, name)]
     except CalamineError:
         return None
     except OSError as error:
@@ -194,7 +186,7 @@ def _read_workbook(path: Path) -> ReviewedWorkbook | None:
         return None
     # With no sheet of keys, the findings stand for the ledger, or else the earlier notes do.
     sources = (stored, *(sheet.column(KEY_HEADING) for sheet in sheets))
-    samples = (tuple(filter(None, (parse_key(str(key)) for key in keys))) for keys in sources)
+    samples = (tuple(filter(None, map(parse_key, keys))) for keys in sources)
     warnings = tuple(
         f"The {sheet.name} sheet of the earlier {path.name} has no column headed {series(lost)}, "
         "so nothing written there was carried. Restore the heading in that workbook, or in its "

@@ -10,6 +10,8 @@ from ledger_files import parts
 from python_calamine import CalamineWorkbook
 from workbook_tools import PADDED, assert_well_formed, lines, page, purchases, run, saved
 
+from auditkit.records.evidence import CheckResult, Evidence, TableColumn
+from auditkit.records.fit import Coefficient
 from auditkit.render import workbook
 from auditkit.render.workbook import table as tables
 
@@ -99,6 +101,63 @@ def test_the_method_gives_the_settings_and_the_regression(written):
 
     assert ['model = "ols"'] in rows
     assert next(row[1] for row in rows if row[:1] == [first.term]) == first.estimate
+
+
+def rewritten(written, folder, **changes):
+    """The workbook of these findings, with some of their fields changed."""
+    workbook.write_workbook(
+        replace(written.findings, **changes), written.ledger, folder / "out.xlsx"
+    )
+    assert_well_formed(folder / "out.xlsx")
+    return folder / "out.xlsx"
+
+
+def test_a_check_that_the_workbook_has_never_heard_of_is_shown_whole(written, tmp_path):
+    check = CheckResult(
+        "ageing",
+        "Old invoices",
+        ran=True,
+        summary="Two invoices are over a year old.",
+        patterns=(Evidence("Both date from 2019.", (130, 140), 75.0), Evidence("A gap.", (), 0.0)),
+        table=pd.DataFrame({"band": ["Old", "New"], "rows": [2, 6], "part": [0.25, 0.75]}),
+        table_title="Age: days/bands",
+        table_columns=(TableColumn("band", "Age", "label"), TableColumn("part", "Share", "share")),
+    )
+
+    path = rewritten(written, tmp_path, checks=(check, replace(check, table_columns=())))
+
+    rows = page(path, "Age  days bands")
+    assert rows[rows.index(["Age", "Share"]) + 1] == ["Old", 0.25]
+    assert rows[-3:] == [["band", "rows", "part"], ["Old", 2, 0.25], ["New", 6, 0.75]]
+    assert [(one["What was found"], one["Row"]) for one in lines(path, "Patterns")[:3]] == [
+        ("Both date from 2019.", 133),
+        (None, 143),
+        ("A gap.", None),
+    ]
+
+
+def test_a_standard_error_that_cannot_be_had_is_not_printed(written, tmp_path):
+    nan = float("nan")
+    table = (Coefficient("Slope", 2.0, nan, nan, nan),)
+    fit = replace(written.findings.fits[0], coefficients=table, regression_r_squared=nan)
+
+    rows = page(rewritten(written, tmp_path, fits=(fit,)), "Method")
+
+    assert rows[-3:] == [["The linear part of the model."], ["Term", "Estimate"], ["Slope", 2]]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_a_ledger_too_small_for_a_model_still_gets_its_tie_out(tmp_path, suffix):
+    table = purchases()[:3].drop(columns="Status")
+
+    written = run(saved(table, tmp_path / f"ledger{suffix}"), tmp_path, normal=None)
+
+    assert written.findings.fits == ()
+    summary = page(written.workbook, "Summary")
+    assert ["All records", 3, pytest.approx(table["Amount"].sum())] in summary
+    assert ["Legend"] not in summary
+    assert [one["Row"] for one in lines(written.workbook, "Not scored")] == [2, 3, 4]
+    assert "Sensitivity" not in openpyxl.load_workbook(written.workbook).sheetnames
 
 
 AWKWARD = [

@@ -118,10 +118,7 @@ def _finish(paper: Workpaper, ledger: Worksheet | None, path: Path) -> None:
         (checks.checks_sheet(paper), "Each test of the whole ledger, and why any was skipped."),
         (checks.patterns_sheet(paper), "The rows behind those tests' results."),
         (checks.parties_sheet(paper), "Differences added up by party, strongest evidence first."),
-        (
-            method.benford_sheet(paper),
-            "Leading digits, beside the shares that Benford's law gives.",
-        ),
+        *checks.table_sheets(paper),
         (rows.unscored_sheet(paper), "Records that could not be tested, and why."),
         (rows.set_aside_sheet(paper), "Rows of the file that are not records, and why."),
         (method.sensitivity_sheet(paper), "How large an error must be before it is flagged."),

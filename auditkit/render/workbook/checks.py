@@ -1,17 +1,23 @@
-"""The tests of the whole ledger: their results, the rows behind them, and the parties."""
+"""Sheets for the checks of the whole ledger: their results, rows, tables and parties."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
+from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.ooxml.sheet import Worksheet
-from auditkit.records.evidence import CheckResult, Evidence
+from auditkit.phrases import series
+from auditkit.records.evidence import CheckResult, TableColumn
 from auditkit.render.workbook import styles
+from auditkit.render.workbook.page import DocumentSheet, PageCell
 from auditkit.render.workbook.table import SheetColumn, table_sheet, unique, words
 from auditkit.render.workbook.workpaper import Workpaper
 
 NO_RECORD = -1
+TABLE_WIDTH = 90
 MOST_PARTIES = 100_000
 
 
@@ -39,19 +45,26 @@ def checks_sheet(paper: Workpaper) -> Worksheet | None:
 
 def patterns_sheet(paper: Workpaper) -> Worksheet | None:
     """A line for each row of each pattern. The first, which is shaded, says what was found."""
-    lines = pd.DataFrame(
+    patterns = pd.DataFrame(
         {
             "test": check.title,
             "number": number,
-            "record": record,
-            **(_lead(pattern) if not at else {}),
+            "record": pattern.records or (NO_RECORD,),
+            "reason": pattern.reason,
+            "amount": pattern.amount or np.nan,
+            "currency": pattern.currency,
         }
         for check in paper.findings.checks
         for number, pattern in enumerate(check.patterns, 1)
-        for at, record in enumerate(pattern.records or (NO_RECORD,))
     )
-    if lines.empty:
+    if patterns.empty:
         return None
+    lines = patterns.explode("record").astype({"record": int})
+    if len(lines) >= SHEET_ROWS:
+        paper.warnings += (f"A sheet holds only the first {SHEET_ROWS - 1:,} rows of patterns.",)
+    lines = lines.iloc[: SHEET_ROWS - 1]
+    lines.loc[lines.index.duplicated(), ["reason", "amount", "currency"]] = np.nan
+    lines = lines.reset_index(drop=True)
     records = pd.Index(lines["record"])
     front = [
         words("Test", lines["test"], 26),
@@ -66,6 +79,52 @@ def patterns_sheet(paper: Workpaper) -> Worksheet | None:
     fills = pd.Series(styles.PALE, lines.index).where(lines["reason"].notna())
     columns = [replace(column, fills=fills) for column in columns]
     return table_sheet(paper.book, paper.name("Patterns"), columns)
+
+
+def table_sheets(paper: Workpaper) -> list[tuple[Worksheet, str]]:
+    """The tables that checks give, on a sheet for each `table_title`, with what each holds."""
+    titled = defaultdict(list)
+    for check in paper.findings.checks:
+        if check.table is not None:
+            titled[check.table_title or "Tables"].append(check)
+    return [
+        (_tables(paper, title, checks), f"The figures behind {series(c.title for c in checks)}.")
+        for title, checks in titled.items()
+    ]
+
+
+def _tables(paper: Workpaper, title: str, checks: list[CheckResult]) -> Worksheet:
+    tables = [(check, *_table(paper, check)) for check in checks]
+    widest = max(len(columns) for _, columns, _ in tables)
+    page = DocumentSheet(paper.book, paper.name(title), [TABLE_WIDTH / widest] * widest)
+    page.title(title)
+    for check, columns, lines in tables:
+        page.section(check.title)
+        page.text(check.summary)
+        page.gap()
+        page.table(columns, lines)
+    return page.sheet()
+
+
+def _table(paper: Workpaper, check: CheckResult) -> tuple[list[PageCell], list[tuple]]:
+    """The headings and lines of a check's table. With no `table_columns`, its own names serve."""
+    table = check.table
+    assert table is not None
+    columns = [one for one in check.table_columns if one.name in table] or [
+        TableColumn(name, name, "number" if is_numeric_dtype(table[name]) else "label")
+        for name in table
+    ]
+    kinds = {
+        "label": styles.WORDS,
+        "count": styles.COUNT,
+        "share": replace(styles.SHARE, number="0.00%"),
+        "money": paper.money,
+        "number": styles.FIGURE,
+    }
+    values = (table[one.name] for one in columns)
+    shown = (one if is_numeric_dtype(one) else one.astype("str") for one in values)
+    headings = [PageCell(one.heading, kinds[one.kind]) for one in columns]
+    return headings, list(zip(*shown, strict=True))
 
 
 def parties_sheet(paper: Workpaper) -> Worksheet | None:
@@ -96,10 +155,3 @@ def _result(check: CheckResult) -> str:
     if not check.left_out:
         return check.summary
     return f"{check.summary} The {len(check.patterns):,} weightiest are listed."
-
-
-def _lead(pattern: Evidence) -> dict[str, object]:
-    reason, shown = pattern.reason, len(pattern.records)
-    if pattern.rows > shown > 0:
-        reason += f" Rows listed here: {shown:,} of {pattern.rows:,}."
-    return {"reason": reason, "amount": pattern.amount or np.nan, "currency": pattern.currency}

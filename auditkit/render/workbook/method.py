@@ -86,33 +86,6 @@ def sensitivity_sheet(paper: Workpaper) -> Worksheet | None:
     return page.sheet()
 
 
-def benford_sheet(paper: Workpaper) -> Worksheet | None:
-    checks = [check for check in paper.findings.checks if check.table is not None]
-    if not checks:
-        return None
-    page = DocumentSheet(paper.book, paper.name("Benford"), [18] * 5)
-    page.title("Leading digits")
-    share = replace(SHARE, number="0.00%")
-    for check in checks:
-        assert check.table is not None
-        page.section(check.title)
-        page.text(check.summary)
-        table = check.table.assign(gap=check.table["observed"] - check.table["expected"])
-        for currency, part in table.groupby("currency") if "currency" in table else [("", table)]:
-            page.gap()
-            page.table(
-                [
-                    PageCell(f"Digits ({currency})" if currency else "Digits", WORDS),
-                    PageCell("Rows", COUNT),
-                    PageCell("Share", share),
-                    PageCell("Benford's share", share),
-                    PageCell("Difference", styles.signed(share)),
-                ],
-                part[["digits", "count", "observed", "expected", "gap"]].astype(float).to_numpy(),
-            )
-    return page.sheet()
-
-
 def _model(page: DocumentSheet, paper: Workpaper, fit: Fit) -> None:
     findings = paper.findings
     page.section(_titled("The model", fit))

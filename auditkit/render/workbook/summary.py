@@ -7,6 +7,7 @@ from dataclasses import replace
 from auditkit import phrases
 from auditkit.ooxml.sheet import Worksheet, location
 from auditkit.records.findings import Findings, Reconciliation
+from auditkit.records.ledger import Population
 from auditkit.records.places import file_names
 from auditkit.records.review import FINDINGS_SHEET
 from auditkit.render.workbook import styles
@@ -176,9 +177,15 @@ def _tie_out(page: DocumentSheet, paper: Workpaper) -> None:
         page.text(f"The records include {phrases.count(population.hidden, 'hidden row')}.")
     page.paragraphs(population.sum_checks[:MOST_LINES])
     page.gap()
+    _sources(page, "Source", population)
+    if paper.findings.reference:
+        _sources(page, "Reference", paper.findings.reference)
+
+
+def _sources(page: DocumentSheet, label: str, population: Population) -> None:
     for source, file in zip(population.sources, file_names(population.sources), strict=True):
         sheet = f", sheet {source.sheet}" if source.sheet else ""
-        page.pair("Source", f"{file}{sheet}; {source.headings}" if file else "A table in Python")
+        page.pair(label, f"{file}{sheet}; {source.headings}" if file else "A table in Python")
         if source.sha256:
             page.pair("SHA-256", source.sha256)
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import chain, count
 
 import pandas as pd
+from openpyxl.workbook.child import INVALID_TITLE_REGEX
 
 from auditkit.ooxml.book import WorkbookWriter
 from auditkit.ooxml.sheet import location
@@ -18,6 +19,7 @@ from auditkit.render.workbook import styles
 from auditkit.render.workbook.table import SheetColumn, unique, words
 
 MOST_LABELS = 3
+LONGEST_TITLE = 22  # Excel allows 31 letters, and a name may gain "Audit" and a number
 
 
 @dataclass
@@ -33,6 +35,7 @@ class Workpaper:
 
     def name(self, title: str) -> str:
         """The name of one of our sheets, which none of the user's has."""
+        title = INVALID_TITLE_REGEX.sub(" ", title)[:LONGEST_TITLE]
         taken = {name.casefold() for name in self.book.own_names}
         names = chain([title, f"Audit {title}"], (f"Audit {title} {n}" for n in count(2)))
         return next(name for name in names if name.casefold() not in taken)
