@@ -143,7 +143,8 @@ def test_a_standard_error_that_cannot_be_had_is_not_printed(written, tmp_path):
 
     rows = page(rewritten(written, tmp_path, fits=(fit,)), "Method")
 
-    assert rows[-3:] == [["The linear part of the model."], ["Term", "Estimate"], ["Slope", 2]]
+    assert rows[-2:] == [["Term", "Estimate"], ["Slope", 2]]
+    assert ["The linear part of the model."] in rows
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])

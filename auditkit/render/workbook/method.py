@@ -125,6 +125,12 @@ def _regression(page: DocumentSheet, fit: Fit) -> None:
     if any(isfinite(one.standard_error) for one in fit.coefficients):
         inference = {"Standard error": ESTIMATE, "t": styles.TENTHS, "p-value": CHANCE}
         columns += map(PageCell, inference, inference.values())
+    else:
+        page.text(
+            "Standard errors are given for --model ols and --model robust, "
+            "unless there are very many terms.",
+            styles.ASIDE,
+        )
     lines = [(c.term, c.estimate, c.standard_error, c.t, c.p_value) for c in fit.coefficients]
     page.table(columns, [line[: len(columns)] for line in lines])  # NaN leaves its cell empty
 
