@@ -4,12 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from auditkit.errors import InputError
+from auditkit.version import VERSION
 
 if TYPE_CHECKING:
     from auditkit.api import Model, Result, audit, compare, fit, inspect, load
     from auditkit.estimator import ResidualDetector
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "InputError",
     "Model",

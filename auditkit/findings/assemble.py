@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditkit import __version__
 from auditkit.checks import residual
 from auditkit.checks.parties import party_table
 from auditkit.dates import regional_holiday_note
@@ -40,10 +39,12 @@ from auditkit.records.ledger import Population, population
 from auditkit.records.scored import ScoredRows
 from auditkit.settings import COLUMN_ROLES, Settings
 from auditkit.store.settings_file import settings_text
+from auditkit.version import VERSION
 
 SHOWN = [*RESULT_COLUMNS, "recorded", "currency"]
 MOST_LISTED = 100_000  # flagged rows, of a ledger that is not in memory
 FEWEST_SHIFTED = 8  # among fewer rows, a high median may be a few errors
+HALF_A_CENT = 0.005
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ def assemble(
     )
     return Findings(
         name=shown.name,
-        version=__version__,
+        version=VERSION,
         created=datetime.now().astimezone(),
         settings=settings_text(settings if baseline.saved else _pinned(settings, columns)),
         objective=settings.objective,
@@ -224,7 +225,7 @@ def _cautions(
         f"The records add up to {money(abs(gap), account.currency)} "
         f"{'more' if gap > 0 else 'less'} than the control total."
         for account in accounts
-        if (gap := account.control_difference) and round(gap, 2)
+        if (gap := account.control_difference) and abs(gap) > HALF_A_CENT
     ]
     flags = sum(each.high + each.medium + each.low for each in counts)
     if flags > listed:

@@ -151,7 +151,7 @@ def _account(account: Reconciliation, several: bool) -> str:
     sums = " + ".join(f"{of.rows:,} {name} ({money(of.amount)})" for name, of in parts.items())
     whole = money(account.records.amount, account.currency)
     whole += ", with no currency stated" if several and not account.currency else ""
-    agrees = account.control_difference is not None and not round(account.control_difference, 2)
+    agrees = account.control_difference is not None and abs(account.control_difference) <= 0.005
     control = " This agrees with the control total." if agrees else ""
     return f"{count(account.records.rows, 'record')} ({whole}) = {sums}.{control}"
 

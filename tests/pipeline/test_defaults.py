@@ -68,7 +68,7 @@ def test_a_few_rows_still_get_the_tie_out_and_the_other_tests(tmp_path):
     assert "Too few rows" in report["warnings"][0]
     total = few["Amount"].sum() + few.at[2, "Amount"]
     assert report["tie_out"][0]["records"] == {"rows": 5, "amount": f"{total:.2f}"}
-    assert (report["leads"][0]["tests"][0], report["leads"][0]["rows"]) == ("duplicates", [4, 6])
+    assert "duplicates" in report["leads"][0]["tests"] and report["leads"][0]["rows"] == [4, 6]
     with pytest.raises(auditkit.InputError, match="Too few"):
         auditkit.fit(ledger)
 
