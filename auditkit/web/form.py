@@ -62,7 +62,7 @@ NOTES = {
 }
 TICK_BOXES = ("codes", "using", "show")
 # A change to one of these alters how the files are read, or what is chosen automatically.
-REREAD = {*TAKES["inspect"], "known", "reference_sheet"} - {"using", "show"}
+REREAD = {*TAKES["inspect"], "known", "reference_sheet"} - {"show"}
 # The kinds of column that can fill a role of each kind.
 ROLE_KINDS = {"date": ("date",), "code": ("code", "text", "number")}
 # The options that say which rows are normal: the name of each, and what to ask while it is empty.
@@ -165,6 +165,12 @@ def settings_from(answers: Answers, files: Mapping[str, list[Path]], complete: b
     if "reference" not in options:
         del options["reference_sheet"]
     return parse_settings(options)
+
+
+def reading_answers(answers: Answers) -> Answers:
+    """Only the answers that say how to read the ledger."""
+    names = [name for name in LABELS if OPTIONS[name].group == "Reading"]
+    return Answers({name: answers.getlist(name) for name in names})
 
 
 # Messages name the command's options. For each: the field that sets it, and its name on the page.

@@ -1,12 +1,12 @@
 """What the page shows of a preview and of a finished run, kept without the ledger's rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from auditkit.pipeline import Preview
+from auditkit.pipeline import Preview, Written
 from auditkit.records.columns import Columns
 from auditkit.records.ledger import Choice, Population
-from auditkit.render.outputs import Written
 from auditkit.render.report.listing import cell_texts
 
 ROWS_SHOWN = 4
@@ -18,9 +18,12 @@ class PreviewSummary:
     """How the ledger was read, and which columns a run would use."""
 
     population: Population
+    reference: Population | None
     columns: Columns | None
     choices: tuple[Choice, ...]
-    warnings: tuple[str, ...]
+    warnings: tuple[str, ...]  # about the reading
+    column_warnings: tuple[str, ...]
+    leaky: Mapping[str, str]  # the columns that would give the amount away, and why
     first_rows: list[tuple[int, list[str]]]  # row number and cells
     marks: dict[str, dict[str, int]]  # the columns with few values, and the rows having each
 
@@ -36,9 +39,12 @@ class PreviewSummary:
         }
         return cls(
             population=preview.population,
+            reference=preview.reference,
             columns=preview.columns,
             choices=preview.choices,
             warnings=ledger.warnings,
+            column_warnings=preview.warnings,
+            leaky=preview.leaky,
             first_rows=list(zip(ledger.places["row"].head(ROWS_SHOWN), cells, strict=True)),
             marks={
                 name: {_as_typed(value): rows for value, rows in found.head(MOST_MARKS).items()}
@@ -58,6 +64,7 @@ class RunSummary:
 
     outputs: dict[str, Path]
     population: Population
+    reference: Population | None
     columns: Columns
     choices: tuple[Choice, ...]
     materiality: float
@@ -70,6 +77,7 @@ class RunSummary:
         return cls(
             outputs={"workbook": written.workbook, "report": written.html, "json": written.json},
             population=findings.population,
+            reference=findings.reference,
             columns=findings.columns,
             choices=findings.choices,
             materiality=findings.materiality,

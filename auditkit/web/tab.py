@@ -11,6 +11,7 @@ import shutil
 import threading
 import weakref
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -22,7 +23,7 @@ from werkzeug.datastructures import FileStorage
 from auditkit import pipeline
 from auditkit.errors import InputError
 from auditkit.read import sheet_names
-from auditkit.web.form import Answers, settings_from
+from auditkit.web.form import Answers, reading_answers, settings_from
 from auditkit.web.summaries import PreviewSummary, RunSummary
 
 FILE_FIELDS = ("ledger", "reference", "reviewed")
@@ -153,13 +154,13 @@ class BrowserTab:
     def read(self, answers: Answers) -> str | None:
         """Read the ledger again, as the answers say, and return what is wrong, if anything is."""
         with self._lock:
+            self.preview = None
             try:
-                settings = settings_from(answers, _paths(self.uploads), complete=False)
-                self.preview = None
-                preview = pipeline.preview(_ledger(self.uploads), settings)
-                self.preview, problem = PreviewSummary.of(preview), preview.problem
+                problem = self._read(answers)
             except InputError as error:
                 problem = str(error)
+                with suppress(InputError):  # a bad reference or option need not hide the ledger
+                    self._read(reading_answers(answers))
             return problem and _without_folders(problem, self.uploads.values())
 
     def start(self, answers: Answers) -> None:
@@ -168,6 +169,12 @@ class BrowserTab:
             run = BackgroundRun(self.uploads, answers, self.inherited_review)
             threading.Thread(target=run.execute, args=[self.folder], daemon=True).start()
             self.runs += (run,)
+
+    def _read(self, answers: Answers) -> str | None:
+        settings = settings_from(answers, _paths(self.uploads), complete=False)
+        preview = pipeline.preview(_ledger(self.uploads), settings)
+        self.preview = PreviewSummary.of(preview)
+        return preview.problem
 
     def _refuse_if_running(self) -> None:
         if self.running:

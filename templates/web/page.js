@@ -4,7 +4,7 @@
 const byId = (id) => document.getElementById(id);
 const form = byId("form"), fields = byId("fields"), page = document.body;
 const POLL_MS = 250;
-let latest = 0; // the newest request for the form; answers to older ones are dropped
+let latest = 0, previews = Promise.resolve(); // the newest request for the form, and their queue
 let view = {}; // what the server sent last
 
 // FormData would leave out the fields while they are locked.
@@ -53,7 +53,6 @@ async function attempt(work) {
 // An upload or a run has the page to itself: nothing else may change meanwhile.
 async function exclusively(work) {
   if (fields.disabled) throw new Error("auditkit is busy. Wait for it to finish, then try again.");
-  latest++;
   fields.disabled = byId("run").disabled = true;
   try {
     return await work();
@@ -81,14 +80,22 @@ function draw(next) {
   byId("problem")?.scrollIntoView({ block: "nearest" });
 }
 
-async function preview(sent = answers()) {
-  const mine = ++latest, before = String(answers());
+// Has the files read again. Requests wait their turn, and only the newest is sent and drawn.
+function preview(sent = answers()) {
+  const mine = ++latest;
+  let before = String(answers());
   noteAnswers(sent);
   byId("busy").hidden = false;
-  const next = await ask("preview", sent);
-  if (mine !== latest) return;
-  if (before !== String(answers())) return preview(); // the user has moved on meanwhile
-  draw(next);
+  const done = previews.then(async () => {
+    while (mine === latest) {
+      const next = await ask("preview", sent);
+      if (mine === latest && before === String(answers())) return draw(next);
+      sent = answers(); // the user has moved on meanwhile
+      before = String(sent);
+    }
+  });
+  previews = done.catch(() => {});
+  return done;
 }
 
 async function upload(part, files) {
@@ -118,9 +125,10 @@ async function upload(part, files) {
 // Follows a run to its end. `start` makes the request that starts it, or finds it under way.
 async function follow(start) {
   const next = await exclusively(async () => {
-    byId("busy").hidden = byId("results").hidden = true;
+    byId("results").hidden = true;
     byId("running").hidden = false;
     try {
+      await previews;
       for (let run = await start(); run.running; run = await ask("progress")) {
         byId("stage").textContent = `${run.stage}…`;
         if (run.share === null) byId("bar").removeAttribute("value");
@@ -154,8 +162,7 @@ document.addEventListener("change", ({ target }) => {
   if (/using$/.test(target.name) && form.elements.own_using.checked) byId("target").value ||= byId("choosing").dataset.target;
   if (target.name === "mark_column") form.querySelectorAll("[name=mark]").forEach((mark) => mark.parentNode.remove());
   noteAnswers();
-  const handedBack = target.name === "own_using" && !target.checked;
-  if (handedBack || "reread" in target.dataset) attempt(preview);
+  if ("reread" in target.dataset) attempt(preview);
 });
 
 form.addEventListener("click", ({ target }) => {

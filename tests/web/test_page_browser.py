@@ -310,6 +310,78 @@ def test_a_refused_rerun_leaves_the_result_and_a_good_one_keeps_it_too(page, fin
     assert download(find, "json", tmp_path, "earlier").read_bytes() == first
 
 
+@pytest.mark.parametrize(
+    ("typed", "read"), [("2.500", "2,500.00"), ("£500", "500.00"), ("1 000", "1,000.00")]
+)
+def test_money_is_read_as_the_ledgers_amounts_are(find, typed, read):
+    add_ledger(find, csv(purchases(), sep=";", decimal=","))
+    type_in(find, "materiality", typed)
+
+    run(find)
+
+    expect(find("ran-materiality")).to_have_text(read)
+
+
+def test_a_ticked_column_that_gives_the_amount_away_has_a_caution(find, accessibility_faults):
+    table = purchases().rename(columns={"Amount": "Net"})
+    table["VAT"] = (table["Net"] * 0.2).round(2)
+    table["Gross"] = (table["Net"] + table["VAT"]).round(2)
+    add_ledger(find, csv(table))
+    cautions = find("caution").filter(visible=True)
+    expect(cautions).to_have_count(0)
+
+    for name in ("VAT", "Gross", "Vendor"):
+        find("using").get_by_label(name).check()
+    expect(cautions).to_contain_text(["VAT", "Gross"])
+    expect(cautions).to_have_count(2)
+    assert accessibility_faults() == []
+    run(find)
+
+    expect(find("ran-columns")).to_contain_text("Net, explained by")
+    expect(find("report").content_frame.locator(".warning").first).to_contain_text("Gross")
+
+
+def add_reference(find, file):
+    find("basis").get_by_label("Another file").check()
+    find("reference").set_input_files(file)
+    expect(find("remove-reference")).to_be_visible()
+
+
+def test_the_page_shows_how_the_reference_was_read_and_which_columns_ran(find, tmp_path):
+    older = purchases(300, seed=1).drop(columns="Status").rename(columns={"Item": "Article"})
+    sheets = {"2023": rows_of(older[:100]), "2024": rows_of(older[100:])}
+    add_ledger(find, csv(purchases()))
+    expect(find("using").get_by_label("Item")).to_be_checked()
+
+    add_reference(find, workbook(tmp_path, sheets, name="older.xlsx"))
+    find("reference_sheet").select_option("2024")
+
+    read = f"200 records, in which Amount totals {older['Amount'][100:].sum():,.2f}"
+    expect(find("reference-reading")).to_contain_text(read)
+    expect(find("column-warnings")).to_contain_text("'Item' is missing from older.xlsx")
+    expect(find("using").get_by_label("Item")).not_to_be_checked()
+    run(find)
+    expect(find("ran-reference")).to_contain_text(read)
+    expect(find("ran-reference")).to_contain_text("from sheet 2024")
+    expect(find("ran-columns")).to_contain_text("Quantity")
+    expect(find("ran-columns")).not_to_contain_text("Item")
+    expect(find("other-columns")).to_have_count(0)
+
+    find("using").get_by_label("Item").check()
+    expect(find("problem")).to_contain_text("older.xlsx")
+
+
+def test_a_reference_that_cannot_be_read_can_be_removed(find):
+    add_ledger(find, csv(purchases()))
+
+    add_reference(find, {"name": "empty.csv", "mimeType": "text/csv", "buffer": b""})
+
+    expect(find("problem")).to_contain_text("empty.csv")
+    expect(find("reading")).to_contain_text("400 records")
+    find("remove-reference").click()
+    expect(find("problem")).to_have_count(0)
+
+
 def add_reviewed_workbook(find, folder):
     """Runs `purchases()`, and hands the workbook back with the padded row explained."""
     add_ledger(find, csv(purchases()))
