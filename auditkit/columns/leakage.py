@@ -179,7 +179,7 @@ def _is_factor(rate: ColumnProfile, target: ColumnProfile, drivers: list[ColumnP
     elasticity = x @ y / (x @ x)
     unexplained = np.square(y - elasticity * x).sum()
     upper = elasticity + 2 * np.sqrt(unexplained / spare / (x @ x))
-    return bool(upper > (0.8 if unexplained < 0.2 * np.square(logs[:, 0]).sum() else 0.3))
+    return bool(upper > (0.8 if unexplained < 0.05 * np.square(logs[:, 0]).sum() else 0.3))
 
 
 def _unit_prices(

@@ -124,6 +124,8 @@ def _is_line_number(column: ColumnProfile, document: ColumnProfile | None) -> bo
     numbers = pd.to_numeric(column.values.drop_duplicates(), errors="coerce").dropna()
     if len(numbers) < column.distinct or (numbers % 1).any() or numbers.min() not in (0, 1, 10):
         return False
+    if numbers.max() > 2 * len(numbers) * max(numbers.min(), 1):
+        return False
     counts = column.values.value_counts()
     return bool(counts[column.values[numbers.idxmin()]] >= 0.9 * counts.max())
 

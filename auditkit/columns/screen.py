@@ -91,7 +91,7 @@ class ForwardSelection:
     def _gain_of(self, effect: np.ndarray) -> float:
         after = self.residual - effect
         # Squared errors notice a column that matters much, but to few rows.
-        squared = np.sqrt((after @ after) / (self.residual @ self.residual))
+        squared = np.sqrt(_dot(after, after) / _dot(self.residual, self.residual))
         return 1 - (_error(after) / _error(self.residual) + squared) / 2
 
     def _terms_of(self, column: ColumnProfile) -> list[np.ndarray]:
@@ -138,20 +138,25 @@ def _effect(terms: list[np.ndarray], residual: np.ndarray) -> np.ndarray:
 
 def _line(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     x = x - x.mean()
-    others = x @ x - x * x
-    return x * (x @ y - x * y) / np.maximum(others, 1e-12)
+    others = _dot(x, x) - x * x
+    return x * (_dot(x, y) - x * y) / np.maximum(others, 1e-12)
 
 
 def _group_means(groups: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The mean of the rest of each row's group, shrunk as a random effect is."""
     counts, sums = np.bincount(groups), np.bincount(groups, y)
     seen = np.count_nonzero(counts)
-    total = y @ y
+    total = _dot(y, y)
     within = (total - (sums**2 / np.maximum(counts, 1)).sum()) / max(len(y) - seen, 1)
     between = total / len(y) - within
     if between <= 0:
         return np.zeros_like(y)
     return (sums[groups] - y) / (counts[groups] - 1 + max(within / between, 1e-3))
+
+
+def _dot(first: np.ndarray, second: np.ndarray) -> float:
+    """Without BLAS, whose threads cost far more than they save on vectors this short."""
+    return np.einsum("i,i", first, second)
 
 
 def _error(residual: np.ndarray) -> float:

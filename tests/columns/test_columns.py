@@ -412,6 +412,13 @@ def test_a_line_number_is_no_predictor(heading, documents, spell, rng):
     assert chosen(table).using == ()
 
 
+def test_a_tax_in_whole_units_is_no_line_number():
+    table = invoices().assign(Invoice=[f"A-{row // 2}" for row in range(ROWS)])
+    table["Tax"] = (table["Tax"] * 100).round() * (np.arange(ROWS) % 2)
+
+    assert "Tax" in choose(typed_ledger(table), None, Settings()).leaky
+
+
 def test_firms_are_the_party_under_any_heading():
     table = nameless(invoices())
     assert chosen(table).party is None

@@ -48,7 +48,8 @@ class NumberSample:
         tight = replace(relation, tolerance=self.cent(relation.result), slack=())
         loose = replace(tight, tolerance=1.001 * unit)
         if relation.operation == "product":
-            loose = replace(loose, slack=self._slack(relation))
+            options = [replace(loose, slack=slack) for slack in self._slacks(relation)]
+            loose = max(options, key=self.share)
         elif relation.operation == "sum":
             units = [self.units[name] for name in relation.terms]
             rounded = sum(each for each in units if each <= unit)
@@ -57,19 +58,22 @@ class NumberSample:
             return tight
         return loose if self.share(loose) > self.share(tight) + 0.01 else tight
 
-    def _slack(self, product: Relation) -> tuple[float, ...]:
-        """Counts, discounts and multipliers such as 1.5 are exact as they stand.
+    def _slacks(self, product: Relation) -> list[tuple[float, ...]]:
+        """How far each term may have been rounded. Discounts and multipliers such as 1.5 are exact.
 
-        The term with the most digits may be a rounded price, even where it is a whole number.
+        So are counts. But where the money is in whole units, any one term could be the price.
         """
-        finest = max(product.terms, key=lambda name: self.sizes[name] / self.units[name])
 
-        def slack(term: str, step: float) -> float:
+        def slack(term: str, step: float, price: str) -> float:
             unit = self.units[term]
             few = self.sizes[term] < 100 * unit and len(np.unique(self.values[term])) < 20
-            return 0.0 if step or few or (unit >= 1 and term != finest) else unit / 2
+            return 0.0 if step or few or (unit >= 1 and term != price) else unit / 2
 
-        return tuple(map(slack, product.terms, product.steps))
+        finest_first = sorted(product.terms, key=lambda name: -self.sizes[name] / self.units[name])
+        return [
+            tuple(slack(*each, price) for each in zip(product.terms, product.steps, strict=True))
+            for price in (finest_first if self.units[product.result] >= 1 else [""])
+        ]
 
     def bears_out(self, relation: Relation) -> bool:
         """It holds in nearly every row, and not by luck: each column matters to it."""
