@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
+from pattern_ledgers import run_checks_on
 
-from auditkit.checks.recomputation import finish_recomputed, recompute_part
 from auditkit.records.ledger import Ledger
 
 KINDS = {"M": "date", "f": "number", "i": "number"}
@@ -97,5 +97,5 @@ def price_list(rows=60, seed=0):
     )
 
 
-def recompute(ledger, columns):
-    return finish_recomputed(recompute_part(ledger, columns), columns)
+def recompute(ledger, columns, **options):
+    return run_checks_on(ledger, columns, tests="none", **options)["recomputation"]

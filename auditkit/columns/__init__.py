@@ -16,7 +16,7 @@ from auditkit.records.columns import Columns
 from auditkit.records.ledger import Choice, Ledger
 from auditkit.settings import Settings
 
-__all__ = ["ColumnSelection", "choose", "choose_columns"]
+__all__ = ["ColumnSelection", "choose"]
 
 MOST_RELATED = 40  # columns searched for relations
 
@@ -29,13 +29,6 @@ class ColumnSelection:
     choices: tuple[Choice, ...]  # one for each thing that the user left open
     warnings: tuple[str, ...]  # sentences that every output puts first
     leaky: Mapping[str, str]  # each column that would give the amount away, used or not, and why
-
-
-def choose_columns(
-    ledger: Ledger, normal: np.ndarray | None, settings: Settings, exclude: Collection[str] = ()
-) -> tuple[Columns, tuple[Choice, ...]]:
-    selection = choose(ledger, normal, settings, exclude)
-    return selection.columns, selection.choices
 
 
 def choose(

@@ -13,6 +13,7 @@ from auditkit.columns.screen import ForwardSelection, rank_correlation
 from auditkit.phrases import series
 from auditkit.records.columns import Columns, Relation
 
+DRIVERS = ("quantity", "calendar", "input")
 # Rank correlations with the amount. "Beyond" is once the other predictors are allowed for.
 RELATED = 0.3
 SAME_MONEY = 0.99
@@ -20,16 +21,41 @@ BEYOND_IF_NAMED = 0.5
 BEYOND_IF_UNNAMED = 0.8
 
 
+def find_bases(
+    target: ColumnProfile, numbers: list[ColumnProfile], relations: tuple[Relation, ...]
+) -> list[ColumnProfile]:
+    """Money of which the amount is a fraction: the sales under a commission, a loan's principal."""
+    lent = any("interest" in column.senses and column.meaning == "price" for column in numbers)
+    computed = {relation.result for relation in relations if target.name in relation.terms}
+
+    def is_base(column: ColumnProfile) -> bool:
+        ahead = column.position < target.position
+        if target.meaning == "extra" and column.meaning == "money" and ahead:
+            return True
+        derived = column.name in computed or column.senses & {"total", "interest"}
+        if derived or column.meaning not in ("money", "balance", "extra", ""):
+            return False
+        owed = lent or "principal" in column.senses or (column.meaning == "balance" and ahead)
+        larger = owed and column.typical > 3 * target.typical
+        return larger and _correlation(column, target) > RELATED
+
+    return [column for column in numbers if is_base(column)]
+
+
 def find_leaks(
     target: ColumnProfile,
     numbers: list[ColumnProfile],
     labels: list[ColumnProfile],
+    bases: list[ColumnProfile],
     relations: tuple[Relation, ...],
 ) -> dict[str, str]:
     """The numbers that leak whatever else is in the model, each with a reason."""
     by_name = {column.name: column for column in (target, *numbers)}
-    inputs = {column.name for column in numbers if _is_driver(column, target)}
+    inputs = {column.name for column in numbers if column.meaning in DRIVERS or column in bases}
     for relation in relations:
+        is_product = relation.operation == "product" and relation.result == target.name
+        if is_product and any(base.name in relation.terms for base in bases):
+            inputs.update(relation.terms)
         inputs.update(_inputs(relation, target, by_name, labels))
     tied = {target.name}
     for _ in relations:
@@ -38,10 +64,8 @@ def find_leaks(
                 tied |= set(relation.columns) - inputs
 
     free = [column for column in numbers if column.name not in tied]
-    prices = _unit_prices(target, free, labels)
+    prices = _unit_prices(target, [column for column in free if column not in bases], labels)
     drivers = [c for c in free if c.meaning in ("quantity", "") and not is_doubtful(c, target)]
-    # Money times a rate: the rate is a ratio, such as interest or commission, and no price.
-    has_base = any(_is_base(column, target) for column in numbers)
 
     def reason(column: ColumnProfile) -> str:
         if column.name in tied:
@@ -49,7 +73,8 @@ def find_leaks(
         if repeats(column, target):
             return f"repeats {target.name}"
         is_rate = column.meaning == "price" and not _is_extra(column)
-        if column in prices or (is_rate and not has_base and _is_factor(column, target, drivers)):
+        # A rate on a base of money is a ratio, such as interest or commission, and no price.
+        if column in prices or (is_rate and not bases and _is_factor(column, target, drivers)):
             return f"is a price that {target.name} is worked out from"
         if not is_rate and _is_derived(column, target):
             return f"follows from {target.name}, or is part of it"
@@ -60,8 +85,6 @@ def find_leaks(
 
 def is_doubtful(column: ColumnProfile, target: ColumnProfile) -> bool:
     """Money that may or may not be derived. Sheets are worked out from left to right."""
-    if _is_driver(column, target):
-        return False
     if column.meaning in ("extra", "balance") or (column.meaning == "price" and _is_extra(column)):
         return True
     if column.position > target.position:
@@ -82,7 +105,7 @@ def is_band(column: ColumnProfile, target: ColumnProfile) -> bool:
 
     Its values then cut the sorted amounts into runs that touch. Pay grades overlap, or leave gaps.
     """
-    is_driver = column.kind == "number" and _is_driver(column, target)
+    is_driver = column.kind == "number" and column.meaning in DRIVERS
     if column.position < target.position or is_driver:
         return False
     rows = np.flatnonzero(target.numbers > 0)
@@ -128,20 +151,6 @@ def _is_determined(target: str, columns: Columns) -> bool:
 
 def _is_extra(column: ColumnProfile) -> bool:
     return bool(column.senses & {"extra", "deduction"})
-
-
-def _is_driver(column: ColumnProfile, target: ColumnProfile) -> bool:
-    return column.meaning in ("quantity", "calendar", "input") or _is_base(column, target)
-
-
-def _is_base(column: ColumnProfile, target: ColumnProfile) -> bool:
-    """Money of which the amount is a fraction: the sales under a commission, a loan's principal."""
-    ahead = column.position < target.position
-    if target.meaning == "extra" and column.meaning == "money" and ahead:
-        return True
-    owed = "principal" in column.senses or (column.meaning == "balance" and ahead)
-    larger = owed and column.meaning != "price" and column.typical > 2 * target.typical
-    return larger and _correlation(column, target) > RELATED
 
 
 def _is_derived(column: ColumnProfile, target: ColumnProfile) -> bool:
@@ -205,7 +214,7 @@ def _unit_prices(
 
     counts = [column for column in numbers if column.meaning in ("quantity", "")]
     counts = sorted(counts, key=lambda column: (not column.meaning, column.digits))[:10]
-    prices = [c for c in numbers if c.meaning in ("", "money", "price") and not _is_base(c, target)]
+    prices = [c for c in numbers if c.meaning in ("", "money", "price")]
     return [p for p in prices if any(multiply(p, each) for each in counts if each is not p)]
 
 
@@ -215,18 +224,17 @@ def _inputs(
     by_name: Mapping[str, ColumnProfile],
     labels: list[ColumnProfile],
 ) -> Collection[str]:
-    """The columns of a relation that stay in the model: what was bought, budgeted or lent."""
+    """The columns of a relation that stay in the model: what was bought, or budgeted."""
     if relation.operation == "sum":
         related = by_name.keys() & relation.columns
         return {name for name in related if by_name[name].meaning == "baseline"}
     terms = [by_name[name] for name in relation.terms if name in by_name and name != target.name]
-    if relation.operation == "rate":
+    scales_target = relation.operation == "product" and target.name in relation.terms
+    if relation.operation == "rate" or scales_target:
         return {c.name for c in terms if not c.meaning and not c.looks_like_money}
     if relation.operation != "product" or relation.result not in by_name:
         return ()
-    if relation.result == target.name and any(_is_base(column, target) for column in terms):
-        return relation.terms
-    if target.name in relation.terms or any(column.meaning == "quantity" for column in terms):
+    if any(column.meaning == "quantity" for column in terms):
         return ()
     scaled = {name for name, step in zip(relation.terms, relation.steps, strict=False) if step}
     unnamed = [column for column in terms if not column.meaning and column.name not in scaled]

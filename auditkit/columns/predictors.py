@@ -6,7 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from auditkit.columns.leakage import find_leaks, follows_target, is_band, is_doubtful, repeats
+from auditkit.columns.leakage import (
+    find_bases,
+    find_leaks,
+    follows_target,
+    is_band,
+    is_doubtful,
+    repeats,
+)
 from auditkit.columns.profile import ColumnProfile
 from auditkit.columns.roles import PARTY_RANKS, names_a_document
 from auditkit.columns.screen import ForwardSelection, rank_correlation, same_groups
@@ -50,7 +57,8 @@ def select_predictors(
         return Predictors((), {}, "the amount does not vary")
     numbers, labels, dates = _candidates(profiles, chosen, by_name)
     sides = ledger.sides if target.name == ledger.net else ()
-    leaky = find_leaks(target, numbers, labels, chosen.relations)
+    bases = find_bases(target, numbers, chosen.relations)
+    leaky = find_leaks(target, numbers, labels, bases, chosen.relations)
     leaky |= {c.name: f"is one side of {target.name}" for c in numbers if c.name in sides}
     leaky |= {c.name: "is in another currency" for c in numbers if c.name in ledger.foreign}
     leaky |= {c.name: "is a running balance" for c in numbers if c.name in balances}
@@ -60,8 +68,10 @@ def select_predictors(
         return [c for c in columns if c.name not in leaky and c.unreadable <= most]
 
     numbers, labels, dates = usable(numbers), usable(labels), usable(dates)
-    bands = [column for column in (*numbers, *labels) if is_band(column, target)]
-    doubtful = [c for c in numbers if c not in bands and is_doubtful(c, target)]
+    bands = [
+        column for column in (*numbers, *labels) if column not in bases and is_band(column, target)
+    ]
+    doubtful = [c for c in numbers if c not in bases + bands and is_doubtful(c, target)]
     numbers, labels = ([c for c in cs if c not in bands + doubtful] for cs in (numbers, labels))
 
     selection = ForwardSelection(target)

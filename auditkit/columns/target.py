@@ -9,7 +9,7 @@ from auditkit.columns.relations.balances import running_totals
 from auditkit.columns.relations.rounding import typical_size
 from auditkit.columns.screen import rank_correlation
 from auditkit.errors import InputError, find_name
-from auditkit.lexicon import meaning
+from auditkit.lexicon import meaning, senses
 from auditkit.phrases import quoted, series
 from auditkit.records.columns import Relation
 from auditkit.records.ledger import Choice, Ledger
@@ -103,7 +103,7 @@ def _best(
         return candidates[0].name, "the only column of amounts"
     points = {column.name: _points(column, relations) for column in candidates}
     best = _settle([c for c in candidates if points[c.name] == max(points.values())])
-    if base := _before_extras(best, candidates):
+    if base := _before_extras(ledger, best, candidates):
         return base.name, "the amount before tax and other extras"
     if best.meaning in ("money", "outcome"):
         return best.name, "its heading best fits the amount of a row"
@@ -172,12 +172,16 @@ def _relation_points(column: ColumnProfile, relations: tuple[Relation, ...]) -> 
     return points
 
 
-def _before_extras(total: ColumnProfile, candidates: list[ColumnProfile]) -> ColumnProfile | None:
+def _before_extras(
+    ledger: Ledger, total: ColumnProfile, candidates: list[ColumnProfile]
+) -> ColumnProfile | None:
     """The one amount that makes up most of a total whose other parts are tax, tips or freight.
 
     It is the more predictable of the two. Pay is the exception: tax comes out of it, not on top.
     """
-    said = frozenset().union(*(column.senses for column in candidates))
+    said = frozenset().union(
+        *(senses(name) for name, kind in ledger.kinds.items() if kind == "number")
+    )
     if "total" not in total.senses or "extra" not in said or said & {"pay", "deduction"}:
         return None
     parts = [

@@ -419,6 +419,10 @@ def test_a_tax_in_whole_units_is_no_line_number():
     assert "Tax" in choose(typed_ledger(table), None, Settings()).leaky
 
 
+def test_naming_the_tax_as_a_predictor_does_not_move_the_target():
+    assert chosen(invoices(), using=("Item", "Tax")).target == "Net"
+
+
 def test_firms_are_the_party_under_any_heading():
     table = nameless(invoices())
     assert chosen(table).party is None

@@ -77,18 +77,37 @@ def test_a_padded_instalment():
 
 
 @pytest.mark.parametrize("months", [(24, 36, 60), (300, 360), (36,)])
-@pytest.mark.parametrize("principal", ["loan_amount", "Principal", "Opening balance", "c0"])
-def test_an_interest_rate_is_no_leak(principal, months):
-    table = loans(months=months).rename(columns={"loan_amount": principal})
-    if (
-        principal == "c0"
-    ):  # with nothing to say that it is lent, only a low elasticity clears a rate
-        table = loans().rename(columns={"loan_amount": principal})
+@pytest.mark.parametrize(
+    ("principal", "rate"),
+    [
+        ("Principal", "Rate"),
+        ("Opening balance", "Rate"),
+        ("Amount", "interest_rate"),
+        ("c0", "APR %"),
+    ],
+)
+def test_an_interest_rate_is_no_leak(principal, rate, months):
+    table = loans(months=months).rename(columns={"loan_amount": principal, "interest_rate": rate})
 
     selection = selected(table, target="payment")
 
-    assert {principal, "interest_rate"} <= set(selection.columns.using)
+    assert {principal, rate} <= set(selection.columns.using)
     assert (selection.leaky, selection.warnings) == ({}, ())
+
+
+def test_what_is_worked_out_from_an_instalment_leaks():
+    table = loans().eval("Repayable = payment * term").eval("Interest = Repayable - loan_amount")
+
+    selection = selected(table.round(2), target="payment")
+
+    assert list(selection.leaky) == ["Repayable", "Interest"]
+    assert selection.columns.using == ("loan_amount", "term", "interest_rate")
+
+
+def test_a_low_elasticity_clears_a_rate_where_no_heading_speaks_of_a_loan():
+    table = loans().rename(columns={"loan_amount": "c0", "interest_rate": "Rate"})
+
+    assert selected(table, target="payment").columns.using == ("c0", "term", "Rate")
 
 
 def test_a_rate_on_money_is_no_price_even_in_an_exact_product():

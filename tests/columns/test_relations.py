@@ -5,11 +5,6 @@ import pandas as pd
 import pytest
 from typed_ledgers import cents, invoices, payslips, recompute, typed_ledger
 
-from auditkit.checks.recomputation import (
-    finish_recomputed,
-    merge_recomputed,
-    recompute_part,
-)
 from auditkit.columns.relations import find_relations
 from auditkit.columns.relations.arithmetic import formula
 from auditkit.records.columns import Columns
@@ -178,13 +173,10 @@ def test_a_running_balance_is_recomputed_the_same_whole_or_in_chunks(layout):
     columns = columns_of(ledger)
 
     whole = recompute(ledger, columns)
-    chunks = [replace(ledger, table=ledger.table[at : at + 50]) for at in range(0, ROWS, 50)]
-    parts = [recompute_part(chunk, columns) for chunk in reversed(chunks)]
-    merged = merge_recomputed([merge_recomputed(parts[:2]), *parts[2:]])
 
     assert set(columns.relations[0].terms) == {"In", "Out"}
     assert whole.hit.tolist() == changed
-    assert finish_recomputed(merged, columns) == whole
+    assert recompute(ledger, columns, chunk_rows=50) == whole
 
 
 def test_a_balance_brought_forward_is_no_break():
