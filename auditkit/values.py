@@ -90,7 +90,7 @@ def positive(value: Any) -> float:
 def money(value: Any) -> float | str:
     """A number as it is. Text is kept, to be read as the ledger's amounts are."""
     if isinstance(value, str):
-        return float(value) if value.isdecimal() else value.strip()
+        return value.strip()
     if not math.isfinite(_number(value)):
         raise ValueError("an amount, such as 1500.50")
     return float(value)
@@ -100,7 +100,7 @@ def totals(value: Any) -> float | str | dict[str, float | str]:
     """One amount, or a mapping of currencies to amounts."""
     if isinstance(value, Mapping):
         return {str(currency): money(total) for currency, total in value.items()}
-    return value if isinstance(value, str) else money(value)
+    return money(value)
 
 
 def whole(least: int) -> Callable[[Any], int]:

@@ -2,17 +2,19 @@
 
 The report and the JSON name a party, a user or a document only where a finding shows it, and print
 no bank account or address. Headings cannot be trusted to say which columns hold names, so the rule
-covers every code: its value is printed only if a flagged row has it.
+covers every code but those known to be impersonal, such as an item or a grade: a value is printed
+only if a finding's row has it.
 """
 
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from auditkit.keys import code_key
-from auditkit.lexicon import senses
+from auditkit.lexicon import senses, words
 from auditkit.phrases import LONGEST_VALUE, quoted
 from auditkit.records.evidence import CheckResult
 from auditkit.records.findings import Findings
@@ -21,6 +23,7 @@ from auditkit.settings import COLUMN_ROLES
 
 WITHHELD = "(withheld)"
 PRIVATE_SENSES = {"bank_account", "address"}
+PERSONAL_SENSES = {"person", "supplier", "customer", "name", "description"}
 IBAN = re.compile(r"[A-Z]{2}\d\d[A-Z\d]{11,30}", re.ASCII)
 IBANS_TRIED = 20
 # A cell in a sentence. It may hold an apostrophe, so a quote that ends a phrase is tried first.
@@ -34,10 +37,12 @@ def forwardable(findings: Findings) -> Findings:
     others = [name for name in columns.shared if name not in (columns.target, columns.currency)]
     # To name a column in --show is to ask for it.
     private = {name for name in others if name not in columns.show and _is_private(cells[name])}
+    found = np.concatenate([findings.flagged.index, *(check.hit for check in findings.checks)])
+    on_findings = cells[cells.index.isin(found)]
     shown = {
-        name: set(code_key(cells.loc[findings.flagged.index, name]))
+        name: set(code_key(on_findings[name]))
         for name in others
-        if name in named or _holds_codes(cells[name])
+        if name in named or (_holds_codes(cells[name]) and not _is_impersonal(name))
     }
     never = {name: set[str]() for name in private}
     # A finding's own words may name its rows; all other text may only repeat those names.
@@ -125,6 +130,14 @@ def _redact_check(check: CheckResult, redaction: Redaction) -> CheckResult:
 def _holds_codes(values: pd.Series) -> bool:
     types = pd.api.types
     return not (types.is_numeric_dtype(values) or types.is_datetime64_any_dtype(values))
+
+
+def _is_impersonal(heading: str) -> bool:
+    """Every word must be known: "Account code" is impersonal, and "Account manager" is not."""
+    meant = senses(heading)
+    return (
+        "impersonal" in meant and not meant & PERSONAL_SENSES and all(map(senses, words(heading)))
+    )
 
 
 def _is_private(values: pd.Series) -> bool:

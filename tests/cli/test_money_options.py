@@ -1,6 +1,7 @@
 from decimal import Decimal
 
 import pytest
+from supplies import FLAGS, command, strict_json, supplies
 
 from auditkit import InputError
 from auditkit.money_options import resolve_amounts
@@ -70,3 +71,14 @@ def test_recorded_amounts_mean_the_same_beside_any_ledger(tmp_path):
 
     assert again == ran
     assert (again.materiality, again.control_total) == (2.125, {"EUR": 1000.5, "KWD": -7.255})
+
+
+def test_the_command_reads_an_amount_by_the_ledgers_mark_and_can_repeat_the_run(tmp_path):
+    ledger, written = tmp_path / "ledger.csv", tmp_path / "ledger.audit.json"
+    supplies().to_csv(ledger, index=False, sep=";", decimal=",")
+
+    command("run", ledger, *FLAGS, "--out", tmp_path, "--materiality", "2.500")
+    first = strict_json(written)
+    command("run", ledger, "--out", tmp_path, "--settings", written)
+
+    assert first["materiality"] == strict_json(written)["materiality"] == 2500

@@ -10,13 +10,15 @@ from report_ledgers import PADDED, findings_of, purchases
 
 import auditkit
 from auditkit.render.forwardable import forwardable
+from auditkit.render.json_report import render_json
 from auditkit.render.report import render_brief, render_report
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def forwarded(findings):
-    return (render_report(findings) + render_brief(findings)).lower()
+    json = b"".join(render_json(findings)).decode()
+    return (render_report(findings) + render_brief(findings) + json).lower()
 
 
 def on_findings(findings):
@@ -54,6 +56,17 @@ def test_no_route_names_a_code_that_no_finding_shows(model):
         assert table.loc[PADDED, column].lower().removeprefix("o'") in text
     assert forwardable(findings).fits[0].formula is None
     assert forwardable(findings).parties["flagged"].all()
+
+
+@pytest.mark.parametrize(("heading", "kept"), [("Item code", True), ("Account manager", False)])
+def test_only_an_impersonal_code_keeps_every_level_and_its_formula(heading, kept):
+    table = purchases().rename(columns={"Item": heading})
+    findings = findings_of(
+        table, using=["Quantity", heading], top=1, forest_threshold=1e-9, tests="none"
+    )
+
+    assert (forwardable(findings).fits[0].coefficients == findings.fits[0].coefficients) == kept
+    assert (forwardable(findings).fits[0].formula is not None) == kept
 
 
 def test_a_sentence_keeps_only_the_names_that_a_finding_shows(findings):

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from report_ledgers import PADDED, findings_of, purchases
 
+from auditkit.records.evidence import CheckResult, Evidence, TableColumn
 from auditkit.render.report import render_brief, render_report
 from auditkit.render.report.listing import worth_listing
 
@@ -39,6 +40,7 @@ def test_files_are_named_and_hashed_without_their_folder(tmp_path):
     assert "this year.csv" in html
     assert "last year.csv row " in html
     assert hashlib.sha256(this.read_bytes()).hexdigest() in html
+    assert hashlib.sha256(last.read_bytes()).hexdigest() in html
     assert "Rows set aside (1)" in html
 
 
@@ -116,3 +118,20 @@ def test_with_no_model_the_tie_out_and_the_other_tests_remain(findings):
 
     assert re.findall(r'<section id="(.+?)"', html) == ["summary", "checks", "tie-out", "method"]
     assert {*re.findall(r'href="#(.+?)"', html)} <= {*re.findall(r' id="(.+?)"', html)}
+
+
+def test_a_check_that_the_report_has_never_heard_of_is_shown_whole(findings):
+    check = CheckResult(
+        "late-hours",
+        "Entered at night",
+        ran=True,
+        summary="One row was entered at night.",
+        patterns=(Evidence("It was entered at 3 am.", (PADDED,), 1234.5),),
+        table=pd.DataFrame({"hour": ["3 am"], "share": [0.0125]}),
+        table_columns=(TableColumn("hour", "Hour", "label"), TableColumn("share", "Rows", "share")),
+    )
+
+    html = render_report(replace(findings, checks=(check,)))
+
+    for text in (check.title, check.summary, "It was entered", "1,234.50", ">Hour<", ">1.2%<"):
+        assert text in html

@@ -4,6 +4,7 @@ import math
 import re
 from decimal import Decimal
 from functools import cache
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
@@ -12,6 +13,7 @@ from auditkit import phrases
 
 LONGEST_TEXT = 2000
 NO_FIGURE = "–"
+FORMS = {"count": ",.0f", "share": ".1%", "money": "z,.2f", "number": ",.4g"}
 FLAG = re.compile(r"(?<![\w-])--[a-z]+(?:-[a-z]+)*")
 LOADER = PackageLoader("auditkit_templates", ".")
 
@@ -35,6 +37,11 @@ def signed(amount: float | Decimal, currency: str = "") -> str:
 
 def figure(value: float, form: str = ",") -> str:
     return format(value, form) if math.isfinite(value) else NO_FIGURE
+
+
+def cell(value: Any, kind: str) -> str:
+    """A cell of a check's table, by the `kind` of its column."""
+    return clip(str(value)) if kind == "label" else figure(value, FORMS[kind])
 
 
 def chance(p_value: float) -> str:
@@ -70,6 +77,7 @@ def environment() -> Environment:
         money=money,
         signed=signed,
         figure=figure,
+        cell=cell,
         chance=chance,
         counted=phrases.count,
         series=phrases.series,
