@@ -1,6 +1,7 @@
 """The checks: every test of the ledger, each in one module and all on one protocol.
 
 To add one, write a module with a `CHECK` (see `protocol.py`) and list it in `CHECKS`.
+`records/evidence.py` says how to weigh its evidence.
 """
 
 from auditkit.checks import (
@@ -90,6 +91,7 @@ def _result(check: Check, scope: Scope) -> CheckResult:
         outcome.table_title,
         outcome.table_columns,
         outcome.headline,
+        check.family or check.name,
     )
 
 

@@ -184,4 +184,4 @@ def _describe(entries: Entries, rows: np.ndarray) -> str:
     return entries.lead_in(first, f"{what} is entered {times}{when(entries.day[rows])}.")
 
 
-CHECK = Check("duplicates", "Duplicates", run)
+CHECK = Check("duplicates", "Duplicates", run, family="repeat")

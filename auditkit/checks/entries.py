@@ -158,11 +158,13 @@ class Entries:
         units: np.ndarray,
         describe: Callable[[np.ndarray], str],
         strength: np.ndarray | float = 0.0,
+        **more: Any,
     ) -> list[Evidence]:
         """Evidence for each group of the rows `at` that has a tested row, a currency at a time.
 
         `units` is each row's share of the money in question, and `strength` is by row too. A
         group's reason is `describe` of its positions, which keep the order that they have in `at`.
+        `more` are further fields of `Evidence`, the same for every group.
         """
         group = joint_ids(group, self.currency[at])
         order = np.argsort(group, kind="stable")
@@ -184,7 +186,7 @@ class Entries:
                 records[records >= 0].tolist(),
                 self.currencies[self.currency[members[0]]],
             )
-            found.append(Evidence(reason, tuple(own), amount, currency, float(weight)))
+            found.append(Evidence(reason, tuple(own), amount, currency, round(weight, 6), **more))
         return found
 
     def evidence_of_pairs(
@@ -193,10 +195,13 @@ class Entries:
         units: np.ndarray,
         describe: Callable[[np.ndarray], str],
         strength: np.ndarray,
+        **more: Any,
     ) -> list[Evidence]:
         """As `evidence`. `pairs` and `units` have two columns, and `strength` is by pair."""
         group = np.arange(pairs.size) // 2
-        return self.evidence(pairs.ravel(), group, units.ravel(), describe, strength.repeat(2))
+        return self.evidence(
+            pairs.ravel(), group, units.ravel(), describe, strength.repeat(2), **more
+        )
 
     def evidence_by_party(self, at: np.ndarray, what: str) -> list[Evidence]:
         """That each party's rows among `at` are `what`. A row with no party stands alone."""

@@ -180,4 +180,4 @@ def _describe(entries: Entries, pair: np.ndarray, note: str) -> str:
     return entries.lead_in(first, sentence)
 
 
-CHECK = Check("near-duplicates", "Near duplicates", run, needs=("document",))
+CHECK = Check("near-duplicates", "Near duplicates", run, needs=("document",), family="repeat")

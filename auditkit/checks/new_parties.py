@@ -47,4 +47,4 @@ def _scan(entries: Entries, known: Collection[str]) -> tuple[list[Evidence], int
     return entries.evidence(at, party[at], entries.units[at], describe), len(np.unique(party[at]))
 
 
-CHECK = Check("new-party", "New parties", run, needs=("party",), optional=False)
+CHECK = Check("new-party", "New parties", run, needs=("party",), optional=False, family="party")

@@ -141,4 +141,4 @@ def _reason(line: pd.Series, column: str | None) -> str:
     )
 
 
-CHECK = Check("party", "Parties that differ", run, needs=("party",), optional=False)
+CHECK = Check("party", "Parties that differ", run, needs=("party",), optional=False, family="size")

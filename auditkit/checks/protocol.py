@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import pandas as pd
 
@@ -9,6 +10,10 @@ from auditkit.checks.scope import Scope
 from auditkit.checks.wording import money_by_currency
 from auditkit.phrases import count
 from auditkit.records.evidence import Evidence, TableColumn
+
+# What a sign is about: the size of an amount, a second payment, an approval limit, an amount's
+# digits, a date, who a party is, or the codes of an entry.
+Family = Literal["", "size", "repeat", "limit", "digits", "timing", "party", "coding"]
 
 
 class Skipped(Exception):
@@ -42,6 +47,9 @@ class Check:
     needs: tuple[str, ...] = ()  # column roles, without which it is skipped
     optional: bool = True  # whether `--tests` can leave it out
     chosen_with: str = ""  # another check whose name in `--tests` chooses this one too
+    # Checks of one family see one fact in different ways, so only the strongest counts in a lead.
+    # A check with none is independent of all others.
+    family: Family = ""
 
 
 def summarise(

@@ -42,4 +42,4 @@ def _outside(entries: Entries) -> list[Evidence]:
     ]
 
 
-CHECK = Check("residual", "Differs from the expectation", run, optional=False)
+CHECK = Check("residual", "Differs from the expectation", run, optional=False, family="size")

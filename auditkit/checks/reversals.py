@@ -121,4 +121,4 @@ def _describe(entries: Entries, pair: np.ndarray) -> str:
     return entries.lead_in(first, sentence + ".")
 
 
-CHECK = Check("reversals", "Reversals", run)
+CHECK = Check("reversals", "Reversals", run, family="repeat")

@@ -71,4 +71,4 @@ def _recurring(entries: Entries, at: np.ndarray) -> np.ndarray:
     return (months >= RECURRING_MONTHS) & (entries.party[at] != BLANK)
 
 
-CHECK = Check("round", "Round amounts", run)
+CHECK = Check("round", "Round amounts", run, family="digits")

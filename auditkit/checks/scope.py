@@ -48,6 +48,25 @@ class RowCounts:
     by_day: pd.Series  # of the rows that have a date, in order
 
 
+@dataclass(frozen=True)
+class AmountSizes:
+    """The distribution of one currency's amounts, ignoring signs and zeros."""
+
+    units: np.ndarray  # rising, and to three significant digits
+    rows: np.ndarray
+
+    @property
+    def total(self) -> float:
+        return float(self.units.astype(float) @ self.rows)
+
+    def quantile(self, share: float) -> float:
+        return float(self.units[self.rows.cumsum().searchsorted(share * self.rows.sum())])
+
+    def at_least(self, units: np.ndarray) -> np.ndarray:
+        """How many rows are as large as each of those sizes."""
+        return np.append(self.rows[::-1].cumsum()[::-1], 0)[self.units.searchsorted(_cut(units))]
+
+
 @dataclass(frozen=True, eq=False)
 class Scope:
     """The scored ledger, its columns and the settings, for checks to map their work over.
@@ -102,6 +121,15 @@ class Scope:
         return RowCounts(int(currencies.sum()), int(signs[1]), int(signs[-1]), currencies, days)
 
     @cached_property
+    def sizes(self) -> dict[str, AmountSizes]:
+        """By currency."""
+        rows = self.add_up(_rows_by_size)
+        return {
+            str(currency): AmountSizes(own.index.get_level_values(1).to_numpy(), own.to_numpy())
+            for currency, own in rows.groupby(level=0)
+        }
+
+    @cached_property
     def with_earlier(self) -> "Scope":
         """The ledger together with the earlier rows, on the columns that both have."""
         earlier, columns = self.earlier, self.columns
@@ -153,6 +181,18 @@ def _counts(entries: Entries) -> tuple[pd.Series, pd.Series, pd.Series]:
     currencies = np.bincount(entries.currency, minlength=len(entries.currencies))
     days = pd.Series(entries.day[entries.day != NO_DAY]).value_counts()
     return signs, pd.Series(currencies, entries.currencies), days
+
+
+def _cut(units: np.ndarray) -> np.ndarray:
+    step = 10 ** np.maximum(np.log10(np.maximum(units, 1)).astype(np.int64) - 2, 0)
+    return units // step * step
+
+
+def _rows_by_size(entries: Entries) -> pd.Series:
+    at = np.flatnonzero(entries.units)
+    rows = pd.Series(at).groupby([entries.currency[at], _cut(np.abs(entries.units[at]))]).size()
+    currency, size = (rows.index.get_level_values(level) for level in (0, 1))
+    return rows.set_axis(pd.MultiIndex.from_arrays([entries.currencies[currency], size]))
 
 
 def _sources(rows: ScoredRows) -> tuple:

@@ -301,4 +301,4 @@ def _evidence(cause: Cause, burst: Burst, flags: Flags, columns: Columns) -> Evi
     return Evidence(reason, tuple(worst.tolist()), amount, main, burst.weight, label)
 
 
-CHECK = Check("shift", "Shifts", run, optional=False)
+CHECK = Check("shift", "Shifts", run, optional=False, family="size")

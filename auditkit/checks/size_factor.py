@@ -79,4 +79,4 @@ def _two_largest(group: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.nd
     return largest, np.where(np.bincount(group, ~below) > 1, largest, second)
 
 
-CHECK = Check("size-factor", "Relative size factor", run, needs=("party",))
+CHECK = Check("size-factor", "Relative size factor", run, needs=("party",), family="size")

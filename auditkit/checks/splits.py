@@ -157,4 +157,4 @@ def _describe(entries: Entries, limit: Limit, members: np.ndarray) -> str:
     return entries.lead_in(first, sentence)
 
 
-CHECK = Check("splits", "Split purchases", run, needs=("party", "date"))
+CHECK = Check("splits", "Split purchases", run, needs=("party", "date"), family="limit")

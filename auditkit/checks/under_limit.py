@@ -43,4 +43,4 @@ def _count_just_over(entries: Entries, limit: Limit) -> int:
     return int((_near(entries, limit) & (entries.units > limit.most)).sum())
 
 
-CHECK = Check("under-limit", "Just under the limit", run)
+CHECK = Check("under-limit", "Just under the limit", run, family="limit")

@@ -158,4 +158,4 @@ def _day_of_month(days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.where(last, 0, (dates - month).astype(np.int64) + 1), month.astype(np.int64)
 
 
-CHECK = Check("weekend", "Weekend and holiday postings", run, needs=("date",))
+CHECK = Check("weekend", "Weekend and holiday postings", run, needs=("date",), family="timing")

@@ -1,11 +1,35 @@
-"""What the checks found: pieces of evidence, and each check's result."""
+"""What the checks found: pieces of evidence, and each check's result.
+
+Every check weighs its evidence on one scale, so that `findings.leads` can rank them together.
+
+`strength` is rarity, in powers of ten: 2 means that one in 100 comparable subjects of this ledger
+shows the sign as strongly, and 0 that it is usual here. It is counted (see `rarity`), or read from
+a distribution that was fitted to this ledger. It is never a weight given to a rule, and money has
+no part in it. Compare like with like: a repeat by a vendor that always repeats has no strength.
+
+`among` is the number of subjects, such as rows, parties or entries, that could have shown the sign
+innocently. Chance alone then gives about `among / 10 ** strength` such signs. A counted rarity
+cannot bring that below one, so it takes a second, independent sign to make a lead high. A breach
+that honest rows never show, such as a sum that fails, has `among=1`. Where a direction is the rarer
+risk, as understatement is, multiply `among` by `RARER_RISK`.
+
+Many rows with one cause are one piece of evidence, and the check groups them. Its `records` are the
+rows at fault, not the history that they were compared with.
+"""
 
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+
+RARER_RISK = 5
+
+
+def rarity(alike: Any, comparable: Any) -> Any:
+    """The strength of a sign that `alike` of the `comparable` subjects show, itself included."""
+    return np.log10(np.maximum(comparable, 1) / np.clip(alike, 1, np.maximum(comparable, 1)))
 
 
 @dataclass(frozen=True)
@@ -14,11 +38,13 @@ class Evidence:
 
     reason: str  # names only `Columns.shared` values, as it reaches the HTML and the JSON
     records: tuple[int, ...]  # all its rows; empty where none is at fault, as with a gap
-    amount: float  # the money in question
+    amount: float  # the money in question: the second payment, the excess, the size of an entry
     currency: str = ""
     strength: float = 0.0
     label: str = ""  # a short name for a cause that many flagged rows share
     modelled: bool = False  # it rests on the model's expectation
+    among: float | None = None  # None stands for all the ledger's rows
+    supporting: bool = False  # it strengthens a lead about the same rows, but makes none
 
     @property
     def rows(self) -> int:
@@ -49,6 +75,7 @@ class CheckResult:
     table_title: str = ""  # checks with the same title share a sheet
     table_columns: tuple[TableColumn, ...] = ()
     headline: str = ""  # a sentence for the overall result, if the check has earned one
+    family: str = ""  # see `Check.family`
 
     @property
     def hit(self) -> np.ndarray:
