@@ -5,6 +5,7 @@ python benchmarks/calibration.py
 
 import numpy as np
 import pandas as pd
+from detection import outside
 
 import auditkit
 
@@ -31,7 +32,7 @@ def false_alarms(normal: int, noise: str, seed: int) -> dict[str, float]:
     reference, tested = clean_ledger(normal, noise, rng), clean_ledger(TESTED, noise, rng)
     rows = auditkit.audit(tested, "Amount", ["Quantity", "Item"], reference=reference).rows
     return {
-        "outside range": rows["verdict"].isin(["both", "residual"]).mean(),
+        "outside range": outside(rows),
         "any high": rows["priority"].eq("high").any(),
         "forest": rows["verdict"].isin(["both", "forest"]).mean(),
     }

@@ -1,56 +1,47 @@
-"""The classic tests on real payments: their time, their findings, and Benford beside benford_py.
+"""The checks on real payments: their time, their findings, and Benford beside benford_py.
 
 python benchmarks/classic.py --data ../shared/data
 """
 
-import argparse
-import time
-from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 import benford
-import numpy as np
 import pandas as pd
+from timing import seconds
+from trials import options, real_ledgers
 
-from auditkit.checks import run_classic
-from auditkit.read import read_ledger
-from auditkit.records.columns import Columns
-from auditkit.records.evidence import CheckResult
-from auditkit.records.ledger import Ledger
-from auditkit.settings import Settings
+import auditkit
 
 # Neither publisher states its approval limit, so these only exercise the two tests that need one.
 RUNS = {
-    "corporate_payments": (
-        Columns("Amount", ("VendorNum", "Date"), date="Date", party="VendorNum", document="InvNum"),
-        Settings(codes=("VendorNum", "InvNum"), country="US", approval_limit=5000),
-    ),
-    "birmingham_pcard": (
-        Columns("ORIGINAL GROSS AMT", ("MERCHANT NAME",), date="TRANS DATE", party="CARD NUMBER"),
-        Settings(
-            currency="none",
-            country="GB-ENG",
-            approval_limit=500,
-            test_params={"split_by": "MERCHANT NAME"},
-        ),
-    ),
+    "corporate_payments": {
+        "date": "Date",
+        "party": "VendorNum",
+        "document": "InvNum",
+        "country": "US",
+        "approval_limit": 5000,
+    },
+    "birmingham_pcard": {
+        "date": "TRANS DATE",
+        "party": "CARD NUMBER",
+        "currency": "none",
+        "country": "GB-ENG",
+        "approval_limit": 500,
+        "test_params": {"split_by": "MERCHANT NAME"},
+    },
 }
 
 
-def timed(
-    ledger: Ledger, columns: Columns, settings: Settings
-) -> tuple[tuple[CheckResult, ...], float]:
-    """The checks with every row tested, and the processor seconds of the best of three runs."""
-    seconds = []
-    for _ in range(3):
-        start = time.process_time()
-        checks = run_classic(ledger, columns, settings, np.ones(len(ledger.table), dtype=bool))
-        seconds.append(time.process_time() - start)
-    return checks, min(seconds)
+def checked(rows: pd.DataFrame, **given: Any) -> tuple[auditkit.Result, float]:
+    """An audit of every row, and the processor seconds of its checks, after the fit."""
+    result = auditkit.audit(rows, normal="none", **given)
+    seconds(lambda: result.rows)
+    return result, seconds(lambda: result.checks)[1]
 
 
-def beside_benford_py(check: CheckResult, amounts: pd.Series) -> str:
+def beside_benford_py(result: auditkit.Result, amounts: pd.Series) -> str:
     """benford_py truncates floats, so it is given whole cents."""
+    check = result.checks["benford"]
     kept = amounts[amounts >= float(check.parameters["benford_minimum"])]
     cents = (kept * 100).round().astype("int64").to_numpy()
     digits = 1 if len(check.table) == 9 else 2
@@ -61,24 +52,22 @@ def beside_benford_py(check: CheckResult, amounts: pd.Series) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds ledgers/")
+    parser = options(__doc__)
     parser.add_argument("--show", type=int, default=3, help="patterns to print for each test")
-    options = parser.parse_args()
-    for name, (columns, settings) in RUNS.items():
-        ledger = read_ledger(options.data / "ledgers" / f"{name}.csv.gz", settings)
-        checks, seconds = timed(ledger, columns, settings)
-        tenth = replace(ledger, table=ledger.table.iloc[: len(ledger.table) // 10])
-        growth = seconds / timed(tenth, columns, settings)[1]
-        print(
-            f"{name}: {len(ledger.table):,} rows in {seconds:.2f} s, {growth:.1f}x a tenth's time"
-        )
-        for check in checks:
+    given = parser.parse_args()
+    for ledger in real_ledgers(given.data, planting=False):
+        if ledger.name not in RUNS:
+            continue
+        rows, run = ledger.rows, {"target": ledger.target, "using": ledger.using}
+        run |= RUNS[ledger.name]
+        result, spent = checked(rows, **run)
+        growth = spent / checked(rows.iloc[: len(rows) // 10], **run)[1]
+        print(f"{ledger.name}: {len(rows):,} rows in {spent:.2f} s, {growth:.1f}x a tenth's time")
+        for check in result.checks.values():
             print(f"  {check.title}: {check.summary}")
-            for pattern in check.patterns[: options.show]:
+            for pattern in check.patterns[: given.show]:
                 print(f"      {pattern.reason}")
-            if check.table is not None:
-                print(f"      {beside_benford_py(check, ledger.table[columns.target])}")
+        print(f"  {beside_benford_py(result, rows[ledger.target])}")
 
 
 if __name__ == "__main__":

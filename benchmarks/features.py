@@ -6,7 +6,6 @@ The .xls and .ods inputs need LibreOffice. The API and the page are timed with t
 loaded; the page's requests skip the socket.
 """
 
-import multiprocessing
 import subprocess
 import sys
 import tempfile
@@ -18,11 +17,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from speed import make_ledger, timed
+from purchases import OPTIONS, purchases
+from timing import in_another_process, whole_audit
 
 from auditkit.settings import CROSS_CHECKS, MODELS
 
-GIVEN = {"target": "Amount", "using": "Quantity,Item,Region", "normal": "Status=OK"}
 XLS_ROWS = 60_000
 
 
@@ -74,9 +73,12 @@ CASES = {
 
 
 def prepare(case: Case, rows: int, folder: Path) -> tuple[Path, dict[str, Any]]:
-    table = make_ledger(min(rows, XLS_ROWS) if case.suffix == "xls" else rows, seed=1)
+    table = purchases(min(rows, XLS_ROWS) if case.suffix == "xls" else rows)
     table = case.change(table) if case.change else table
-    path, options = folder / f"ledger.{case.suffix}", ({} if case.chosen else GIVEN) | case.options
+    path, options = (
+        folder / f"ledger.{case.suffix}",
+        ({} if case.chosen else OPTIONS) | case.options,
+    )
     if case.suffix in ("csv", "parquet"):
         getattr(table, f"to_{case.suffix}")(path, index=False)
         return path, options
@@ -107,7 +109,7 @@ def explained(path: Path, options: dict[str, Any]) -> Path:
 def by_api(path: Path, options: dict[str, Any]) -> dict[str, float]:
     import auditkit
 
-    auditkit.audit(make_ledger(300, 0), **GIVEN).to_html(path.with_name("warm.html"))
+    auditkit.audit(purchases(300), **OPTIONS).to_html(path.with_name("warm.html"))
     marks = [time.perf_counter()]
     result = auditkit.audit(path, **options)
     for step in (
@@ -148,16 +150,17 @@ def by_page(path: Path, options: dict[str, Any]) -> float:
     return time.perf_counter() - start
 
 
+def by_api_and_page(path: Path, options: dict[str, Any]) -> dict[str, float]:
+    """The API goes first, and so loads the libraries for the page."""
+    return by_api(path, options) | {"page": by_page(path, options)}
+
+
 def measure(case: Case, rows: int, everywhere: bool) -> dict[str, float]:
-    # A child's peak memory starts from its parent's, so the heavy work is done elsewhere.
-    with tempfile.TemporaryDirectory() as out, multiprocessing.get_context("spawn").Pool(1) as pool:
-        path, options = pool.apply(prepare, (case, rows, Path(out)))
-        flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-        command = [sys.executable, "-m", "auditkit", "run", str(path), *flags, "--out", out]
-        figures = dict(zip(("command", "MB"), timed(command), strict=True))
+    with tempfile.TemporaryDirectory() as out:
+        path, options = in_another_process(prepare, case, rows, Path(out))
+        figures = dict(zip(("command", "MB"), whole_audit(path, Path(out), options), strict=True))
         if everywhere:
-            figures |= pool.apply(by_api, (path, options))
-            figures["page"] = pool.apply(by_page, (path, options))
+            figures |= in_another_process(by_api_and_page, path, options)
         return figures
 
 

@@ -5,13 +5,13 @@ Usage: python benchmarks/reading.py [ROWS]
 
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from scale import purchases
+from purchases import purchases
+from timing import seconds
 
 from auditkit.read import read_ledger
 from auditkit.settings import Settings
@@ -24,16 +24,11 @@ RIVALS: dict[str, tuple[Callable[..., None], Callable[[Path], pd.DataFrame]]] = 
 
 
 def median_seconds(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return sorted(times)[1]
+    return sorted(seconds(work)[0] for _ in range(3))[1]
 
 
 def main(rows: int) -> None:
-    ledger = purchases(0, rows)
+    ledger = purchases(rows, large_firm=True)
     print(f"{rows:,} rows by {ledger.shape[1]} columns, median of three")
     with tempfile.TemporaryDirectory() as folder:
         for suffix, (write, rival) in RIVALS.items():

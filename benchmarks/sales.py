@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from detection import ranking
 from sklearn.metrics import roc_auc_score
 from trials import options
 
@@ -36,7 +37,7 @@ def unit_price_rule(rows: pd.DataFrame) -> np.ndarray:
 
 def auditkit_scores(rows: pd.DataFrame) -> np.ndarray:
     result = auditkit.audit(rows, target="Val", using=["Quant", "Prod"], normal="Insp=ok")
-    return result.rows["score"].fillna(0).to_numpy(dtype=float)
+    return ranking(result.rows)
 
 
 def measure(rows: pd.DataFrame, truth: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
@@ -49,9 +50,7 @@ def measure(rows: pd.DataFrame, truth: np.ndarray, scores: np.ndarray) -> tuple[
 
 
 def main() -> None:
-    parser = options(__doc__)
-    parser.add_argument("--seeds", type=int, default=5)
-    given = parser.parse_args()
+    given = options(__doc__, seeds=5).parse_args()
     splits = [split(given.data, seed) for seed in range(given.seeds)]
     for name, score in {"unit price rule": unit_price_rule, "auditkit": auditkit_scores}.items():
         recall, auc = np.transpose([measure(rows, truth, score(rows)) for rows, truth in splits])

@@ -3,72 +3,36 @@
 Usage: python benchmarks/scale.py [csv|parquet] [ROWS...]
 """
 
-import multiprocessing
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import pyarrow as pa
+from purchases import OPTIONS, purchases
 from pyarrow import csv, parquet
-from speed import timed
+from timing import in_another_process, seconds, whole_audit
 
 BLOCK = 250_000
-USING = ["Quantity", "Item", "Region"]
-PRICES = np.random.default_rng(0).lognormal(3, 1, 2_000)
 
 
-def purchases(first: int, rows: int) -> pd.DataFrame:
-    """Twelve columns. Six rows in ten are marked OK, and one in a hundred of the rest is padded."""
-    rng = np.random.default_rng(first)
-    item, region = rng.zipf(1.2, rows) % len(PRICES), rng.integers(6, size=rows)
-    quantity, normal = rng.integers(1, 200, size=rows), rng.random(rows) < 0.6
-    padding = np.where(~normal & (rng.random(rows) < 0.01), 1.4, 1)
-    price = PRICES[item] * (1 + 0.03 * region) * rng.lognormal(0, 0.04, rows) * padding
-
-    def codes(prefix: str, numbers: np.ndarray) -> pd.Series:
-        return prefix + pd.Series(pa.array(numbers).cast(pa.string()), dtype="str")
-
-    return pd.DataFrame(
-        {
-            "Invoice": codes("INV-", first + np.arange(rows)),
-            "Date": pa.array(
-                np.datetime64("2025-01-01") + rng.integers(365, size=rows)
-            ).to_pandas(),
-            "Vendor": codes("Vendor ", rng.integers(5_000, size=rows)),
-            "Item": codes("Item ", item),
-            "Region": codes("Region ", region),
-            "Buyer": codes("B", rng.integers(40, size=rows)),
-            "Account": codes("6", rng.integers(100, 140, size=rows)),
-            "Order": rng.integers(10**6, 10**7, size=rows),
-            "Memo": codes("Delivery note ", rng.integers(10**5, size=rows)),
-            "Quantity": quantity,
-            "Amount": (quantity * price).round(2),
-            "Status": np.where(normal, "OK", ""),
-        }
-    )
+def block(rows: int, first: int) -> pa.Table:
+    table = purchases(rows, first, large_firm=True).astype({"Date": "date32[pyarrow]"})
+    return pa.Table.from_pandas(table).replace_schema_metadata()
 
 
 def write_ledger(path: Path, rows: int) -> None:
-    schema = pa.Table.from_pandas(purchases(0, 10)).schema
-    with (csv.CSVWriter if path.suffix == ".csv" else parquet.ParquetWriter)(path, schema) as file:
+    writer = csv.CSVWriter if path.suffix == ".csv" else parquet.ParquetWriter
+    with writer(path, block(10, 0).schema) as file:
         for first in range(0, rows, BLOCK):
-            file.write_table(pa.Table.from_pandas(purchases(first, min(BLOCK, rows - first))))
+            file.write_table(block(min(BLOCK, rows - first), first))
 
 
-def whole_process(suffix: str, rows: int) -> tuple[float, float]:
+def from_file(suffix: str, rows: int) -> tuple[float, float]:
     """Seconds and peak megabytes of `auditkit run`."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"ledger.{suffix}")
-        # A child's peak memory starts from its parent's, so the ledger is made elsewhere.
-        maker = multiprocessing.Process(target=write_ledger, args=(path, rows))
-        maker.start()
-        maker.join()
-        options = ["--target", "Amount", "--using", ",".join(USING), "--normal", "Status=OK"]
-        command = [sys.executable, "-m", "auditkit", "run", str(path), *options, "--out", folder]
-        return timed(command)
+        in_another_process(write_ledger, path, rows)
+        return whole_audit(path, Path(folder), OPTIONS)
 
 
 def in_memory(rows: int = 1_000_000) -> dict[str, tuple[float, float]]:
@@ -77,36 +41,32 @@ def in_memory(rows: int = 1_000_000) -> dict[str, tuple[float, float]]:
 
     import auditkit
 
-    past, later = purchases(rows, 50_000), purchases(0, rows)
-    model = auditkit.fit(past, "Amount", USING, normal="Status=OK")
+    past, later = purchases(50_000, rows, large_firm=True), purchases(rows, large_firm=True)
+    model = auditkit.fit(past, **OPTIONS)
+    using = list(model.columns.using)
     x, later_x = (
-        table[[*USING, "Amount"]].apply(lambda c: c if c.dtype != "str" else c.factorize()[0])
+        table[[*using, "Amount"]].apply(lambda c: c if c.dtype != "str" else c.factorize()[0])
         for table in (past, later)
     )
     forest = IsolationForest(random_state=0).fit(x)
     boosted = HistGradientBoostingRegressor(max_iter=300, early_stopping=False)
-    boosted.fit(x[USING], x["Amount"])
+    boosted.fit(x[using], x["Amount"])
     jobs = {
-        "scikit-learn": lambda: (forest.score_samples(later_x), boosted.predict(later_x[USING])),
+        "scikit-learn": lambda: (forest.score_samples(later_x), boosted.predict(later_x[using])),
         "auditkit": lambda: model.score(later).rows,
     }
-    times = {}
-    for name, job in jobs.items():
-        start, used = time.perf_counter(), time.process_time()
-        job()
-        times[name] = time.perf_counter() - start, time.process_time() - used
-    return times
+    return {name: seconds(job) for name, job in jobs.items()}
 
 
 def main(suffix: str = "csv", *sizes: str) -> None:
     first = None
     for rows in map(int, sizes or (1_000_000, 10_000_000)):
-        seconds, megabytes = whole_process(suffix, rows)
-        first = first or seconds
-        figures = f"{seconds:6.1f} s {megabytes:5.0f} MB"
-        print(f"{rows:>11,} rows of {suffix}: {figures}, {seconds / first:.1f}x the first's time")
-    for name, (seconds, used) in in_memory().items():
-        print(f"A million rows in memory, {name}: {seconds:.1f} s ({used:.1f} s of processor)")
+        taken, megabytes = from_file(suffix, rows)
+        first = first or taken
+        figures = f"{taken:6.1f} s {megabytes:5.0f} MB"
+        print(f"{rows:>11,} rows of {suffix}: {figures}, {taken / first:.1f}x the first's time")
+    for name, (taken, used) in in_memory().items():
+        print(f"A million rows in memory, {name}: {taken:.1f} s ({used:.1f} s of processor)")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ python benchmarks/sensitivity.py --data ../shared/data
 """
 
 import pandas as pd
+from detection import outside
 from trials import make_trial, options, real_ledgers
 
 import auditkit
@@ -19,7 +20,7 @@ def main() -> None:
         fresh = trial.tested[trial.tested[trial.target] != 0]
         for size in SIZES:
             padded = fresh.assign(**{trial.target: (fresh[trial.target] * (1 + size)).round(2)})
-            measured = model.score(padded).rows["verdict"].isin(["both", "residual"]).mean()
+            measured = outside(model.score(padded).rows)
             stated = model.sensitivity["overstated"][size]
             table[ledger.name, size] = {"stated": stated, "measured": measured}
     rates = pd.DataFrame(table).T
