@@ -174,6 +174,13 @@ class Settings:
     approval_limit: Money | None = _tests(
         None, values.money, "AMOUNT", "Look for split purchases and amounts just under this."
     )
+    earlier: Any = _tests(
+        None,
+        values.tables,
+        "FILE",
+        "An earlier file in which to look for the first of two payments. It is never learnt from. "
+        "Repeat it for several.",
+    )
     test_params: dict[str, Any] = _tests(
         {},
         partial(values.parameters, as_typed=MONEY_PARAMETERS),

@@ -9,7 +9,7 @@ import click
 
 from auditkit.settings import OPTIONS, TAKES, Settings, flag
 
-REPEATED = ("sheet", "reference", "reference_sheet", "forest_params", "test_params")
+REPEATED = ("sheet", "reference", "reference_sheet", "earlier", "forest_params", "test_params")
 LISTS = ("using", "show", "codes", "cross_check", "tests")  # repeating one adds to it
 OPPOSITES = {"day_first": "/--month-first"}
 PATH = click.Path(path_type=Path, readable=False)
@@ -21,7 +21,7 @@ out = click.option(
 fail_on = click.option(
     "--fail-on",
     type=click.Choice(["high", "medium", "low"], case_sensitive=False),
-    help="Exit with status 1 if a tested row has this priority or a higher one.",
+    help="Exit with status 1 if a lead has this priority or a higher one.",
 )
 settings_file = click.option(
     "--settings",

@@ -10,18 +10,20 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from auditkit.keys import code_key
 from auditkit.lexicon import senses, words
 from auditkit.phrases import LONGEST_VALUE, quoted
-from auditkit.records.evidence import CheckResult
+from auditkit.records.evidence import CheckResult, Evidence
 from auditkit.records.findings import Findings
 from auditkit.records.fit import Fit
+from auditkit.records.leads import Lead
+from auditkit.records.profile import Breakdown, Profile
 from auditkit.settings import COLUMN_ROLES
 
 WITHHELD = "(withheld)"
+OTHERS = "All others"
 PRIVATE_SENSES = {"bank_account", "address"}
 PERSONAL_SENSES = {"person", "supplier", "customer", "name", "description"}
 IBAN = re.compile(r"[A-Z]{2}\d\d[A-Z\d]{11,30}", re.ASCII)
@@ -37,7 +39,7 @@ def forwardable(findings: Findings) -> Findings:
     others = [name for name in columns.shared if name not in (columns.target, columns.currency)]
     # To name a column in --show is to ask for it.
     private = {name for name in others if name not in columns.show and _is_private(cells[name])}
-    found = np.concatenate([findings.flagged.index, *(check.hit for check in findings.checks)])
+    found = {*findings.flagged.index}.union(*(lead.records for lead in findings.leads))
     on_findings = cells[cells.index.isin(found)]
     shown = {
         name: set(code_key(on_findings[name]))
@@ -55,6 +57,10 @@ def forwardable(findings: Findings) -> Findings:
         findings,
         warnings=other.sentences(findings.warnings),
         headline=own.sentences(findings.headline),
+        leads=tuple(_redact_lead(lead, own) for lead in findings.leads)
+        if private
+        else findings.leads,
+        profile=_redact_profile(findings.profile, other, cells),
         choices=tuple(replace(one, why=other.sentence(one.why)) for one in findings.choices),
         fits=tuple(_redact_fit(fit, other, named) for fit in findings.fits),
         flagged=own.texts(findings.flagged, "reason", "shift"),
@@ -120,11 +126,42 @@ def _redact_fit(fit: Fit, redaction: Redaction, named: Collection[str]) -> Fit:
 
 
 def _redact_check(check: CheckResult, redaction: Redaction) -> CheckResult:
-    patterns = tuple(
-        replace(one, reason=redaction.sentence(one.reason), label=redaction.sentence(one.label))
-        for one in check.patterns
-    )
+    if not redaction.allowed:
+        return check
+    patterns = tuple(_redact_evidence(one, redaction) for one in check.patterns)
     return replace(check, summary=redaction.sentence(check.summary), patterns=patterns)
+
+
+def _redact_evidence(evidence: Evidence, redaction: Redaction) -> Evidence:
+    reason, label = redaction.sentences((evidence.reason, evidence.label))
+    return replace(evidence, reason=reason, label=label)
+
+
+def _redact_lead(lead: Lead, redaction: Redaction) -> Lead:
+    signs = (replace(one, evidence=_redact_evidence(one.evidence, redaction)) for one in lead.signs)
+    history = lead.history and replace(
+        lead.history, subject=redaction.sentence(lead.history.subject)
+    )
+    return replace(lead, reason=redaction.sentence(lead.reason), signs=(*signs,), history=history)
+
+
+def _redact_profile(profile: Profile, redaction: Redaction, cells: pd.DataFrame) -> Profile:
+    """The lines of the names that no finding shows become one line, so the totals still agree."""
+
+    def redacted(breakdown: Breakdown) -> Breakdown:
+        column, table = breakdown.column, breakdown.table
+        if column in redaction.allowed:
+            named = code_key(table["label"]).isin(redaction.allowed[column])
+        elif column is None or (_is_impersonal(column) and not _is_private(cells[column])):
+            return breakdown
+        else:
+            named = pd.Series(False, table.index)
+        others = table[~named].groupby("currency", as_index=False)[["rows", "total"]].sum()
+        others = others.assign(label=OTHERS).round({"total": 3})
+        table = pd.concat([table[named], others]).sort_values("currency", kind="stable")
+        return replace(breakdown, table=table.reset_index(drop=True))
+
+    return replace(profile, breakdowns=tuple(map(redacted, profile.breakdowns)))
 
 
 def _holds_codes(values: pd.Series) -> bool:

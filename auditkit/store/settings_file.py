@@ -2,7 +2,8 @@
 
 import json
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from auditkit.errors import InputError, fold
 from auditkit.settings import TAKES, Settings, changed, overlay, parse_options
 
 FORMAT = 1
-FILES = ("reference", "reviewed")
+FILES = ("reference", "earlier", "reviewed")
 
 
 def settings_text(settings: Settings) -> str:
@@ -22,7 +23,7 @@ def settings_text(settings: Settings) -> str:
     comments = []
     for name, value in changed(settings).items():
         if name in FILES and isinstance(value, str | tuple):
-            value = _short_path(value) if isinstance(value, str) else [*map(_short_path, value)]
+            value = _each_file(_short_path, value)
         if _is_plain(value):
             written[name] = value
         else:
@@ -54,14 +55,12 @@ def load_settings(path: Path, ledgers: Iterable[Path] = ()) -> dict[str, Any]:
             "Upgrade auditkit, or correct the 'format' line."
         )
     try:
-        settings = Settings(**parse_options(options))
+        parsed = parse_options(options)
     except InputError as error:
         raise InputError(f"In {path}: {error}") from None
     folders = [Path(), path.parent, *(ledger.parent for ledger in ledgers)]
-    if settings.reference:
-        options["reference"] = [_located(name, folders) for name in settings.reference]
-    if settings.reviewed:
-        options["reviewed"] = _located(settings.reviewed, folders)
+    for name in parsed.keys() & FILES:
+        options[name] = _each_file(partial(_located, folders=folders), parsed[name])
     return options
 
 
@@ -92,6 +91,10 @@ def _recorded_in(json_text: str) -> str:
         case {"settings": str(toml)}:
             return toml
     raise ValueError('it has no text under "settings"')
+
+
+def _each_file(change: Callable[[str], str], files: str | tuple[str, ...]) -> str | list[str]:
+    return change(files) if isinstance(files, str) else [*map(change, files)]
 
 
 def _short_path(file: str) -> str:

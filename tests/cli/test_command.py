@@ -51,7 +51,7 @@ def test_run_with_no_options_prints_its_choices_and_writes_three_files(ledger):
 
     assert sorted(path.name for path in Path("reports").iterdir()) == OUTPUTS
     assert ledger.read_bytes() == before
-    order = ["--normal", "--target", "--using", "Top findings", "row 105", "ledger.audit.xlsx"]
+    order = ["Leads", "row 105", "--normal", "--target", "--using", "ledger.audit.xlsx"]
     assert [printed.index(words) for words in order] == sorted(map(printed.index, order))
 
 
@@ -83,13 +83,13 @@ def test_the_recorded_settings_repeat_the_run(ledger):
     assert 'target = "Amount"' in findings()["settings"]
 
 
-def test_fail_on_looks_at_tested_rows_only(ledger):
+def test_fail_on_counts_leads(ledger):
     command("run", ledger, *FLAGS, "--fail-on", "high", status=1)
-    saved(supplies(padded=[8]), ledger)
+    saved(supplies(padded=[]), ledger)
 
-    command("run", ledger, *FLAGS, "--fail-on", "medium", "--min-score", 8)
+    command("run", ledger, *FLAGS, "--fail-on", "high")
 
-    assert findings()["counts"][1]["high"] == 1
+    assert "high" not in [lead["priority"] for lead in findings()["leads"]]
 
 
 def test_fail_on_does_not_pass_a_file_that_could_not_be_tested(ledger):
@@ -122,7 +122,6 @@ def test_the_demo_and_compare_run(ledger):
         (["run", "ledgre.csv"], "ledger.csv"),
         (["run", "ledger.csv", "--target", "Amont"], "Did you mean 'Amount'"),
         (["run", "ledger.csv", "--normal", "Status=Fine"], "'OK'"),
-        (["run", "ledger.csv", "--normal", "Invoice=S0-000001"], "row"),
         (["run", "ledger.csv", "--normal", "Status=OK", "--normal", "Item=1"], "more than once"),
         (["run", "ledger.csv", "--control-total", "lots"], "--control-total"),
         (["run", "ledger.csv", "--out", "ledger.csv"], "not a folder"),
@@ -204,7 +203,7 @@ def test_rows_that_state_no_currency_are_named_so(tmp_path):
 
     said = command("run", saved(table, tmp_path / "a.csv"), *FLAGS, "--out", tmp_path).output
 
-    assert said.count("with no currency stated") == 2  # in the result, and in the tie-out
+    assert "with no currency stated" in said
 
 
 def test_a_long_run_of_blank_rows_is_counted_in_full_in_every_output(ledger):

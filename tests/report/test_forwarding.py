@@ -22,8 +22,7 @@ def forwarded(findings):
 
 
 def on_findings(findings):
-    in_patterns = (at for check in findings.checks for one in check.patterns for at in one.records)
-    return sorted({*findings.flagged.index, *in_patterns})
+    return sorted({*findings.flagged.index}.union(*(lead.records for lead in findings.leads)))
 
 
 def test_a_payroll_report_names_only_the_employees_of_its_findings():
@@ -55,6 +54,8 @@ def test_no_route_names_a_code_that_no_finding_shows(model):
         assert [name for name in unshown if name.lower().removeprefix("o'") in text] == []
         assert table.loc[PADDED, column].lower().removeprefix("o'") in text
     assert forwardable(findings).fits[0].formula is None
+    for part in forwardable(findings).profile.breakdowns:
+        assert part.table["total"].sum() == pytest.approx(table["Amount"].sum())
     assert forwardable(findings).parties["flagged"].all()
 
 
