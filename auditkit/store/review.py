@@ -61,7 +61,7 @@ class ReviewedWorkbook:
         """Give each note to its record. The `marks` columns may have changed since."""
         if self.entries and not self.requested and not self._is_of(ledger, marks):
             cause = (
-                "appears to be another ledger's workbook, as most of its rows are not in this one"
+                "appears to be another ledger's workbook: most of its rows are not in this one"
                 if self.sample
                 else f"has lost its {KEY_HEADING} column, which tells whose notes they are"
             )
