@@ -52,11 +52,19 @@ def find_leaks(
     """The numbers that leak whatever else is in the model, each with a reason."""
     by_name = {column.name: column for column in (target, *numbers)}
     inputs = {column.name for column in numbers if column.meaning in DRIVERS or column in bases}
+    factors = {
+        name
+        for r in relations
+        if r.result == target.name and r.operation == "product"
+        for name in r.terms
+    }
     for relation in relations:
         is_product = relation.operation == "product" and relation.result == target.name
         if is_product and any(base.name in relation.terms for base in bases):
             inputs.update(relation.terms)
-        inputs.update(_inputs(relation, target, by_name, labels))
+        # Where a price is itself a product, there is no telling which of its factors is padded.
+        if relation.result == target.name or relation.result not in factors:
+            inputs.update(_inputs(relation, target, by_name, labels))
     tied = {target.name}
     for _ in relations:
         for relation in relations:
@@ -245,7 +253,8 @@ def _price_likeness(column: ColumnProfile, labels: list[ColumnProfile]) -> float
     """A price is set by the item or the person, and is written with more digits than a count."""
     selection = ForwardSelection(column)
     selection.add_useful(labels, most=1)
-    return 2 * selection.explained + min(column.digits, 3) / 2 + column.position / 1000
+    steady = 2 * selection.explained - np.abs(selection.residual).mean()
+    return steady + min(column.digits, 4) / 2 + column.position / 1000
 
 
 def _correlation(column: ColumnProfile, target: ColumnProfile) -> float:

@@ -27,6 +27,7 @@ class Ranker:
     rank: Callable[[ColumnProfile], float]
     what: str
     why: str
+    beside: str | None = None  # an earlier role, without which this one is left empty
 
 
 def choose_roles(
@@ -44,8 +45,11 @@ def choose_roles(
                 f"{name!r} is the amount being tested. Give {flag(role)} another column."
             )
     choices = []
-    for role, ranker in RANKERS.items():
-        if getattr(settings, role) is not None:
+    for role in COLUMN_ROLES:  # an earlier role has the first pick
+        ranker = RANKERS.get(role)
+        if ranker is None or getattr(settings, role) is not None:
+            continue
+        if ranker.beside is not None and roles[ranker.beside] is None:
             continue
         if role == "date" and settings.normal_before is not None:
             roles[role] = date_of_all_rows(ledger, settings)
@@ -124,6 +128,14 @@ def _party_rank(column: ColumnProfile) -> float:
     return 0 if _never_recurs(column) else rank + 0.5 * ("id" not in said)
 
 
+def _buyer_rank(column: ColumnProfile) -> float:
+    said = column.senses
+    if said & {"attribute", "note", "supplier", "customer"} or not said & {"buyer", "person"}:
+        return 0
+    recurs = 2 <= column.distinct <= column.filled / 3 and column.filled >= len(column.rows) / 2
+    return recurs * (1 + ("buyer" in said) + 0.5 * ("id" not in said))
+
+
 def _document_rank(column: ColumnProfile) -> float:
     if names_a_document(column):
         rank = max(rank for sense, rank in DOCUMENT_RANKS.items() if sense in column.senses)
@@ -134,10 +146,10 @@ def _document_rank(column: ColumnProfile) -> float:
     return rank * (0.3 if column.filled < len(column.rows) / 2 else 1)
 
 
-# An earlier role has the first pick of the columns.
 RANKERS = {
     "date": Ranker(_date_rank, "Date", "it best fits the date of a transaction"),
     "party": Ranker(_party_rank, "Party", "it names who each row is with"),
+    "buyer": Ranker(_buyer_rank, "Buyer", "it names who bought on each row", beside="party"),
     "document": Ranker(_document_rank, "Document number", "it identifies each row's document"),
 }
 

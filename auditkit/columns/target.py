@@ -36,12 +36,12 @@ def resolve_target(ledger: Ledger, given: str) -> str:
 def balance_columns(ledger: Ledger, numbers: list[ColumnProfile]) -> set[str]:
     """The running balances, known by their arithmetic under any heading.
 
-    In an extract with rows missing the arithmetic fails. There, a balance with no telling heading
+    In a dated extract with rows missing the arithmetic fails. There, a balance with no telling heading
     is a large, steady level straight after a column that swings through zero.
     """
     found = running_totals(ledger, [column.name for column in numbers])
-    for movement, level in pairwise(numbers):
-        if not level.meaning and (movement.numbers < 0).any():
+    for movement, level in pairwise(numbers if "date" in ledger.kinds.values() else ()):
+        if not level.meaning and level.looks_like_money and (movement.numbers < 0).any():
             swing, drift = (typical_size(c.whole.diff().to_numpy()) for c in (movement, level))
             large = level.typical > 3 * movement.typical
             if large and swing > movement.typical / 2 and drift < level.typical / 4:
@@ -113,7 +113,7 @@ def _best(
 def _settle(tied: list[ColumnProfile]) -> ColumnProfile:
     """A tie is no real one if the columns are much the same, or if one is the total of the rest.
 
-    Under headings that say nothing, a column with more digits than the others is the money.
+    Under headings that say nothing, the money has more digits, and varies as an id does not.
     """
     if all(_much_the_same(tied[0], other) for other in tied[1:]):
         return max(tied, key=_entered)
@@ -122,7 +122,8 @@ def _settle(tied: list[ColumnProfile]) -> ColumnProfile:
         if typical_size(total - 2 * column.numbers) < 0.05 * column.typical and len(tied) > 2:
             return column
     *coarser, finest = sorted(tied, key=lambda column: column.digits)
-    if not finest.meaning and finest.looks_like_money and finest.digits > coarser[-1].digits + 1:
+    varies = np.ptp(np.nanquantile(finest.numbers, [0.25, 0.75])) > finest.typical / 10
+    if not finest.meaning and varies and coarser[-1].digits + 1 < finest.digits < np.inf:
         return finest
     names = series(repr(column.name) for column in tied[:10])
     raise InputError(
@@ -144,7 +145,8 @@ def _entered(column: ColumnProfile) -> int:
 def _points(column: ColumnProfile, relations: tuple[Relation, ...]) -> float:
     """The heading counts most; the column's place in exact relations settles the rest."""
     faults = 4 * (_entered(column) < len(column.rows) / 2) + 3 * (column.distinct < 2)
-    faults += 8 * (column.typical == 0)
+    faults += 0.75 * ((np.abs(column.numbers) > 0).mean() < 0.75 and not column.unreadable)
+    faults += 8 * (column.typical == 0) + 0.25 * ("foreign" in column.senses)
     return _heading_points(column) + _relation_points(column, relations) - faults
 
 

@@ -349,6 +349,7 @@ def test_a_running_balance_is_never_the_target(names, newest_first, rows, rng):
 def test_a_balance_is_known_in_an_extract_with_rows_missing(rng):
     movement = cents(rng, 60).round() * rng.choice([1, -1, -1], 60)
     table = pd.DataFrame({"a": movement, "b": 30_000.33 + movement.cumsum()})
+    table["c"] = pd.date_range("2025-01-01", periods=60)
 
     assert chosen(table[::7]).target == "a"
 
