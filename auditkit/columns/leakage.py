@@ -8,8 +8,8 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
+from auditkit.columns.forward_selection import ForwardSelection, rank_correlation
 from auditkit.columns.profile import ColumnProfile
-from auditkit.columns.screen import ForwardSelection, rank_correlation
 from auditkit.phrases import series
 from auditkit.records.columns import Columns, Relation
 

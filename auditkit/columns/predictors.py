@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from auditkit.columns.forward_selection import ForwardSelection, rank_correlation, same_groups
 from auditkit.columns.leakage import (
     find_bases,
     find_leaks,
@@ -16,7 +17,6 @@ from auditkit.columns.leakage import (
 )
 from auditkit.columns.profile import ColumnProfile
 from auditkit.columns.roles import PARTY_RANKS, names_a_document
-from auditkit.columns.screen import ForwardSelection, rank_correlation, same_groups
 from auditkit.keys import joint_ids, sizes
 from auditkit.phrases import series
 from auditkit.records.columns import Columns, Relation

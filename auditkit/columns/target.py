@@ -4,10 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from auditkit.columns.forward_selection import rank_correlation
 from auditkit.columns.profile import MONEY_DIGITS, ColumnProfile
 from auditkit.columns.relations.balances import running_totals
 from auditkit.columns.relations.rounding import typical_size
-from auditkit.columns.screen import rank_correlation
 from auditkit.errors import InputError, find_name
 from auditkit.lexicon import meaning, senses
 from auditkit.phrases import quoted, series
@@ -36,8 +36,8 @@ def resolve_target(ledger: Ledger, given: str) -> str:
 def balance_columns(ledger: Ledger, numbers: list[ColumnProfile]) -> set[str]:
     """The running balances, known by their arithmetic under any heading.
 
-    In a dated extract with rows missing the arithmetic fails. There, a balance with no telling heading
-    is a large, steady level straight after a column that swings through zero.
+    In a dated extract with rows missing the arithmetic fails. There, a balance with no telling
+    heading is a large, steady level straight after a column that swings through zero.
     """
     found = running_totals(ledger, [column.name for column in numbers])
     for movement, level in pairwise(numbers if "date" in ledger.kinds.values() else ()):

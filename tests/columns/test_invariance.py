@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from typed_ledgers import cents, invoices, loans, payslips, price_list, recompute, typed_ledger
 
+import auditkit
 from auditkit.columns import choose
 from auditkit.errors import InputError
 from auditkit.settings import Settings
@@ -79,3 +80,16 @@ def test_tested_rows_and_the_seed_change_nothing():
     second = choose(typed_ledger(spoilt, unreadable=unreadable), normal, Settings(seed=5))
 
     assert first == second
+
+
+@pytest.mark.parametrize("make", [invoices, price_list])
+def test_the_unit_of_money_changes_no_finding(make):
+    table = make(300)
+    table.loc[[250, 280], MONEY[make]] *= 2
+    scaled = table.assign(**{name: (table[name] * 100).round(2) for name in MONEY[make]})
+
+    first, second = (auditkit.audit(t, normal=np.arange(300) < 200).rows for t in (table, scaled))
+
+    assert first["priority"].equals(second["priority"])
+    assert first["priority"][[250, 280]].tolist() == ["high", "high"]
+    assert second["score"].to_numpy() == pytest.approx(first["score"].to_numpy(), abs=0.01)
