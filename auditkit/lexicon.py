@@ -127,7 +127,7 @@ def heading_type(heading: str) -> HeadingType:
         return "rate"
     if dated[0] and not last & {"code_last", "quantity", "span", "extra", *_MONEY}:
         return "date"
-    if dated[-1] and not (spelt[-1] == "valuta" and said & _MONEY):
+    if dated[-1] and "date_last" in last:
         return "money" if spelt[-2:] == ["to", "date"] else "date"
     if "code_last" in last:
         return "identifier"
@@ -138,7 +138,7 @@ def heading_type(heading: str) -> HeadingType:
         "money": {"extra", *_MONEY},
     }
     found = [name for name, known in measures.items() if said & known]
-    if "entity" in last and not first & {"total", "net", "amount"}:
+    if spelt[-1] in HEADINGS["entity"] and not first & {"total", "net", "amount"}:
         return "entity"
     if found:
         return found[0]

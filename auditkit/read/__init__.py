@@ -11,13 +11,12 @@ import pandas as pd
 from auditkit.errors import InputError
 from auditkit.read.formats import open_file
 from auditkit.read.formats.frames import open_frame
-from auditkit.read.join import join
 from auditkit.read.layout.table import Table
 from auditkit.read.options import ReadOptions, among
-from auditkit.read.reading import Reading, sha256
-from auditkit.read.sheets import Chosen, check_same_columns, choose_sheets
+from auditkit.read.reader import LedgerReader, sha256
+from auditkit.read.sheets import SheetSelection, check_same_columns, choose_sheets
 from auditkit.read.values.amounts import read_amount
-from auditkit.records.ledger import Kind, Ledger
+from auditkit.records.ledger import Kind, Ledger, concat
 from auditkit.settings import Settings
 
 __all__ = ["read_amount", "read_chunks", "read_ledger", "sheet_names"]
@@ -41,14 +40,15 @@ def read_ledger(
     """
     options = ReadOptions(settings, like or {}, preview)
     if isinstance(source, pd.DataFrame):
-        name, files = "ledger", [Chosen([Table(open_frame(source), options)])]
+        name, files = "ledger", [SheetSelection([Table(open_frame(source), options)])]
     else:
         paths = _paths(source)
         name, files = _name(paths), [_open(path, options, None) for path in paths]
     tables = list(_alike((table for file in files for table in file.tables), options))
     named = {heading for table in tables for heading in table.headings}
     unnamed = {name for table in tables for name in table.positions} - named
-    ledger = join(list(Reading(name, tables, lambda: iter(tables), options).chunks()), unnamed)
+    reader = LedgerReader(name, tables, lambda: iter(tables), options)
+    ledger = _without_empty(concat(reader.chunks()), unnamed)
     if ledger.table.empty and tables[0].sheet.path:
         raise _no_records(tables[0])
     if not like:
@@ -78,11 +78,11 @@ def read_chunks(
     def tables() -> Iterator[Table]:
         return _alike(opened(), options)
 
-    reading = Reading(_name(files), [next(tables())], tables, options)
-    for chunk in reading.chunks():
+    reader = LedgerReader(_name(files), [next(tables())], tables, options)
+    for chunk in reader.chunks():
         choices, warnings = (*opening.choices, *chunk.choices), (*opening.warnings, *chunk.warnings)
         yield replace(chunk, choices=choices, warnings=warnings)
-    if not reading.records:
+    if not reader.records:
         raise _no_records(opening.tables[0])
 
 
@@ -103,7 +103,7 @@ def _name(paths: list[Path]) -> str:
     return Path(re.sub(r"\.gz$", "", paths[0].name, flags=re.IGNORECASE)).stem
 
 
-def _open(path: Path, options: ReadOptions, rows: int | None) -> Chosen:
+def _open(path: Path, options: ReadOptions, rows: int | None) -> SheetSelection:
     return choose_sheets(open_file(path, options.settings, rows), options)
 
 
@@ -134,6 +134,17 @@ def _alike(tables: Iterable[Table], options: ReadOptions) -> Iterator[Table]:
                 )
             seen[key] = sheet.title
         yield table
+
+
+def _without_empty(ledger: Ledger, unnamed: set[str]) -> Ledger:
+    """The ledger without those `unnamed` columns in which no record has anything."""
+    empty = {name for name in unnamed - set(ledger.unreadable) if ledger.table[name].isna().all()}
+    kinds = {name: kind for name, kind in ledger.kinds.items() if name not in empty}
+    sources = tuple(
+        replace(one, positions={name: at for name, at in one.positions.items() if name in kinds})
+        for one in ledger.sources
+    )
+    return replace(ledger, table=ledger.table[list(kinds)], kinds=kinds, sources=sources)
 
 
 def _check_named_columns(ledger: Ledger, options: ReadOptions) -> None:

@@ -11,8 +11,11 @@ from io import BufferedIOBase
 from pathlib import Path
 
 from auditkit.errors import InputError
-from auditkit.read.suffixes import LEDGERS, PARQUET, TEXT
 
+TEXT = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz")
+PARQUET = (".parquet", ".pq")
+ZIPPED = (".xlsx", ".xlsm", ".xlsb", ".ods", ".xltx", ".xltm")
+LEDGERS = (*TEXT, *PARQUET, *ZIPPED, ".xls")
 BLOCK = 2**22
 LONGEST_HEADINGS = 2**16
 UNREADABLE = (OSError, EOFError, ValueError, zlib.error)
@@ -27,12 +30,16 @@ def ledger_files(given: Iterable[str | Path]) -> list[Path]:
             if not found:
                 raise InputError(f"The folder {path} holds no ledger. Give the file's own path.")
         else:
-            # Path.glob takes no absolute pattern.
-            matches = [] if path.exists() else glob.glob(str(path))  # noqa: PTH207
-            found = _ledgers(map(Path, matches), ("",)) or [path]
+            found = [path] if path.exists() else _ledgers(_matching(path), ("",)) or [path]
         files += found
     # Dask and Spark write a file for an empty partition too.
     return (_with_rows(files) or files) if len(files) > 1 else files
+
+
+def _matching(pattern: Path) -> list[Path]:
+    """Only * and ? are wild: a missing GL[1].csv must not become GL1.csv."""
+    # Path.glob takes no absolute pattern.
+    return list(map(Path, glob.glob(str(pattern).replace("[", "[[]"))))  # noqa: PTH207
 
 
 def _inside(folder: Path) -> Iterator[Path]:

@@ -25,6 +25,7 @@ class Grid:
     facts: dict[str, np.ndarray] = field(default_factory=dict)
     # By position: the currency that each cell's number format shows, if formats show several.
     signs: dict[int, np.ndarray] = field(default_factory=dict)
+    currencies: dict[int, str] = field(default_factory=dict)  # by position, if the file has one
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -59,6 +60,7 @@ class Sheet:
     grids: Callable[[], Iterator[Grid]]  # from the top, each time it is called; never none
     names: tuple[str, ...] | None = None  # for a format that names its columns
     separator: str | None = None
+    encoding: str | None = None  # of text, unless it was given
     epoch: np.datetime64 = EPOCH_1900
     hidden: bool = False
     partition: tuple[tuple[str, str], ...] = ()  # columns that its folders' names give
@@ -88,6 +90,12 @@ def check_size(title: str, rows: int, columns: int) -> None:
         )
 
 
-def cut_short(path: Path, error: Exception) -> InputError:
+def cut_short(path: Path, error: object) -> InputError:
     """The refusal of a text or Parquet file that cannot be read to its end."""
     return InputError(f"{path.name} is damaged or cut short ({error}). Export it again.")
+
+
+def locked(path: Path) -> InputError:
+    return InputError(
+        f"{path.name} is protected by a password. Open it and save a copy with no password."
+    )

@@ -6,7 +6,6 @@ from functools import cached_property
 from itertools import product
 
 from auditkit.errors import find_name, fold
-from auditkit.read.headings import names_side
 from auditkit.records.ledger import Kind
 from auditkit.settings import Settings
 
@@ -15,6 +14,8 @@ LESS, SIGNED_BY = " less ", " signed by "  # join the two names in that of the n
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """The settings, with the kinds of column that a model or another file expects."""
+
     settings: Settings
     like: Mapping[str, Kind]
     preview: bool = False  # nothing will be tested, so an open question is only a warning
@@ -39,11 +40,10 @@ class ReadOptions:
                 return folded[first], folded[second]
         return None
 
-    def targets(self, names: Collection[str]) -> tuple[str, ...]:
-        """The columns that hold the amount, if it is named."""
-        if pair := self.pair(names):
-            return pair[:1] if names_side(pair[1]) else pair
-        return among(names, self.settings.target)
+    def targets(self, kinds: Mapping[str, Kind]) -> tuple[str, ...]:
+        """The columns of numbers that hold the amount, if it is named."""
+        named = self.pair(kinds) or among(kinds, self.settings.target)
+        return tuple(name for name in named if kinds[name] == "number")
 
     def kinds(self, names: Collection[str]) -> dict[str, Kind]:
         """The kinds that are not left to be guessed."""
@@ -57,14 +57,14 @@ class ReadOptions:
         kinds.update(dict.fromkeys(among(names, given.date), "date"))
         codes = [name for name in given.codes if not self.like or among(names, name)]
         kinds.update({find_name(name, names, "column"): "code" for name in codes})
-        kinds.update(dict.fromkeys(self.targets(names), "number"))
+        kinds.update(dict.fromkeys((self.pair(names) or among(names, given.target))[:1], "number"))
         return kinds
 
-    def needs(self, name: str, kind: Kind, names: Collection[str]) -> bool:
+    def needs(self, name: str, kind: Kind, kinds: Mapping[str, Kind]) -> bool:
         """Whether a run may come to use this column."""
         given = self.settings
         cut_off = kind == "date" and given.normal_before is not None and given.date is None
-        used = (*(given.using or ()), given.date, *self.targets(names), *self.like)
+        used = (*(given.using or ()), given.date, *self.targets(kinds), *self.like)
         if cut_off or fold(name) in {fold(one) for one in used if one}:
             return True
         return not self.like and (given.target is None or given.using is None)

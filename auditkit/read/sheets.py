@@ -6,28 +6,30 @@ import numpy as np
 import pandas as pd
 
 from auditkit.errors import InputError, find_name, fold
-from auditkit.phrases import series
+from auditkit.phrases import count, series
 from auditkit.read.grid import Sheet
 from auditkit.read.layout.header import NoHeaderThere
 from auditkit.read.layout.table import Table
 from auditkit.read.options import ReadOptions
 from auditkit.read.values.cells import Shape
-from auditkit.read.values.convert import to_text
+from auditkit.read.values.inference import to_text
 from auditkit.records.ledger import Choice
-from auditkit.store.review import FINDINGS_SHEET, KEY_HEADING
+from auditkit.records.review import FINDINGS_SHEET, KEY_HEADING
 
 COPIED_SHARE = 0.9  # of a sheet's rows found on another, to make it a copy or an extract
 ALIKE_SHARE = 0.7  # of columns in common, for a sheet left out to deserve a warning
 
 
-@dataclass
-class Chosen:
+@dataclass(frozen=True)
+class SheetSelection:
+    """The tables of one file that are read, and what the user is told of the others."""
+
     tables: list[Table]
     choices: list[Choice] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
-def choose_sheets(sheets: list[Sheet], options: ReadOptions) -> Chosen:
+def choose_sheets(sheets: list[Sheet], options: ReadOptions) -> SheetSelection:
     """The tables of one file: those named, or its largest table and any others like it."""
     wanted = options.settings.sheet
     by_name = {sheet.name: sheet for sheet in sheets if sheet.name is not None}
@@ -35,9 +37,9 @@ def choose_sheets(sheets: list[Sheet], options: ReadOptions) -> Chosen:
     everything = wanted == ("all",) and "all" not in by_name
     if by_name and wanted and not everything:
         names = dict.fromkeys(find_name(name, by_name, "sheet") for name in wanted)
-        return Chosen([Table(by_name[name], options) for name in names])
+        return SheetSelection([Table(by_name[name], options) for name in names])
     if len(sheets) == 1:
-        return Chosen([Table(sheets[0], options)])
+        return SheetSelection([Table(sheets[0], options)])
     tables = _tables(sheets, options)
     main = max(tables, key=lambda table: _rank(table, tables, options))
     alike = [table for table in tables if table is main or not _differences(main, table)]
@@ -49,11 +51,19 @@ def choose_sheets(sheets: list[Sheet], options: ReadOptions) -> Chosen:
         for table in tables
         if table not in joined and _shared(main, table) >= ALIKE_SHARE
     ]
+    warnings += [
+        f"{_start(table.sheet.title)} was not read. It has {count(_size(table), 'row')} of figures "
+        "under other columns than the ledger's. To test them, name it with --sheet in another run."
+        for table in tables
+        if table not in joined
+        and _shared(main, table) < ALIKE_SHARE
+        and _holds_records(table, main)
+    ]
     if len(tables) == 1:
-        return Chosen(joined)
+        return SheetSelection(joined)
     why = "they have the same columns" if len(joined) > 1 else "it holds the largest table"
     listed = series(repr(table.sheet.name) for table in joined)
-    return Chosen(
+    return SheetSelection(
         joined, [Choice("Sheets" if joined[1:] else "Sheet", listed, why, "--sheet")], warnings
     )
 
@@ -104,6 +114,17 @@ def _rank(table: Table, tables: list[Table], options: ReadOptions) -> tuple[int,
     size = sum(int(one.first.likely.sum()) for one in family) * min(len(table.headings), 5)
     figures = bool((table.first.shapes == Shape.NUMBER).any())
     return asked_for, figures, not table.sheet.hidden, size
+
+
+def _size(table: Table) -> int:
+    return int((table.first.likely & (table.first.shapes == Shape.NUMBER).any(axis=1)).sum())
+
+
+def _holds_records(table: Table, main: Table) -> bool:
+    """Whether it may be more of the ledger, and is no cover sheet or short summary."""
+    dated = (table.first.shapes == Shape.DATE).any(axis=1).sum()
+    wide = len(table.headings) >= min(3, len(main.headings))
+    return wide and (0 < _size(table) <= 2 * dated or _size(table) >= max(5, _size(main) / 10))
 
 
 def _shared(one: Table, other: Table) -> float:

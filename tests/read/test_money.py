@@ -103,7 +103,7 @@ class TestDebitAndCredit:
 
     def test_an_unknown_side_is_refused(self, tmp_path):
         with pytest.raises(InputError, match="neither a debit nor a credit"):
-            read(text_file(tmp_path, "Amount,D/C\n1,D\n2,K\n"), target="Amount,D/C")
+            read(text_file(tmp_path, "Amount,D/C\n1,D\n2,X\n"), target="Amount,D/C")
 
     def test_a_model_gets_the_column_that_it_was_fitted_on(self, tmp_path):
         ledger = read(

@@ -34,4 +34,4 @@ def test_a_pivot_beside_the_table_takes_no_record_with_it(data):
     ledger = read(data / "exports" / "features_pivots_slicer_charts.xlsx")
 
     assert ledger.table.shape == (50, 5)
-    assert "Columns G to K" in ledger.warnings[0]
+    assert "Columns G to K" in ledger.warnings[-1]

@@ -265,5 +265,4 @@ def test_a_german_credit_is_not_read_as_positive_hours(tmp_path):
     cells = ["10,50"] * 10 + ["12,50 H"]
     ledger = read(column_file(tmp_path, "Betrag", cells, ";"))
 
-    assert ledger.table["Betrag"].sum() == 105
-    assert "12,50 H" in ledger.unreadable["Betrag"][10]
+    assert ledger.table["Betrag"].sum() == 105 - 12.5

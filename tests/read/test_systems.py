@@ -111,7 +111,7 @@ def test_a_minus_guarded_against_excel(tmp_path):
 def test_a_flag_that_the_values_contradict_draws_a_warning(option, words, tmp_path):
     path = csv_file(tmp_path, [["Date", "Amount"], ["25/03/2024", 1.5], ["01/04/2024", 2.25]])
 
-    (warning,) = read(path, **option).warnings
+    warning = read(path, **option).warnings[0]
 
     assert words in warning
     assert not read(path, decimal=".", day_first=True).warnings

@@ -1,13 +1,14 @@
-"""From a file to its sheets of raw cells, after checking that it is what its name says."""
+"""From a file to its sheets of raw cells, by what the file holds."""
 
+import re
 from difflib import get_close_matches
 from pathlib import Path
 
 from auditkit.errors import InputError
-from auditkit.read import suffixes
+from auditkit.read import files
 from auditkit.read.formats.delimited import open_delimited
 from auditkit.read.formats.frames import open_parquet
-from auditkit.read.grid import Sheet
+from auditkit.read.grid import Sheet, locked
 from auditkit.settings import Settings
 
 ZIP, OLD_EXCEL, PARQUET, GZIP, TEXT = (
@@ -30,18 +31,36 @@ SIGNATURES = {
     b"\x89PNG": PDF,
     b"\xff\xd8\xff": PDF,
 }
-MARKUP = (b"<html", b"<!doctype", b"<?xml", b"<table", b"<head", b"<meta", b"mime-version")
-BY_SUFFIX = dict.fromkeys(suffixes.ZIPPED, ZIP)
-BY_SUFFIX |= dict.fromkeys(suffixes.PARQUET, PARQUET)
-BY_SUFFIX |= {".xls": OLD_EXCEL, ".gz": GZIP, ".csv": TEXT, ".tsv": TEXT}
+MARKUP = (
+    b"<html",
+    b"<!doctype",
+    b"<?xml",
+    b"<table",
+    b"<head",
+    b"<meta",
+    b"<workbook",
+    b"<div",
+    b"<style",
+    b"<body",
+    b"<!--",
+    b"mime-version",
+)
+BY_SUFFIX = dict.fromkeys(files.ZIPPED, ZIP)
+BY_SUFFIX |= dict.fromkeys(files.PARQUET, PARQUET)
+BY_SUFFIX |= {".gz": GZIP, ".csv": TEXT, ".tsv": TEXT}
 FIXES = {
     ZIP: "Rename it to end in .xlsx (or .xlsb or .ods, if it came from there)",
     OLD_EXCEL: "Rename it to end in .xls",
     PARQUET: "Rename it to end in .parquet",
     GZIP: "Rename it to end in .csv.gz",
     TEXT: "Rename it to end in .csv",
-    WEB_PAGE: "Open it in Excel and save it as .xlsx",
+    WEB_PAGE: "Rename it to end in .xls",
     PDF: "Ask for the ledger as .xlsx or CSV",
+}
+AUDIT_FILES = {
+    "an XAF audit file": rb"(?s)\A<.*auditfiles\.nl|\A<.*<auditfile[\s>]",
+    "a SAF-T audit file": rb"(?s)\A<.*<(?:\w+:)?AuditFile[\s>]",
+    "an SIE file": rb"\A#FLAGGA\s|(?s:\A<.*<Sie(?:Entry)?[\s>])",
 }
 ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 
@@ -53,6 +72,10 @@ def open_file(path: Path, settings: Settings, rows: int | None) -> list[Sheet]:
         return [open_delimited(path, form == GZIP, settings.encoding, rows)]
     if form == PARQUET:
         return [open_parquet(path, rows)]
+    if form == WEB_PAGE:
+        from auditkit.read.formats.markup import open_markup
+
+        return open_markup(path, settings.encoding)
     if form == OLD_EXCEL:
         from auditkit.read.formats.xls import open_xls
 
@@ -65,7 +88,7 @@ def open_file(path: Path, settings: Settings, rows: int | None) -> list[Sheet]:
 def _form(path: Path) -> str:
     try:
         with path.open("rb") as file:
-            start = file.read(512)
+            start = file.read(2048)
     except FileNotFoundError as error:
         nearest = get_close_matches(path.name, [one.name for one in path.parent.glob("*")], n=1)
         hint = f"Did you mean {nearest[0]!r}?" if nearest else "Check its name and folder."
@@ -80,18 +103,20 @@ def _form(path: Path) -> str:
     form = next((form for mark, form in SIGNATURES.items() if start.startswith(mark)), TEXT)
     if form == ZIP and start[2:4] not in (b"\x03\x04", b"\x05\x06"):
         form = TEXT  # such as a first column called PK
-    if start.lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith(MARKUP):
+    text = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    for name, pattern in AUDIT_FILES.items():
+        if re.search(pattern, text):
+            raise InputError(
+                f"{path.name} is {name}, which auditkit does not read. "
+                "Export its transactions as .xlsx or CSV."
+            )
+    if text.lower().startswith(MARKUP):
         form = WEB_PAGE
+    # Systems put the name .xls on anything that Excel opens, so it promises nothing.
     named = BY_SUFFIX.get(path.suffix.lower(), form)
     if form == OLD_EXCEL and named in (ZIP, form) and ENCRYPTED in path.read_bytes():
         raise locked(path)
-    if form != named or form in (WEB_PAGE, PDF):
+    if form != named or form == PDF:
         despite = ", despite its name" if form != named else ""
         raise InputError(f"{path.name} is {form}{despite}. {FIXES[form]}.")
     return form
-
-
-def locked(path: Path) -> InputError:
-    return InputError(
-        f"{path.name} is protected by a password. Open it and save a copy with no password."
-    )

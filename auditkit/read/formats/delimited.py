@@ -1,9 +1,13 @@
-"""CSV and its relatives, plain or gzipped."""
+"""CSV and its relatives, plain or gzipped: how the text is written, and its rows."""
 
 import csv
+import gzip
 import io
+import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,29 +16,113 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from auditkit.errors import InputError
-from auditkit.read.formats.dialect import BLOCK, Dialect, find_dialect
+from auditkit.ooxml.package import check_packing
+from auditkit.read.formats import datev
+from auditkit.read.formats.encoding import choose_encoding, misfit
 from auditkit.read.grid import Grid, Sheet, check_size, cut_short
 from auditkit.read.values.cells import from_text
 
+BLOCK = 2**20  # bytes; no row may be longer
+ROWS_SAMPLED = 500
+CONTROLS = re.compile("[\0-\x08\x0e-\x19]")
+DECIMAL_COMMA = re.compile(r"-?[\d.]+(?:,\d+)?")
 TEXT = pa.large_string()
 FAULTS = (OSError, EOFError, UnicodeError, zlib.error, csv.Error, pa.ArrowException)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a text file is written."""
+
+    gzipped: bool
+    encoding: str
+    separator: str
+    width: int  # fields in most rows
+    skip: int  # Excel obeys a first line "sep=;" and does not show it
+
+
+def _find_dialect(path: Path, gzipped: bool, encoding: str | None) -> Dialect:
+    """Raises `UnicodeError` if no encoding fits."""
+    first, telling = _samples(path, gzipped)
+    encoding = encoding or choose_encoding(telling)
+    try:
+        text = first.decode(encoding, errors="replace").lstrip("\ufeff")
+    except LookupError as error:
+        raise InputError(
+            f"There is no encoding {encoding!r}. Pass --encoding utf-8, utf-16 or cp1252."
+        ) from error
+    if 20 * len(CONTROLS.findall(text, 0, 1000)) > len(text[:1000]):
+        raise InputError(
+            f"{path.name} is not a text file, despite its name, or is in a rare encoding. "
+            "Export the ledger as CSV or .xlsx, or pass --encoding."
+        )
+    lines = re.split(r"[\r\n]+", re.sub(r'"[^"]*"', "x", text), maxsplit=ROWS_SAMPLED)
+    lines = lines[:-1] or lines  # the last may be cut short
+    separator = _separator(lines)
+    check_size(
+        path.name, 0, max(line.rstrip(f"{separator} ").count(separator) + 1 for line in lines)
+    )
+    skip = int(text.lstrip('"').lower().startswith("sep="))
+    return Dialect(gzipped, encoding, separator, _usual_width(lines, separator)[0], skip)
+
+
+def _samples(path: Path, gzipped: bool) -> tuple[bytes, bytes]:
+    """The first block, and the first that is not ASCII, as only that tells encodings apart."""
+    with path.open("rb") as file:
+        stream = gzip.GzipFile(fileobj=file) if gzipped else file
+        first = block = stream.read(BLOCK)
+        while block and block.isascii():
+            check_packing(path, stream.tell(), file.tell())
+            block = stream.read(BLOCK)
+        while block[-1:] >= b"\x80" and (more := stream.read(2)):  # finish the last character
+            block += more
+    return first, block
+
+
+def _separator(lines: list[str]) -> str:
+    """The one that cuts most lines into the same count of fields, and most fields."""
+    if (
+        not re.search(r"[,;|\t]", lines[0])
+        and lines[1:]
+        and all(map(DECIMAL_COMMA.fullmatch, lines[1:]))
+    ):
+        return ";" if any(re.search(r",\d", line) for line in lines) else ","  # a single column
+    no_amounts = [re.sub(r"(?<=\d),(?=\d)", "", line) for line in lines]
+
+    def cuts(separator: str) -> int:
+        width, rows = _usual_width(no_amounts, separator)
+        return (width - 1) * rows
+
+    best = max("\t;|,", key=cuts)
+    return best if cuts(best) else ","
+
+
+def _usual_width(lines: list[str], separator: str) -> tuple[int, int]:
+    """The commonest count of fields, and how many lines have it. One field is the last resort."""
+    widths = Counter(line.count(separator) + 1 for line in lines)
+    several = [(width, rows) for width, rows in widths.items() if width > 1]
+    width, rows = max(several, key=lambda found: found[::-1], default=(1, 0))
+    return (width, rows) if rows * 10 >= widths[1] else (1, widths[1])
 
 
 def open_delimited(path: Path, gzipped: bool, encoding: str | None, rows: int | None) -> Sheet:
     """A text file as grids of about `rows` rows, or as one."""
     try:
-        dialect = find_dialect(path, gzipped, encoding)
+        dialect = _find_dialect(path, gzipped, encoding)
     except FAULTS as error:
         raise _unreadable(path, error) from error
-    return Sheet(path, None, lambda: _grids(path, dialect, rows), separator=dialect.separator)
+    return Sheet(
+        path,
+        None,
+        lambda: datev.with_full_dates(_grids(path, dialect, rows)),
+        separator=dialect.separator,
+        encoding=None if encoding else dialect.encoding,
+    )
 
 
 def _unreadable(path: Path, error: Exception) -> InputError:
     if isinstance(error, UnicodeError) or "UTF8" in str(error):
-        return InputError(
-            f"{path.name} has bytes that do not fit its encoding. "
-            "Pass --encoding, such as --encoding cp1252 or latin-1, or save it as CSV UTF-8."
-        )
+        return misfit(path)
     if isinstance(error, csv.Error) or "straddl" in str(error):
         return InputError(
             f"{path.name} has a row that is too long to be a record, often from a quote mark "
@@ -123,19 +211,31 @@ def _grid(path: Path, table: pa.Table, ragged: dict[int, str], dialect: Dialect,
 
 
 def _check_quotes(path: Path, grid: Grid, dialect: Dialect) -> None:
-    """Refuse a stray quote mark that has swallowed whole records into one cell."""
+    """Refuse a stray quote mark that has run several cells or records into one cell."""
+    ragged = grid.facts["fields"] != dialect.width
     for cells in grid.columns.values():
         text = cells.values.text
-        for index in pc.indices_nonzero(pc.match_substring(text, "\n")).to_pylist():
-            lines = text[index].as_py().splitlines()[1:]
-            whole = sum(line.count(dialect.separator) >= dialect.width - 1 > 0 for line in lines)
-            if (
-                whole * dialect.width >= 6
-                and whole >= len(lines) - 1
-                and lines[0].count(", ") < dialect.width - 1
-            ):
-                row = grid.rows[np.argmax(cells.codes == index)]
-                raise InputError(
-                    f"Row {row} of {path.name} opens a quote mark that is not closed, so the "
-                    "rows after it would be read as one cell. Remove or close the quote mark."
-                )
+        broken = pc.match_substring(text, "\n").to_numpy(zero_copy_only=False)
+        stray = np.zeros(len(text), dtype=bool)
+        for index in np.flatnonzero(broken).tolist():
+            stray[index] = _holds_records(text[index].as_py(), dialect)
+        rows = stray[cells.codes]
+        if (doubtful := ragged | broken[cells.codes]).any():
+            # In "Monitor 24"", the inch mark takes the closing quote mark for its pair.
+            rows |= doubtful & cells.matches(rf'^[^"]*"[{dialect.separator}\r\n][^"]*"$')
+        if rows.any():
+            raise InputError(
+                f"Row {grid.rows[rows.argmax()]} of {path.name} opens a quote mark that is not "
+                "closed, so what follows it would be read as one cell. Remove or close the quote "
+                "mark; an inch mark inside quotes must be written twice."
+            )
+
+
+def _holds_records(cell: str, dialect: Dialect) -> bool:
+    lines = cell.splitlines()[1:]
+    whole = sum(line.count(dialect.separator) >= dialect.width - 1 > 0 for line in lines)
+    return (
+        whole * dialect.width >= 6
+        and whole >= len(lines) - 1
+        and lines[0].count(", ") < dialect.width - 1
+    )

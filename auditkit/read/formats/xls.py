@@ -12,14 +12,15 @@ from xlrd.compdoc import CompDocError
 
 from auditkit.dates import EPOCH_1900, EPOCH_1904
 from auditkit.ooxml.package import damaged
-from auditkit.read.formats import locked
 from auditkit.read.formats.colors import color_test
 from auditkit.read.formats.extras import Extras
-from auditkit.read.grid import Grid, Sheet
+from auditkit.read.grid import Grid, Sheet, locked
+from auditkit.read.values.amounts import currency_in_format
 from auditkit.read.values.dates import from_serials
 from auditkit.settings import Settings
 
 FAULTS = (xlrd.XLRDError, CompDocError, struct.error, LookupError, AssertionError, ValueError)
+OWN_FORMATS = 164  # earlier number formats are built in, and show the currency of whoever looks
 LAST_SERIAL = 2_958_465  # 31 December 9999
 
 
@@ -82,6 +83,18 @@ def _extras(book: xlrd.Book, sheet: xlrd.sheet.Sheet, color: str | None) -> Extr
             if bottom > top + 1
         ],
     )
+    formats = (book.format_map.get(style.format_key) for style in book.xf_list)
+    shown = [
+        currency_in_format(one.format_str or "") if one and one.format_key >= OWN_FORMATS else ""
+        for one in formats
+    ]
+    if any(shown):
+        for row in range(sheet.nrows):
+            for column, kind in enumerate(sheet.row_types(row)):
+                if kind == xlrd.XL_CELL_NUMBER and (
+                    sign := shown[sheet.cell_xf_index(row, column)]
+                ):
+                    extras.signs.setdefault(column, {})[row + 1] = sign
     if color is not None:
         wanted = color_test(color)
         fills = (style.background for style in book.xf_list)

@@ -1,4 +1,4 @@
-"""What calamine does not tell of an .xlsx sheet.
+"""What calamine does not tell of an .xlsx sheet: hidden rows, merged cells, fills and formats.
 
 Parsing a sheet's XML a second time costs more than reading its values, so searches of the raw
 bytes first tell whether it holds anything of the kind.
@@ -7,6 +7,7 @@ bytes first tell whether it holds anything of the kind.
 import re
 import warnings
 from pathlib import Path
+from xml.etree.ElementTree import Element
 from xml.parsers import expat
 
 import numpy as np
@@ -14,19 +15,84 @@ import numpy as np
 from auditkit.dates import EPOCH_1900, EPOCH_1904
 from auditkit.ooxml.package import Package, damaged
 from auditkit.ooxml.references import column_letters, column_number
-from auditkit.read.formats.colors import color_test
-from auditkit.read.formats.extras import Extras, Table
-from auditkit.read.formats.xlsx_styles import Styles
-from auditkit.read.grid import check_size
+from auditkit.read.formats.colors import Rgb, color_test, from_hex, tinted
+from auditkit.read.formats.extras import Block, Extras, as_block
+from auditkit.read.values.amounts import currency_in_format
 
+# Cells count the theme's colours in this order, which swaps the file's first two pairs.
+THEME_ORDER = (
+    "lt1",
+    "dk1",
+    "lt2",
+    "dk2",
+    *(f"accent{n}" for n in range(1, 7)),
+    "hlink",
+    "folHlink",
+)
 TRUE = ("1", "true")
 HIDDEN = re.compile(rb"""hidden=["'](?:1|true)""")
 REFERENCE = re.compile(rb""" r=["'][A-Z]*(\d+)""")
 MERGED = re.compile(rb"""mergeCell ref=["']([A-Z]+)(\d+):[A-Z]+(\d+)""")
 NO_VALUE = re.compile(rb"f>\s*(?:<(?:\w+:)?v\s*/>|<(?:\w+:)?v></(?:\w+:)?v>)?\s*</(?:\w+:)?c>")
 NOT_ZERO = re.compile(rb"f>\s*<(?:\w+:)?v>(?!0?<)")
+STYLED_NUMBER = re.compile(rb"""c r=["']([A-Z]+)\d+["'] s=["'](\d+)["'](?: t=["']n["'])?>""")
+FIRST_BYTES = 100_000  # of a sheet, which show what its columns' formats are
 SPARE_CELLS = 2_000_000  # empty cells that any sheet may span
 BYTES_A_CELL = 4  # a sheet may also span one cell for this many bytes; a filled cell takes 30
+
+
+class CellStyles:
+    """The fill and the currency that each style shows, by the text of a cell's `s` attribute."""
+
+    def __init__(self, package: Package) -> None:
+        self.package = package
+        part = package.related(package.workbook, "styles")
+        self.root = package.xml(part) if part else Element("styleSheet")
+        self.styles = {str(n): xf for n, xf in enumerate(self.root.iterfind("{*}cellXfs/{*}xf"))}
+
+    def currencies(self) -> dict[str, str]:
+        shown = {
+            one.get("numFmtId"): currency
+            for one in self.root.iterfind("{*}numFmts/{*}numFmt")
+            if (currency := currency_in_format(one.get("formatCode", "")))
+        }
+        formats = {style: xf.get("numFmtId") for style, xf in self.styles.items()}
+        return {style: shown[number] for style, number in formats.items() if number in shown}
+
+    def fills(self) -> dict[str, Rgb]:
+        theme, palette = self._theme(), self._palette()
+        colors = {}
+        for number, fill in enumerate(self.root.iterfind("{*}fills/{*}fill")):
+            color = fill.find("{*}gradientFill/{*}stop/{*}color")
+            pattern = fill.find("{*}patternFill")
+            if pattern is not None and pattern.get("patternType", "none") != "none":
+                color = pattern.find("{*}fgColor")
+            if color is not None:
+                written = (
+                    color.get("rgb")
+                    or theme.get(color.get("theme", ""))
+                    or palette.get(color.get("indexed", ""))
+                )
+                if written and re.fullmatch(r"[0-9A-Fa-f]{6,8}", written):
+                    colors[str(number)] = tinted(from_hex(written), float(color.get("tint", 0)))
+        fills = {style: xf.get("fillId", "") for style, xf in self.styles.items()}
+        return {style: colors[fill] for style, fill in fills.items() if fill in colors}
+
+    def _theme(self) -> dict[str, str | None]:
+        part = self.package.related(self.package.workbook, "theme")
+        theme = self.package.xml(part) if part else Element("theme")
+        colors = (theme.find(f".//{{*}}clrScheme/{{*}}{name}/*") for name in THEME_ORDER)
+        return {
+            str(number): color.get("lastClr") or color.get("val")
+            for number, color in enumerate(colors)
+            if color is not None
+        }
+
+    def _palette(self) -> dict[str, str | None]:
+        from openpyxl.styles.colors import COLOR_INDEX
+
+        own = [color.get("rgb") for color in self.root.iterfind(".//{*}indexedColors/*")]
+        return {str(number): color for number, color in enumerate(own or COLOR_INDEX)}
 
 
 def _flag(package: Package, element: str, attribute: str) -> bool:
@@ -42,7 +108,14 @@ def survey(package: Package, sheet: str, color: str | None) -> tuple[Extras, boo
     """A sheet's extras, and whether its cells are too scattered to be held as a rectangle."""
     xml = package.read(package.sheets[sheet])
     start, end = xml.find(b"sheetData") + len(b"sheetData"), xml.rfind(b"sheetData")
-    scan = _Scan(Styles(package), color)
+    styles = CellStyles(package)
+    scan = _SheetScan(styles, color)
+    if shown := styles.currencies():
+        scan.extras.currencies = {
+            column_number(letters.decode()) - 1: shown[style.decode()]
+            for letters, style in STYLED_NUMBER.findall(xml, start, start + FIRST_BYTES)
+            if style.decode() in shown
+        }
     if xml.find(b"f>", _first(xml, b"f", start, end), end) >= 0:
         # Some libraries store 0 for every formula, and leave it to Excel to work them out.
         left_to_excel = _flag(package, "calcPr", "fullCalcOnLoad")
@@ -88,10 +161,10 @@ def _scattered(xml: bytes, end: int) -> bool:
     return bool(re.search(rf' r="(?:{beyond})\d+"[^>/]*>'.encode(), xml))
 
 
-class _Scan:
+class _SheetScan:
     """One pass over every row and cell."""
 
-    def __init__(self, styles: Styles, color: str | None) -> None:
+    def __init__(self, styles: CellStyles, color: str | None) -> None:
         self.extras = Extras()
         self.fills: set[str] = set()
         if color is not None:
@@ -147,7 +220,7 @@ class _Scan:
             self.extras.signs.setdefault(self.column, {})[self.row] = self.currencies[style]
 
 
-def scattered_cells(path: Path, sheet: str) -> Table:
+def scattered_cells(path: Path, sheet: str) -> Block:
     """The filled rows and columns alone, by a slower reader that holds nothing else."""
     import openpyxl
 
@@ -159,7 +232,4 @@ def scattered_cells(path: Path, sheet: str) -> Table:
             for number, row in enumerate(source.iter_rows(values_only=True), 1)
             if row and row.count(None) < len(row)
         }
-    positions = sorted({position for row in rows.values() for position in row})
-    check_size(f"Sheet {sheet!r} of {path.name}", len(rows), len(positions))
-    objects = np.array([[row.get(at) for at in positions] for row in rows.values()], dtype=object)
-    return objects.reshape(len(rows), len(positions)), np.fromiter(rows, int), positions
+    return as_block(f"Sheet {sheet!r} of {path.name}", rows)

@@ -19,9 +19,9 @@ from python_calamine import (
 from auditkit.dates import EPOCH_1900
 from auditkit.errors import InputError
 from auditkit.ooxml.package import Package, damaged
-from auditkit.read.formats import locked, ods, xlsx
-from auditkit.read.formats.extras import Extras, Table
-from auditkit.read.grid import Grid, Sheet
+from auditkit.read.formats import ods, xlsx
+from auditkit.read.formats.extras import Block, Extras
+from auditkit.read.grid import Grid, Sheet, locked
 from auditkit.settings import Settings
 
 T = TypeVar("T")
@@ -77,7 +77,7 @@ def _guarded(path: Path, read: Callable[[], T]) -> T:
         raise damaged(path, error) from error
 
 
-def _cells(book: CalamineWorkbook, name: str) -> Table:
+def _cells(book: CalamineWorkbook, name: str) -> Block:
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     if sheet.start is None:
         return np.empty((0, 0), dtype=object), np.arange(0), []

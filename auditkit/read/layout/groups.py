@@ -1,19 +1,25 @@
-"""Group headings, such as an account's name on a row of its own above its lines."""
+"""What a report writes once for several records: in a heading above them, or on their first line.
+
+Each class here carries such values down to the records that they belong to.
+"""
 
 import re
+from collections.abc import Callable
 from itertools import takewhile
 
 import numpy as np
 import pandas as pd
 
-from auditkit.read.layout.judge import NOTE, RECORD, REPEATED, TOTAL
-from auditkit.read.layout.labels import BALANCE_LINE
+from auditkit.read.layout.labels import BALANCE_LINE, PAGE_LINE
+from auditkit.read.layout.rows import NOTE, PAGE, RECORD, REPEATED, TOTAL
 from auditkit.read.layout.table import Body, Table
 from auditkit.read.values.cells import Shape
+from auditkit.records.ledger import Kind
 
 HEADING = "a group heading"
 FIGURE = re.compile(r"\W*\d[\d.,' ]*\W*(?:[CD][Rr])?")
 NAMED = re.compile(r"([^\W\d][\w ]{1,20}?) ?: *(\S.*)")  # Account: 6100 Travel
+FIELD = re.compile(r"([^\W\d][\w ./]{1,24}?)(?: ?: *|  +)(\S.*)")  # also Vendor    700010
 
 
 def _words(cells: list[str]) -> str:
@@ -33,7 +39,7 @@ def _named_once(body: Body, why: np.ndarray) -> str | None:
     return next(iter(body.columns)) if fits and Shape.DATE not in shapes else None
 
 
-class Groups:
+class GroupHeadings:
     """Carries each heading down to its records. `column` is None if the table has no headings.
 
     Notes count as headings only if the very first record has one, as otherwise they are more
@@ -98,3 +104,85 @@ class Groups:
         self.current = texts[-1]
         values = pd.Series(map(self._value, texts), dtype="str")
         return values.take(notes.searchsorted(np.arange(len(why)), side="right"))
+
+
+def _field(cells: list[str]) -> tuple[str, str] | None:
+    found = FIELD.fullmatch("  ".join(cells)) if 0 < len(cells) <= 2 else None
+    return (found[1], " ".join(found[2].split())) if found else None
+
+
+class BlockHeadings:
+    """Carries down the fields, such as Vendor and Name, that stand above each repeat of the header.
+
+    `columns` has those whose value changes from block to block, and is empty if none does.
+    """
+
+    def __init__(self, table: Table, why: np.ndarray) -> None:
+        fields = (_field(list(title.values())) for title in table.header.titles)
+        self.current = dict(filter(None, fields))
+        above = why[: np.flatnonzero(why == REPEATED).max(initial=0)]
+        found = self._fields(table.first, above).values()
+        changing = {name for name, value in found if value != self.current[name]}
+        self.columns = {
+            name: f"{name} (heading)" if name in table.positions else name
+            for name in self.current
+            if name in changing
+        }
+
+    def _fields(self, body: Body, why: np.ndarray) -> dict[int, tuple[str, str]]:
+        rows = np.flatnonzero((why == NOTE) | (why == PAGE)).tolist() if self.current else []
+        fields = {row: _field(body.text(row)) for row in rows}
+        return {
+            row: one
+            for row, one in fields.items()
+            if one
+            and one[0] in self.current
+            and not re.search(PAGE_LINE, " ".join(one), re.IGNORECASE)
+        }
+
+    def carry(self, body: Body, why: np.ndarray) -> dict[str, pd.Series]:
+        """Each row's values. The fields' own rows get their reason in `why`."""
+        fields = self._fields(body, why)
+        why[list(fields)] = HEADING
+        carried = {}
+        for name, column in self.columns.items():
+            given = {row: value for row, (key, value) in fields.items() if key == name}
+            values = [self.current[name], *given.values()]
+            self.current[name] = values[-1]
+            which = np.searchsorted(list(given), np.arange(len(why)), side="right")
+            carried[column] = pd.Series(values, dtype="str").take(which)
+        return carried
+
+
+class EntryHeads:
+    """Fills down the date, number and so on that a journal writes only on an entry's first line.
+
+    `columns` is empty unless the lines from each date to the next mostly balance.
+    """
+
+    def __init__(
+        self, records: pd.DataFrame, kinds: dict[str, Kind], amounts: Callable[[], pd.Series]
+    ) -> None:
+        self.columns: list[str] = []
+        self.last = records.iloc[:0]
+        dates = [name for name in records if kinds[name] == "date" and records[name].count()]
+        heads = records[dates[0]].notna() if dates else pd.Series([], dtype=bool)
+        if not 0 < heads.sum() <= 0.6 * len(heads) or not heads.iloc[0]:
+            return
+        entries = amounts().groupby(heads.cumsum())
+        if ((entries.sum().abs() < 0.005) & (entries.count() > 1)).mean() >= 0.8:
+            self.date = dates[0]
+            self.columns = [
+                name
+                for name in records
+                if kinds[name] != "number" and records[name][heads].count() == records[name].count()
+                if records[name].count()
+            ]
+
+    def fill(self, records: pd.DataFrame) -> pd.DataFrame:
+        lines = pd.concat([self.last[self.columns], records[self.columns]])
+        places = np.where(lines[self.date].notna(), np.arange(len(lines)), 0)
+        heads = lines.iloc[np.maximum.accumulate(places)[len(self.last) :]].set_axis(records.index)
+        filled = records.assign(**{name: records[name].fillna(heads[name]) for name in heads})
+        self.last = heads.iloc[-1:] if len(heads) else self.last
+        return filled

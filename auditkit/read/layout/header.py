@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditkit.errors import InputError, fold
+from auditkit.lexicon import senses
 from auditkit.ooxml.references import column_letters
 from auditkit.read.grid import Grid
 from auditkit.read.values.amounts import CURRENCY, UNIT
@@ -28,6 +29,8 @@ class NoHeaderThere(InputError):
 
 @dataclass(frozen=True)
 class Header:
+    """The rows that name a table's columns."""
+
     row: int  # 0 if there is none
     names: Labels  # blank headings are left out
     lines: dict[int, Labels]  # its rows by number, with any upper row and row of units
@@ -49,10 +52,12 @@ def find_header(grid: Grid, told: int | None, wanted: Collection[str]) -> Header
             "Pass --header-row with the number that Excel shows beside the column names."
         )
     above = int((grid.rows[filled] < (told or 0)).sum())
-    sample = _Sample(grid.take(filled[: above + ROWS_PROFILED]))
+    sample = _HeaderSearch(grid.take(filled[: above + ROWS_PROFILED]))
     best = above if told else sample.best_row()
     if not told and sample.is_record(best):
-        return Header(0, {}, {})
+        if (known := sample.known_headings()) is None:
+            return Header(0, {}, {})
+        best = known
     upper, lower = sample.pair(best, look_below=not told)
     lines = {int(sample.grid.rows[row]): sample.grid.labels(row) for row in {upper, lower}}
     if sample.is_units(lower + 1):
@@ -80,7 +85,7 @@ def column_names(headings: Labels, positions: Collection[int]) -> Labels:
     return names
 
 
-class _Sample:
+class _HeaderSearch:
     """The first filled rows, and what each column holds in the fuller of them."""
 
     def __init__(self, grid: Grid) -> None:
@@ -120,6 +125,14 @@ class _Sample:
         wide = wide[: records[-1]] if len(records) and records[-1] else wide
         close = wide[score[wide] >= score[wide].max() - self.used.sum() // 12]
         return int(max(close[:2] if close[0] + 1 in close else close[:1], key=score.__getitem__))
+
+    def known_headings(self) -> int | None:
+        """An early row of words alone, several of which are known as headings."""
+        for row in np.flatnonzero(~self.figures[:FEW_RECORDS].any(axis=1)).tolist():
+            known = [label for label in self.grid.labels(row).values() if senses(label)]
+            if len(known) >= 3 and self.widths[row] >= self.width and self.figures[row:].any():
+                return row
+        return None
 
     def _record_cells(self, row: int) -> int:
         """How many of a row's cells are like the figures below. Years over amounts are names."""

@@ -1,34 +1,203 @@
-"""Sorting a table's rows into records and the rest.
+"""Sorting a table's rows into records, totals, notes and the rest.
 
 Most rows are settled at once: they hold an amount, fill the columns that records fill, and say
-nothing of totals. Only the others go before the `Judge`, one by one.
+nothing of totals. Only the others go through `RowRules`, one by one.
 """
 
 import math
+import re
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from auditkit.read.headings import meaning
-from auditkit.read.layout.judge import BLANK, RECORD, REPEATED, RULED, Judge, Row
-from auditkit.read.layout.labels import TOTAL
-from auditkit.read.layout.sums import Printed, Reached, Sums, in_units
+from auditkit.errors import fold
+from auditkit.lexicon import heading_type
+from auditkit.read.layout import labels
 from auditkit.read.layout.table import Body
+from auditkit.read.layout.totals import PrintedTotal, RunningSum, TotalChecker, in_units
 from auditkit.read.values.cells import Shape
 from auditkit.records.ledger import Kind
 
+RECORD = ""
+BLANK = "a blank row"
+RULED = "a ruled line"
+REPEATED = "a repeat of the header"
+SECOND_HEADER = "the header of another table"
+PAGE = "a page heading or footer"
+TOTAL = "a total or subtotal"
+BALANCE = "a balance brought or carried forward"
+NOTE = "a note"
+FIGURES = "figures below the table"
 KEY_SHARE = 0.7  # a column filled in this share of records is one that records are known by
 RECURRING = 4
 
 
-class Profile:
+@dataclass(frozen=True)
+class DoubtfulRow:
+    """What is known of a row that is not plainly a record."""
+
+    body: Body
+    at: int
+    label: str  # the cell that speaks of a total or a balance, if any
+    label_misplaced: bool  # it stands among dates or amounts
+    keys: int  # the columns that records fill, other than the label's
+    has: int  # how many of them this row fills
+    undated: bool
+    amount: bool  # other than a running balance
+    leads: bool  # it is the total of the rows below it
+    at_end: bool  # no plain record follows
+    printed: PrintedTotal
+
+    @cached_property
+    def text(self) -> list[str]:
+        return self.body.text(self.at)
+
+    @property
+    def thin(self) -> bool:
+        """Whether it lacks too much of what records have."""
+        if self.label:
+            return self.undated or 2 * self.has <= self.keys
+        return 2 * self.has < self.keys + self.undated
+
+    def says(self, pattern: str) -> bool:
+        return any(re.search(pattern, cell, re.IGNORECASE) for cell in self.text)
+
+    def label_is(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self.label, re.IGNORECASE))
+
+
+class RowRules:
+    """Decides whether each doubtful row is a record, a total or a note, from the top down.
+
+    In doubt, a row with an amount stays a record. Totals and breaks are reported to `sums`.
+    """
+
+    def __init__(self, sums: TotalChecker, first: Body) -> None:
+        self.sums = sums
+        self.titles = {fold(list(title.values())) for title in first.header.titles}
+        self.one_column = len(first.columns) == 1
+        self.heading: list[str] = []  # the last note
+        self.headed = -1  # the count of records above it
+        self.bare_totals = False  # whether the table has totals with no label
+        self.largest = 0  # amount in a plain record
+
+    def __call__(self, row: DoubtfulRow) -> str:
+        if row.leads:
+            self.sums.add_total(row.printed)
+            return NOTE if row.has or row.body.shapes[row.at, 0] == Shape.WORDS else TOTAL
+        why = self._labelled(row) if row.label else RECORD
+        if why == RECORD and self._is_starred(row):
+            why = TOTAL
+        if why == RECORD:
+            why = self._with_amount(row) if row.amount else self._without_amount(row)
+        if why == TOTAL:
+            self.sums.add_total(row.printed)
+        elif why != RECORD:
+            self.sums.add_break(row.printed.at, section=why == NOTE)
+        if why == NOTE:
+            self.heading = row.text
+        self.headed = row.printed.at.records if why == NOTE else self.headed
+        return why
+
+    def _is_starred(self, row: DoubtfulRow) -> bool:
+        figures = (row.body.shapes[row.at] == Shape.NUMBER).any()
+        return bool(row.undated and figures and row.body.starred[row.at])
+
+    def _labelled(self, row: DoubtfulRow) -> str:
+        """A vendor called Total Security fills its row as other vendors do."""
+        if row.label_is(labels.BALANCE_LINE):
+            if row.amount and not row.thin:
+                return RECORD
+            return NOTE if self._heads_account(row) else BALANCE
+        only_total, surely = row.label_is(labels.ONLY_TOTAL), row.label_is(labels.SURELY_TOTAL)
+        adds_up = self.sums.closes_section(row.printed, least=1)
+        if not row.thin:
+            if only_total:
+                return TOTAL if surely or self.sums.closes_section(row.printed, least=2) else RECORD
+            return TOTAL if adds_up and (surely or self._names_group(row)) else RECORD
+        if only_total or surely or adds_up or row.label_misplaced or self._names_group(row):
+            return TOTAL
+        alone = not row.has and (row.keys >= 2 or (row.keys and row.at_end))
+        return TOTAL if alone and row.label_is(labels.STARTS_OR_ENDS_TOTAL) else RECORD
+
+    def _heads_account(self, row: DoubtfulRow) -> bool:
+        """Whether an account is named here, with its opening balance beside the name."""
+        shapes = row.body.shapes[row.at]
+        apart = row.text[0] != row.label or row.label_is(rf"\w \((?:{labels.OPENING})")
+        named = apart and shapes[shapes > Shape.EMPTY][0] == Shape.WORDS
+        below = row.body.text(row.at + 1) if row.at + 1 < len(row.body.grid) else row.text
+        opens = row.label_is(labels.OPENING) and self.headed < row.printed.at.records
+        return bool(named and opens and row.undated and row.text[0] not in below)
+
+    def _names_group(self, row: DoubtfulRow) -> bool:
+        """Whether it is "Total Travel" under the heading Travel, or under a row of Travel."""
+        rest = fold(re.sub(labels.TOTAL, "", row.label, flags=re.IGNORECASE)).strip(":-–")
+        above = row.body.text(row.at - 1) if row.at else []
+        return any(rest == fold(cell).strip(":") for cell in (*self.heading, *above))
+
+    def _after_break(self, row: DoubtfulRow) -> bool:
+        return row.at_end and 0 < self.sums.gap.records == row.printed.at.records
+
+    def _with_amount(self, row: DoubtfulRow) -> str:
+        if not row.keys:
+            closes = row.at_end and self.sums.closes_section(row.printed, least=3)
+            return TOTAL if closes else RECORD
+        if not row.thin:
+            return RECORD
+        if not row.printed.amounts and len(row.text) == 1:
+            return NOTE
+        bare = not row.has and not row.label
+        if self.sums.closes_section(row.printed, least=1 if bare else 2):
+            self.bare_totals |= bare
+            return TOTAL
+        if row.says(labels.TALLY):
+            return NOTE
+        if bare and (self.bare_totals or (row.at_end and self._sized_as_total(row.printed))):
+            return TOTAL
+        return FIGURES if self._after_break(row) else RECORD
+
+    def _sized_as_total(self, figures: PrintedTotal) -> bool:
+        """A record may be the largest of all, and still be far short of their sum."""
+        sums, before = figures.at.sums, self.sums.section.sums
+        return any(
+            abs(units) > max(self.largest, abs(sums[at] - before[at]) / 2)
+            for at, units in figures.amounts.items()
+        )
+
+    def _is_header(self, row: DoubtfulRow) -> bool:
+        """Whether, after a break, it has nothing but words, also where records have figures."""
+        shapes = row.body.shapes[row.at]
+        after_break = 0 < self.sums.gap.records == row.printed.at.records
+        wide = len(row.text) >= max(3, 0.8 * len(shapes))
+        return after_break and row.undated and wide and shapes.max() == Shape.WORDS
+
+    def _without_amount(self, row: DoubtfulRow) -> str:
+        few = len(row.text) <= 2
+        if fold(row.text) in self.titles or ((few or row.thin) and row.says(labels.PAGE_LINE)):
+            return PAGE
+        if self._is_header(row):
+            return SECOND_HEADER
+        if self.one_column:
+            return RECORD
+        if len(row.text) == 1:
+            only_key = row.keys == row.has == 1 and not self._after_break(row)
+            return RECORD if only_key and not row.says(labels.NOTE) else NOTE
+        if not row.keys:
+            return RECORD
+        signs = few + row.undated + self._after_break(row)
+        return NOTE if row.thin or signs >= 2 else RECORD
+
+
+class RecordProfile:
     """What a table's records look like."""
 
     def __init__(self, first: Body, kinds: dict[str, Kind], targets: tuple[str, ...]) -> None:
         names = list(first.columns)
         numbers = [name for name in names if kinds[name] == "number"]
-        moving = [name for name in numbers if name in targets or meaning(name) != "balance"]
-        self.money = [name for name in moving if name in targets or meaning(name) == "money"]
-        self.summed = self.money or [name for name in moving if meaning(name) != "rate"]
+        moving = [name for name in numbers if name in targets or heading_type(name) != "balance"]
+        self.money = [name for name in moving if name in targets or heading_type(name) == "money"]
+        self.summed = self.money or [name for name in moving if heading_type(name) != "rate"]
         self.amounts = np.isin(names, moving or numbers)
         self.dates = np.array([kinds[name] == "date" for name in names], dtype=bool)
         records = first.likely & self.has_amount(first)
@@ -52,7 +221,7 @@ class Profile:
         ) | ~self.amounts.any()
 
     def measure(self, body: Body) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """`Row.keys`, `Row.has` and `Row.undated` for every row."""
+        """`DoubtfulRow.keys`, `DoubtfulRow.has` and `DoubtfulRow.undated` for every row."""
         present, label = self._present(body) & self.keys, body.label_column
         in_key = np.append(self.keys, False)[label]
         has = present.sum(axis=1) - (in_key & present[np.arange(len(label)), label])
@@ -60,10 +229,10 @@ class Profile:
         return self.keys.sum() - in_key, has, undated
 
 
-class Rows:
-    """What is known of all the rows of a body at once."""
+class RowFacts:
+    """What can be told of all the rows of a body at once, and which are plainly records."""
 
-    def __init__(self, body: Body, profile: Profile, amounts: np.ndarray, last: bool) -> None:
+    def __init__(self, body: Body, profile: RecordProfile, amounts: np.ndarray, last: bool) -> None:
         self.body, self.amounts = body, amounts
         self.misplaced = profile.dates | profile.amounts
         self.keys, self.has, self.undated = profile.measure(body)
@@ -79,6 +248,7 @@ class Rows:
         vendors = (self.why == RECORD) & (self.has == self.keys) & (self.has > 0)  # Total Security
         self.leads = self._unlabelled_totals(unlabelled | vendors & self.amount, profile.is_dated)
         self.plain = unlabelled & ~self.leads & (2 * self.has >= self.keys + self.undated)
+        self.plain &= ~(self.undated & body.starred)
         if last and not profile.keys.any() and self.plain.any():
             self.plain[np.flatnonzero(self.plain)[-1]] = False  # it may be their total
         self.end = np.flatnonzero(self.plain).max(initial=-1) if last else len(amounts)
@@ -94,7 +264,9 @@ class Rows:
         columns = list(self.body.columns.values())
         for column in np.unique(label[complete]):
             cells = columns[column]
-            codes = np.where(complete & (label == column) & cells.matches(TOTAL), cells.codes, 0)
+            codes = np.where(
+                complete & (label == column) & cells.matches(labels.TOTAL), cells.codes, 0
+            )
             counts = np.bincount(codes)
             sums = np.bincount(codes, _near_a_sum(self.units[:, :-1], others, label >= 0))
             named |= (codes > 0) & ((counts >= RECURRING) & (4 * sums < counts))[codes]
@@ -111,11 +283,11 @@ class Rows:
         self.has[closes] = 0
         return np.zeros_like(leads)
 
-    def row(self, at: int, reached: Reached) -> Row:
+    def row(self, at: int, reached: RunningSum) -> DoubtfulRow:
         figures = enumerate(zip(self.amounts[at].tolist(), self.units[at].tolist(), strict=False))
         amounts = {column: units for column, (amount, units) in figures if not math.isnan(amount)}
         label = self.label[at]
-        return Row(
+        return DoubtfulRow(
             self.body,
             at,
             label=list(self.body.columns.values())[label].label(at) if label >= 0 else "",
@@ -126,24 +298,24 @@ class Rows:
             amount=bool(self.amount[at]),
             leads=bool(self.leads[at]),
             at_end=at > self.end,
-            printed=Printed(int(self.body.grid.rows[at]), amounts, reached),
+            printed=PrintedTotal(int(self.body.grid.rows[at]), amounts, reached),
         )
 
 
-class Sorter:
+class RowClassifier:
     """Gives each row of one table its reason to be set aside, a run of rows at a time."""
 
     def __init__(self, first: Body, kinds: dict[str, Kind], targets: tuple[str, ...]) -> None:
-        self.profile = Profile(first, kinds, targets)
-        self.sums = Sums(self.profile.summed, every=bool(self.profile.money))
-        self.judge = Judge(self.sums, first)
+        self.profile = RecordProfile(first, kinds, targets)
+        self.sums = TotalChecker(self.profile.summed, every=bool(self.profile.money))
+        self.rules = RowRules(self.sums, first)
         self.reached = self.sums.start
 
-    def sort(self, body: Body, amounts: np.ndarray, last: bool) -> np.ndarray:
+    def classify(self, body: Body, amounts: np.ndarray, last: bool) -> np.ndarray:
         """A reason for each row. `amounts` holds the columns that `sums` checks."""
-        rows = Rows(body, self.profile, amounts, last)
+        rows = RowFacts(body, self.profile, amounts, last)
         why, units, plain = rows.why, rows.units, rows.plain
-        self.judge.largest = max(self.judge.largest, np.abs(units[plain, :-1]).max(initial=0))
+        self.rules.largest = max(self.rules.largest, np.abs(units[plain, :-1]).max(initial=0))
         running = np.cumsum(units * plain[:, None], axis=0)
         offset = np.array([*self.reached.sums, self.reached.records])
         after_gap = np.diff(body.grid.rows, prepend=body.grid.rows[:1]) > 1
@@ -153,7 +325,7 @@ class Sorter:
             if why[at] or after_gap[at]:
                 self.sums.add_break(reached, section=False)
             if not why[at] and not plain[at]:
-                why[at] = self.judge(rows.row(at, reached))
+                why[at] = self.rules(rows.row(at, reached))
                 offset += units[at] * (why[at] == RECORD)
         self.reached = _reached(offset + running[-1:].sum(axis=0))
         return why
@@ -172,7 +344,9 @@ def _regular_subtotals(units: np.ndarray, among: np.ndarray, incomplete: np.ndar
     above = np.diff(running, axis=0, prepend=0)
     own = units[rows, :-1]
     adds_up = (above[:, :-1] == own).all(axis=1) & own.any(axis=1)
-    telling = above[adds_up, -1].sum() - adds_up.sum()  # one equal amount above proves nothing
+    # A figure that records have too proves nothing: the rows between may just cancel out.
+    novel = adds_up & ~np.isin(own, units[among & ~incomplete, :-1]).all(axis=1)
+    telling = above[novel, -1].sum() - novel.sum()
     found[rows[adds_up]] = 2 * adds_up.sum() > len(rows) and telling >= 2
     return found
 
@@ -188,6 +362,6 @@ def _near_a_sum(units: np.ndarray, others: np.ndarray, labelled: np.ndarray) -> 
     return near
 
 
-def _reached(running: np.ndarray) -> Reached:
+def _reached(running: np.ndarray) -> RunningSum:
     *sums, records = running.tolist()
-    return Reached(sums, records)
+    return RunningSum(sums, records)

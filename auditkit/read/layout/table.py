@@ -1,7 +1,7 @@
 """A sheet with its header found: named columns over the rows below."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 
@@ -10,9 +10,11 @@ import numpy as np
 from auditkit.errors import fold
 from auditkit.read.grid import Grid, Sheet
 from auditkit.read.layout.header import Header, column_names, find_header
-from auditkit.read.layout.labels import BALANCE_LINE, TOTAL
+from auditkit.read.layout.labels import BALANCE_LINE, STARRED, TOTAL
 from auditkit.read.options import ReadOptions
-from auditkit.read.values.cells import Cells, Shape, no_cells
+from auditkit.read.values.cells import Cells, Shape, matches_in, no_cells, pick
+
+Order = dict[int, int]  # a column of the header -> where some rows hold it instead, or -1
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,10 @@ class Body:
         filled = (cells.label(row) for cells in self.columns.values() if cells.codes[row])
         return [label for label in filled if label]
 
+    def says(self, pattern: str) -> np.ndarray:
+        """The rows in which some cell has the pattern."""
+        return np.any(matches_in(list(self.columns.values()), pattern), axis=0)
+
     @cached_property
     def shapes(self) -> np.ndarray:
         return Grid(dict(enumerate(self.columns.values())), self.grid.rows).shapes
@@ -36,9 +42,16 @@ class Body:
     def label_column(self) -> np.ndarray:
         """The first column in which each row speaks of a total or a balance, or -1."""
         found = np.full(len(self.grid), -1)
-        for column, cells in reversed(list(enumerate(self.columns.values()))):
-            found[cells.matches(f"{TOTAL}|{BALANCE_LINE}")] = column
+        hits = matches_in(list(self.columns.values()), f"{TOTAL}|{BALANCE_LINE}")
+        for column, rows in reversed(list(enumerate(hits))):
+            found[rows] = column
         return found
+
+    @cached_property
+    def starred(self) -> np.ndarray:
+        """The undated rows that start with stars, as SAP's totals do."""
+        stars = np.any(matches_in(list(self.columns.values())[:2], STARRED), axis=0)
+        return stars & ~(self.shapes == Shape.DATE).any(axis=1)
 
     @cached_property
     def repeats_header(self) -> np.ndarray:
@@ -55,13 +68,16 @@ class Body:
         """The rows that are plainly records, before the columns' kinds are known."""
         widths = (self.shapes >= Shape.FILLER).sum(axis=1)
         likely = (widths > 0) & ~self.repeats_header
-        for test in ((self.shapes >= Shape.ERROR).any(axis=1), widths > 1, self.label_column < 0):
+        unlabelled = (self.label_column < 0) & ~self.starred
+        for test in ((self.shapes >= Shape.ERROR).any(axis=1), widths > 1, unlabelled):
             if 4 * (likely & test).sum() > likely.sum():
                 likely &= test
         return likely
 
 
 class Table:
+    """A sheet with its header found and its columns named."""
+
     def __init__(self, sheet: Sheet, options: ReadOptions) -> None:
         self.sheet = sheet
         grids = sheet.grids()
@@ -77,6 +93,7 @@ class Table:
             self.header = Header(0, {}, {})
         self.start = int(self.top.rows.searchsorted(self.header.end, side="right"))
         below = self.top.take(slice(self.start, None))
+        below, self._order = _realigned(below, self.header, {})
         self.beside: list[int] = []  # the positions of other things on the sheet
         self.fields = self._usual_fields()
         self.names = column_names(
@@ -100,7 +117,10 @@ class Table:
             return
         rest, self._rest = self._rest, None
         later = chain([self._second], rest) if rest else islice(self.sheet.grids(), 1, None)
-        yield from map(self._body, later)
+        order = self._order
+        for grid in later:
+            grid, order = _realigned(grid, self.header, order)
+            yield self._body(grid)
 
     def spell_like(self, other: "Table") -> None:
         """Take another table's spelling of the names that differ only in case and spaces."""
@@ -141,3 +161,45 @@ class Table:
         absent = no_cells(len(grid))
         columns = {name: grid.columns.get(at, absent) for at, name in self.names.items()}
         return Body(grid, columns, self.header)
+
+
+def _realigned(grid: Grid, header: Header, order: Order) -> tuple[Grid, Order]:
+    """The grid with the rows under any reordered repeat of the header put back in its order.
+
+    Also the order in force at its end. `order` is that at its start.
+    """
+    repeats = _header_repeats(grid, header)
+    orders = [order, *repeats.values()]
+    moved = {position for one in orders for position in one}
+    if not moved:
+        return grid, {}
+    which = np.searchsorted(list(repeats), np.arange(len(grid)), side="right")
+    distinct = list({tuple(one.items()): one for one in orders}.values())
+    which = np.array([distinct.index(one) for one in orders])[which]
+    absent = no_cells(len(grid))
+    columns = {
+        at: pick([grid.columns.get(one.get(at, at), absent) for one in distinct], which)
+        for at in moved
+    }
+    return replace(grid, columns=dict(sorted((grid.columns | columns).items()))), orders[-1]
+
+
+def _header_repeats(grid: Grid, header: Header) -> dict[int, Order]:
+    """The rows that hold most of the header's names, in any order."""
+    line = {at: name.lower() for at, name in header.lines.get(header.row, {}).items()}
+    names = list(line.values())
+    if len(names) < 2:
+        return {}
+    hits = sum((cells.among(names) for cells in grid.columns.values()), np.zeros(len(grid), int))
+    repeats = {}
+    for row in np.flatnonzero(2 * hits > len(names)).tolist():
+        labels = {at: label.lower() for at, label in grid.labels(row).items()}
+        places = {label: at for at, label in labels.items()}
+        # A name that is gone was renamed where it stood, unless another has taken its place.
+        order = {
+            at: places.get(name, -1 if labels.get(at) in names else at)
+            for at, name in line.items()
+            if labels.get(at) != name and names.count(name) == 1
+        }
+        repeats[row] = {at: source for at, source in order.items() if source != at}
+    return repeats

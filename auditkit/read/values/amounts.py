@@ -13,19 +13,38 @@ from auditkit.read.values.text import clean, each_distinct, matches
 CURRENCY_CODES = (
     "AED|ARS|AUD|BDT|BGN|BHD|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|GHS|HKD|HUF|IDR|ILS|INR|"
     "ISK|JPY|KES|KRW|KWD|LKR|MAD|MXN|MYR|NGN|NOK|NZD|OMR|PEN|PHP|PKR|PLN|QAR|RMB|RON|RUB|SAR|SEK|"
-    "SGD|THB|TRY|TWD|TZS|UAH|UGX|USD|VND|XAF|XOF|ZAR"
+    "SGD|THB|TRY|TWD|TZS|UAH|UGX|USD|VND|XAF|XOF|ZAR|"
+    "BAM|BYN|CRC|DOP|DZD|EEK|ETB|GEL|GTQ|HRK|JOD|KZT|LTL|LVL|MUR|NPR|RSD|RUR|TND|UYU|UZS|ZMW"
 )
-SIGNS = {"£": "GBP", "€": "EUR", "US$": "USD", "₹": "INR", "ZŁ": "PLN", "KČ": "CZK"}
+SIGNS = {"£": "GBP", "€": "EUR", "US$": "USD", "₹": "INR", "ZŁ": "PLN", "KČ": "CZK", "RM": "MYR"}
 SIGNS |= {"C$": "CAD", "CA$": "CAD", "A$": "AUD", "AU$": "AUD", "NZ$": "NZD", "R$": "BRL"}
-CURRENCY_SIGN = r"(?:US|CA?|AU?|NZ|HK|MX|R|S)?\$|[£€¥₹₩₪₫₱₺₽₴₦฿]"
-CURRENCY = rf"{CURRENCY_SIGN}|{CURRENCY_CODES}|kr\.?|S?Fr\.|Rs\.?|\bR |zł|Kč"
+SIGNS |= {"HK$": "HKD", "MX$": "MXN", "S$": "SGD", "NT$": "TWD", "S/": "PEN", "SFR": "CHF"}
+SIGNS |= {"₩": "KRW", "₪": "ILS", "₫": "VND", "₱": "PHP", "₺": "TRY", "₽": "RUB", "₴": "UAH"}
+SIGNS |= {"₦": "NGN", "฿": "THB", "円": "JPY", "元": "CNY", "원": "KRW", "RP": "IDR", "TL": "TRY"}
+SIGNS |= {
+    "РУБ": "RUB",
+    "ГРН": "UAH",
+    "ЛВ": "BGN",
+    "LEI": "RON",
+    "KSH": "KES",
+    "R": "ZAR",
+    "FT": "HUF",
+}
+SIGNS |= {"RUR": "RUB", "RMB": "CNY", "人民币": "CNY", "EURO": "EUR", "EUROS": "EUR"}
+CURRENCY_SIGN = r"(?:US|CA?|AU?|NZ|HK|MX|NT|R|S)?\$|[£€¥₹₩₪₫₱₺₽₴₦฿円元원]"
+CURRENCY = (
+    rf"{CURRENCY_SIGN}|euros?|{CURRENCY_CODES}|kr\.?|S?Fr\.|Rs\.?|\bR |zł|Kč|"
+    r"руб\.?|грн\.?|лв\.?|人民币"
+)
+# Beside digits these also make codes, such as RM101, so they count only on a formatted amount.
+SHORT_CURRENCY = r"RM|Rp\.?|R|S/\.?|KSh|TL|lei|(?-i:Ft)"
 UNIT = r"%|kg|km|kWh|lbs?|gal|h|hrs?|hours?|days?|pcs|ea|units?"
 
 MINUS = "-−–—"
 # Â, œ and the replacement character are what a wrong encoding leaves of a currency sign.
-EITHER_SIDE = rf"[{MINUS}+() Âœ\x{{FFFD}}]|{CURRENCY}"
+EITHER_SIDE = rf"[{MINUS}△▲+() Âœ\x{{FFFD}}]|{CURRENCY}"
 BEFORE = rf"(?:{EITHER_SIDE}|[CD]R |'-)*"  # some exports guard a minus against Excel
-AFTER = rf"(?:{EITHER_SIDE}|[CD]R\.?|{UNIT})*"
+AFTER = rf"(?:{EITHER_SIDE}|[CD]R\.?|DB|{UNIT})*"
 EXPONENT = r"(?:e[-+]?\d{1,3})?"
 
 
@@ -36,7 +55,15 @@ def _digits(decimal: str, thousands: str) -> str:
 
 
 WITH_POINT, WITH_COMMA = _digits(".", ","), _digits(",", ".")
-AMOUNT = rf"^{BEFORE}(?:{WITH_POINT}|{WITH_COMMA}){AFTER}$"
+FORMATTED = r"\d+(?:[.,' ]\d{3})*[.,]\d{2,3}"
+SIDE_LETTER = r"(?-i:[SHDCK])"  # Soll, Haben, debit, credit, Kredit
+AMOUNT = (
+    rf"^{BEFORE}(?:{WITH_POINT}|{WITH_COMMA}){AFTER}(?: {SIDE_LETTER})?$|"
+    rf"^{BEFORE}(?:(?:{SHORT_CURRENCY})[ {MINUS}]*)?{FORMATTED}{AFTER}{SIDE_LETTER}?$|"
+    rf"^{BEFORE}(?:{WITH_POINT}|{WITH_COMMA}) (?:{SHORT_CURRENCY}){AFTER}$"
+)
+# What a person would take for money, whatever stands around the digits.
+LIKE_AMOUNT = r"^\D{0,6}\d+(?:[.,' ]\d{3})*[.,]\d\d\D{0,6}$"
 PLAIN = rf"^-?(?:\d+\.?\d*|\.\d+){EXPONENT}$"
 NIL = rf"^(?:{CURRENCY})? *[{MINUS}] *(?:{CURRENCY})?$"  # how accounting formats show zero
 
@@ -62,19 +89,28 @@ class Amounts:
 
 def currency_name(written: str) -> str:
     """The ISO code for a sign that has only one, otherwise the sign itself."""
-    name = written.strip().upper()
+    name = written.strip(" .").upper()
     return SIGNS.get(name, name)
+
+
+def currency_in_format(code: str) -> str:
+    """The currency that a cell's number format shows, or ""."""
+    shown = re.sub(r"\[\$([^\]-]*)[^\]]*\]|_.", r"\1", code).replace("\\", "")
+    sign = re.search(f"{CURRENCY_SIGN}|{CURRENCY_CODES}|zł|Kč|kr", shown)
+    return currency_name(sign[0]) if sign else ""
 
 
 def read_affix(affix: str) -> Affix:
     """Interpret "(£|)" or "| CR", where the bar stands for the digits. Credits are negative."""
-    currency = re.search(CURRENCY, affix, re.IGNORECASE)
-    rest = re.sub(CURRENCY, "", affix, flags=re.IGNORECASE).lower()
+    letter = affix[-1] if re.search(rf"[| ]{SIDE_LETTER}$", affix) else ""
+    affix = affix.removesuffix(letter)
+    currency = re.search(rf"{CURRENCY}|\b(?:{SHORT_CURRENCY})(?![a-z])", affix, re.IGNORECASE)
+    rest = affix.replace(currency[0] if currency else "", "").lower()
+    rest = re.sub(CURRENCY, "", rest, flags=re.IGNORECASE)
     unit = re.search(UNIT, rest, re.IGNORECASE)
-    minuses = sum(map(rest.count, MINUS))
-    negative = minuses or "(" in rest or "cr" in rest
+    minuses = sum(map(rest.count, f"{MINUS}△▲"))
+    negative = minuses or "(" in rest or "cr" in rest or letter in ("H", "C", "K")
     senseless = minuses > 1 or rest.count("(") != rest.count(")")
-    senseless |= affix.endswith((" H", "|H"))  # hours, or Haben: a German credit
     size = 0.01 if "%" in rest else 1.0  # as a spreadsheet stores it
     return Affix(
         np.nan if senseless else -size if negative else size,
@@ -96,10 +132,20 @@ def _magnitudes(digits: pa.Array, pattern: str, decimal: str) -> np.ndarray:
     return values
 
 
+def _no_side(text: pa.Array) -> np.ndarray:
+    """Letters that may be units, as in 8 H or 1.25K. A side follows cents, or has debits by it."""
+    lettered = matches(text, rf"[\d ]{SIDE_LETTER}$")
+    if not lettered.any() or matches(text, r"(?-i:[\d ][SD])$").any():
+        return np.zeros(len(text), dtype=bool)
+    return lettered & ~matches(text, r"[.,]\d\d ?[HC]$")
+
+
 def read_amounts(text: pa.Array, candidates: np.ndarray) -> Amounts:
     """Read the `candidates`, which match `AMOUNT`."""
     with_point, with_comma = np.full((2, len(text)), np.nan)
     currency, unit = np.full((2, len(text)), "", dtype=object)
+    if not candidates.any():
+        return Amounts(with_point, with_comma, currency, unit, candidates)
     plain = candidates & matches(text, PLAIN)
     with_point[plain] = _floats(text.filter(plain))
     whole = plain & ~matches(text, r"\.")
@@ -112,12 +158,12 @@ def read_amounts(text: pa.Array, candidates: np.ndarray) -> Amounts:
         # In 12.- and 12,- the dash stands for no cents, and is no minus.
         written = pc.replace_substring_regex(text.filter(dressed), rf"(\d[.,])[{MINUS}]+", r"\100")
         parts = pc.extract_regex(
-            written, r"(?i)^(?P<a>(?:Fr\.|Rs\.|kr\.|[^\d.,])*)(?P<b>.*\d)[.,]?(?P<c>\D*)$"
+            written, r"(?i)^(?P<a>(?:[a-z]\.|S/\.|[^\d.,])*)(?P<b>.*\d)[.,]?(?P<c>\D*)$"
         )
         before, digits, after = (parts.field(name) for name in "abc")
         bar = pa.scalar("|", before.type)
         affixes = each_distinct(pc.binary_join_element_wise(before, after, bar), read_affix, object)
-        factor = affixes[:, 0].astype(float)
+        factor = np.where(_no_side(written), np.nan, affixes[:, 0].astype(float))
         with_point[dressed] = factor * _magnitudes(digits, WITH_POINT, ".")
         with_comma[dressed] = factor * _magnitudes(digits, WITH_COMMA, ",")
         currency[dressed], unit[dressed] = affixes[:, 1], affixes[:, 2]

@@ -5,6 +5,7 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from enum import IntEnum
 from functools import cached_property
+from itertools import accumulate
 from numbers import Real
 
 import numpy as np
@@ -12,14 +13,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auditkit.read.values.amounts import AMOUNT, NIL, Amounts, read_amounts
-from auditkit.read.values.dates import DATE, NO_DATE, STAMP, Dates, read_dates
+from auditkit.read.values.amounts import AMOUNT, NIL, PLAIN, Amounts, read_amounts
+from auditkit.read.values.dates import DATE, ISO, NO_DATE, STAMP, Dates, read_dates
 from auditkit.read.values.text import clean, matches
 
 NO_STORED_VALUE = "#FORMULA!"  # stands for a formula that was saved without its result
 ERROR = r"^(?:#(?:[A-Z/0]{3,12}[!?]|N/A|NV|GETTING_DATA)|#{3,}|Err:\d{3})$"
 FILLER = r"^(?:n/?a|n\.a\.?|nan|nat|<na>|null|none|nil|tb[acd]|\?+|\\N|[-+]?inf(?:inity)?)$"
 RULE = r"^[-=_* ]{2,}$"
+ONLY_WORDS = r"^[^\d]*[a-z]{5}[^\d]*$|^[a-z ]+$"
 LARGEST_WHOLE = 2**53
 
 
@@ -37,7 +39,7 @@ class Shape(IntEnum):
 
 @dataclass(frozen=True)
 class Values:
-    """Each is text, a stored number or a stored date. The first is the empty cell."""
+    """A column's distinct values: text, stored numbers and stored dates. The first is empty."""
 
     text: pa.Array  # "" unless it is text
     number: np.ndarray
@@ -57,11 +59,15 @@ class Values:
         shape = np.zeros(len(self.text), dtype=np.int8)
         left = np.flatnonzero(pc.binary_length(self.text).to_numpy())
         shape[left] = Shape.WORDS
+        # Short patterns go first, as compiling a long one often costs more than the search.
         for found, pattern in (
+            (Shape.NUMBER, PLAIN),
+            (Shape.DATE, ISO),
+            (Shape.FILLER, FILLER),
+            (Shape.WORDS, ONLY_WORDS),
             (Shape.NUMBER, AMOUNT),
             (Shape.DATE, DATE),
             (Shape.DASH, f"{NIL}|{RULE}"),
-            (Shape.FILLER, FILLER),
         ):
             if len(left):
                 hit = matches(self.text.take(left), pattern)
@@ -119,6 +125,8 @@ class Values:
 
 @dataclass(frozen=True)
 class Cells:
+    """A column of raw cells: its distinct values, and which of them each row holds."""
+
     values: Values
     codes: np.ndarray  # each row's position in `values`
 
@@ -143,6 +151,12 @@ class Cells:
 
     def equals(self, text: str) -> np.ndarray:
         return pc.equal(self.values.text, text).to_numpy(zero_copy_only=False)[self.codes]
+
+    def among(self, lowercase: list[str]) -> np.ndarray:
+        """The rows whose text is one of these, in any letter case."""
+        text = self.values.text
+        found = pc.is_in(pc.utf8_lower(text), pa.array(lowercase, text.type))
+        return found.to_numpy(zero_copy_only=False)[self.codes]
 
     def matches(self, pattern: str) -> np.ndarray:
         """The rows whose text has the pattern."""
@@ -175,6 +189,28 @@ def _cells(
         np.full(size + 1, NO_DATE) if date is None else np.append(NO_DATE, date.astype(STAMP)),
     )
     return Cells(values, codes + 1)
+
+
+def matches_in(columns: list[Cells], pattern: str) -> list[np.ndarray]:
+    """`Cells.matches` for each column, compiling the pattern only once."""
+    if not columns:
+        return []
+    found = matches(pa.concat_arrays([one.values.text for one in columns]), pattern)
+    starts = accumulate((len(one.values.text) for one in columns), initial=0)
+    return [found[start + one.codes] for start, one in zip(starts, columns, strict=False)]
+
+
+def pick(columns: list[Cells], which: np.ndarray) -> Cells:
+    """Each row's cell from the one of `columns` that `which` numbers."""
+    parts = [one.values for one in columns]
+    values = Values(
+        pa.concat_arrays([part.text for part in parts]),
+        np.concatenate([part.number for part in parts]),
+        np.concatenate([part.date for part in parts]),
+    )
+    offsets = np.cumsum([0, *(len(part.text) for part in parts)])
+    codes = np.array([one.codes for one in columns])[which, np.arange(len(which))]
+    return Cells(values, np.where(codes, codes + offsets[which], 0)).compact()
 
 
 def no_cells(rows: int) -> Cells:

@@ -25,6 +25,8 @@ MANY = 20
 
 @dataclass(frozen=True)
 class Question:
+    """A choice between two ways to read text, and how to ask the user for it."""
+
     what: str
     answers: tuple[str, str]
     flag: str
@@ -87,6 +89,8 @@ def _verdict(votes: Counter[int]) -> int | None:
 
 
 class Conventions:
+    """The decimal mark and the date order of each column of a ledger."""
+
     def __init__(
         self, tables: Callable[[], Iterator[Table]], kinds: dict[str, Kind], options: ReadOptions
     ) -> None:
@@ -127,6 +131,13 @@ class Conventions:
                 f"{column} holds a {kind} in row {rows[row]}, and {ask}",
             )
         return answer
+
+    @property
+    def decimal(self) -> str | None:
+        """The decimal mark that was given, or that all the columns of numbers agree on."""
+        shown = {one for (_, name), one in self.settled.items() if self.kinds[name] == "number"}
+        answers = shown if self.told["number"] is None else {self.told["number"]}
+        return "." if answers == {FIRST} else "," if answers == {SECOND} else None
 
     def _contradicted(self, kind: Kind, column: str, told: int) -> None:
         question = QUESTIONS[kind]

@@ -3,32 +3,28 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from auditkit.errors import find_name, fold, says_none
+from auditkit.lexicon import heading_type, meaning, senses, word_senses, words
 from auditkit.phrases import series
-from auditkit.read.headings import meaning, words_of
 from auditkit.read.layout.table import Body, Table
-from auditkit.read.options import ReadOptions
+from auditkit.read.options import ReadOptions, among
 from auditkit.read.values.amounts import CURRENCY, CURRENCY_CODES, CURRENCY_SIGN, currency_name
 from auditkit.read.values.cells import Cells, Shape
 from auditkit.read.values.text import each_distinct
-from auditkit.records.ledger import Choice, Kind
-from auditkit.words import word_set
+from auditkit.records.ledger import Choice, Kind, currencies_differ
 
 ADDED = "Currency"
-HEADINGS = word_set("currency ccy cur curr crcy wahrung waehrung devise monn monnaie moneda moeda")
-FOREIGN = word_set("original orig foreign fx source")
-HOME = word_set("base home local functional reporting converted sterling euros dollars")
 MOST_CURRENCIES = 200
 
 
 @dataclass(frozen=True)
-class Currency:
-    """A column of the file, or one added from the signs in the `signed` columns."""
+class CurrencyColumn:
+    """Where each row states its currency: in a column, or by the signs in the `signed` ones."""
 
     column: str
     signed: tuple[str, ...] = ()
@@ -67,44 +63,98 @@ def _names(cells: Cells) -> np.ndarray:
     return names[cells.codes]
 
 
-def find_currency(
+@dataclass(frozen=True)
+class Currencies:
+    """The currencies of a ledger's amounts."""
+
+    column: CurrencyColumn | None = None  # if the amounts are kept apart by it
+    sole: str | None = None
+    foreign: dict[str, str] = field(default_factory=dict)  # as `Ledger.foreign`
+
+
+def find_currencies(
     tables: Callable[[], Iterator[Table]],
     sample: list[Table],
     kinds: dict[str, Kind],
     options: ReadOptions,
-) -> Currency | None:
+) -> Currencies:
+    """Unless the original amount is asked for, a booked amount in one currency comes before it."""
     told = options.settings.currency
     if says_none(told):
-        return None
+        return Currencies()
     numbers = [name for name, kind in kinds.items() if kind == "number"]
-    money = [name for name in numbers if meaning(name) == "money"]
-    amounts = list(options.targets(kinds) or money or numbers)
+    money = [name for name in numbers if heading_type(name) == "money"]
+    modelled = [name for name in money if among(options.like, name)]
+    amounts = list(options.targets(kinds) or modelled or money or numbers)
     added = ADDED if fold(ADDED) not in map(fold, kinds) else f"{ADDED} of amount"
     expected = fold(added) in map(fold, (told, *options.like))
+    columns = _currency_columns(sample, kinds, numbers)
     if told is not None and fold(told) != fold(added):
-        candidates = [Currency(find_name(told, kinds, "column"))]
-    else:
-        columns = [
-            name
-            for name, kind in kinds.items()
-            if kind == "code" and any(_holds_currencies(name, table) for table in sample)
-        ]
-        candidates = [
-            Currency(
-                name, converted=tuple(n for n in numbers if not _is_currency_of(name, n, numbers))
-            )
-            for name in columns
-            if any(_is_currency_of(name, one, numbers) for one in amounts)
-        ]
-        if expected or any(_has_signs(table, amounts) for table in sample):
-            candidates.append(Currency(added, tuple(amounts)))
-    for candidate in candidates:
-        if found := _several(candidate, tables):
-            return replace(candidate, found=found, keeps_apart=True)
-    modelled = [one for one in candidates if fold(one.column) in map(fold, options.like)]
-    if modelled:
-        return replace(modelled[0], keeps_apart=told is not None)
-    return candidates[-1] if expected and candidates else None
+        columns = [CurrencyColumn(find_name(told, kinds, "column"))]
+    elif expected or any(_has_signs(table, amounts) for table in sample):
+        columns.append(CurrencyColumn(added, tuple(amounts)))
+    foreign: dict[str, str] = {}
+    stated: set[str] = set()
+    candidates = []
+    for column in columns:
+        found = _currencies_in(column, tables)
+        booked = [name for name in column.converted if _is_booked(name, sample)]
+        own = [name for name in amounts if name not in column.converted and name not in foreign]
+        asked = among(options.like, column.column) and not set(booked) & set(options.like)
+        if len(found) > 1 and (not own or (set(booked) & set(amounts) and not asked)):
+            foreign |= {n: column.column for n in money or numbers if n not in column.converted}
+        elif own and len(found) > 1:
+            return Currencies(replace(column, found=found, keeps_apart=True), None, foreign)
+        elif own:
+            stated.update(found)
+            candidates.append(column)
+    for name in amounts:
+        if name not in foreign:
+            stated |= {_in_heading(name), *(_in_formats(name, table) for table in sample)} - {""}
+    sole = _sole(stated)
+    if known := [one for one in candidates if among(options.like, one.column)]:
+        return Currencies(replace(known[0], keeps_apart=told is not None), sole, foreign)
+    return Currencies(candidates[-1] if expected and candidates else None, sole, foreign)
+
+
+def _currency_columns(
+    sample: list[Table], kinds: dict[str, Kind], numbers: list[str]
+) -> list[CurrencyColumn]:
+    return [
+        CurrencyColumn(
+            name, converted=tuple(n for n in numbers if not _is_currency_of(name, n, numbers))
+        )
+        for name, kind in kinds.items()
+        if kind == "code" and any(_holds_currencies(name, table) for table in sample)
+    ]
+
+
+def _is_booked(name: str, sample: list[Table]) -> bool:
+    """Whether it is the amount of the whole record, which every record has."""
+    if meaning(name) != "money" or not senses(name) & {"amount", "total", "debit", "credit"}:
+        return False
+    filled = [
+        table.likely_cells(table.first)[name].shapes == Shape.NUMBER
+        for table in sample
+        if name in table.positions
+    ]
+    return bool(senses(name) & {"debit", "credit"}) or np.concatenate(filled).mean() > 0.9
+
+
+def _sole(stated: set[str]) -> str | None:
+    """The one currency that all these name, by its code if any gives that."""
+    best = max(sorted(stated), key=len, default=None)
+    return None if any(currencies_differ(best, one) for one in stated) else best
+
+
+def _in_heading(name: str) -> str:
+    found = re.search(rf"{CURRENCY_SIGN}|(?<![A-Z])(?:{CURRENCY_CODES})(?![A-Za-z])", name)
+    found = found or re.search(r"(?i)(?<![a-z])(?:eur(?:os?)?|usd|gbp|chf)(?![a-z])", name)
+    return currency_name(found[0]) if found else ""
+
+
+def _in_formats(name: str, table: Table) -> str:
+    return table.top.currencies.get(table.positions.get(name, -1), "")
 
 
 def _has_signs(table: Table, amounts: list[str]) -> bool:
@@ -113,8 +163,10 @@ def _has_signs(table: Table, amounts: list[str]) -> bool:
     return bool(table.first.grid.signs) or any(written)
 
 
-def _several(candidate: Currency, tables: Callable[[], Iterator[Table]]) -> tuple[str, ...]:
-    """The currencies, if there are two or more. Reads on only while there is one."""
+def _currencies_in(
+    candidate: CurrencyColumn, tables: Callable[[], Iterator[Table]]
+) -> tuple[str, ...]:
+    """The currencies that it states. Reads on only while there is one."""
     seen: Counter[str] = Counter()
     for table in tables():
         for body in table.bodies():
@@ -127,7 +179,7 @@ def _several(candidate: Currency, tables: Callable[[], Iterator[Table]]) -> tupl
     # Some ledgers name only the foreign currency, and leave their own blank.
     if len(seen) == 2 and 2 * seen[""] > seen.total() and not candidate.signed:
         return (max(seen), "blanks")
-    return ()
+    return tuple(seen.keys() - {""})
 
 
 def _holds_currencies(name: str, table: Table) -> bool:
@@ -135,22 +187,20 @@ def _holds_currencies(name: str, table: Table) -> bool:
     if cells is None or len(cells.values.text) > MOST_CURRENCIES:
         return False
     filled = (cells.shapes > Shape.FILLER) & (table.is_clean or table.first.likely)
-    if not HEADINGS.isdisjoint(words_of(name)) and meaning(name) in ("", "identifier"):
+    if "currency" in senses(name) and heading_type(name) in ("", "identifier"):
         return 2 * (cells.shapes == Shape.NUMBER).sum() <= filled.sum()
     return bool(filled.any()) and cells.matches(rf"^(?-i:{CURRENCY})$")[filled].mean() > 0.95
 
 
 def _is_currency_of(column: str, amount: str, numbers: list[str]) -> bool:
     """An original currency is not that of "Amount GBP", nor of "Amount" by "Original amount"."""
-    words = set(words_of(amount))
-    qualifier = set(words_of(column)) - HEADINGS - {"code", "iso", "id"}
-    if re.search(CURRENCY_SIGN, amount) or any(
-        re.fullmatch(CURRENCY_CODES, word.upper()) for word in words
-    ):
+    qualifier = {word for word in words(column) if "currency" not in word_senses(word)}
+    qualifier -= {"code", "iso", "id", "in", "of", "de"}
+    if _in_heading(amount):
         return False
-    if qualifier & words:
+    if qualifier & set(words(amount)):
         return True
-    claimed = any(
-        qualifier & set(words_of(other)) for other in numbers if meaning(other) == "money"
-    )
-    return not (claimed or qualifier & FOREIGN or words & HOME)
+    claimed = any(qualifier & set(words(one)) for one in numbers if heading_type(one) == "money")
+    if "home" in senses(column):
+        return "home" in senses(amount) or not claimed
+    return not (claimed or "foreign" in senses(column) or "home" in senses(amount))

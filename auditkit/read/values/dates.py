@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from auditkit.lexicon import MONTHS
 from auditkit.read.values.text import each_distinct, matches
 
 STAMP = "datetime64[us]"
@@ -16,29 +17,14 @@ NO_DATE = np.datetime64("NaT", "us")
 SERIALS = (18_000, 73_000)  # about 1950 to 2100
 LAST_SHORT_YEAR = 49  # 49 is 2049 and 50 is 1950
 
-# English, German, French, Spanish, Italian, Dutch and Portuguese, by their first letters.
-MONTHS = (
-    "jan|jän|ene|gen",
-    "feb|fév|fev",
-    "mar|mär|mrz|mrt|maa",
-    "apr|avr|abr",
-    "may|mai|mag|mei",
-    "jun|juin|giu",
-    "jul|juil|lug",
-    "aug|aoû|aou|ago",
-    "sep|set",
-    "oct|okt|ott|out",
-    "nov",
-    "dec|dez|déc|dic",
-)
-MONTH = rf"(?:{'|'.join(MONTHS)})[a-zç]{{0,7}}"
+MONTH = rf"(?:{'|'.join(MONTHS)})[a-zà-žά-я]{{0,9}}"
 GAP = r"(?:[-/., ]{1,3}| de )"
-ORDINAL = r"\d{1,2}(?:st|nd|rd|th)?"
+ORDINAL = r"\d{1,2}(?:st|nd|rd|th|er)?"
 YEAR = r"(?:\d{4}|\d\d)"
 DAY_PART = "|".join(
     (
-        r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}",
-        r"\d{4}年\d{1,2}月\d{1,2}日",
+        r"\d{4}(?:[-/]|\. ?)\d{1,2}(?:[-/]|\. ?)\d{1,2}",
+        r"\d{4}[年년] ?\d{1,2}[月월] ?\d{1,2}[日일]",
         rf"\d{{1,2}}(?:[-/]|\. ?)\d{{1,2}}(?:[-/']|\. ?){YEAR}",
         rf"{ORDINAL}{GAP}?{MONTH}{GAP}?{YEAR}",
         rf"{MONTH}{GAP}{ORDINAL}{GAP}{YEAR}",
@@ -48,9 +34,10 @@ DAY_PART = "|".join(
 WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[,.]? )?"
 TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?"
 ZONE = r"(?: ?(?:[a-z]{3,4}|z)?(?: ?[-+]\d\d(?::?\d\d)?)?)"
-DATE = rf"^{WEEKDAY}(?P<day>{DAY_PART})(?:(?:[T:]|,? +)(?P<time>{TIME}){ZONE})?$"
+DATE = rf"^{WEEKDAY}(?P<day>{DAY_PART})(?: ?[гr])?\.?(?:(?:[T:]|,? +)(?P<time>{TIME}){ZONE})?$"
 ISO = r"^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?$"
 PERIOD = rf"^(?:{MONTH}{GAP}{YEAR}|\d{{4}}[-/]\d\d|\d{{1,2}}/\d{{4}})$"  # a month: Jan-24, 2024-01
+LIKE_PERIOD = r"^\D+[-/., ]\d{2,4}$|^\d+[-/]\d+$"  # quicker to compile
 
 
 @dataclass(frozen=True)
@@ -74,7 +61,8 @@ def _both_orders(text: str) -> tuple[np.datetime64, np.datetime64]:
     numbers = re.findall(r"\d+", text)
     year_first = len(numbers[0]) == 4
     year = numbers.pop(0 if year_first else -1)
-    named = [n for n, names in enumerate(MONTHS, 1) if re.search(rf"(?<![a-z])(?:{names})", text)]
+    starts = (name[:size] for name in re.findall(r"[^\W\d]+", text) for size in range(9, 2, -1))
+    named = [MONTHS[start] for start in starts if start in MONTHS]
     if named:
         numbers.insert(0, str(named[0]))
     first, second = (*numbers, "1")[:2]
@@ -104,8 +92,7 @@ def read_dates(text: pa.Array, candidates: np.ndarray) -> Dates:
         days = each_distinct(parts.field("day"), _both_orders, STAMP)
         times = each_distinct(parts.field("time"), _time_of_day, "timedelta64[us]")
         both[candidates] = days + times[:, None]
-    periods = matches(text, PERIOD)
-    if periods.any():
+    if matches(text, LIKE_PERIOD).any() and (periods := matches(text, PERIOD)).any():
         both[periods] = each_distinct(pc.utf8_lower(text.filter(periods)), _both_orders, STAMP)
     return Dates(both[:, 0], both[:, 1])
 
@@ -121,6 +108,7 @@ def dates_from_numbers(numbers: np.ndarray, epoch: np.datetime64) -> np.ndarray:
     serial = (numbers >= SERIALS[0]) & (numbers <= SERIALS[1])
     dates[serial] = from_serials(numbers[serial], epoch)
     packed = (numbers >= 1900_01_01) & (numbers <= 2100_12_31) & (numbers == np.floor(numbers))
+    packed |= numbers == 9999_12_31  # how many systems write "never"
     digits = pa.array(numbers[packed].astype(np.int64)).cast(pa.string())
     dates[packed] = each_distinct(digits, lambda s: _day(s[:4], s[4:6], s[6:]), STAMP)
     return dates

@@ -20,7 +20,7 @@ def _cents(units: int) -> set[int]:
 
 
 @dataclass(frozen=True)
-class Reached:
+class RunningSum:
     """The sums of the checked columns, and the count of records, down to some row."""
 
     sums: list[int]
@@ -28,24 +28,29 @@ class Reached:
 
 
 @dataclass(frozen=True)
-class Printed:
+class PrintedTotal:
+    """The figures of a row that may be a total, and the running sum above it."""
+
     row: int
     amounts: dict[int, int]  # by checked column
-    at: Reached
+    at: RunningSum
 
 
-class Sums:
-    """A total may cover the records since any earlier break: a heading, a gap or another total."""
+class TotalChecker:
+    """Compares each printed total with the sum of its records.
+
+    A total may cover the records since any earlier break: a heading, a gap or another total.
+    """
 
     def __init__(self, columns: list[str], every: bool) -> None:
         self.columns = columns
         self.every = every  # must all of a row's figures agree, or may some be averages and such?
-        self.start = self.section = self.gap = Reached([0] * len(columns), 0)
+        self.start = self.section = self.gap = RunningSum([0] * len(columns), 0)
         self.breaks: list[dict[int, int]] = [{0: 0} for _ in columns]  # cents -> records before
-        self.agreed: list[tuple[int, Printed]] = []  # with the count of records covered
-        self.open: list[tuple[Printed, Reached]] = []  # with the start of its section
+        self.agreed: list[tuple[int, PrintedTotal]] = []  # with the count of records covered
+        self.open: list[tuple[PrintedTotal, RunningSum]] = []  # with the start of its section
 
-    def add_break(self, at: Reached, section: bool) -> None:
+    def add_break(self, at: RunningSum, section: bool) -> None:
         if self.open and section and self._covers(self.open[-1][0], self.open[-1][0].at, at):
             total, _ = self.open.pop()  # it stood above its records
             self.agreed.append((at.records - total.at.records, total))
@@ -56,14 +61,14 @@ class Sums:
         if section:
             self.section = at
 
-    def closes_section(self, total: Printed, least: int) -> bool:
+    def closes_section(self, total: PrintedTotal, least: int) -> bool:
         """Whether these figures are the sum of at least `least` records just above them."""
         return any(total.amounts.values()) and any(
             total.at.records - since.records >= least and self._covers(total, since, total.at)
             for since in (self.section, self.gap, self.start)
         )
 
-    def add_total(self, total: Printed) -> None:
+    def add_total(self, total: PrintedTotal) -> None:
         since = [
             [known[cent] for cent in _cents(total.at.sums[column] - units) if cent in known]
             for column, units in total.amounts.items()
@@ -79,14 +84,16 @@ class Sums:
         else:
             self.open.append((total, section))
 
-    def _covers(self, total: Printed, since: Reached, until: Reached) -> bool:
+    def _covers(self, total: PrintedTotal, since: RunningSum, until: RunningSum) -> bool:
         agree = [
             not _cents(units).isdisjoint(_cents(until.sums[column] - since.sums[column]))
             for column, units in total.amounts.items()
         ]
         return any(agree) and (all(agree) or not self.every)
 
-    def finish(self, end: Reached, parts: list[Reached], title: str) -> tuple[list[str], list[str]]:
+    def finish(
+        self, end: RunningSum, parts: list[RunningSum], title: str
+    ) -> tuple[list[str], list[str]]:
         """Sentences on the totals that agree and on those that do not.
 
         A total may also be that of the whole sheet, or of one of its `parts` (a currency, or
@@ -107,8 +114,8 @@ class Sums:
             wrong[MOST_LISTED:] = [f"{count(more, 'more total')} in {title} do not agree either."]
         return self._agreements(title), wrong
 
-    def _differs(self, total: Printed, section: Reached, title: str) -> str:
-        def gaps(since: Reached) -> dict[int, int]:
+    def _differs(self, total: PrintedTotal, section: RunningSum, title: str) -> str:
+        def gaps(since: RunningSum) -> dict[int, int]:
             return {
                 at: units - total.at.sums[at] + since.sums[at]
                 for at, units in total.amounts.items()

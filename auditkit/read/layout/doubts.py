@@ -4,7 +4,7 @@ import numpy as np
 
 from auditkit.ooxml.references import column_letters
 from auditkit.phrases import count, series
-from auditkit.read.layout.judge import FIGURES, RECORD, SECOND_HEADER
+from auditkit.read.layout.rows import FIGURES, RECORD, SECOND_HEADER
 from auditkit.read.layout.table import Body, Table
 from auditkit.read.values.cells import Cells, Shape
 from auditkit.records.ledger import Kind, Ledger
@@ -52,22 +52,22 @@ def doubts(
     found = []
     if (why == FIGURES).any():
         found.append(
-            f"Figures stand apart below the table in {_listed(rows[why == FIGURES])} of {title}. "
-            "They were set aside; if they are records, fill in their other columns."
+            f"Figures stand apart below the table in {listed_rows(rows[why == FIGURES])} of "
+            f"{title}. They were set aside; if they are records, fill in their other columns."
         )
     if (why == SECOND_HEADER).any():
         found.append(
-            f"Another table seems to start in {_listed(rows[why == SECOND_HEADER])} of {title}. "
-            "Any records in it are read under the first table's column names; if they do not "
-            "belong there, move it to a sheet of its own."
+            f"Another table seems to start in {listed_rows(rows[why == SECOND_HEADER])} of "
+            f"{title}. Any records in it are read under the first table's column names; if they do "
+            "not belong there, move it to a sheet of its own."
         )
     fields = body.grid.facts.get("fields")
     if fields is not None and table.fields and records.any():
         long, ends = records & (fields > table.fields), fields[records]
         if 0 < 2 * long.sum() < len(ends):
             found.append(
-                f"There are more fields than the header has in {_listed(rows[long])} of {title}. "
-                "Check for a separator that is not in quote marks."
+                f"There are more fields than the header has in {listed_rows(rows[long])} of "
+                f"{title}. Check for a separator that is not in quote marks."
             )
         if last and records[-1] and len(ends) > 1 and ends[-1] < ends[:-1].min():
             found.append(
@@ -92,7 +92,7 @@ def doubts(
     return found
 
 
-def _listed(rows: np.ndarray) -> str:
+def listed_rows(rows: np.ndarray) -> str:
     more = [f"{len(rows) - MOST_LISTED:,} more"] if len(rows) > MOST_LISTED else []
     return f"row{'s' * (len(rows) > 1)} {series([*map(str, rows[:MOST_LISTED]), *more])}"
 
