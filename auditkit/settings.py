@@ -108,6 +108,7 @@ class Settings:
     )
     date: str | None = _role("a date", "date", "The date of each row")
     party: str | None = _role("a party", "code", "The vendor, employee or customer to total by")
+    buyer: str | None = _role("a buyer", "code", "The cardholder or employee who made the purchase")
     document: str | None = _role("a document number", "code", "The invoice or voucher number")
     show: tuple[str, ...] = _columns(
         (), values.names, "COL,COL", "Further columns that the report and the JSON may carry."
