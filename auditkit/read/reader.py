@@ -12,13 +12,13 @@ import pandas as pd
 
 from auditkit.ooxml.references import column_letters
 from auditkit.phrases import count
+from auditkit.read.currency import find_currencies
+from auditkit.read.inference import TypeInference, why_unreadable
 from auditkit.read.layout.doubts import listed_rows
-from auditkit.read.layout.row_filter import RowFilter
 from auditkit.read.layout.table import Body, Table
+from auditkit.read.net import Net, asked_net, find_net
 from auditkit.read.options import ReadOptions
-from auditkit.read.values.currency import find_currencies
-from auditkit.read.values.inference import TypeInference, why_unreadable
-from auditkit.read.values.net import Net, asked_net, find_net
+from auditkit.read.row_filter import RowFilter
 from auditkit.records.ledger import Choice, Kind, Ledger, Source
 
 

@@ -8,11 +8,11 @@ import pandas as pd
 from auditkit.errors import InputError, find_name, fold
 from auditkit.phrases import count, series
 from auditkit.read.grid import Sheet
+from auditkit.read.inference import to_text
 from auditkit.read.layout.header import NoHeaderThere
 from auditkit.read.layout.table import Table
 from auditkit.read.options import ReadOptions
 from auditkit.read.values.cells import Shape
-from auditkit.read.values.inference import to_text
 from auditkit.records.ledger import Choice
 from auditkit.records.review import FINDINGS_SHEET, KEY_HEADING
 

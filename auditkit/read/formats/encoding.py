@@ -6,7 +6,7 @@ from pathlib import Path
 from charset_normalizer import CharsetMatch, from_bytes
 
 from auditkit.errors import InputError
-from auditkit.lexicon import word_senses, words
+from auditkit.lexicon import senses
 
 ENCODINGS = (
     "utf_8 utf_16 cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp932 gb18030 cp949 cp950"
@@ -39,7 +39,8 @@ def _merit(fit: CharsetMatch) -> tuple[bool, int, bool, float, float]:
     """Unicode first, then the reading with most words of a ledger, then the most orderly."""
     text = str(fit)[:4096]
     foreign = {word for word in re.findall(r"\w+", text) if not word.isascii()}
-    known = sum(any(map(word_senses, words(word))) for word in foreign) + bool(PRICE.search(text))
+    # Garbled words often end like a code's heading, in nr.
+    known = sum(bool(senses(word) - {"code_last"}) for word in foreign) + bool(PRICE.search(text))
     western = "cp1252" in fit.could_be_from_charset
     credible = western or sum(not letter.isascii() for letter in set(text)) >= FEWEST_LETTERS
     order = WESTERN_LEAD * western - fit.chaos

@@ -1,1 +1,1 @@
-"""From raw cells to typed columns: amounts, dates, currencies and debit and credit sides."""
+"""Raw cells, and the amounts and dates that their text spells."""

@@ -11,11 +11,7 @@ import pyarrow.compute as pc
 
 from auditkit.dates import EPOCH_1900
 from auditkit.lexicon import heading_type, senses
-from auditkit.read.layout.table import Body, Table
-from auditkit.read.options import ReadOptions
-from auditkit.read.values.amounts import LIKE_AMOUNT, NIL
-from auditkit.read.values.cells import NO_STORED_VALUE, Cells, Shape, no_cells
-from auditkit.read.values.conventions import (
+from auditkit.read.conventions import (
     EITHER,
     FIRST,
     Conventions,
@@ -23,6 +19,10 @@ from auditkit.read.values.conventions import (
     readings,
     two_ways,
 )
+from auditkit.read.layout.table import Body, Table
+from auditkit.read.options import ReadOptions
+from auditkit.read.values.amounts import LIKE_AMOUNT, NIL
+from auditkit.read.values.cells import NO_STORED_VALUE, Cells, Shape, no_cells
 from auditkit.read.values.dates import dates_from_numbers
 from auditkit.read.values.text import matches
 from auditkit.records.ledger import Choice, Kind

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from auditkit.phrases import series
+from auditkit.read.inference import TypeInference
 from auditkit.read.layout.balances import BalanceLines
 from auditkit.read.layout.doubts import MOST_LISTED, doubts, spilled
 from auditkit.read.layout.groups import BlockHeadings, EntryHeads, GroupHeadings
 from auditkit.read.layout.rows import BLANK, RECORD, RowClassifier
 from auditkit.read.layout.table import Body, Table
 from auditkit.read.layout.totals import RunningSum, in_units
+from auditkit.read.net import find_net
 from auditkit.read.values.cells import Shape
-from auditkit.read.values.inference import TypeInference
-from auditkit.read.values.net import find_net
 from auditkit.records.ledger import Choice, Ledger, SetAside
 
 ALL = slice(None)

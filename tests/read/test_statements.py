@@ -1,0 +1,316 @@
+"""Bank statements and ERP lists, known by their values in any language."""
+
+from decimal import Decimal
+
+import pandas as pd
+import pytest
+from ledger_files import csv_file, read, reasons, rows_accounted_for, text_file, values, workbook
+
+from auditkit.errors import InputError
+from auditkit.read import read_chunks
+from auditkit.read.formats import delimited
+from auditkit.records.ledger import concat, currencies_differ, population
+from auditkit.settings import Settings
+
+MOVES = [-12.40, 250.00, -33.15, -8.99, 41.30, -120.05]  # come to 116.71
+DAYS = [f"2025-03-{day}" for day in range(14, 20)]
+OPENING = 1000.37
+
+
+def balances():
+    return [round(OPENING + sum(MOVES[: n + 1]), 2) for n in range(len(MOVES))]
+
+
+def with_marks(heading, debit, credit):
+    rows = (
+        [day, abs(move), debit if move < 0 else credit, balance]
+        for day, move, balance in zip(DAYS, MOVES, balances(), strict=True)
+    )
+    return [["Date", "Amount", heading, "Balance"], *rows]
+
+
+def in_two_columns():
+    return [
+        [day, "Shop", move if move > 0 else "", -move if move < 0 else "", balance]
+        for day, move, balance in zip(DAYS, MOVES, balances(), strict=True)
+    ]
+
+
+def net(ledger):
+    return round(ledger.table[ledger.net].sum(), 2)
+
+
+class TestSides:
+    @pytest.mark.parametrize(
+        ("debit", "credit"),
+        [("D", "K"), ("DBIT", "CRDT"), ("Af", "Bij"), ("Débit", "Crédit"), ("支出", "收入"),
+         ("Дебет", "Кредит"), ("-", "+"), ("", "CR")],
+    )  # fmt: skip
+    @pytest.mark.parametrize("heading", ["Kind", ""])
+    def test_a_side_is_known_by_its_marks(self, heading, debit, credit, tmp_path):
+        rows = [row[:3] for row in with_marks(heading, debit, credit)]
+
+        assert net(read(csv_file(tmp_path, rows))) == -116.71
+
+    @pytest.mark.parametrize("order", [1, -1])
+    def test_unknown_marks_are_known_by_the_balance_they_move(self, order, tmp_path):
+        header, *rows = with_marks("Aina", "Toa", "Weka")
+        path = csv_file(tmp_path, [header, *rows[::order]])
+
+        assert net(read(path)) == -116.71
+        assert net(read(path, like={"Amount signed by Aina": "number"})) == -116.71
+
+    @pytest.mark.parametrize("heading", ["Card type", "Payment method", "Grade"])
+    def test_a_kind_of_card_is_no_side(self, heading, tmp_path):
+        rows = [row[:3] for row in with_marks(heading, "Debit", "Credit")]
+
+        assert read(csv_file(tmp_path, rows)).net is None
+
+    def test_an_amount_with_its_own_signs_is_not_signed_again(self, tmp_path):
+        rows = [[move, "debit" if move < 0 else "credit"] for move in MOVES]
+
+        assert read(csv_file(tmp_path, [["Amount", "Type"], *rows])).net is None
+
+    def test_a_row_with_neither_mark_is_unreadable(self, tmp_path):
+        rows = [[n + 0.5, "DC"[n % 2]] for n in range(40)] + [[7.25, "X"]]
+        ledger = read(csv_file(tmp_path, [["Amount", "Type"], *rows]))
+
+        assert "Row 42 is marked as neither" in ledger.unreadable[ledger.net][40]
+
+    @pytest.mark.parametrize(
+        "header",
+        [["Tarehe", "Maelezo", "Ingizo", "Toleo", "Salio"], None,
+         ["日付", "内容", "お預入れ", "お引出し", "残高"],
+         ["Дата", "Текст", "Приход", "Расход", "Остаток"]],
+    )  # fmt: skip
+    def test_money_in_and_out_are_paired_under_any_headings(self, header, tmp_path):
+        rows = [header] * bool(header) + in_two_columns()
+
+        assert net(read(csv_file(tmp_path, rows))) == -116.71
+
+    def test_takings_by_cash_or_card_are_not_netted(self, tmp_path):
+        rows = [["Date", "Shop", "Cash", "Card"], *(row[:4] for row in in_two_columns())]
+
+        assert read(csv_file(tmp_path, rows)).net is None
+
+
+class TestBalanceLines:
+    def statement(self, tmp_path, first, last, closing=OPENING + 116.71, between=()):
+        rows = [[day, f"Shop {day[-2:]}", move] for day, move in zip(DAYS, MOVES, strict=True)]
+        rows = [[DAYS[0], first, OPENING], *rows, *between, [DAYS[-1], last, round(closing, 2)]]
+        return read(csv_file(tmp_path, [["Date", "Text", "Amount"], *rows]))
+
+    @pytest.mark.parametrize(
+        "labels",
+        [("Opening balance", "Closing balance"), ("SALDO ANTERIOR", "S A L D O"),
+         ("Входящий остаток", "Исходящий остаток"), ("Salio la mwanzo", "Salio la mwisho")],
+    )  # fmt: skip
+    @pytest.mark.parametrize("turnover", [[], [-174.59, 291.30]])
+    def test_they_are_set_aside_and_tied_out(self, labels, turnover, tmp_path):
+        between = [[DAYS[-1], "Mauzo", amount] for amount in turnover]
+        ledger = self.statement(tmp_path, *labels, between=between)
+
+        assert values(ledger, "Amount") == MOVES
+        assert "agree with the 6 records" in ledger.sum_checks[0]
+        assert rows_accounted_for(ledger) == list(range(1, 10 + len(turnover)))
+
+    def test_a_missing_record_shows(self, tmp_path):
+        ledger = self.statement(tmp_path, "Opening balance", "Closing balance", OPENING + 16.71)
+
+        assert values(ledger, "Amount") == MOVES
+        assert "difference of 100.00" in ledger.warnings[0]
+
+    def test_a_balance_for_each_day(self, tmp_path):
+        rows = [["Data", "Histórico", "Valor"], [DAYS[0], "Saldo anterior", OPENING]]
+        for day, move, balance in zip(DAYS, MOVES, balances(), strict=True):
+            rows += [[day, "Pix", move], [day, "Saldo do dia", balance]]
+
+        assert values(read(csv_file(tmp_path, rows)), "Valor") == MOVES
+
+    def test_a_journal_keeps_its_opening_entry(self, tmp_path):
+        rows = [["Date", "Memo", "Account", "Amount"]]
+        for memo, amount in (("Opening balance", 500.25), ("Rent", 80.1), ("Closing balance", 9.5)):
+            rows += [[DAYS[0], memo, "Bank", amount], [DAYS[0], memo, "Other", -amount]]
+
+        assert len(read(csv_file(tmp_path, rows)).table) == 6
+
+    def test_an_undated_record_is_no_total_for_equalling_those_above(self, tmp_path):
+        rows = [[DAYS[0], "A", "Pens", "North", amount] for amount in (5.5, -5.5, 5.5)]
+        rows += [["", "B", "Pens", "North", 5.5], [DAYS[1], "C", "Ink", "North", 2]]
+
+        assert not read(
+            csv_file(tmp_path, [["Date", "To", "For", "At", "Amount"], *rows])
+        ).set_aside
+
+
+@pytest.mark.parametrize(
+    ("written", "amount", "currency"),
+    [("116,51 S", 116.51, None), ("116,51 H", -116.51, None), ("20.16 D", 20.16, None),
+     ("20.16C", -20.16, None), ("RM20.16", 20.16, "MYR"), ("2,016円", 2016, "JPY"),
+     ("△2,016", -2016, None), ("1 200,50 руб.", 1200.5, "RUB"), ("Rp 1.200.500", 1200500, "IDR"),
+     ("S/ 20.16", 20.16, "PEN"), ("1 200 Ft", 1200, "HUF"), ("-R1,200.50", -1200.5, "ZAR"),
+     ("12,50 Euro", 12.5, "EUR"), ("$4.10", 4.1, "$")],
+)  # fmt: skip
+def test_amounts_as_other_countries_write_them(written, amount, currency, tmp_path):
+    ledger = read(csv_file(tmp_path, [["Item", "Amount"], ["Pens", written], ["Ink", written]]))
+
+    assert (values(ledger, "Amount"), ledger.sole_currency) == ([amount] * 2, currency)
+
+
+@pytest.mark.parametrize("codes", [["RM101", "RM102"], ["12C", "14D"], ["R100", "R200"]])
+def test_rooms_and_seats_stay_codes(codes, tmp_path):
+    ledger = read(csv_file(tmp_path, [["Place", "Amount"], *([code, 1.5] for code in codes)]))
+
+    assert ledger.kinds["Place"] == "code"
+
+
+@pytest.mark.parametrize(("heading", "cell"), [("Amount", "12 bucks"), ("Kiasi", "12.50 /=")])
+def test_an_unreadable_amount_column_stays_an_amount(heading, cell, tmp_path):
+    ledger = read(csv_file(tmp_path, [["Quantity", heading], [1, cell], [2, cell]]))
+
+    assert (ledger.kinds[heading], len(ledger.unreadable[heading])) == ("number", 2)
+
+
+class TestDates:
+    @pytest.mark.parametrize(
+        "written",
+        ["23 maj 2024", "23 maja 2024", "23 мая 2024 г.", "23. května 2024", "23 Mayıs 2024",
+         "2024. 05. 23.", "2024년 5월 23일", "20240523", "23. toukokuuta 2024"],
+    )  # fmt: skip
+    def test_a_date_is_known_by_its_form(self, written, tmp_path):
+        ledger = read(csv_file(tmp_path, [["Siku", "Amount"], [written, 1.5], [written, 2.5]]))
+
+        assert values(ledger, "Siku") == [pd.Timestamp("2024-05-23")] * 2
+
+    def test_invoice_numbers_that_look_like_dates_stay_codes(self, tmp_path):
+        rows = [["Invoice", "Amount"], *([20240101 + n, 1.5] for n in range(9))]
+
+        assert read(csv_file(tmp_path, rows)).kinds["Invoice"] == "code"
+
+    def test_far_dates_are_read_and_unreadable_ones_counted(self, tmp_path):
+        days = [
+            "9999-12-31",
+            "0001-01-01",
+            "31.12.3025",
+            "99991231",
+            "00000000",
+            "soon",
+            "30.02.2024",
+        ]
+        ledger = read(csv_file(tmp_path, [["Date", "Amount"], *([day, 1.5] for day in days)]))
+
+        assert ledger.table["Date"].dropna().dt.year.tolist() == [9999, 1, 3025, 9999]
+        assert "2 cells that cannot be read as a date, in rows 7 and 8" in ledger.warnings[0]
+
+
+class TestCurrencies:
+    ROWS = (
+        ["Text", "Amount in doc. curr.", "Document currency", "Local amount", "Local currency"],
+        ["A", 10, "USD", 9.5, "EUR"],
+        ["B", 1500, "JPY", 10.25, "EUR"],
+        ["C", 4, "EUR", 4, "€"],
+    )
+
+    def totals(self, ledger):
+        return {column.name: column.totals for column in population(ledger).columns}
+
+    def test_the_booked_amount_comes_first_and_each_total_has_its_own_currency(self, tmp_path):
+        ledger = read(csv_file(tmp_path, self.ROWS))
+
+        assert (ledger.currency, ledger.sole_currency) == (None, "EUR")
+        assert ledger.foreign == {"Amount in doc. curr.": "Document currency"}
+        assert self.totals(ledger)["Local amount"] == {"": Decimal("23.75")}
+        assert self.totals(ledger)["Amount in doc. curr."] == {"EUR": 4, "JPY": 1500, "USD": 10}
+
+    def test_the_original_can_be_asked_for(self, tmp_path):
+        ledger = read(csv_file(tmp_path, self.ROWS), target="Amount in doc. curr.")
+
+        assert (ledger.currency, ledger.sole_currency) == ("Document currency", None)
+        assert self.totals(ledger)["Local amount"] == {"": Decimal("23.75")}
+
+    @pytest.mark.parametrize(
+        ("heading", "currency"), [("Net (€)", "EUR"), ("amount_usd", "USD"), ("Net", None)]
+    )
+    def test_a_heading_states_the_currency(self, heading, currency, tmp_path):
+        ledger = read(csv_file(tmp_path, [["Item", heading], ["A", "1,50"]], separator=";"))
+
+        assert (ledger.sole_currency, ledger.decimal) == (currency, ",")
+
+    def test_a_number_format_states_the_currency(self, tmp_path):
+        def pounds(sheet):
+            sheet["B2"].number_format = "[$£-809]#,##0.00"
+
+        ledger = read(workbook(tmp_path, [["Item", "Amount"], ["A", 1.5]], pounds))
+
+        assert (ledger.sole_currency, ledger.decimal) == ("GBP", None)
+
+    def test_a_bare_dollar_sign_may_be_any_dollar(self):
+        assert not currencies_differ("$", "CAD")
+        assert currencies_differ("$", "EUR")
+        assert currencies_differ("USD", "CAD")
+
+
+class TestLayouts:
+    def test_a_second_export_with_other_column_order_is_read_by_name(self, tmp_path, monkeypatch):
+        rows = [["Item", "Net", "VAT"], *[["A", 10, 2]] * 30, ["vat", "Item", "Net"]]
+        rows += [*[[4, "B", 20]] * 30, ["Item", "Net", "VAT"], ["C", 30, 6]]
+        path = csv_file(tmp_path, rows)
+        whole = read(path)
+        monkeypatch.setattr(delimited, "BLOCK", 64)
+        chunked = concat(read_chunks(path, Settings(), rows=10))
+
+        for ledger in (whole, chunked):
+            assert values(ledger, "Net") == [10] * 30 + [20] * 30 + [30]
+            assert list(reasons(ledger)) == [32, 63]
+
+    def test_a_journal_that_dates_only_an_entrys_first_line(self, tmp_path):
+        rows = [["Date", "No", "Account", "Debit", "Credit"]]
+        for number, day in enumerate(DAYS[:3], 1):
+            rows += [[day, number, "Bank", "", 30.5], ["", "", "Rent", 20.5, ""]]
+            rows += [["", "", "Heat", 10, ""]]
+        ledger = read(csv_file(tmp_path, rows))
+
+        assert values(ledger, "No") == list("111222333")
+        assert ledger.table["Date"].dt.day.tolist() == [14] * 3 + [15] * 3 + [16] * 3
+
+    def test_a_list_in_blocks_gains_their_fields_and_loses_its_starred_totals(self, tmp_path):
+        text = ""
+        for number, name in ((41, "Ash Ltd"), (42, "Oak plc")):
+            text += f"Customer    {number}\nCompany     10\nName        {name}\n\n"
+            text += "|St|Document|Date      |Amount|Curr|\n"
+            text += "".join(f"|  |{number}0{n}|2{n}.01.2025|{n},50|EUR|\n" for n in (1, 2, 3))
+            text += f"|* |    |   |7,50|EUR|\n|** Account {number}  |7,50|EUR|\n\n"
+        ledger = read(text_file(tmp_path, text, "list.txt"))
+
+        assert values(ledger, "Name") == ["Ash Ltd"] * 3 + ["Oak plc"] * 3
+        assert values(ledger, "Customer") == ["41"] * 3 + ["42"] * 3
+        assert (ledger.table["Amount"].sum(), ledger.warnings) == (15, ())
+
+    def test_a_datev_batch_takes_its_year_from_the_fiscal_year(self, tmp_path):
+        first = ["EXTF", 700, 21, "Buchungsstapel", 9, 1, *[""] * 4, 1, 2, 20240701, 4]
+        header = ["Umsatz", "Soll/Haben-Kennzeichen", "WKZ", "Kurs", "Basis", "WKZ Basis", "Konto"]
+        header += ["Gegenkonto", "BU", "Belegdatum", *(f"Feld {n}" for n in range(20))]
+        rows = [[sum_, side, *[""] * 4, 1200, 4900, "", day]
+                for sum_, side, day in (("10,50", "S", "3112"), ("4,00", "H", "201"))]  # fmt: skip
+        ledger = read(csv_file(tmp_path, [first, header, *rows], separator=";"))
+
+        assert values(ledger, "Belegdatum") == list(pd.to_datetime(["2024-12-31", "2025-01-02"]))
+        assert net(ledger) == 6.5
+
+    @pytest.mark.parametrize("column", [0, 1, 2])
+    def test_a_closing_inch_mark_is_refused_by_its_row(self, column, tmp_path):
+        rows = [['"a"', '"b"', '"1.5"'] for _ in range(6)]
+        rows[2][column] = '"Pipe 2""'
+        text = "\n".join(['"Item","Memo","Amount"', *map(",".join, rows)])
+
+        with pytest.raises(InputError, match=r"Row 4 .* quote mark"):
+            read(text_file(tmp_path, text))
+
+    def test_a_sheet_of_records_under_other_headings_is_named(self, tmp_path):
+        rows = [[day, "Shop", move] for day, move in zip(DAYS, MOVES, strict=True)]
+        sheets = {"Cover": [["Year", 2025]], "May": [["Date", "Vendor", "Amount"], *rows]}
+        sheets["June"] = [["Day", "Payee", "Value"], *rows[:2]]
+
+        (warning,) = read(workbook(tmp_path, sheets)).warnings
+
+        assert warning.startswith("Sheet 'June' of ledger.xlsx was not read. It has 2 rows")
