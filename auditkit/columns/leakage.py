@@ -16,7 +16,6 @@ from auditkit.records.columns import Columns, Relation
 DRIVERS = ("quantity", "calendar", "input")
 # Rank correlations with the amount. "Beyond" is once the other predictors are allowed for.
 RELATED = 0.3
-SAME_MONEY = 0.99
 BEYOND_IF_NAMED = 0.5
 BEYOND_IF_UNNAMED = 0.8
 
@@ -166,7 +165,10 @@ def _is_derived(column: ColumnProfile, target: ColumnProfile) -> bool:
     is_part = "total" in target.senses and column.meaning != "price"
     is_part = is_part and _share(np.less_equal, column, target) > 0.9
     if column.meaning == "money":
-        same = is_doubtful(column, target) and _correlation(column, target) > SAME_MONEY
+        # An exchange rate hardly moves. Last year's sales differ by more from row to row.
+        ratios = _logs(column) - _logs(target)
+        steady = _spread(ratios) < min(0.03, _spread(_logs(target)) / 10)
+        same = steady and is_doubtful(column, target)
         return is_part or same or bool(column.senses & {"total", "net"})
     if column.meaning in ("extra", "balance", "price"):
         overall = rank_correlation(np.abs(np.nan_to_num(column.numbers)), np.abs(target.numbers))
@@ -183,8 +185,7 @@ def _is_factor(rate: ColumnProfile, target: ColumnProfile, drivers: list[ColumnP
     if target.meaning in ("outcome", "quantity"):
         return False
     others = [column for column in drivers if (np.abs(column.numbers) > 0).mean() > 0.9][:10]
-    with np.errstate(divide="ignore"):
-        logs = np.log(np.abs([column.numbers for column in (target, rate, *others)]).T)
+    logs = np.column_stack([_logs(column) for column in (target, rate, *others)])
     logs = logs[np.isfinite(logs).all(axis=1)]
     spare = len(logs) - logs.shape[1]
     if spare < 5:
@@ -204,18 +205,13 @@ def _unit_prices(
 ) -> list[ColumnProfile]:
     """The columns that come close to the amount when multiplied by a quantity, if not exactly."""
     step = len(target.numbers) // 300 + 1
-    with np.errstate(divide="ignore"):
-        logs = {c: np.log(np.abs(c.numbers[::step])) for c in (target, *numbers)}
+    logs = {column: _logs(column)[::step] for column in (target, *numbers)}
 
     def multiply(price: ColumnProfile, quantity: ColumnProfile) -> bool:
-        with np.errstate(invalid="ignore"):
-            each = logs[target] - logs[quantity]
-            gap = each - logs[price]
-        usable = np.isfinite(gap)
-        if usable.sum() < 8 or abs(np.median(gap[usable])) > 0.3:
+        gap = logs[target] - logs[quantity] - logs[price]
+        if np.isfinite(gap).sum() < 8 or abs(np.nanmedian(gap)) > 0.3:
             return False
-        left, before = (np.ptp(np.quantile(x[usable], [0.25, 0.75])) for x in (gap, each))
-        if left >= before / 2:
+        if _spread(gap) >= _spread(gap + logs[price]) / 2:
             return False
         named = price.meaning or quantity.meaning
         return bool(named) or _price_likeness(price, labels) > _price_likeness(quantity, labels)
@@ -261,6 +257,18 @@ def _correlation(column: ColumnProfile, target: ColumnProfile) -> float:
     """Between the sizes of the column's entries and of the amounts beside them."""
     entered = column.numbers != 0
     return rank_correlation(np.abs(column.numbers[entered]), np.abs(target.numbers[entered]))
+
+
+def _logs(column: ColumnProfile) -> np.ndarray:
+    """The logarithms of the sizes, with NaN for zero."""
+    sizes = np.abs(column.numbers)
+    return np.log(np.where((sizes > 0) & (sizes < np.inf), sizes, np.nan))
+
+
+def _spread(values: np.ndarray) -> float:
+    """The interquartile range, or infinity if too few values are present to tell."""
+    present = values[~np.isnan(values)]
+    return float(np.ptp(np.quantile(present, [0.25, 0.75]))) if len(present) > 2 else np.inf
 
 
 def _share(compare: np.ufunc, column: ColumnProfile, target: ColumnProfile) -> float:

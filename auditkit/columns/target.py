@@ -144,7 +144,7 @@ def _entered(column: ColumnProfile) -> int:
 
 def _points(column: ColumnProfile, relations: tuple[Relation, ...]) -> float:
     """The heading counts most; the column's place in exact relations settles the rest."""
-    faults = 4 * (_entered(column) < len(column.rows) / 2) + 3 * (column.distinct < 2)
+    faults = 4.0 * (_entered(column) < len(column.rows) / 2) + 3 * (column.distinct < 2)
     faults += 0.75 * ((np.abs(column.numbers) > 0).mean() < 0.75 and not column.unreadable)
     faults += 8 * (column.typical == 0) + 0.25 * ("foreign" in column.senses)
     return _heading_points(column) + _relation_points(column, relations) - faults

@@ -166,6 +166,16 @@ def test_a_tax_number_that_few_rows_have_is_no_band():
     assert selected(table).leaky == {}
 
 
+def test_last_years_sales_predict_this_years():
+    rng = np.random.default_rng(0)
+    before = cents(rng, 200, 90_000, spread=1.5)
+    table = {"Sales 2024": before, "Sales 2025": (before * rng.lognormal(0, 0.05, 200)).round(2)}
+
+    selection = selected(table, target="Sales 2025")
+
+    assert (selection.columns.using, selection.warnings) == (("Sales 2024",), ())
+
+
 def test_the_same_amount_in_another_currency_leaks():
     rng = np.random.default_rng(0)
     amount = cents(rng, 200)
