@@ -147,9 +147,9 @@ class BrowserTab:
             others = {other: it for other, it in self.uploads.items() if other != name}
             self.uploads = others | ({name: Upload(self.folder, files)} if files else {})
             if name == "ledger":
-                self.preview = None
-            if name != "reference":
-                self.inherited_review = "reviewed" in others
+                self.preview, self.inherited_review = None, "reviewed" in self.uploads
+            elif name == "reviewed":
+                self.inherited_review = False
 
     def read(self, answers: Answers) -> str | None:
         """Read the ledger again, as the answers say, and return what is wrong, if anything is."""

@@ -2,6 +2,7 @@
 
 import io
 import socket
+import time
 
 import pytest
 from report_ledgers import purchases
@@ -63,6 +64,16 @@ def test_every_column_role_has_a_field(client, tab):
 
     assert [role for role in COLUMN_ROLES if f'<select name="{role}"' not in form] == []
     assert "Document number column" in form
+
+
+def test_a_result_says_when_other_columns_ran_than_the_ticks_showed(client, tab):
+    upload(client, tab, "a.csv", content=purchases().to_csv(index=False).encode())
+
+    client.post(f"{tab}run", data={"using": "Bank account", "model": "ols"})
+    while client.get(f"{tab}progress").json["running"]:
+        time.sleep(0.05)
+
+    assert "though the ticks showed Bank account" in client.post(f"{tab}outcome").json["results"]
 
 
 def test_an_upload_over_the_limit_is_refused_with_the_fix(client, tab):
