@@ -1,5 +1,7 @@
 """Ledgers for the report's and the page's tests."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -39,3 +41,15 @@ def purchases(rows=400, seed=0):
 
 def findings_of(source, **options):
     return auditkit.audit(source, **OPTIONS | options).findings
+
+
+def with_leads(findings, *leads):
+    """The findings with leads of one's own, each given as priority, records, money and reason."""
+    names = ("priority", "records", "at_stake", "reason")
+    made = (
+        replace(
+            findings.leads[0], number=number, history=None, **dict(zip(names, lead, strict=True))
+        )
+        for number, lead in enumerate(leads, 1)
+    )
+    return replace(findings, leads=tuple(made))

@@ -1,49 +1,92 @@
-// One finding with its reason and similar normal rows, opened from the table or from a plot.
+// One lead with its rows and its history, and a flagged row beside the normal rows most like it.
 {
   const dialog = byId("detail");
+  const [rowsTable, similarTable] = dialog.querySelectorAll("table");
   let current;
 
-  const tableRow = (texts, scope) => {
-    const row = document.createElement("tr");
-    texts.forEach((text, at) => {
-      const heading = scope === "col" || at === 0;
-      const cell = row.appendChild(document.createElement(heading ? "th" : "td"));
-      if (heading) cell.scope = scope;
-      cell.textContent = text;
+  const add = (parent, tag, text = "") =>
+    Object.assign(parent.appendChild(document.createElement(tag)), { textContent: text });
+  const placeOf = (record) => details.rows[record][0].replace(/^\d+( \(hidden\))?$/, "Row $&");
+
+  // Each line is a place followed by the cells of `details.columns`.
+  function fill(table, lines, sorts) {
+    table.tHead.replaceChildren();
+    table.tBodies[0].replaceChildren();
+    const headings = add(table.tHead, "tr");
+    ["Row", ...details.columns].forEach((name, at) => {
+      const heading = Object.assign(add(headings, "th", sorts ? "" : name), { scope: "col" });
+      if (sorts) add(heading, "button", name);
+      if (details.numeric[at - 1]) heading.className = "figure";
     });
-    return row;
-  };
+    return lines.map(([place, ...cells]) => {
+      const row = add(table.tBodies[0], "tr");
+      add(row, "th", place.replace(/^row /, "")).scope = "row";
+      cells.forEach((text, at) => {
+        const cell = add(row, "td", text);
+        if (!details.numeric[at]) return;
+        cell.className = "figure";
+        cell.dataset.sort = Number(text.replaceAll(",", ""));
+      });
+      return row;
+    });
+  }
 
-  const show = (row) => {
-    current = row;
-    byId("detail-title").textContent = /^\d+( \(hidden\))?$/.test(row.texts[1]) ? `Row ${row.texts[1]}` : row.texts[1];
-    const copies = [row.body.querySelector(".badge"), ...row.body.querySelector(".reason").childNodes];
-    byId("detail-reason").replaceChildren(...copies.flatMap((node) => [node.cloneNode(true), " "]));
-
-    const figures = [...row.texts.slice(-4), row.range, ...row.chances];
-    dialog.querySelectorAll("[data-figure]").forEach((it) => (it.textContent = figures[it.dataset.figure]));
-
-    const own = tableRow(["This row", ...row.cells], "row");
+  function showRow(record) {
+    const row = details.flagged[record];
+    byId("detail-row").hidden = !row;
+    if (!row) return;
+    byId("detail-heading").textContent = placeOf(record) + (row.similar.length ? ", and the normal rows most like it" : "");
+    dialog.querySelectorAll("[data-figure]").forEach((it) => (it.textContent = row[it.dataset.figure]));
+    dialog.querySelector("[data-figure=reason]").hidden = byId("detail-reason").textContent.includes(row.reason);
+    const [own] = fill(similarTable, [details.rows[record], ...row.similar.map((at) => details.similar[at])]);
     own.className = "this";
-    const similar = row.similar.map((record) => tableRow(details.similar[record], "row"));
-    byId("detail-heading").textContent = similar.length ? "This row, and the normal rows most like it" : "This row";
-    byId("detail-cells").hidden = !row.cells.length;
-    dialog.querySelector("thead").replaceChildren(tableRow(["Where", ...details.columns], "col"));
-    dialog.querySelector("tbody").replaceChildren(own, ...similar);
+  }
 
-    byId("previous").disabled = !table.neighbour(row, -1);
-    byId("next").disabled = !table.neighbour(row, 1);
+  function showRows({ records, rows: total }) {
+    const rows = fill(rowsTable, records.map((record) => details.rows[record]), true);
+    rows.forEach((row, at) => {
+      if (!details.flagged[records[at]] || records.length === 1) return;
+      const place = row.cells[0].textContent;
+      row.cells[0].replaceChildren();
+      add(row.cells[0], "button", place).addEventListener("click", () => {
+        showRow(records[at]);
+        byId("detail-row").scrollIntoView({ block: "nearest" });
+      });
+    });
+    sortable([...rowsTable.tHead.rows[0].cells], (compare) => rowsTable.tBodies[0].append(...rows.sort(compare)));
+    byId("detail-rows").hidden = !total;
+    byId("detail-count").textContent = records.length < total
+      ? `These are the ${grouped(records.length)} largest of its ${grouped(total)} rows. The workbook has them all.` : "";
+  }
+
+  // A flagged row that is in no listed lead opens on its own.
+  function open(lead, record = lead.rows === 1 ? lead.records[0] : undefined) {
+    current = lead;
+    byId("detail-title").textContent = lead ? `Lead ${lead.number}` : placeOf(record);
+    byId("detail-lead").hidden = byId("detail-reason").hidden = !lead;
+    byId("detail-reason").replaceChildren();
+    if (lead) {
+      const [rank, reason, , stake] = lead.row.cloneNode(true).cells;
+      const money = stake.textContent && ` At stake: ${stake.textContent}.`;
+      byId("detail-reason").append(rank.querySelector(".badge"), " ", ...reason.childNodes, money);
+      byId("detail-context").replaceChildren(byId(`lead-${lead.number}`)?.content.cloneNode(true) ?? "");
+      showRows(lead);
+    }
+    showRow(record);
+    byId("previous").disabled = !worklist.neighbour(lead, -1);
+    byId("next").disabled = !worklist.neighbour(lead, 1);
     const opening = !dialog.open;
     if (opening) dialog.showModal();
     if (opening || !dialog.contains(document.activeElement) || document.activeElement.disabled) byId("close").focus();
-  };
+  }
 
   document.addEventListener("click", ({ target }) => {
-    const clicked = target.closest("[data-record]");
-    const selecting = clicked && !getSelection().isCollapsed && clicked.contains(getSelection().anchorNode);
-    if (clicked && !selecting) show(table.find(Number(clicked.dataset.record)));
+    const line = target.closest("[data-lead]"), record = Number(target.dataset.record ?? NaN);
+    const selecting = line && !getSelection().isCollapsed && line.contains(getSelection().anchorNode);
+    if (line && !selecting) open(worklist.numbered(line.dataset.lead));
+    else if (record >= 0) open(worklist.holding(record), record);
     else if (target === dialog || target === byId("close")) dialog.close();
   });
-  byId("previous").addEventListener("click", () => show(table.neighbour(current, -1)));
-  byId("next").addEventListener("click", () => show(table.neighbour(current, 1)));
+  byId("previous").addEventListener("click", () => open(worklist.neighbour(current, -1)));
+  byId("next").addEventListener("click", () => open(worklist.neighbour(current, 1)));
 }

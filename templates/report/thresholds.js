@@ -1,5 +1,5 @@
-// The sliders. Counts and money are looked up in `outcomes`, which covers unlisted rows too.
-{
+// The sliders. Counts and money are looked up in `outcomes`.
+if (byId("outcomes")) {
   const outcomes = JSON.parse(byId("outcomes").textContent);
   const cents = new Intl.NumberFormat("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 
@@ -36,11 +36,6 @@
     }));
   };
 
-  const holds = (row) => {
-    const outside = score.moved ? row.material && row.score > score.value : row.outside;
-    return row.tested && (outside || (row.material && row.forest < forest.value));
-  };
-
   const update = () => {
     const outcome = outcomes.steps[score.step], total = outcome.flagged[forest.step];
     const moved = sliders.filter((slider) => slider.moved);
@@ -55,11 +50,6 @@
     byId("moved").hidden = !moved.length;
     byId("instead").hidden = !score.moved;
     byId("as-run").hidden = moved.length > 0;
-
-    // The table is above the sliders. They must not slip from under the pointer as it changes.
-    const before = score.input.getBoundingClientRect().top;
-    table.select(moved.length ? { holds, total } : null);
-    scrollBy(0, score.input.getBoundingClientRect().top - before);
   };
 
   // Pressing or dragging on a histogram takes its slider to the nearest step.
@@ -81,5 +71,6 @@
     update();
     score.input.focus();
   });
+  byId("outcome").hidden = !outcomes.exact;
   update();
 }

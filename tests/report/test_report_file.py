@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from report_ledgers import PADDED, findings_of, purchases
+from report_ledgers import PADDED, findings_of, purchases, with_leads
 
-from auditkit.records.evidence import CheckResult, Evidence, TableColumn
+from auditkit.records.evidence import CheckResult, TableColumn
 from auditkit.render.report import render_brief, render_report
 from auditkit.render.report.listing import worth_listing
 
@@ -47,7 +47,7 @@ def test_files_are_named_and_hashed_without_their_folder(tmp_path):
 def test_warnings_come_before_any_figure(findings):
     html = render_report(replace(findings, warnings=("The columns explain little.",)))
 
-    assert html.index("The columns explain little.") < html.index("Rows tested")
+    assert html.index("The columns explain little.") < html.index("at stake")
 
 
 def test_many_long_findings_fit_in_five_megabytes_and_the_rest_are_counted():
@@ -60,7 +60,7 @@ def test_many_long_findings_fit_in_five_megabytes_and_the_rest_are_counted():
 
     assert len(findings.flagged) > 2900
     assert len(html.encode()) < 5_000_000
-    assert f" of {len(findings.flagged):,} findings" in html
+    assert f" of {len(findings.flagged):,} flagged rows" in html
 
 
 def test_a_shortened_list_keeps_the_largest_difference_and_each_priority():
@@ -73,7 +73,7 @@ def test_a_shortened_list_keeps_the_largest_difference_and_each_priority():
 def test_the_brief_is_a_short_fragment_that_leaves_the_notebook_alone(findings):
     brief = render_brief(findings)
 
-    assert f"{findings.flagged['recorded'].iloc[0]:,.2f}" in brief
+    assert brief.index(f"{findings.leads[0].at_stake:,.2f}") < brief.index("Tested Amount")
     assert len(brief) < 8000
     assert "<script" not in brief
     assert "<style" not in brief
@@ -99,24 +99,40 @@ def test_no_missing_figure_shows_as_nan(options):
 def test_a_finding_on_a_hidden_row_says_so(findings):
     places = findings.places.assign(hidden=findings.places.index == PADDED)
 
-    html = render_report(replace(findings, places=places))
+    html = render_report(with_leads(replace(findings, places=places), ("high", (PADDED,), 1, "")))
 
-    assert f">{PADDED + 2} (hidden)<" in html
-    assert html.count("Hidden in the source sheet") == 1
+    assert f">row {PADDED + 2} (hidden)<" in html
 
 
-def test_a_missing_standard_error_is_a_dash(findings):
+def test_the_population_is_profiled_with_its_key_items(findings):
+    table = purchases()
+    january = table.loc[table["Date"] < "2025-02-01", "Amount"]
+
+    html = render_report(findings)
+    section = html[html.index('id="population"') : html.index('id="thresholds"')]
+
+    assert f'>{len(january)}</td><td class="figure">{january.sum():,.2f}<' in section
+    assert f"{table['Amount'].max():,.2f}" in section[section.index("Key items") :]
+    assert "Status 200" in section
+
+
+def test_a_missing_standard_error_is_a_dash_and_an_empty_column_is_left_out(findings):
     (fit,) = findings.fits
     unknown = dict.fromkeys(["standard_error", "t", "p_value"], np.nan)
-    fit = replace(fit, coefficients=(replace(fit.coefficients[0], **unknown),))
+    known, missing = fit.coefficients[0], replace(fit.coefficients[0], **unknown)
 
-    assert '<td class="figure">–</td>' * 3 in render_report(replace(findings, fits=(fit,)))
+    def report(*coefficients):
+        return render_report(replace(findings, fits=(replace(fit, coefficients=coefficients),)))
+
+    assert '<td class="figure">–</td>' * 3 in report(known, missing)
+    assert "Standard error" not in report(missing)
 
 
 def test_with_no_model_the_tie_out_and_the_other_tests_remain(findings):
     html = render_report(replace(findings, fits=(), flagged=findings.flagged.iloc[:0]))
 
-    assert re.findall(r'<section id="(.+?)"', html) == ["summary", "checks", "tie-out", "method"]
+    sections = re.findall(r'<section id="(.+?)"', html)
+    assert sections == ["leads", "summary", "checks", "population", "tie-out", "method"]
     assert {*re.findall(r'href="#(.+?)"', html)} <= {*re.findall(r' id="(.+?)"', html)}
 
 
@@ -126,12 +142,11 @@ def test_a_check_that_the_report_has_never_heard_of_is_shown_whole(findings):
         "Entered at night",
         ran=True,
         summary="One row was entered at night.",
-        patterns=(Evidence("It was entered at 3 am.", (PADDED,), 1234.5),),
         table=pd.DataFrame({"hour": ["3 am"], "share": [0.0125]}),
         table_columns=(TableColumn("hour", "Hour", "label"), TableColumn("share", "Rows", "share")),
     )
 
     html = render_report(replace(findings, checks=(check,)))
 
-    for text in (check.title, check.summary, "It was entered", "1,234.50", ">Hour<", ">1.2%<"):
+    for text in (check.title, check.summary, ">Hour<", ">1.2%<"):
         assert text in html

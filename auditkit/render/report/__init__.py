@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections import Counter
 from functools import partial
 from typing import Any
 
@@ -12,23 +13,22 @@ from auditkit.render.report.templating import asset, environment
 
 __all__ = ["render_brief", "render_report"]
 
-MOST_LISTED = 2000
+MOST_LISTED = 2000  # leads, and again flagged rows in the plots
+ROWS_PER_LISTED = 5  # the file's allowance of the leads' rows
 MOST_BYTES = 4_500_000
 LISTED_IN_BRIEF = 5
 STYLES = ("theme.css", "report/report.css", "report/chart.css")
-SCRIPTS = ("report/table.js", "report/detail.js", "report/thresholds.js")
+SCRIPTS = ("report/leads.js", "report/detail.js", "report/thresholds.js")
 
 
 def render_report(findings: Findings) -> str:
     """The whole report. Where rows are long it lists fewer, to stay small enough to e-mail."""
     findings = forwardable(findings)
-    template, shared = environment().get_template("report/page.html"), _overview(findings)
-    if not findings.fits:
-        return template.render(shared)
-    shared |= _model_sections(findings)
+    template = environment().get_template("report/page.html")
+    shared = _overview(findings) | (_model_sections(findings) if findings.fits else {})
     limit = MOST_LISTED
     while True:
-        html = template.render(shared, **_rows(findings, limit))
+        html = template.render(shared, **_listed(findings, limit))
         excess = len(html.encode()) / MOST_BYTES
         if excess <= 1 or limit == 0:
             return html
@@ -36,10 +36,10 @@ def render_report(findings: Findings) -> str:
 
 
 def render_brief(findings: Findings) -> str:
-    """A few lines and the worst findings, for a notebook."""
+    """The first leads and a few lines on what was tested, for a notebook."""
     findings = forwardable(findings)
-    lines = listing.flagged_rows(findings, findings.flagged.head(LISTED_IN_BRIEF))
-    return environment().get_template("report/brief.html").render(findings=findings, lines=lines)
+    leads = findings.leads[:LISTED_IN_BRIEF]
+    return environment().get_template("report/brief.html").render(findings=findings, leads=leads)
 
 
 def _overview(findings: Findings) -> dict[str, Any]:
@@ -51,6 +51,8 @@ def _overview(findings: Findings) -> dict[str, Any]:
         "script": script,
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         "draw": plots,
+        "key_items": listing.key_items(findings),
+        "leads_by_test": Counter(test for lead in findings.leads for test in lead.tests),
         "places": partial(listing.places, findings),
     }
 
@@ -59,7 +61,6 @@ def _model_sections(findings: Findings) -> dict[str, Any]:
     score, forest = thresholds.score_slider(findings), thresholds.forest_slider(findings)
     return {
         "has_normal": findings.scores.reference.any(),
-        "labels": listing.label_columns(findings),
         "comparisons": plots.column_comparisons(findings),
         "score": score,
         "forest": forest,
@@ -67,13 +68,13 @@ def _model_sections(findings: Findings) -> dict[str, Any]:
     }
 
 
-def _rows(findings: Findings, limit: int) -> dict[str, Any]:
-    """The parts whose size depends on how many findings are listed."""
-    listed = listing.worth_listing(findings.flagged, limit)
-    near = listing.nearest(findings.near, limit // 4)
+def _listed(findings: Findings, limit: int) -> dict[str, Any]:
+    """The parts whose size depends on how much is listed."""
+    leads = listing.listed_leads(findings, limit, limit * ROWS_PER_LISTED)
+    plotted = listing.worth_listing(findings.flagged, limit)
     return {
-        "lines": listing.flagged_rows(findings, listed),
-        "near_lines": listing.near_rows(findings, near),
-        "details": listing.details(findings, listed, near),
-        "plots": plots.row_plots(findings, listed),
+        "leads": leads,
+        "plotted": len(plotted),
+        "details": listing.details(findings, leads, plotted.index),
+        "plots": plots.row_plots(findings, plotted) if findings.fits else {},
     }

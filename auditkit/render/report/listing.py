@@ -1,43 +1,55 @@
-"""The findings table, and what opens when one of its rows is clicked."""
+"""The list of leads, and the rows that open when one is clicked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from auditkit import phrases
-from auditkit.records.findings import OUTSIDE, Findings
+from auditkit.records.findings import Findings
+from auditkit.records.leads import Lead
 from auditkit.records.places import source_prefixes
-from auditkit.render.report.templating import NO_FIGURE, chance, clip, money, signed
+from auditkit.render.report.templating import chance, clip, money, signed
 
 MOST_COLUMNS = 16
 LONGEST_CELL = 120
 LONGEST_REASON = 900
-MOST_LABELS = 3  # cells that identify a row in the table
-NEAR = (
-    "Not flagged in this run, but it passes the threshold that you are trying. "
-    "Its cells and amounts are in the workbook."
-)
+# The rows that one lead may bring into the file. A weak lead can span most of a ledger.
+MOST_ROWS = {"high": 200, "medium": 200, "low": 25}
+FEWEST_ROWS = 3  # which a lead still gets once the file's allowance is spent
 
 
-class ListedRow(NamedTuple):
-    """A row of the findings table, as text. What the script needs besides is in `details`."""
+class ListedLead(NamedTuple):
+    """A lead, and those of its rows that the report holds."""
 
-    record: int
-    place: str
-    priority: str
-    labels: list[str]
-    recorded: str
-    expected: str
-    difference: str
-    score: str
-    reason: str
-    tags: list[str]
+    lead: Lead
+    records: list[int]
+    place: str  # of its first row
+
+
+def listed_leads(findings: Findings, most_leads: int, most_rows: int) -> list[ListedLead]:
+    """The first leads. One that has too many rows keeps those with the largest amounts."""
+    leads, sizes = findings.leads[:most_leads], findings.cells[findings.columns.target].abs()
+    held = []
+    for lead in leads:
+        records, room = (
+            list(lead.records),
+            max(min(MOST_ROWS[lead.priority], most_rows), FEWEST_ROWS),
+        )
+        if len(records) > room:
+            records = sizes.loc[records].fillna(0).nlargest(room).index.tolist()
+        held.append(sorted(records))
+        most_rows -= len(records)
+    firsts = iter(places(findings, [records[0] for records in held if records]))
+    return [
+        ListedLead(lead, records, next(firsts) if records else "")
+        for lead, records in zip(leads, held, strict=True)
+    ]
 
 
 def worth_listing(flagged: pd.DataFrame, limit: int) -> pd.DataFrame:
-    """The worst findings, with room kept for the largest differences and for each priority."""
+    """The worst flagged rows, with room kept for the largest differences and for each priority."""
     if len(flagged) <= limit:
         return flagged
     sizes = flagged["difference"].abs().groupby(flagged["currency"])
@@ -46,25 +58,11 @@ def worth_listing(flagged: pd.DataFrame, limit: int) -> pd.DataFrame:
     return flagged.iloc[np.sort(np.argsort(~reserved, kind="stable")[:limit])]
 
 
-def nearest(near: pd.DataFrame, each: int) -> pd.DataFrame:
-    """The rows that each slider would add first."""
-    by_score = near["score"].rank(ascending=False, method="first")
-    by_forest = near["forest_p"].rank(method="first")
-    return near[(by_score <= each) | (by_forest <= each)].sort_values("score", ascending=False)
-
-
 def shown_columns(findings: Findings) -> list[str]:
-    """The shared columns. If they are too many, some that the model used give way."""
+    """The amount, then the other shared columns. If they are too many, predictors give way."""
     columns = findings.columns
-    named = {columns.document, columns.date, columns.party, columns.target, *columns.show}
-    kept = sorted(columns.shared, key=lambda name: name not in named)[:MOST_COLUMNS]
-    return [name for name in columns.shared if name in kept]
-
-
-def label_columns(findings: Findings) -> list[str]:
-    columns = findings.columns
-    names = [name for name in (columns.date, columns.document, columns.party) if name is not None]
-    return list(dict.fromkeys([*names, *columns.show, *columns.using]))[:MOST_LABELS]
+    names = (columns.target, *columns.roles.values(), columns.currency, *columns.show)
+    return list(dict.fromkeys(filter(None, (*names, *columns.shared))))[:MOST_COLUMNS]
 
 
 def places(findings: Findings, records: Sequence[int]) -> list[str]:
@@ -95,84 +93,47 @@ def _texts(values: pd.Series) -> list[str]:
     return [clip(text, LONGEST_CELL) for text in values.fillna("").tolist()]
 
 
-def flagged_rows(findings: Findings, rows: pd.DataFrame) -> list[ListedRow]:
-    labels = cell_texts(findings.cells.loc[rows.index], label_columns(findings))
-    hidden = findings.places.loc[rows.index, "hidden"]
-    described = zip(rows.itertuples(), places(findings, rows.index), labels, hidden, strict=True)
-    return [
-        ListedRow(
-            row.Index,
-            place,
-            row.priority,
-            texts,
-            money(row.recorded, row.currency),
-            money(row.expected),
-            signed(row.difference),
-            _score(row.score),
-            clip(row.reason, LONGEST_REASON),
-            _tags(findings, row, is_hidden),
-        )
-        for row, place, texts, is_hidden in described
-    ]
+def key_items(findings: Findings) -> tuple[list[str], list[list[str]]]:
+    """The headings and lines of the table of the largest amounts."""
+    columns, records = findings.columns, list(findings.profile.key_items)
+    names = list(filter(None, (columns.date, columns.party, columns.currency, columns.target)))
+    texts = cell_texts(findings.cells.loc[records], names)
+    lines = [[place, *cells] for place, cells in zip(places(findings, records), texts, strict=True)]
+    return ["Row", *names], lines
 
 
-def near_rows(findings: Findings, rows: pd.DataFrame) -> list[ListedRow]:
-    """The rows that a slider can add. They are no findings, so only place and score are given."""
-    labels, blank = [""] * len(label_columns(findings)), NO_FIGURE
-    return [
-        ListedRow(record, place, "added", labels, blank, blank, blank, _score(score), NEAR, [])
-        for (record, score), place in zip(
-            rows["score"].items(), places(findings, rows.index), strict=True
-        )
-    ]
-
-
-def _score(score: float) -> str:
-    return f"{score:,.1f}" if score < 1e6 else f"{score:.1e}"
-
-
-def _tags(findings: Findings, row: Any, hidden: bool) -> list[str]:
-    note = findings.review.notes.get(row.Index)
-    tags = (
-        "Hidden in the source sheet" if hidden else "",
-        "Marked as normal" if row.role == "reference" else "",
-        f"Status: {note.status}" if note and note.status else "",
-        f"Shift: {row.shift}" if row.shift else "",
-        *(f"Also: {title}" for title in row.also),
-    )
-    return [clip(tag, LONGEST_CELL) for tag in tags if tag]
-
-
-def details(findings: Findings, flagged: pd.DataFrame, near: pd.DataFrame) -> dict[str, Any]:
-    """What the script needs to sort, filter and open the listed rows."""
-    names = shown_columns(findings)
-    rows = {row.Index: _scores(row, findings.materiality) for row in near.itertuples()}
-    cells = cell_texts(findings.cells.loc[flagged.index], names)
-    for row, texts in zip(flagged.itertuples(), cells, strict=True):
-        rows[row.Index] = _scores(row, findings.materiality) | {
-            "cells": texts,
-            "range": f"{money(row.low)} to {money(row.high)}",
-            "similar": [int(record) for record in row.similar],
-            "shift": bool(row.shift),
-        }
-    wanted = pd.Index(sorted({record for similar in flagged["similar"] for record in similar}))
-    cells = cell_texts(findings.similar_cells.loc[wanted], names)
-    where = findings.similar_places.loc[wanted]
-    similar = {at: [place, *texts] for at, place, texts in zip(wanted, where, cells, strict=True)}
+def details(findings: Findings, leads: list[ListedLead], plotted: Iterable[int]) -> dict[str, Any]:
+    """What the script needs to search and open the leads, and the flagged rows in the plots."""
+    names, cells = shown_columns(findings), findings.cells
+    records = sorted({*plotted}.union(*(listed.records for listed in leads)))
+    rows = zip(places(findings, records), cell_texts(cells.loc[records], names), strict=True)
+    flagged = findings.flagged[findings.flagged.index.isin(records)]
+    alike = sorted({record for similar in flagged["similar"] for record in similar})
+    alike_cells = cell_texts(findings.similar_cells.loc[alike], names)
+    similar = zip(findings.similar_places.loc[alike], alike_cells, strict=True)
     return {
         "columns": [clip(name, LONGEST_CELL) for name in names],
-        "rows": rows,
-        "similar": similar,
+        "numeric": [pd.api.types.is_numeric_dtype(cells[name]) for name in names],
+        "leads": [
+            {"records": records, "rows": len(lead.records), "tests": lead.tests}
+            for lead, records, _ in leads
+        ],
+        "rows": {at: [place, *texts] for at, (place, texts) in zip(records, rows, strict=True)},
+        "flagged": {row.Index: _expectation(row) for row in flagged.itertuples()},
+        "similar": {at: [place, *texts] for at, (place, texts) in zip(alike, similar, strict=True)},
     }
 
 
-def _scores(row: Any, materiality: float) -> dict[str, Any]:
+def _expectation(row: Any) -> dict[str, Any]:
+    marked = " This row was marked as normal." if row.role == "reference" else ""
     return {
-        "chances": [chance(row.p_value), chance(row.forest_p)],
-        "tested": row.role == "tested",
-        "side": "above" if row.difference > 0 else "below",
-        "outside": row.verdict in OUTSIDE,
-        "material": abs(row.difference) >= materiality,
-        "score": row.score,
-        "forest": row.forest_p if row.forest_p == row.forest_p else 1,
+        "recorded": money(row.recorded, row.currency),
+        "expected": money(row.expected),
+        "range": f"{money(row.low)} to {money(row.high)}",
+        "difference": signed(row.difference),
+        "score": f"{row.score:,.1f}" if row.score < 1e6 else f"{row.score:.1e}",
+        "chance": chance(row.p_value),
+        "rarity": chance(row.forest_p),
+        "reason": clip(row.reason, LONGEST_REASON) + marked,
+        "similar": [int(record) for record in row.similar],
     }

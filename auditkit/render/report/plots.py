@@ -7,6 +7,7 @@ import pandas as pd
 
 from auditkit.records.findings import Findings, Histogram
 from auditkit.records.fit import Sensitivity
+from auditkit.records.leads import History
 from auditkit.render.report.axes import (
     Axis,
     bent_axis,
@@ -44,7 +45,7 @@ class ColumnComparison:
 
 
 def row_plots(findings: Findings, listed: pd.DataFrame) -> dict[str, Chart]:
-    """Plots with a point for each row: a sample in grey, and the listed findings in colour."""
+    """Plots with a point for each row: a sample in grey, and the flagged rows in colour."""
     plain = findings.sample[~findings.sample.index.isin(findings.flagged.index)]
     shown = ["recorded", "expected", "difference", "score", "forest_p"]
     rows = pd.concat([plain[shown], listed[shown]]).astype(float)
@@ -128,6 +129,21 @@ def _two_opinions(findings: Findings, rows: pd.DataFrame, rare: np.ndarray) -> C
     )
     chart.upright("limit", cutoff)
     chart.across("limit", threshold)
+    return chart
+
+
+def history_plot(history: History) -> Chart:
+    """A lead's rows among the other rows of its party or item."""
+    amounts, own = history.amounts, history.in_lead
+    if history.dates is None:
+        when = np.arange(len(amounts)) + 1.0
+        time = number_axis("In the ledger's order", when)
+    else:
+        when = days(pd.Series(history.dates))
+        time = date_axis("", when)
+    chart = Chart(time, number_axis("", np.append(amounts, 0)))
+    chart.cloud("plain", when[~own], amounts[~own])
+    chart.cloud("lead", when[own], amounts[own])
     return chart
 
 

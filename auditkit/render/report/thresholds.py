@@ -1,7 +1,7 @@
 """The report's two threshold sliders, and what a rerun would find at each of their steps.
 
 A slider stops where `Findings.flagged` and `near` no longer hold every row that it could flag,
-so its figures are exact even when the table lists only some of the rows.
+so its figures are exact.
 """
 
 from dataclasses import dataclass
