@@ -32,6 +32,7 @@ class AuditInputs:
     settings: Settings  # with its amounts read as the ledger's are
     progress: Progress
     reference: Chunks | None = None
+    earlier: Chunks | None = None  # files in which to look for the first of two payments
     review: Review = Review()  # noqa: RUF009 - it is frozen
 
     @property
@@ -50,10 +51,10 @@ def open_inputs(
     if settings.reference is None:
         ledger, reference = open_ledger(source, settings, progress, preview=preview), None
     else:
-        reference = _open_reference(settings, progress)
+        reference = _open_alike(settings.reference, settings, settings.reference_sheet, progress)
         ledger = open_ledger(source, settings, progress, _kinds_in(reference.head), preview=preview)
         _refuse_self_reference(ledger.head, reference.head)
-    return AuditInputs(ledger, resolve_amounts(settings, ledger.head.decimal), progress, reference)
+    return _inputs(ledger, settings, progress, reference)
 
 
 def open_for_model(
@@ -71,7 +72,7 @@ def open_for_model(
     kinds |= {columns.currency: "code"} if columns.currency else {}
     reading = replace(settings, currency=columns.currency or settings.currency)
     ledger = open_ledger(source, reading, progress, kinds | detector.kinds, client, out)
-    return AuditInputs(ledger, resolve_amounts(settings, ledger.head.decimal), progress)
+    return _inputs(ledger, settings, progress)
 
 
 def survey(chunks: Chunks, settings: Settings) -> Ledger:
@@ -107,16 +108,39 @@ def name_of(reference: Ledger) -> str:
     return (series(files) if len(files) <= 3 else count(len(files), "file")) or "the reference"
 
 
-def _open_reference(settings: Settings, progress: Progress) -> Chunks:
-    """It is read as the ledger is, unless it has no such sheet, header row or codes."""
-    alike = replace(settings, sheet=settings.reference_sheet or settings.sheet)
-    plain = replace(settings, sheet=settings.reference_sheet, header_row=None, codes=())
+def _inputs(
+    ledger: Chunks, settings: Settings, progress: Progress, reference: Chunks | None = None
+) -> AuditInputs:
+    earlier = None
+    if settings.earlier is not None:
+        reading = replace(settings, currency=ledger.head.currency or settings.currency)
+        earlier = _open_alike(settings.earlier, reading, (), progress, _kinds_in(ledger.head))
+        if _sheets(ledger.head) & _sheets(earlier.head):
+            raise InputError("The ledger is among the --earlier files too. Leave it out of those.")
+    settings = resolve_amounts(settings, ledger.head.decimal)
+    return AuditInputs(ledger, settings, progress, reference, earlier)
+
+
+def _open_alike(
+    source: Any,
+    settings: Settings,
+    sheets: tuple[str, ...],
+    progress: Progress,
+    like: dict[str, Kind] | None = None,
+) -> Chunks:
+    """Another file, read as the ledger is, unless it has no such sheet, header row or codes."""
+    alike = replace(settings, sheet=sheets or settings.sheet)
+    plain = replace(settings, sheet=sheets, header_row=None, codes=())
     try:
-        return open_ledger(settings.reference, alike, progress)
+        return open_ledger(source, alike, progress, like)
     except InputError:
         if (alike.sheet, alike.header_row, alike.codes) == (plain.sheet, None, ()):
             raise
-        return open_ledger(settings.reference, plain, progress)
+        return open_ledger(source, plain, progress, like)
+
+
+def _sheets(ledger: Ledger) -> set[tuple[str, str | None]]:
+    return {(source.sha256, source.sheet) for source in ledger.sources if source.sha256}
 
 
 def _kinds_in(reference: Ledger) -> dict[str, Kind]:
@@ -125,8 +149,7 @@ def _kinds_in(reference: Ledger) -> dict[str, Kind]:
 
 
 def _refuse_self_reference(ledger: Ledger, reference: Ledger) -> None:
-    tested, learnt = ({(s.sha256, s.sheet) for s in one.sources} for one in (ledger, reference))
-    if ledger.sources[0].sha256 and tested <= learnt:
+    if _sheets(ledger) and _sheets(ledger) <= _sheets(reference):
         sheet = ledger.sources[0].sheet
         what = f"Sheet {sheet!r}" if sheet else "The ledger"
         fix = "Name the reference's sheet with --reference-sheet" if sheet else "Give another file"

@@ -183,7 +183,7 @@ def _leaks(scored: ScoredLedger) -> bool:
 
 def _without_comfort(fit: Fit) -> Fit:
     """Planted errors change the amount alone, where a forger would recompute the other columns."""
-    said = "These rates hold only for an error that leaves the other columns as they were."
+    said = "An error is flagged only if the columns computed from the amount were left unchanged."
     return replace(fit, sensitivity=replace(fit.sensitivity, statements=(said,)))
 
 

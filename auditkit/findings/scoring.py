@@ -12,8 +12,9 @@ from auditkit.baseline.held_out import HeldOut
 from auditkit.baseline.inputs import AuditInputs
 from auditkit.baseline.learning import Baseline
 from auditkit.baseline.split import RowSplit, readable, unreadable
-from auditkit.checks.scope import EarlierRows, Scope
+from auditkit.checks.scope import Scope
 from auditkit.engine.partitions import Partitions
+from auditkit.findings.earlier import earlier_rows
 from auditkit.findings.reasons import reasons
 from auditkit.model.detector import Detector
 from auditkit.records.columns import Columns
@@ -37,15 +38,11 @@ class ScoredLedger:
     @cached_property
     def scope(self) -> Scope:
         """The ledger as the checks reach it."""
-        baseline, reference = self.baseline, self.inputs.reference
+        baseline = self.baseline
         has_history = baseline.later or baseline.plan.split.marks.marked
         same_party = self.columns.party == baseline.detector.columns.party
         known = baseline.detector.parties if has_history and same_party else ()
-        earlier = None
-        if reference is not None:
-            earlier = EarlierRows(
-                reference.keep(_unscored, "Reading the reference"), reference.head
-            )
+        earlier = earlier_rows(self.inputs, self.columns)
         names = tuple(self.inputs.ledger.head.kinds)
         return Scope(self.partitions, names, self.columns, self.inputs.settings, known, earlier)
 
@@ -141,7 +138,3 @@ def _top_cutoff(scores: np.ndarray, top: str) -> float:
         return 0.0
     last = np.partition(scores, -wanted)[-wanted]
     return float(last + scores[scores < last].max(initial=0)) / 2
-
-
-def _unscored(chunk: Ledger) -> ScoredRows:
-    return ScoredRows(chunk, pd.DataFrame(index=chunk.table.index))

@@ -43,7 +43,7 @@ def output_paths(out: Path, name: str, *suffixes: str) -> list[Path]:
 
 def other_inputs(settings: Settings) -> list[Path]:
     """The files besides the ledger that no output may replace."""
-    return ledger_files(paths_of(settings.reference))
+    return ledger_files([*paths_of(settings.reference), *paths_of(settings.earlier)])
 
 
 def replaced_workbooks(inputs: AuditInputs, out: Path | None) -> list[Path]:

@@ -143,3 +143,26 @@ def test_the_profile_adds_up_to_the_ledger():
     assert tables["By Account"]["rows"].tolist() == [400, 200]
     assert (profile.zeros, profile.blanks) == (1, {"Date": 1, "Amount": 1, "Status": 300})
     assert list(profile.key_items) == table["Amount"].abs().nlargest(20).index.tolist()
+
+
+@pytest.mark.parametrize("chunk_rows", [None, 200])
+def test_a_repeat_of_an_earlier_files_payment_is_a_lead(tmp_path, chunk_rows):
+    january, february = supplies(seed=1, padded=[]), supplies(seed=2, padded=[])
+    march = pd.concat([supplies(padded=[]), january[10:11], february[20:21]], ignore_index=True)
+    paths = [
+        saved(t, tmp_path / f"{n}.csv")
+        for n, t in (("jan", january), ("feb", february), ("mar", march))
+    ]
+    options = {"chunk_rows": chunk_rows}
+
+    scored = auditkit.fit(january, **COLUMNS).score(paths[2], earlier=paths[:2], **options)
+    audited = auditkit.audit(paths[2], reference=paths[0], earlier=paths[1], **COLUMNS, **options)
+
+    for result in (scored, audited):
+        found = {each.records: each.reason for each in result.checks["duplicates"].patterns}
+        assert found[600,].endswith("See jan.csv row 12.") and found[601,].endswith(
+            "See feb.csv row 22."
+        )
+        assert {600, 601} <= {row for rows in result.leads["rows"] for row in rows}
+    with pytest.raises(auditkit.InputError, match="--earlier lacks 'Invoice'"):
+        auditkit.audit(march, earlier=january.drop(columns="Invoice"), **COLUMNS).leads  # noqa: B018

@@ -1,0 +1,60 @@
+"""Gathers the other files in which checks may look back: the reference and any `--earlier`."""
+
+from dataclasses import replace
+from functools import partial
+
+import pandas as pd
+
+from auditkit.baseline.agreement import check_currency
+from auditkit.baseline.inputs import AuditInputs, name_of
+from auditkit.checks.scope import EarlierRows
+from auditkit.engine.chunks import Chunks
+from auditkit.errors import InputError
+from auditkit.phrases import series
+from auditkit.records.columns import Columns
+from auditkit.records.ledger import Ledger, Source
+from auditkit.records.scored import ScoredRows, renumbered
+
+AFTER_REFERENCE = 10**15  # where the record numbers of `--earlier` files start
+
+
+def earlier_rows(inputs: AuditInputs, columns: Columns) -> EarlierRows | None:
+    reference, earlier = inputs.reference, inputs.earlier
+    if earlier is None:
+        return None if reference is None else _kept(reference)
+    if missing := _missing(earlier.head, columns):
+        raise InputError(
+            f"{name_of(earlier.head)} in --earlier lacks {series(map(repr, missing))}, so repeats "
+            "cannot be looked for in it. Give it the same headings as the ledger."
+        )
+    check_currency(
+        inputs.ledger.head, replace(columns, sole_currency=earlier.head.sole_currency), "--earlier"
+    )
+    if reference is None or _missing(reference.head, columns):
+        return _kept(earlier)
+    after = partial(_after, reference.population().sources)
+    both = _kept(reference).partitions.including(_kept(earlier).partitions, after)
+    kinds = {
+        name: kind for name, kind in earlier.head.kinds.items() if name in reference.head.kinds
+    }
+    return EarlierRows(both, replace(earlier.head, kinds=kinds))
+
+
+def _missing(file: Ledger, columns: Columns) -> list[str]:
+    needed = filter(None, (columns.target, columns.currency, *columns.roles.values()))
+    return [name for name in needed if name not in file.kinds]
+
+
+def _kept(file: Chunks) -> EarlierRows:
+    return EarlierRows(file.keep(_unscored, "Reading the earlier rows"), file.head)
+
+
+def _unscored(chunk: Ledger) -> ScoredRows:
+    return ScoredRows(chunk, pd.DataFrame(index=chunk.table.index))
+
+
+def _after(sources: tuple[Source, ...], rows: ScoredRows) -> ScoredRows:
+    """The rows, with their records and their files numbered after the reference's."""
+    chunk = renumbered(rows.ledger, rows.results.index + AFTER_REFERENCE)
+    places = chunk.places.assign(source=chunk.places["source"] + len(sources))
+    return _unscored(replace(chunk, places=places, sources=(*sources, *chunk.sources)))
