@@ -66,7 +66,7 @@ def forwardable(findings: Findings) -> Findings:
         flagged=own.texts(findings.flagged, "reason", "shift"),
         unscored=other.texts(findings.unscored, "reason"),
         cells=other.table(cells[list(columns.shared)]),
-        similar_cells=other.table(findings.similar_cells.reindex(columns=columns.shared)),
+        similar_cells=other.table(_similar_cells(findings, named)),
         checks=tuple(_redact_check(check, own) for check in findings.checks),
         parties=parties,
     )
@@ -102,6 +102,18 @@ class Redaction:
 
     def texts(self, rows: pd.DataFrame, *names: str) -> pd.DataFrame:
         return rows.assign(**{name: rows[name].map(self.sentence) for name in names})
+
+
+def _similar_cells(findings: Findings, named: Collection[str]) -> pd.DataFrame:
+    """A row shown for comparison keeps a name only if the rows compared with it have it too."""
+    similar = findings.similar_cells.reindex(columns=findings.columns.shared)
+    pairs = findings.flagged["similar"].explode().dropna().astype("int64")
+    for name in named:
+        ours, theirs = findings.cells.loc[pairs.index, name], similar.loc[pairs, name]
+        differs = code_key(ours).to_numpy() != code_key(theirs).to_numpy()
+        withheld = similar.index.isin(pairs[differs]) & similar[name].notna()
+        similar[name] = similar[name].astype("str").mask(withheld, WITHHELD)
+    return similar
 
 
 def _redact_fit(fit: Fit, redaction: Redaction, named: Collection[str]) -> Fit:

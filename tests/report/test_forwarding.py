@@ -70,6 +70,14 @@ def test_only_an_impersonal_code_keeps_every_level_and_its_formula(heading, kept
     assert (forwardable(findings).fits[0].formula is not None) == kept
 
 
+def test_a_similar_row_names_no_other_party_than_the_findings_own(findings):
+    similar = forwardable(findings).similar_cells["Vendor"]
+
+    for record, labels in findings.flagged["similar"].items():
+        assert set(similar[list(labels)]) <= {findings.cells.loc[record, "Vendor"], "(withheld)"}
+    assert similar.nunique() > 1
+
+
 def test_a_sentence_keeps_only_the_names_that_a_finding_shows(findings):
     shown = findings.cells.loc[PADDED, "Vendor"]
     said = f"Above all in Vendor 'Jones' Yard', Vendor '{shown}' and Vendor 'O'Neil'."
