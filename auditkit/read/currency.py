@@ -92,7 +92,9 @@ def find_currencies(
     if told is not None and fold(told) != fold(added):
         columns = [CurrencyColumn(find_name(told, kinds, "column"))]
     elif expected or any(_has_signs(table, amounts) for table in sample):
-        columns.append(CurrencyColumn(added, tuple(amounts)))
+        originals = [name for name in amounts if "foreign" in senses(name)]
+        others = tuple(name for name in numbers if originals and name not in originals)
+        columns.append(CurrencyColumn(added, tuple(originals or amounts), converted=others))
     foreign: dict[str, str] = {}
     stated: set[str] = set()
     candidates = []
@@ -102,7 +104,11 @@ def find_currencies(
         own = [name for name in amounts if name not in column.converted and name not in foreign]
         asked = among(options.like, column.column) and not set(booked) & set(options.like)
         if len(found) > 1 and (not own or (set(booked) & set(amounts) and not asked)):
-            foreign |= {n: column.column for n in money or numbers if n not in column.converted}
+            foreign |= {
+                name: column.column
+                for name in numbers
+                if name not in column.converted and heading_type(name) in ("money", "")
+            }
         elif own and len(found) > 1:
             return Currencies(replace(column, found=found, keeps_apart=True), None, foreign)
         elif own:
@@ -114,24 +120,36 @@ def find_currencies(
     sole = _sole(stated)
     if known := [one for one in candidates if among(options.like, one.column)]:
         return Currencies(replace(known[0], keeps_apart=told is not None), sole, foreign)
-    return Currencies(candidates[-1] if expected and candidates else None, sole, foreign)
+    needed = added in foreign.values() or (expected and candidates)
+    return Currencies(columns[-1] if needed else None, sole, foreign)
 
 
 def _currency_columns(
     sample: list[Table], kinds: dict[str, Kind], numbers: list[str]
 ) -> list[CurrencyColumn]:
-    return [
-        CurrencyColumn(
-            name, converted=tuple(n for n in numbers if not _is_currency_of(name, n, numbers))
-        )
+    """Where the headings of several do not say whose they are, each is that of its neighbour."""
+    names = [
+        name
         for name, kind in kinds.items()
         if kind == "code" and any(_holds_currencies(name, table) for table in sample)
+    ]
+    own = {name: [n for n in numbers if _is_currency_of(name, n, numbers)] for name in names}
+    if len(names) > 1 and all(one == numbers for one in own.values()):
+        order = list(kinds)
+        for step in (1, -1):
+            beside = {name: order[order.index(name) + step :][:1] for name in names}
+            if all(one and one[0] in numbers for one in beside.values()):
+                own = beside
+    return [
+        CurrencyColumn(name, converted=tuple(n for n in numbers if n not in own[name]))
+        for name in names
     ]
 
 
 def _is_booked(name: str, sample: list[Table]) -> bool:
     """Whether it is the amount of the whole record, which every record has."""
-    if meaning(name) != "money" or not senses(name) & {"amount", "total", "debit", "credit"}:
+    whole = meaning(name) == "money" and senses(name) & {"amount", "total", "debit", "credit"}
+    if senses(name) and not whole:
         return False
     filled = [
         table.likely_cells(table.first)[name].shapes == Shape.NUMBER
@@ -200,7 +218,11 @@ def _is_currency_of(column: str, amount: str, numbers: list[str]) -> bool:
         return False
     if qualifier & set(words(amount)):
         return True
-    claimed = any(qualifier & set(words(one)) for one in numbers if heading_type(one) == "money")
+    money = [one for one in numbers if heading_type(one) == "money"]
+    originals = [one for one in money if senses(one) & {"currency", "home"} == {"currency"}]
+    if originals and not qualifier:  # such as Amount in transaction currency
+        return amount in originals
+    claimed = any(qualifier & set(words(one)) for one in money)
     if "home" in senses(column):
         return "home" in senses(amount) or not claimed
     return not (claimed or "foreign" in senses(column) or "home" in senses(amount))

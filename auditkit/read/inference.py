@@ -20,6 +20,7 @@ from auditkit.read.conventions import (
     two_ways,
 )
 from auditkit.read.layout.table import Body, Table
+from auditkit.read.net import names_side
 from auditkit.read.options import ReadOptions
 from auditkit.read.values.amounts import LIKE_AMOUNT, NIL
 from auditkit.read.values.cells import NO_STORED_VALUE, Cells, Shape, no_cells
@@ -50,6 +51,7 @@ def _tally(cells: Cells) -> Counter[str]:
     if (shape == Shape.WORDS).any() or amounts.dressed.any():
         figures = (shape != Shape.DATE) & matches(values.text, FIGURE)
         like_amounts = figures & matches(values.text, LIKE_AMOUNT) if figures.any() else figures
+    two_numbers = matches(values.text, r"\d\D+\d")
     day_numbers = ~np.isnat(dates_from_numbers(numbers, EPOCH_1900))
     traits = {
         "filled": (shape > Shape.FILLER) & (shape != Shape.ERROR),
@@ -66,7 +68,8 @@ def _tally(cells: Cells) -> Counter[str]:
         "stored dates": ~np.isnat(values.date),
         "months": dated & (shape != Shape.DATE),
         "day numbers": day_numbers,
-        "packed dates": day_numbers & (numbers > 1e7) & ~amounts.dressed,
+        "packed dates": day_numbers & (numbers > 1e7) & (numbers < 1e8) & ~amounts.dressed,
+        "like dates": np.where(whole, numbers >= 1e4, (shape == Shape.WORDS) & two_numbers),
         "zeros": numbers == 0,
         "gaps": pc.count_substring(values.text, " ").to_numpy(),
     }
@@ -75,14 +78,22 @@ def _tally(cells: Cells) -> Counter[str]:
     return counts
 
 
+def _seen(columns: list[Cells]) -> Counter[str]:
+    return sum(map(_tally, columns), Counter[str]())
+
+
 def choose_kind(name: str, columns: list[Cells], typed: bool) -> Kind:
     """`typed`: the columns come from a DataFrame, where a number is meant as one."""
-    seen = sum(map(_tally, columns), Counter[str]())
+    seen = _seen(columns)
     says, filled = heading_type(name), seen["filled"]
     if not filled:
         return "date" if says == "date" else "number" if says in MEASURES else "code"
     if _is_date(name, seen, typed):
         return "date"
+    if (names_side(name) and seen["distinct"] <= 2 * len(columns)) or _is_unread_date(
+        name, seen, typed
+    ):
+        return "code"
     if _is_number(says, seen, typed) or _is_unreadable_amount(name, seen):
         return "number"
     words = 1 + seen["gaps"] / filled
@@ -103,6 +114,12 @@ def _is_date(name: str, seen: Counter[str], typed: bool) -> bool:
     numbers = 0 if typed and seen["stored"] else seen["day numbers"]
     mostly_days = 2 * numbers > seen["numbers"]
     return 5 * (seen["dates"] + seen["months"] + numbers * mostly_days) >= filled
+
+
+def _is_unread_date(name: str, seen: Counter[str], typed: bool) -> bool:
+    """Whether a column that is no date still has a date's heading, and digits enough for one."""
+    headed = heading_type(name) == "date" and "date_last" in senses(name)
+    return headed and not (typed and seen["stored"]) and 2 * seen["like dates"] > seen["filled"]
 
 
 def _is_number(says: str, seen: Counter[str], typed: bool) -> bool:
@@ -201,6 +218,13 @@ class TypeInference:
             or choose_kind(name, [one[name] for one in likely if name in one], typed)
             for name in names
         }
+        self.warnings += [
+            f"Column {name!r} is headed as a date, but its values cannot be read as dates, so they "
+            "are kept as codes. Write them in a form such as 2024-01-31."
+            for name in names
+            if self.kinds[name] == "code" and name not in told and heading_type(name) == "date"
+            if _is_unread_date(name, _seen([one[name] for one in likely if name in one]), typed)
+        ]
         if pair := options.pair(names):  # its second column holds credits, or else each row's side
             cells = [one[pair[1]] for one in likely if pair[1] in one]
             filled = sum(int((one.shapes > Shape.FILLER).sum()) for one in cells)

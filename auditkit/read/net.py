@@ -4,10 +4,11 @@ Headings suggest a pair and values decide. Under headings that say nothing, two 
 if each row fills one and a running balance follows them.
 """
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import combinations, filterfalse, product
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ MOST_MARKS = 8
 ROWS_COMPARED = 2_000
 MOST_COMPARED = 12  # columns of numbers, beyond which a table is no statement of account
 ANY_MARK = SIDES["debit"] | SIDES["credit"] | set("".join(SIDES["pairs"]))
+ENDING = re.compile("[ぁ-ゖ]+")  # what Japanese grammar puts around a word
 FLAG_WORDS = frozenset(("ind", "indicator", "flag", "code", "kz", "kennzeichen"))
 
 
@@ -101,15 +103,19 @@ def _pairs(table: pd.DataFrame, numbers: list[str], codes: list[str]) -> Iterato
     money = [name for name in numbers if heading_type(name) == "money"]
     for sides in (("debit", "credit"), ("outflow", "inflow")):
         for pair in _headed_pairs(numbers, *sides):
-            only_money = {name for name in money if meaning(name) != "extra"} <= set(pair)
-            unrelated = heading_type(pair[0]) == "quantity" or not only_money
+            others = table[
+                [name for name in money if meaning(name) != "extra" and name not in pair]
+            ]
+            unrelated = (
+                heading_type(pair[0]) == "quantity" or ((others.abs() > 0).mean() > 0.5).any()
+            )
             if sides[0] == "debit" or (not unrelated and _one_a_row(table, *pair)):
                 yield _of_two(table, *pair)
     amount = _main_amount(table, numbers)
     head = table.iloc[:ROWS_COMPARED]
     few = [name for name in codes if amount and head[name].nunique() <= MOST_MARKS]
-    for name in sorted(few, key=lambda name: not _names_side(name)):
-        likely = _names_side(name) or _marks(head[name]).keys() & ANY_MARK
+    for name in sorted(few, key=lambda name: not names_side(name)):
+        likely = names_side(name) or _marks(head[name]).keys() & ANY_MARK
         if likely and (net := _side_by_marks(table, str(amount), name)):
             yield net
     if 1 < len(numbers) <= MOST_COMPARED:
@@ -138,7 +144,7 @@ def _headed_pairs(numbers: list[str], *sides: str) -> Iterator[tuple[str, str]]:
         for side, found in zip(sides, (debits, credits), strict=True):
             if side in senses(name) and heading_type(name) != "balance":
                 rest = (one for one in words(name) if not word_senses(one) & {side, "amount"})
-                found.setdefault(tuple(rest), name)
+                found.setdefault(tuple(filterfalse(ENDING.fullmatch, rest)), name)
     pairs = ((debits[rest], credits[rest]) for rest in debits if rest in credits)
     return (pair for pair in pairs if pair[0] != pair[1])
 
@@ -168,7 +174,7 @@ def _moves_a_balance(table: pd.DataFrame, amounts: pd.Series, numbers: list[str]
         steps = np.diff(table[name].to_numpy())
         for sign, expected in product((1, -1), (moves[1:], -moves[:-1])):
             fits = (np.abs(steps - sign * expected) < 0.005) & (expected != 0)
-            if fits.sum() >= max(3, 0.8 * len(steps)):
+            if fits.sum() >= max(2, 0.8 * len(steps)):
                 return sign
     return 0
 
@@ -194,7 +200,8 @@ def _marks(sides: pd.Series) -> Counter[str]:
     return counts
 
 
-def _names_side(heading: str) -> bool:
+def names_side(heading: str) -> bool:
+    """Whether a heading, such as Dr/Cr, says that its column gives each row's side."""
     return "".join(word for word in words(heading) if word not in FLAG_WORDS) in SIDES["headings"]
 
 
@@ -210,12 +217,14 @@ def _known_marks(written: set[str], named: bool) -> dict[str, int]:
 
 def _side_by_marks(table: pd.DataFrame, amount: str, name: str) -> Net | None:
     """An amount with no signs of its own, and a column whose values are sides."""
-    counts, named = _marks(table[name]), _names_side(name)
+    counts, named = _marks(table[name]), names_side(name)
     if not named and "no_side" in senses(name):
         return None
     marks = _known_marks(set(counts), named)
     known = counts.keys() & marks.keys()
-    if not known or sum(map(counts.__getitem__, known)) < 0.95 * counts.total():
+    spelt_out = named and all(len(mark) > 1 for mark in known)  # DC may be a depot: C, D or E
+    least = (0.6 if spelt_out else 0.95) * counts.total()
+    if not known or sum(counts[mark] for mark in known) < least:
         return None
     shown = {marks[mark] for mark in known}
     if len(shown) == 1:  # some statements mark only one side, and leave the other blank

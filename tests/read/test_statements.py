@@ -120,6 +120,11 @@ class TestBalanceLines:
         assert values(ledger, "Amount") == MOVES
         assert "difference of 100.00" in ledger.warnings[0]
 
+    def test_an_opening_line_with_no_closing_one(self, tmp_path):
+        ledger = self.statement(tmp_path, "Opening balance", "Shop", closing=5)
+
+        assert values(ledger, "Amount") == [*MOVES, 5]
+
     def test_a_balance_for_each_day(self, tmp_path):
         rows = [["Data", "Histórico", "Valor"], [DAYS[0], "Saldo anterior", OPENING]]
         for day, move, balance in zip(DAYS, MOVES, balances(), strict=True):
@@ -187,6 +192,13 @@ class TestDates:
 
         assert read(csv_file(tmp_path, rows)).kinds["Invoice"] == "code"
 
+    @pytest.mark.parametrize("written", ["240113", "13 Foo 2024", "13.01."])
+    def test_a_column_of_unreadable_dates_is_reported(self, written, tmp_path):
+        ledger = read(csv_file(tmp_path, [["Date", "Amount"], [written, 1.5], [written, 2.5]]))
+
+        assert ledger.kinds["Date"] == "code"
+        assert "cannot be read as dates" in ledger.warnings[0]
+
     def test_far_dates_are_read_and_unreadable_ones_counted(self, tmp_path):
         days = [
             "9999-12-31",
@@ -221,6 +233,20 @@ class TestCurrencies:
         assert ledger.foreign == {"Amount in doc. curr.": "Document currency"}
         assert self.totals(ledger)["Local amount"] == {"": Decimal("23.75")}
         assert self.totals(ledger)["Amount in doc. curr."] == {"EUR": 4, "JPY": 1500, "USD": 10}
+
+    @pytest.mark.parametrize(
+        ("text", "foreign"),
+        [
+            ("Kiasi,Sarafu,Jumla,Fedha\n2.5,EUR,2,GBP\n7.5,USD,5.5,GBP", {"Kiasi": "Sarafu"}),
+            ("Amount,Original amount\n2,2.50 EUR\n5.5,7.50 USD", {"Original amount": "Currency"}),
+            ("Currency,Entered,Accounted amount\nEUR,2.5,2\nUSD,7.5,5.5", {"Entered": "Currency"}),
+        ],
+    )
+    def test_other_ways_to_give_both_amounts(self, text, foreign, tmp_path):
+        ledger = read(text_file(tmp_path, text))
+
+        assert (ledger.currency, ledger.foreign) == (None, foreign)
+        assert self.totals(ledger)[next(iter(foreign))] == {"EUR": 2.5, "USD": 7.5}
 
     def test_the_original_can_be_asked_for(self, tmp_path):
         ledger = read(csv_file(tmp_path, self.ROWS), target="Amount in doc. curr.")

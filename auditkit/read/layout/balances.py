@@ -54,7 +54,9 @@ class BalanceLines:
         labelled = (body.label_column >= 0) & ((why == RECORD) | (why == BALANCE)) & valued
         if labelled.any():
             labelled &= body.says(labels.BALANCE_LINE)
-        if (labelled & (why == RECORD)).any():
+        if labelled.sum() == 1 and whole and _stands_alone(body, labelled, records, amounts):
+            why[labelled], periods = BALANCE, []
+        elif (labelled & (why == RECORD)).any():
             periods = _labelled(body, np.flatnonzero(labelled), records, amounts, whole)
         else:
             periods = _unlabelled(records, amounts) if whole and not labelled.any() else []
@@ -78,6 +80,14 @@ class BalanceLines:
             for period in periods
             if not period.ties
         ]
+
+
+def _stands_alone(body: Body, line: np.ndarray, records: np.ndarray, amounts: np.ndarray) -> bool:
+    """Whether the one balance line opens or closes a table that is no balanced journal."""
+    if len(records) < 3 or abs(amounts[records].sum()) < HALF_CENT:
+        return False
+    ends = ((records[0], labels.OPENS), (records[-1], labels.CLOSES))
+    return any(line[row] and body.says(pattern)[row] for row, pattern in ends)
 
 
 def _labelled(

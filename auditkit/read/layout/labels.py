@@ -31,6 +31,7 @@ BALANCE_LINE = (
     f"{_word(_phrases('opening', 'closing'))}|^{_phrases('balance', spaced_out=True)}$|"
     f"(?:^|{_EDGE}){_phrases('balance')} ?:$"
 )
+OPENS, CLOSES = (f"^{_phrases(name)}" for name in ("opening", "closing"))
 OPENING = f"opening|beginning|starting|account|{_phrases('opening')}"
 PAGE_LINE = (
     r"\bpage:? \d|^\W*(?:printed|generated|exported|run (?:at|on|date)|end of (?:report|file|data)|"

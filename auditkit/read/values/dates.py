@@ -107,6 +107,7 @@ def dates_from_numbers(numbers: np.ndarray, epoch: np.datetime64) -> np.ndarray:
     dates = np.full(len(numbers), NO_DATE)
     serial = (numbers >= SERIALS[0]) & (numbers <= SERIALS[1])
     dates[serial] = from_serials(numbers[serial], epoch)
+    numbers = np.where(numbers > 1e13, numbers // 1e6, numbers)  # 20240131235959
     packed = (numbers >= 1900_01_01) & (numbers <= 2100_12_31) & (numbers == np.floor(numbers))
     packed |= numbers == 9999_12_31  # how many systems write "never"
     digits = pa.array(numbers[packed].astype(np.int64)).cast(pa.string())
