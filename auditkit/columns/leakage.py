@@ -36,7 +36,8 @@ def find_bases(
             return False
         owed = lent or "principal" in column.senses or (column.meaning == "balance" and ahead)
         larger = owed and column.typical > 3 * target.typical
-        return larger and _correlation(column, target) > RELATED
+        beyond_luck = max(RELATED, 3 / np.sqrt(column.filled))
+        return larger and _correlation(column, target) > beyond_luck
 
     return [column for column in numbers if is_base(column)]
 
@@ -92,7 +93,7 @@ def find_leaks(
 
 def is_doubtful(column: ColumnProfile, target: ColumnProfile) -> bool:
     """Money that may or may not be derived. Sheets are worked out from left to right."""
-    if column.meaning in ("extra", "balance") or (column.meaning == "price" and _is_extra(column)):
+    if column.meaning == "extra" or (column.meaning == "price" and _is_extra(column)):
         return True
     if column.position > target.position:
         return column.meaning == "money" or (not column.meaning and column.looks_like_money)
@@ -161,7 +162,7 @@ def _is_extra(column: ColumnProfile) -> bool:
 
 
 def _is_derived(column: ColumnProfile, target: ColumnProfile) -> bool:
-    """A tax, a total, a part of a total, or the same money in another currency."""
+    """A tax, a balance, a total, a part of one, or the same money in another currency."""
     is_part = "total" in target.senses and column.meaning != "price"
     is_part = is_part and _share(np.less_equal, column, target) > 0.9
     if column.meaning == "money":
@@ -170,10 +171,10 @@ def _is_derived(column: ColumnProfile, target: ColumnProfile) -> bool:
         steady = _spread(ratios) < min(0.03, _spread(_logs(target)) / 10)
         same = steady and is_doubtful(column, target)
         return is_part or same or bool(column.senses & {"total", "net"})
-    if column.meaning in ("extra", "balance", "price"):
+    if column.meaning in ("extra", "price"):
         overall = rank_correlation(np.abs(np.nan_to_num(column.numbers)), np.abs(target.numbers))
         return is_part or max(overall, _correlation(column, target)) > RELATED
-    return False
+    return column.meaning == "balance"
 
 
 def _is_factor(rate: ColumnProfile, target: ColumnProfile, drivers: list[ColumnProfile]) -> bool:

@@ -4,7 +4,7 @@ A role has one ranker in `RANKERS`, which scores a column: zero if it cannot pla
 more the better it fits. A role without a ranker is filled only where the user names its column.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,22 +12,23 @@ import pandas as pd
 
 from auditkit.columns.profile import ColumnProfile, is_numbering, profile
 from auditkit.errors import InputError, find_column_or_none
+from auditkit.keys import distinct_within, sizes
 from auditkit.lexicon import word_senses, words
 from auditkit.records.ledger import Choice, Ledger
 from auditkit.settings import COLUMN_ROLES, Settings, flag
 
 PARTY_RANKS = {"supplier": 4, "customer": 3, "person": 2}
 DOCUMENT_RANKS = {"invoice": 5, "voucher": 4, "order": 2}
+Filled = Mapping[str, ColumnProfile]  # the roles that have a column so far
 
 
 @dataclass(frozen=True)
 class Ranker:
     """How the column for one role is recognised, and how the choice is announced."""
 
-    rank: Callable[[ColumnProfile], float]
+    rank: Callable[[ColumnProfile, Filled], float]
     what: str
     why: str
-    beside: str | None = None  # an earlier role, without which this one is left empty
 
 
 def choose_roles(
@@ -49,13 +50,12 @@ def choose_roles(
         ranker = RANKERS.get(role)
         if ranker is None or getattr(settings, role) is not None:
             continue
-        if ranker.beside is not None and roles[ranker.beside] is None:
-            continue
         if role == "date" and settings.normal_before is not None:
             roles[role] = date_of_all_rows(ledger, settings)
         else:
             taken = {target, ledger.currency, *roles.values()}
-            roles[role] = _best(role, [c for c in profiles if c.name not in taken], using)
+            earlier = {each: c for each in roles for c in profiles if c.name == roles[each]}
+            roles[role] = _best(role, [c for c in profiles if c.name not in taken], earlier, using)
         if name := roles[role]:
             choices.append(Choice(ranker.what, name, ranker.why, flag(role)))
     return roles, tuple(choices)
@@ -66,7 +66,7 @@ def date_of_all_rows(ledger: Ledger, settings: Settings) -> str | None:
     if settings.date is not None:
         return _named(ledger, settings, "date")
     others = [name for name, kind in ledger.kinds.items() if kind != "date"]
-    return _best("date", profile(ledger, None, others), ())
+    return _best("date", profile(ledger, None, others), {}, ())
 
 
 def names_a_document(column: ColumnProfile) -> bool:
@@ -92,18 +92,21 @@ def _named(ledger: Ledger, settings: Settings, role: str) -> str | None:
     return name
 
 
-def _best(role: str, columns: list[ColumnProfile], using: tuple[str, ...]) -> str | None:
+def _best(
+    role: str, columns: list[ColumnProfile], earlier: Filled, using: tuple[str, ...]
+) -> str | None:
     """The leftmost of the columns that rank highest. Of two names for one thing, the predictor."""
     dated = COLUMN_ROLES[role].kind == "date"
     ranks = {
-        column.name: RANKERS[role].rank(column) * (1.2 if column.name in using and not dated else 1)
+        column.name: RANKERS[role].rank(column, earlier)
+        * (1.2 if column.name in using and not dated else 1)
         for column in columns
         if (column.kind == "date" if dated else _is_label(column))
     }
     return max((name for name in ranks if ranks[name] > 0), key=ranks.__getitem__, default=None)
 
 
-def _date_rank(column: ColumnProfile) -> float:
+def _date_rank(column: ColumnProfile, earlier: Filled) -> float:
     said = column.senses
     if not column.filled or "life_date" in said:
         return 0
@@ -113,7 +116,7 @@ def _date_rank(column: ColumnProfile) -> float:
     return 1 + heading + 4 * mostly_filled + 4 * (column.distinct > 1)
 
 
-def _party_rank(column: ColumnProfile) -> float:
+def _party_rank(column: ColumnProfile, earlier: Filled) -> float:
     said, heading = column.senses, words(column.name)
     if column.distinct < 2:
         return 0
@@ -128,28 +131,28 @@ def _party_rank(column: ColumnProfile) -> float:
     return 0 if _never_recurs(column) else rank + 0.5 * ("id" not in said)
 
 
-def _buyer_rank(column: ColumnProfile) -> float:
+def _buyer_rank(column: ColumnProfile, earlier: Filled) -> float:
     said = column.senses
     if said & {"attribute", "note", "supplier", "customer"} or not said & {"buyer", "person"}:
         return 0
     recurs = 2 <= column.distinct <= column.filled / 3 and column.filled >= len(column.rows) / 2
-    return recurs * (1 + ("buyer" in said) + 0.5 * ("id" not in said))
+    return ("party" in earlier and recurs) * (1 + ("buyer" in said) + 0.5 * ("id" not in said))
 
 
-def _document_rank(column: ColumnProfile) -> float:
+def _document_rank(column: ColumnProfile, earlier: Filled) -> float:
     if names_a_document(column):
         rank = max(rank for sense, rank in DOCUMENT_RANKS.items() if sense in column.senses)
     elif len(words(column.name)) == 1 and "number_word" in column.senses:
-        rank = 3 if column.distinct > 0.9 * column.filled else 0
+        rank = 3 * (column.distinct > 0.9 * column.filled or _spans_lines(column, earlier))
     else:
-        return float(not column.senses and _is_serial(column))
+        return float(not column.senses and (_is_serial(column) or _spans_lines(column, earlier)))
     return rank * (0.3 if column.filled < len(column.rows) / 2 else 1)
 
 
 RANKERS = {
     "date": Ranker(_date_rank, "Date", "it best fits the date of a transaction"),
     "party": Ranker(_party_rank, "Party", "it names who each row is with"),
-    "buyer": Ranker(_buyer_rank, "Buyer", "it names who bought on each row", beside="party"),
+    "buyer": Ranker(_buyer_rank, "Buyer", "it names who bought on each row"),
     "document": Ranker(_document_rank, "Document number", "it identifies each row's document"),
 }
 
@@ -188,10 +191,31 @@ def _never_recurs(column: ColumnProfile) -> bool:
     return column.whole.nunique() > 0.95 * column.whole.count()
 
 
+def _spans_lines(column: ColumnProfile, earlier: Filled) -> bool:
+    """Whether each code is on a few rows of a single day, as a journal entry's number is."""
+    if (
+        column.kind != "code"
+        or "date" not in earlier
+        or column.distinct < max(10, column.filled / 50)
+    ):
+        return False
+    codes = column.codes
+    several = (sizes(codes) > 1) & (codes > 0)
+    days = distinct_within(codes, np.floor(earlier["date"].numbers))[several]
+    if len(days) < column.filled / 2 or (days > 1).mean() > 0.05:
+        return False
+    return bool(np.isfinite(_serials(column)).mean() > 0.85)
+
+
 def _is_serial(column: ColumnProfile) -> bool:
     """Codes such as A-1001 and A-1002: nearly all different, and numbered closely."""
     if column.kind != "code" or column.distinct < max(10, 0.95 * column.filled):
         return False
-    codes = pd.Series(column.values.dropna().unique())
-    serials = codes.str.extract(r"^\D{0,8}(\d{1,12})$")[0].astype(float).to_numpy()
+    serials = _serials(column)
     return bool(np.isfinite(serials).mean() > 0.85) and is_numbering(serials)
+
+
+def _serials(column: ColumnProfile) -> np.ndarray:
+    """The number in each distinct code, or NaN where it is not a short prefix and a number."""
+    codes = pd.Series(column.values.dropna().unique())
+    return codes.str.extract(r"^\D{0,8}(\d{1,12})$")[0].astype(float).to_numpy()

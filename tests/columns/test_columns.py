@@ -280,13 +280,13 @@ def test_a_code_that_decides_only_the_sign_is_a_predictor(rng):
     assert chosen(table | {"Qty": quantity * np.sign(amount), "Amount": amount}).using == ("Qty",)
 
 
-def test_a_converted_amount_is_never_totalled_under_the_original_currencies(rng):
+def test_a_booked_amount_is_not_totalled_under_the_original_currencies(rng):
     pounds, currency = rng.uniform(10, 900, ROWS).round(2), rng.choice(["EUR", "GBP"], ROWS)
     original = (pounds * np.where(currency == "EUR", 1.2, 1)).round(2)
 
     columns = chosen_as_read({"Amount GBP": pounds, "Currency": currency, "Amount": original})
 
-    assert (columns.target, columns.currency, columns.using) == ("Amount", "Currency", ())
+    assert (columns.target, columns.currency, columns.using) == ("Amount GBP", None, ())
 
 
 def test_the_sides_of_a_net_amount_do_not_predict_it(rng):
@@ -422,6 +422,24 @@ def test_a_tax_in_whole_units_is_no_line_number():
 
 def test_naming_the_tax_as_a_predictor_does_not_move_the_target():
     assert chosen(invoices(), using=("Item", "Tax")).target == "Net"
+
+
+@pytest.mark.parametrize("heading", ["Num", "c0"])
+def test_an_entry_number_stays_on_one_day_and_an_item_number_does_not(heading, rng):
+    entry = np.arange(ROWS) // 4
+    table = {"Date": pd.Timestamp("2025-01-01") + pd.to_timedelta(entry // 2, "D")}
+    table["Amount"] = cents(rng, ROWS)
+
+    assert chosen(table | {heading: entry.astype(str)}).document == heading
+    assert chosen(table | {heading: rng.permutation(entry).astype(str)}).document is None
+
+
+@pytest.mark.parametrize("heading", ["Cardholder", "Card number", "Buyer", "Employee"])
+def test_a_buyer_is_chosen_only_beside_a_party(heading, rng):
+    table = invoices().assign(**{heading: rng.integers(10, 20, ROWS).astype(str)})
+
+    assert (chosen(table).party, chosen(table).buyer) == ("Supplier", heading)
+    assert chosen(table, party="none").buyer is None
 
 
 def test_firms_are_the_party_under_any_heading():

@@ -104,6 +104,12 @@ def test_what_is_worked_out_from_an_instalment_leaks():
     assert selection.columns.using == ("loan_amount", "term", "interest_rate")
 
 
+def test_a_bank_balance_is_no_principal_on_the_strength_of_a_few_rows():
+    table = {"Balance": [900.0, 1_450, 2_300, 4_100], "Amount": [12.5, 40, 77, 95]}
+
+    assert selected(table).columns.using == ()
+
+
 def test_a_low_elasticity_clears_a_rate_where_no_heading_speaks_of_a_loan():
     table = loans().rename(columns={"loan_amount": "c0", "interest_rate": "Rate"})
 
