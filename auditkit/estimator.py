@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from auditkit.baseline.held_out import HeldOut
 from auditkit.engine.sample import FIT_ROWS
 from auditkit.errors import InputError, find_name
 from auditkit.model.arrays import some_rows
@@ -91,7 +92,7 @@ class ResidualDetector(OutlierMixin, BaseEstimator):
         learnt = table.iloc[some_rows(len(table), FIT_ROWS, settings.seed)]
         self._detector, held_out = fit_detector(learnt, columns, settings, marked=False)
         self._detector.require_fit()
-        self._held_out = held_out["score"].groupby(_fingerprints(learnt)).mean()
+        self._held_out = HeldOut.by_cells(held_out[["score"]], learnt, columns.shared)
         if share is None:
             self.offset_ = -self._detector.fits[0].cutoff
         else:
@@ -120,7 +121,7 @@ class ResidualDetector(OutlierMixin, BaseEstimator):
         detector = self._detector
         table = read_ledger(frame[list(detector.columns.shared)], Settings(), detector.kinds).table
         # A fitted row would vouch for itself, so it keeps its score from a fit that left it out.
-        scores = _fingerprints(table).map(self._held_out).fillna(detector.measure(table)["score"])
+        scores = self._held_out.find(table)["score"].combine_first(detector.measure(table)["score"])
         return -scores.reindex(frame.index).to_numpy(dtype=float)
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
@@ -159,10 +160,6 @@ class ResidualDetector(OutlierMixin, BaseEstimator):
         if isinstance(share, Real) and 0 < float(share) <= 0.5:
             return float(share)
         raise InputError(f"contamination cannot be {share!r}. Give 'auto' or a share up to 0.5.")
-
-
-def _fingerprints(table: pd.DataFrame) -> pd.Series:
-    return pd.util.hash_pandas_object(table, index=False)
 
 
 def _columns(wanted: Any, names: list[str]) -> list[str]:

@@ -46,6 +46,7 @@ class CurrencyModel:
     precedents: Precedents
     power: sensitivity.PowerCurve
     fit: Fit
+    credit_score: float | None = None  # the least score of a credit, if no normal row was one
 
     def measure(self, table: pd.DataFrame, amounts: np.ndarray) -> np.ndarray:
         """MEASURES x rows."""
@@ -73,9 +74,18 @@ class CurrencyModel:
         found = self.power.at(cutoff, self.fit.currency)
         return replace(self, fit=replace(self.fit, cutoff=cutoff, chance=chance, sensitivity=found))
 
+    def _without_credits(self, own: Residuals, amounts: np.ndarray) -> Residuals:
+        """Expect no credit, unless a textbook formula does, and let none pass as ordinary."""
+        negative = (own.expected < 0) & (self.fit.formula is None)
+        expected, sign = np.where(negative, 0.0, own.expected), np.where(negative, 0.0, own.sign)
+        residual = self.amount.smooth.transform.residual(amounts, expected)
+        most = np.where((amounts < 0) & (expected >= 0), -residual / self.credit_score, np.inf)
+        return Residuals(expected, sign, residual, np.minimum(own.spread, most))
+
     def _measures(
         self, own: Residuals, blind: Prediction, inputs: Inputs, amounts: np.ndarray
     ) -> np.ndarray:
+        own = own if self.credit_score is None else self._without_credits(own, amounts)
         # A price list would excuse a party's habitual price as surely as its name would.
         peer = blind.smooth_residuals(amounts)
         new = (inputs.codes[:, self.amount.encoder.own_codes] == NEW).any(axis=1)
@@ -116,7 +126,9 @@ def fit_currency(
     )
     party_blind, blind = _party_blind(training, columns.party, plan) or (None, trained.held_out)
     precedents = learn_precedents(trained, held_out.score <= cutoff)
-    model = CurrencyModel(amount, party_blind, cross_check, precedents, power, fit)
+    first_credit = min(1 / (len(amounts) + 1), (1 - Settings.confidence) / 2)
+    credit_score = amount.calibration.score(first_credit) if amounts.min() >= 0 else None
+    model = CurrencyModel(amount, party_blind, cross_check, precedents, power, fit, credit_score)
     return model, model._measures(held_out, blind, inputs, amounts)
 
 
@@ -145,6 +157,7 @@ def _party_blind(
     inputs = training.inputs.without_code(code)
     blind = Training.start(encoder, spec, inputs, training.amounts, training.seed)
     blind = blind.with_combinations() if plan.searching else blind
+    blind = blind if plan.is_linear else blind.with_proven_trends()
     smooth, held_out = blind.finish(FitPlan(boosting=not plan.is_linear))
     return PartyBlindModel(code, smooth), held_out
 

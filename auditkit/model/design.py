@@ -26,9 +26,11 @@ class Term:
     lowest: float = 0.0  # of the term among the normal rows, like the next two
     highest: float = 0.0
     deviation: float = 0.0
+    clipped: bool = False  # whether it is held within that range
 
     def of(self, inputs: Inputs) -> np.ndarray:
         values = self.apply(inputs.numbers[:, self.number])
+        values = values.clip(self.lowest, self.highest) if self.clipped else values
         return values * (inputs.codes[:, self.only[0]] == self.only[1]) if self.only else values
 
     def apply(self, values: np.ndarray) -> np.ndarray:

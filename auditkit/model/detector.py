@@ -83,15 +83,18 @@ class Detector:
         amounts = amounts_of(table, self.columns)
         expected, spread, score = (measures[n].to_numpy() for n in ("expected", "spread", "score"))
         low, high, cutoff, chance = np.full((4, len(table)), np.nan)
-        shares = list(self.rows_by_currency(table, ~np.isnan(score)))
-        for model, rows in shares:
+        no_credits = np.zeros(len(table), dtype=bool)
+        for model, rows in self.rows_by_currency(table, ~np.isnan(score)):
             low[rows], high[rows] = model.limits(expected[rows], spread[rows])
-            cutoff[rows] = model.fit.cutoff
             chance[rows] = model.chance(expected[rows], spread[rows], self.materiality)
-        low = np.minimum(low, expected - self.materiality)
-        high = np.maximum(high, expected + self.materiality)
+            cutoff[rows], no_credits[rows] = model.fit.cutoff, model.credit_score is not None
         material = ~(np.abs(amounts - expected) < self.materiality)
         outside = material & (score > cutoff)
+        low = np.minimum(low, expected - self.materiality)
+        high = np.maximum(high, expected + self.materiality)
+        # The range ends at zero, except around a credit that the thresholds let pass.
+        floored = no_credits & (outside | (amounts >= 0))
+        low = np.where(floored, np.maximum(low, np.minimum(expected, 0)), low)
         rare = material & (measures["forest_p"].to_numpy() < self.forest_threshold)
         verdicts = np.where(np.isnan(score), VERDICTS.index("unscored"), outside + 2 * rare)
         return measures.assign(

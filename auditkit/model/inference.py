@@ -43,7 +43,7 @@ def textbook_fit(
         result = RLM(y, x).fit() if robust else OLS(y, x, hasconst=True).fit()
         tested = result.t_test(reduced)
     if robust:
-        if not result.scale > tuning.HUBER_LEAST_SCALE * fit.noise.sigma:
+        if not result.scale > tuning.HUBER_LEAST_SCALE * fit.sigma:
             return fit, None
         plain.weights[usable] = result.weights
     tests = np.column_stack([np.ravel(part) for part in (tested.sd, tested.tvalue, tested.pvalue)])

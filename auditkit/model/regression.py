@@ -21,18 +21,16 @@ UPPER_TO_SIGMA = 0.78  # from the 80th percentile of a normal residual's size
 
 @dataclass(frozen=True)
 class Noise:
-    """The residuals' standard deviation. On the plain scale it may grow with the amount."""
+    """The residuals' standard deviation, as a power of the fitted value. New fits have no power."""
 
     sigma: float
     power: float = 0.0
     typical: float = 1.0  # the fitted value at which it is `sigma`
-    floor: float = tuning.NOISE_FLOOR
-
-    def relative(self, fitted: np.ndarray) -> np.ndarray:
-        return (self.floor + (1 - self.floor) * np.abs(fitted) / self.typical) ** self.power
+    floor: float = 0.0  # the part of the base that does not grow
 
     def at(self, fitted: np.ndarray) -> np.ndarray:
-        return self.sigma * self.relative(fitted)
+        base = self.floor + (1 - self.floor) * np.abs(fitted) / self.typical
+        return self.sigma * base**self.power
 
 
 @dataclass(frozen=True)
@@ -64,17 +62,17 @@ class LinearModel:
 
     def predict(self, inputs: Inputs) -> LinearFeatures:
         """The spread is wider for a rare, new or catch-all code, an empty cell and a far row."""
-        design, noise = self.spec.design(inputs), self.noise
+        design = self.spec.design(inputs)
         fitted = dots(design.dense, self.slopes[None])[:, 0] + design.indicators @ self.effects
         leverage = (dots(design.dense, self.slope_covariance) * design.dense).sum(axis=1)
         leverage += design.indicators @ self.effect_variances
-        relative = noise.relative(fitted)
-        inflated = relative * self.inflation[design.slots].max(axis=1, initial=1)
-        variance = noise.sigma**2 * (inflated**2 + leverage)
+        noise = self.noise.at(fitted)
+        inflation = self.inflation[design.slots].max(axis=1, initial=1)
+        variance = (noise * inflation) ** 2 + self.noise.sigma**2 * leverage
         for term, deviation in self.unknowns:
             variance += (term.of(inputs) * deviation) ** 2
         by_factor = (values[design.slots] for values in (self.effects, self.counts, self.roughness))
-        return LinearFeatures(fitted, np.sqrt(variance), noise.sigma * relative, *by_factor)
+        return LinearFeatures(fitted, np.sqrt(variance), noise, *by_factor)
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,7 @@ class Regression:
     weights: np.ndarray
     penalties: np.ndarray  # for each factor: how far its effects are shrunk, in rows
     solution: np.ndarray  # the slopes, then the effects
-    noise: Noise
+    sigma: float  # the residuals' standard deviation
 
     @property
     def slopes(self) -> np.ndarray:
@@ -116,22 +114,21 @@ class Regression:
     def reweighed(self, *, learn: bool = True, softly: bool = False) -> Self:
         """`softly` uses Huber's weights, which cannot lose a whole rare code on the way."""
         residuals = self._adjusted_residuals()
-        noise = self._noise(residuals) if learn else self.noise
+        sigma = self._sigma(residuals) if learn else self.sigma
         if not self.adapts:
-            return replace(self, noise=noise)
-        relative = noise.relative(self.fitted)
+            return replace(self, sigma=sigma)
         # A code's only row keeps its weight, however dear that code is.
         sizes = np.minimum(np.abs(residuals), 4 * np.abs(self.residuals))
-        reach = noise.sigma * relative * tuning.HALF_WEIGHT_AT
+        reach = sigma * tuning.HALF_WEIGHT_AT
         weights = robust.huber(sizes, reach / 2) if softly else robust.cauchy(sizes, reach)
-        penalties = self._penalties(noise) if learn else self.penalties
-        return replace(self, weights=weights / relative**2, penalties=penalties, noise=noise)
+        penalties = self._penalties(sigma) if learn else self.penalties
+        return replace(self, weights=weights, penalties=penalties, sigma=sigma)
 
     def refined(self, steps: int, *, softly: bool = False) -> Self:
         fit = self
         for _ in range(steps):
             before, fit = fit.fitted, fit.reweighed(softly=softly).solved()
-            if np.abs(fit.fitted - before).mean() < 0.01 * fit.noise.sigma:
+            if np.abs(fit.fitted - before).mean() < 0.01 * fit.sigma:
                 break
         return fit
 
@@ -148,11 +145,9 @@ class Regression:
     def model(self) -> LinearModel:
         design, usable = self.design, self.usable
         counts = design.totals(usable.astype(float))
-        relative = self.noise.relative(self.fitted)
-        precision = usable / relative**2
-        gram = design.dense.T @ (design.dense * precision[:, None])
-        penalties = self.penalties if self.adapts else self._penalties(self.noise)
-        sizes = np.abs(self._adjusted_residuals()) / (self.noise.sigma * relative)
+        gram = design.dense.T @ (design.dense * usable[:, None])
+        penalties = self.penalties if self.adapts else self._penalties(self.sigma)
+        sizes = np.abs(self._adjusted_residuals()) / self.sigma
         roughness = design.totals(np.minimum(sizes, tuning.MOST_ROUGHNESS) * usable)
         # The geometric mean tells a catch-all code from one with a few wrong rows.
         logs = design.totals(np.log(np.maximum(sizes, 0.1)) * usable) / (counts + 2)
@@ -164,11 +159,11 @@ class Regression:
             self.slopes,
             np.linalg.inv(gram + 1e-6 * gram[0, 0] * np.eye(len(gram))),
             self.effects,
-            1 / (design.totals(precision) + penalties[design.owners]),
+            1 / (counts + penalties[design.owners]),
             counts,
             np.divide(roughness, counts, out=np.full(len(counts), np.nan), where=counts > 1),
             np.where(catch_all, np.minimum(root_mean_square, 4 * np.exp(logs)), 1.0),
-            self.noise,
+            Noise(self.sigma),
             self.spec.unknowns(self.slopes),
         )
 
@@ -184,22 +179,20 @@ class Regression:
         # and the second counts a rare code's whole effect as noise.
         return self.residuals * np.sqrt((1 + pull * np.clip(pull, 0.5, 2)) / spare)
 
-    def _noise(self, residuals: np.ndarray) -> Noise:
-        fitted, errors = self.fitted[self.usable], np.abs(residuals[self.usable])
-        noise = _noise_growth(fitted, errors) if self.transform.scale == "plain" else Noise(1.0)
-        middle, upper = np.quantile(errors / noise.relative(fitted), [0.5, 0.8])
+    def _sigma(self, residuals: np.ndarray) -> float:
+        middle, upper = np.quantile(np.abs(residuals[self.usable]), [0.5, 0.8])
         # Where most prices are exact, the median alone would write off all the others.
-        sigma = max(robust.MAD_TO_SIGMA * middle, UPPER_TO_SIGMA * upper * (len(errors) >= 100))
-        typical = self.transform.inverse(np.median(fitted, keepdims=True))
-        return replace(noise, sigma=float(max(sigma, self.transform.resolution(typical)[0])))
+        upper *= UPPER_TO_SIGMA * (self.usable.sum() >= 100)
+        typical = self.transform.inverse(np.median(self.fitted[self.usable], keepdims=True))
+        return float(max(robust.MAD_TO_SIGMA * middle, upper, *self.transform.resolution(typical)))
 
-    def _penalties(self, noise: Noise) -> np.ndarray:
+    def _penalties(self, sigma: float) -> np.ndarray:
         """The noise's variance over that of each factor's effects (MacKay's update)."""
         owners, factors = self.design.owners, len(self.penalties)
         totals = self.design.totals(self.weights * self.usable)
         free = np.bincount(owners, totals / (totals + self.penalties[owners]), factors)
         variance = np.bincount(owners, self.effects**2, factors) / np.maximum(free, 0.5)
-        return 1 / np.clip(variance / noise.sigma**2, 1e-5, 1 / NO_PENALTY)
+        return 1 / np.clip(variance / sigma**2, 1e-5, 1 / NO_PENALTY)
 
 
 def fit_regression(
@@ -214,7 +207,7 @@ def fit_regression(
     """Huber's weights first, then a high-breakdown check of the line, then Cauchy's weights."""
     design = spec.design(inputs)
     width, penalties = design.dense.shape[1], np.full(len(design.sizes), tuning.FIRST_PENALTY)
-    start = np.ones(len(response)), penalties, np.zeros(width + sum(design.sizes)), Noise(1.0)
+    start = np.ones(len(response)), penalties, np.zeros(width + sum(design.sizes)), 1.0
     fit = Regression(spec, design, response, transform, usable, True, *start)
     fit = fit.solved().refined(steps, softly=True)
     if 1 < width <= tuning.RESISTANT_TERMS and tuning.uses("resistant start"):
@@ -227,28 +220,13 @@ def _unmasked(fit: Regression, rng: np.random.Generator) -> Regression:
     dense, usable, residuals = fit.design.dense, fit.usable, fit.residuals
     change, sigma = robust.mm_estimate(dense[usable], residuals[usable], rng)
     errors = np.abs(residuals - dense @ change)
-    spread = max(sigma, 0.7 * fit.noise.sigma) * fit.noise.relative(fit.fitted + dense @ change)
+    spread = max(sigma, 0.7 * fit.sigma)
     # A row that is as far from both lines has bent neither, and keeps its small weight.
     bent = usable & (errors > tuning.REJECTED_AT * spread) & (np.abs(residuals) < 0.7 * errors)
     if not bent.any() or bent.sum() > 0.4 * usable.sum():
         return fit
     solution = np.concatenate([fit.slopes + change, fit.effects])
     return replace(fit, usable=usable & ~bent, solution=solution)
-
-
-def _noise_growth(fitted: np.ndarray, errors: np.ndarray) -> Noise:
-    """How the errors grow with the amount, believed as far as the rows show it."""
-    typical = float(np.median(np.abs(fitted)))
-    if len(fitted) < tuning.NOISE_GROWTH_ROWS or not typical or not errors.any():
-        return Noise(1.0)
-    x = np.log(Noise(1.0, 1.0, typical).relative(fitted))
-    y = np.log(errors + 0.1 * np.median(errors) + 1e-6 * errors.mean())
-    x, y = x - x.mean(), y - y.mean()
-    if x @ x < 1e-9:
-        return Noise(1.0)
-    power, variance = (x @ y) / (x @ x), y.var() / (x @ x)
-    power *= max(0.0, 1 - 4 * variance / max(power**2, 1e-12))
-    return Noise(1.0, float(np.clip(1.1 * power, 0, 1)), typical)
 
 
 def _ridge(

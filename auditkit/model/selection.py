@@ -113,10 +113,10 @@ def _losses(
     for fold in np.unique(folds):
         fitted[folds == fold] = fit.without(folds == fold).fitted[folds == fold]
     sizes, has_size = spec.sizes(amounts), spec.has_size(amounts)
-    resolution, relative = transform.resolution(sizes), fit.noise.relative(fitted)
+    resolution = transform.resolution(sizes)
     errors = np.abs(transform.residual(sizes, transform.inverse(fitted)))
     errors = np.maximum(errors, resolution / 2)
-    spread = relative * np.quantile((errors / relative)[has_size], 0.6)
+    spread = np.quantile(errors[has_size], 0.6)
     # Student's t with 4 degrees of freedom, over one rounding unit, so that scales compare.
     scores = np.minimum(errors / spread, tuning.SELECTION_FARTHEST)
     losses = -np.log(0.375 / spread * (1 + scores**2 / 4) ** -2.5 * resolution) * has_size
@@ -179,6 +179,30 @@ def find_offset(encoder: Encoder, inputs: Inputs, fit: Regression) -> Offset | N
     return None
 
 
+def with_proven_trends(encoder: Encoder, inputs: Inputs, fit: Regression) -> Regression:
+    """Stop each date's trend at the ends of the normal rows, unless it predicts later ones.
+
+    The earlier rows are fitted alone. Their trend must foretell the rest clearly better than
+    stopping it would have.
+    """
+    terms = list(fit.spec.terms)
+    for term, number in zip(fit.spec.main_terms, encoder.numbers, strict=True):
+        if not number.is_date:
+            continue
+        days = term.of(inputs)
+        ahead = days - np.quantile(days[fit.usable], tuning.TREND_LEARNT_FROM, method="lower")
+        later, proven = fit.usable & (ahead > 0), False
+        if later.any():
+            early = fit.without(later)
+            rise = fit.spec.main_slopes(early.slopes)[term.number] * ahead[later]
+            reach, left = tuning.HALF_WEIGHT_AT * fit.sigma, early.residuals[later]
+            carried, stopped = (np.log1p((x / reach) ** 2) for x in (left, left + rise))
+            saved = stopped - carried
+            proven = saved.sum() > tuning.TREND_EVIDENCE * np.sqrt(saved @ saved)
+        terms[terms.index(term)] = replace(term, clipped=not proven)
+    return replace(fit, spec=replace(fit.spec, terms=tuple(terms)))
+
+
 def with_combinations(
     encoder: Encoder, inputs: Inputs, fit: Regression, leading_codes: list[int], seed: int
 ) -> Regression:
@@ -189,8 +213,8 @@ def with_combinations(
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(fit.usable))
     rows, farthest = rows[: tuning.MOST_SEARCHED], tuning.COMBINATION_FARTHEST
     searched = inputs[rows]
-    left = np.clip((fit.residuals / fit.noise.at(fit.fitted))[rows], -farthest, farthest)
-    candidates = _candidate_factors(encoder, searched, leading_codes)
+    left = np.clip((fit.residuals / fit.sigma)[rows], -farthest, farthest)
+    candidates = _candidate_factors(encoder, leading_codes)
     levels = {at: pd.factorize(group_keys(one, searched))[0] for at, one in enumerate(candidates)}
     factors, penalties = list(fit.spec.factors), list(fit.penalties)
     for _ in range(tuning.MOST_COMBINATIONS):
@@ -212,23 +236,18 @@ def with_combinations(
     return fit.solved().refined(4)
 
 
-def _candidate_factors(
-    encoder: Encoder, inputs: Inputs, leading_codes: list[int]
-) -> list[tuple[Grouping, ...]]:
-    bands = []
-    for at, number in enumerate(encoder.numbers):
-        span, values = number.highest - number.lowest, inputs.numbers[:, at]
-        if number.is_date:
-            bands += [Grouping(at, days=days) for days in tuning.PERIODS if 2 * days <= span]
-        elif span and not np.isnan(values).all():
-            cuts = (np.nanquantile(values, np.arange(1, n) / n) for n in tuning.BANDS)
-            bands += [Grouping(at, edges=np.unique(edges)) for edges in cuts]
-    bands = bands[: tuning.MOST_GROUPINGS]
+def _candidate_factors(encoder: Encoder, leading_codes: list[int]) -> list[tuple[Grouping, ...]]:
+    periods = [
+        Grouping(at, days=days)
+        for at, number in enumerate(encoder.numbers)
+        for days in tuning.PERIODS
+        if number.is_date and 2 * days <= number.highest - number.lowest
+    ][: tuning.MOST_GROUPINGS]
     codes = [Grouping(at) for at in leading_codes[: tuning.MOST_GROUPINGS]]
     first = codes[: tuning.COMBINATION_CODES]
     return [
-        *((band,) for band in bands),
-        *((code, band) for code in first for band in bands),
+        *((period,) for period in periods),
+        *((code, period) for code in first for period in periods),
         *(pair for pair in combinations(codes, 2) if pair[0] in first),
     ]
 

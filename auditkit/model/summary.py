@@ -39,6 +39,10 @@ def describe(trained: Trained, target: str, robust: bool) -> list[str]:
     if combined := mean.linear.spec.factors[len(encoder.codes) :]:
         names = (" with ".join(_group_name(encoder, by) for by in f.groupings) for f in combined)
         said.append(f"It also has an effect for each {'; '.join(dict.fromkeys(names))}.")
+    for term in mean.linear.spec.main_terms:
+        if term.clipped:
+            date = encoder.numbers[term.number].column
+            said.append(f"No trend in {date} is carried beyond the normal rows' dates.")
     if mean.corrections:
         said.append("Boosted trees correct what the regression leaves.")
     if mean.learner:
@@ -127,5 +131,4 @@ def _term_name(encoder: Encoder, term: Term) -> str:
 def _group_name(encoder: Encoder, grouping: Grouping) -> str:
     if grouping.is_code:
         return encoder.codes[grouping.source].column
-    period = tuning.PERIODS[grouping.days] if grouping.days else "band"
-    return f"{period} of {encoder.numbers[grouping.source].column}"
+    return f"{tuning.PERIODS[grouping.days]} of {encoder.numbers[grouping.source].column}"

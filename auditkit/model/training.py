@@ -28,7 +28,13 @@ from auditkit.model.prediction import Prediction
 from auditkit.model.prices import ListedPrediction, UnitPrice, with_price_list
 from auditkit.model.regression import LinearFeatures, Regression
 from auditkit.model.scale import fit_scale
-from auditkit.model.selection import ModelSpec, choose_spec, find_offset, with_combinations
+from auditkit.model.selection import (
+    ModelSpec,
+    choose_spec,
+    find_offset,
+    with_combinations,
+    with_proven_trends,
+)
 from auditkit.model.signs import KEEP_SIGN
 from auditkit.records.columns import Columns
 from auditkit.settings import Settings
@@ -122,6 +128,12 @@ class Training:
         fit = with_combinations(self.encoder, inputs, self.regression, codes, self.seed)
         return replace(self, regression=fit)
 
+    def with_proven_trends(self) -> Self:
+        if not tuning.uses("trend check"):
+            return self
+        fit = with_proven_trends(self.encoder, self.regressors, self.regression)
+        return replace(self, regression=fit)
+
     def without(self, outliers: np.ndarray, plan: FitPlan) -> Self:
         fit = self.regression
         if plan.robust:
@@ -141,7 +153,7 @@ class Training:
         linear, mean = self._cross_validated(folds), MeanModel(fit.model())
         # Trees see fitted values on a grid that is the same in any unit of money.
         origin = np.log(spec.transform.unit) if spec.transform.scale == "log" else 0.0
-        fitted, grid = linear.fitted, (fit.noise.sigma, origin)
+        fitted, grid = linear.fitted, (fit.sigma, origin)
         if plan.boosting and tuning.uses("boosting"):
             trees, corrections = boost(
                 mean_features(self.regressors, linear, *grid),
@@ -219,6 +231,8 @@ def train(table: pd.DataFrame, columns: Columns, settings: Settings) -> Trained:
     training = Training.start(encoder, spec, inputs, amounts, seed)
     if plan.searching:
         training = training.with_offset().with_combinations()
+    if not plan.is_linear:  # whose formula is the textbook's
+        training = training.with_proven_trends()
     # Outliers are found by a robust model that is at least as flexible as the final one.
     first_plan = replace(plan, robust=True, learner=None, boosting=not plan.is_linear)
     smooth, first = _finished(training, first_plan)

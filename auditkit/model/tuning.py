@@ -14,7 +14,8 @@ OPTIONAL_STEPS = {
     "resistant start": "least trimmed squares, against clusters of wrong rows",
     "interaction": "a slope for each value of a code",
     "offset": "an amount taken as proportional to a quantity",
-    "combinations": "effects of pairs of columns, and of bands and periods",
+    "combinations": "effects of pairs of columns, and of periods",
+    "trend check": "a trend ends with the normal rows unless it predicts the later ones",
     "boosting": "trees that correct the regression",
     "scale model": "trees that give each row its own spread",
     "stray discount": "large residuals that fall anywhere widen no spread",
@@ -63,11 +64,12 @@ INTERACTION_LEVELS = 30
 INTERACTION_ROWS_PER_LEVEL = 8
 INTERACTION_GAIN = 0.3  # the share of the squared residuals that the slopes must explain
 FLATTENED_SLOPES = (0.5, 0.9)  # a quantity's log slope that may come from how rows were chosen
+TREND_LEARNT_FROM = 2 / 3  # of the rows, by date; the trend is tried on the rest
+TREND_EVIDENCE = 2.0  # standard errors
 PERIODS = {730: "two years", 365: "year", 91: "quarter", 28: "four weeks", 7: "week", 1: "day"}
-BANDS = (6, 24)  # into which a number is cut
 COMBINATION_PENALTIES = (0.5, 3.0, 20.0)
 COMBINATION_CODES = 3  # the leading codes, which are paired with every other column
-MOST_GROUPINGS = 24  # codes, and bands or periods, that are tried
+MOST_GROUPINGS = 24  # codes, and periods, that are tried
 MOST_COMBINATIONS = 8
 COMBINATION_FARTHEST = 8  # spreads
 COMBINATION_GAIN = 0.01  # the share of the squared error that a combination must explain
@@ -87,8 +89,6 @@ REJECTED_AT = 3.5  # spreads from the resistant line
 RESISTANT_ROWS = 600
 RESISTANT_TERMS = 40  # with more, there is no resistant start
 RESISTANT_NEAR_TIE = 1.6  # times the least trimmed error
-NOISE_GROWTH_ROWS = 40  # needed before the noise may grow with the amount
-NOISE_FLOOR = 0.2  # stored. The part of the noise that does not grow with the amount
 MOST_ROUGHNESS = 30  # spreads
 CATCH_ALL_AT = 3.0  # the geometric mean of a code's residuals, in spreads; 0.57 is usual
 CATCH_ALL_ROWS = 5

@@ -101,6 +101,7 @@ def _currency(old: Part) -> Part:
         precedents=_part("precedents", old["precedents"], unit_price=old["precedents"]["pricing"]),
         power=_part("power", trial, doubled=material),
         report=report,
+        credit_score=None,
     )
 
 
@@ -155,7 +156,8 @@ def _regression(layout: Part, linear: Part) -> Part:
 
 def _term(number: int, function: str, **members: Any) -> Part:
     zeros = dict.fromkeys(("if_empty", "if_zero", "lowest", "highest", "deviation"), 0.0)
-    return _part("term", zeros | {"only": None}, number=number, function=function, **members)
+    plain = zeros | {"only": None, "clipped": False}
+    return _part("term", plain, number=number, function=function, **members)
 
 
 def _main(number: int, line: Part) -> Part:

@@ -28,7 +28,7 @@ _PARTS: dict[str, tuple[type, str]] = {
         columns.Relation,
         "result operation terms signs factor steps rates newest_first within tolerance slack",
     ),
-    "currency model": (CurrencyModel, "amount party_blind cross_check precedents power report=fit"),
+    "currency model": (CurrencyModel, "amount party_blind cross_check precedents power report=fit credit_score"),
     # From a row to its range
     "amount model": (
         expectation.AmountModel,
@@ -48,7 +48,7 @@ _PARTS: dict[str, tuple[type, str]] = {
         "noise unknowns",
     ),
     "design": (design.DesignSpec, "terms centre rotation factors"),
-    "term": (design.Term, "number function if_empty if_zero only lowest highest deviation"),
+    "term": (design.Term, "number function if_empty if_zero only lowest highest deviation clipped"),
     "factor": (design.Factor, "groupings keys"),
     "grouping": (design.Grouping, "source edges days"),
     "noise": (regression.Noise, "sigma power typical floor"),
