@@ -36,6 +36,11 @@ def some_rows(rows: int, most: int, seed: int) -> np.ndarray:
     return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
 
 
+def spaced_rows(rows: int, most: int) -> np.ndarray:
+    """The positions of all rows, or of `most` evenly spaced ones: of sorted rows, a fair sample."""
+    return ((np.arange(min(rows, most)) + 0.5) * max(rows / most, 1)).astype(np.intp)
+
+
 def sample_note(rows: int, most: int) -> str:
     """What follows a model's description if `some_rows` left rows out."""
     return f" It learns from a random {most:,} of the normal rows." if rows > most else ""

@@ -1,17 +1,15 @@
-"""Gradient boosting, kept only if it helps on held-out rows. LightGBM grows the trees."""
+"""Gradient boosting, kept only if it helps on held-out rows. scikit-learn grows the trees."""
 
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from auditkit.model import tuning
+from auditkit.model.arrays import spaced_rows
 from auditkit.model.trees import LEAF, TreeEnsemble
-
-# One thread a model, and models side by side: the result is then the same on any machine.
-REPEATABLE = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbosity": -1}
 
 
 @dataclass(frozen=True)
@@ -33,98 +31,92 @@ class Feature:
         steps = (self.values - self.origin) / self.step
         return np.round(2 * np.log(steps + 0.01) if self.logged else steps)
 
-    def unrounded(self, limit: float) -> float:
-        """The limit that splits the values as this one splits the rounded values."""
+    def unrounded(self, limits: np.ndarray) -> np.ndarray:
+        """The limits that split the values as these split the rounded values."""
         if not self.step:
-            return limit
-        edge = np.floor(min(limit, 1e200)) + 0.5
-        steps = np.exp(min(edge / 2, 400)) - 0.01 if self.logged else edge
-        return float(self.origin + self.step * steps)
+            return limits
+        edges = np.floor(limits) + 0.5
+        return self.origin + self.step * (np.exp(edges / 2) - 0.01 if self.logged else edges)
 
 
 def boost(
     features: list[Feature],
     response: np.ndarray,
     usable: np.ndarray,
-    folds: np.ndarray,
-    goal: dict[str, Any],
+    turns: np.ndarray,
+    params: dict[str, Any],
     least_gain: float,
     keep: bool = True,
 ) -> tuple[TreeEnsemble | None, np.ndarray]:
     """The trees and every row's held-out prediction, or None and zeros if they do not help.
 
+    `params` are HistGradientBoostingRegressor's. Under a gamma or Poisson loss, a prediction is
+    the log of the response. Rows are dealt into folds by their `turns`.
     Without `keep`, only the predictions are made.
     """
     rows, held_out = int(usable.sum()), np.zeros(len(response))
     if rows < tuning.BOOSTING_ROWS:
         return None, held_out
-    import lightgbm
+    from sklearn.ensemble import HistGradientBoostingRegressor
 
-    params = {"boost_from_average": False, **REPEATABLE, **goal}
-    x = np.column_stack([feature.rounded() for feature in features])
-    folds = folds % (tuning.FOLDS if rows < tuning.MANY_ROWS else 3)
     if rows > tuning.MOST_SEARCHED:
-        drawn = np.random.default_rng(0).random(len(usable)) < tuning.MOST_SEARCHED / rows
-        usable = usable & drawn
-    names = np.unique(folds[usable])
-    data = lightgbm.Dataset(x[usable], response[usable], params=params).construct()
-    if not any(data.feature_num_bin(at) for at in range(data.num_feature())):
+        drawn = np.flatnonzero(usable)[spaced_rows(rows, tuning.MOST_SEARCHED)]
+        usable = np.isin(np.arange(len(usable)), drawn)
+    x = np.column_stack([feature.rounded() for feature in features])
+    parts = [turns % tuning.BOOSTING_FOLDS == at for at in range(tuning.BOOSTING_FOLDS)]
+    # scikit-learn refuses a column that is empty in all the rows that it is given.
+    filled = np.all([~np.isnan(x[usable & ~part]).all(axis=0) for part in parts], axis=0)
+    columns = [at for at in np.flatnonzero(filled) if np.nanmin(x[:, at]) < np.nanmax(x[:, at])]
+    if not columns or not all((usable & part).any() for part in parts):
         return None, held_out
+    x, threads = x[:, columns], ThreadpoolController()
 
-    def part(chosen: np.ndarray) -> Any:
-        return data.subset(np.flatnonzero(chosen[usable]).tolist()).construct()
+    def grown(learnt: np.ndarray, rounds: int = 0) -> Any:
+        """With no `rounds`, until the other usable rows gain no more."""
+        model = HistGradientBoostingRegressor(**params, early_stopping=not rounds, random_state=0)
+        model.set_params(max_iter=rounds or tuning.BOOSTING_ROUNDS, tol=slowest)
+        rest = {} if rounds else {"X_val": x[usable & ~learnt], "y_val": response[usable & ~learnt]}
+        # One thread a model, and models side by side: the result is the same on any machine.
+        with threads.limit(limits=1, user_api="openmp"):
+            return model.fit(x[learnt], response[learnt], **rest)
 
-    trials = [lightgbm.Booster(params, part(folds != name)) for name in names]
-    judges = trials[:1] if rows >= tuning.ONE_TRIAL_ROWS else trials
-    for trial, name in zip(judges, names, strict=False):
-        trial.add_valid(part(folds == name), "held out")
-    rounds = _best_rounds(judges, least_gain + tuning.BOOSTING_LUCK / rows)
-    if not rounds:
-        return None, held_out
-    final = [lightgbm.Booster(params, part(usable))] if keep else []
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda booster: _grow(booster, rounds), final + trials))
-    for trial, name in zip(trials, names, strict=True):
-        held = folds == name
-        held_out[held] = trial.predict(x[held], num_iteration=rounds, raw_score=True)
-    return (_exported(final[0], features) if keep else None), held_out
-
-
-def _best_rounds(trials: list[Any], least_gain: float) -> int:
-    def loss() -> float:
-        return float(np.mean([trial.eval_valid()[0][2] for trial in trials]))
-
-    losses, patience = [loss()], tuning.BOOSTING_PATIENCE
-    while len(losses) <= tuning.BOOSTING_ROUNDS:
-        for trial in trials:
-            trial.update()
-        losses.append(loss())
-        saved = losses[-1 - patience] - losses[-1] if len(losses) > patience else np.inf
-        if saved < tuning.BOOSTING_SLOWEST * losses[0]:
-            break
-    best = int(np.argmin(losses))
-    return best if losses[best] < (1 - least_gain) * losses[0] else 0
+    null_loss = _null_loss(response[usable], params["loss"])
+    slowest = tuning.BOOSTING_SLOWEST * null_loss
+    learning = [usable & ~part for part in parts] + [usable] * keep
+    judged = 1 if rows >= tuning.ONE_TRIAL_ROWS else len(parts)
+    with ThreadPoolExecutor(len(learning) if judged == 1 else 1) as pool:
+        models = list(pool.map(grown, learning[:judged]))
+        longest = max(model.n_iter_ for model in models)
+        scores = (np.pad(m.validation_score_, (0, longest - m.n_iter_), "edge") for m in models)
+        saved = np.mean([score - score[0] for score in scores], axis=0)
+        rounds = int(saved.argmax())
+        if saved[rounds] <= (least_gain + tuning.BOOSTING_LUCK / rows) * null_loss:
+            return None, held_out
+        models += pool.map(lambda learnt: grown(learnt, rounds), learning[judged:])
+    ensembles = [_exported(model, rounds, features, columns) for model in models]
+    for trees, part in zip(ensembles, parts, strict=False):
+        held_out[part] = trees.total([feature.values[part] for feature in features])
+    return (ensembles[-1] if keep else None), held_out
 
 
-def _grow(booster: Any, rounds: int) -> None:
-    booster.reset_parameter({"verbosity": -1})  # LightGBM keeps this setting for each thread
-    for _ in range(rounds - booster.current_iteration()):
-        booster.update()
+def _null_loss(response: np.ndarray, loss: str) -> float:
+    """The loss of predicting the mean for every row, halved as scikit-learn's losses are."""
+    mean = response.mean()
+    if loss == "gamma":
+        return float(np.log(mean) - np.log(response).mean())
+    return float(mean * (1 - np.log(mean)) if loss == "poisson" else response.var() / 2)
 
 
-def _exported(booster: Any, features: list[Feature]) -> TreeEnsemble:
-    def nodes(node: dict[str, Any]) -> Iterator[tuple[int, float, bool]]:
-        if "leaf_value" in node:
-            yield LEAF, node["leaf_value"], False
-            return
-        column, limit = node["split_feature"], node["threshold"]
-        # Where LightGBM saw no empty cell, it reads one as 0.
-        empty_right = not node["default_left"] if node["missing_type"] == "NaN" else limit < 0
-        yield column, features[column].unrounded(limit), empty_right
-        yield from nodes(node["left_child"])
-        yield from nodes(node["right_child"])
+def _exported(model: Any, rounds: int, features: list[Feature], columns: list[int]) -> TreeEnsemble:
+    """The first trees, whose nodes scikit-learn keeps in the order that `TreeEnsemble` needs.
 
-    trees = [list(nodes(tree["tree_structure"])) for tree in booster.dump_model()["tree_info"]]
-    columns, values, empty_right = zip(*(node for tree in trees for node in tree), strict=True)
-    sizes = np.array([len(tree) for tree in trees])
-    return TreeEnsemble(sizes, np.array(columns), np.array(values, float), np.array(empty_right))
+    It has no public view of them, so a test compares these with its own predictions.
+    """
+    trees = [tree.nodes for (tree,) in model._predictors[:rounds]]
+    nodes, sizes = np.concatenate(trees), np.array([len(tree) for tree in trees])
+    on = np.where(nodes["is_leaf"], LEAF, np.take(columns, nodes["feature_idx"]))
+    values = nodes["value"].copy()
+    values[: sizes[0]] += model._baseline_prediction.item()
+    for at in columns:
+        values[on == at] = features[at].unrounded(nodes["num_threshold"][on == at])
+    return TreeEnsemble(sizes, on, values, nodes["missing_go_to_left"] == 0)

@@ -25,7 +25,7 @@ def compare(
     for model in MODELS:
         trained = train(table.iloc[rows], columns, replace(settings, model=model))
         held_out, amounts = trained.held_out, trained.training.amounts
-        cutoff, wrong = trained.model.cutoff(settings.confidence), misstated(amounts, settings.seed)
+        cutoff, wrong = trained.model.cutoff(settings.confidence), misstated(amounts)
         fitted = quality(held_out, amounts)
         results[model] = {
             "typical_error": fitted.typical_error,

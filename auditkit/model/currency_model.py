@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit.model import sensitivity, summary
-from auditkit.model.arrays import some_rows
+from auditkit.model.arrays import spaced_rows
 from auditkit.model.cross_checks import CrossCheck, learn_cross_check
 from auditkit.model.expectation import AmountModel, LocationScaleModel
 from auditkit.model.inputs import NEW, Inputs
@@ -138,7 +138,7 @@ def _power_curve(
     training, amounts = trained.training, trained.training.amounts
     usual = (amounts != 0) & ~trained.outliers
     rows = np.flatnonzero(usual if usual.any() else amounts != 0)
-    rows = rows[some_rows(len(rows), sensitivity.MOST_ROWS, settings.seed)]
+    rows = rows[spaced_rows(len(rows), sensitivity.MOST_ROWS)]
     codes = table[[training.encoder.codes[at].column for at in training.leading_codes]]
     return sensitivity.power_curve(
         trained.held_out[rows], amounts[rows], codes.iloc[rows], settings.materiality, cutoff

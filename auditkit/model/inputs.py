@@ -30,6 +30,14 @@ class Inputs:
     def __getitem__(self, rows: np.ndarray) -> Self:
         return type(self)(self.numbers[rows], self.codes[rows])
 
+    def turns(self, codes: list[int]) -> np.ndarray:
+        """Each row's place when sorted by these codes, then by the numbers.
+
+        Dealt out in this order, like rows fall into different folds, and no fold is lucky.
+        """
+        keys = [np.arange(len(self)), *self.numbers.T[::-1], *self.codes.T[codes[::-1]]]
+        return np.argsort(np.lexsort(keys))
+
     def without_code(self, code: int) -> Self:
         """With one level for all rows in this code."""
         codes = self.codes.copy()

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit.model import tuning
-from auditkit.model.arrays import some_rows
+from auditkit.model.arrays import spaced_rows
 from auditkit.model.prices import UnitPrice
 from auditkit.model.training import Trained, Training
 
@@ -50,7 +50,7 @@ def _drivers(training: Training) -> tuple[str, ...]:
 
 def _steadiest_unit_price(training: Training) -> UnitPrice:
     """By the leading code, and per unit of whichever number makes its rows most alike."""
-    rows = some_rows(len(training.amounts), tuning.SELECTION_ROWS, training.seed)
+    rows = spaced_rows(len(training.amounts), tuning.SELECTION_ROWS)
     inputs, amounts = training.inputs[rows], training.amounts[rows]
 
     def scatter(unit_price: UnitPrice) -> float:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from auditkit.model import tuning
-from auditkit.model.arrays import some_rows
+from auditkit.model.arrays import spaced_rows
 from auditkit.model.inputs import Inputs
 from auditkit.model.prediction import Prediction, Residuals
 from auditkit.model.sensitivity import average_precision, misstated
@@ -140,13 +140,12 @@ def with_price_list(
     outliers: np.ndarray,
     candidates: list[list[UnitPrice]],
     narrows: bool,
-    seed: int,
 ) -> Prediction:
     """The held-out prediction with the list that best tells planted errors, if any list helps.
 
     `candidates` has the ways to read a unit price, for each code that may be the item.
     """
-    rows, best = some_rows(len(amounts), tuning.MOST_PLANTED, seed), smooth
+    rows, best = spaced_rows(len(amounts), tuning.MOST_PLANTED), smooth
     for ways in candidates:
         shares = [np.mean(way.repeats(inputs[rows], amounts[rows]) > 0) for way in ways]
         unit_price, repeated = ways[np.argmax(shares)], max(shares)
@@ -158,7 +157,7 @@ def with_price_list(
         prices = _price_list(unit_price, inputs, listed, narrows)
         rival = ListedPrediction(**vars(smooth), prices=prices, inputs=inputs, own=listed)
         honest = rows[(listed[rows] != 0) | (amounts[rows] == 0)]
-        wrong = _careful_errors(prices, inputs[honest], amounts[honest], seed)
+        wrong = _careful_errors(prices, inputs[honest], amounts[honest])
         old, new = (average_precision(p[honest], amounts[honest], wrong) for p in (best, rival))
         # Where nearly every price is on the list, a tie goes to the list, which explains more.
         wins_ties = repeated > 0.95 and best is smooth
@@ -189,11 +188,9 @@ def _price_list(
     return PriceList(unit_price, items[entries], prices, counts, rows, misses, narrows)
 
 
-def _careful_errors(
-    prices: PriceList, inputs: Inputs, amounts: np.ndarray, seed: int
-) -> np.ndarray:
+def _careful_errors(prices: PriceList, inputs: Inputs, amounts: np.ndarray) -> np.ndarray:
     """Errors that use a price which some item really has: the worst case for a list."""
-    wrong, known = misstated(amounts, seed), np.unique(prices.prices)
+    wrong, known = misstated(amounts), np.unique(prices.prices)
     wanted = prices.unit_price.prices(inputs, wrong)
     change = known[np.minimum(np.searchsorted(known, wanted), len(known) - 1)] / wanted
     return np.where(np.abs(np.log(change)) < 0.05, wrong * change, wrong)

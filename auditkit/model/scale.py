@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from auditkit.model import tuning
-from auditkit.model.arrays import some_rows
+from auditkit.model.arrays import spaced_rows
 from auditkit.model.boosting import Feature, boost
 from auditkit.model.prediction import Prediction
 from auditkit.model.sensitivity import average_precision, misstated
@@ -32,19 +32,18 @@ def fit_scale(
     amounts: np.ndarray,
     features: list[Feature] | None,
     usable: np.ndarray,
-    folds: np.ndarray,
-    seed: int,
+    turns: np.ndarray,
 ) -> tuple[ScaleModel, np.ndarray]:
     """The model, and each row's held-out factor. With no features, one factor serves all."""
     residuals, trees, logs = held_out.residuals(amounts), None, np.zeros(len(amounts))
     if features is not None:
         learnt = usable | (residuals.expected != 0)  # outliers too: they may have a pattern
-        sizes = _without_strays(residuals.score, features, learnt, folds)
+        sizes = _without_strays(residuals.score, features, learnt, turns)
         sizes = np.minimum(sizes, np.quantile(sizes[learnt], 0.9995, method="lower"))
         shares = sizes / max(sizes[learnt].mean(), 1e-6) + tuning.SCALE_FLOOR
-        trees, logs = boost(features, shares, learnt, folds, tuning.SCALE_TREES, tuning.SCALE_GAIN)
-    rows = np.flatnonzero(usable)[some_rows(int(usable.sum()), tuning.MOST_PLANTED, seed)]
-    sample, wrong = held_out[rows], misstated(amounts[rows], seed)
+        trees, logs = boost(features, shares, learnt, turns, tuning.SCALE_TREES, tuning.SCALE_GAIN)
+    rows = np.flatnonzero(usable)[spaced_rows(int(usable.sum()), tuning.MOST_PLANTED)]
+    sample, wrong = held_out[rows], misstated(amounts[rows])
 
     def scaled(contrast: float) -> tuple[ScaleModel, np.ndarray]:
         scores = (residuals.score * np.exp(-contrast * logs))[usable]
@@ -62,7 +61,7 @@ def fit_scale(
 
 
 def _without_strays(
-    scores: np.ndarray, features: list[Feature], usable: np.ndarray, folds: np.ndarray
+    scores: np.ndarray, features: list[Feature], usable: np.ndarray, turns: np.ndarray
 ) -> np.ndarray:
     """Discount large residuals as far as they are spread evenly over the ledger.
 
@@ -77,7 +76,7 @@ def _without_strays(
         return np.where(gross, tuning.LARGE_RESIDUAL, scores)
     share = large[usable].mean()
     rates = large / share + 1e-3
-    _, logs = boost(features, rates, usable, folds, tuning.STRAY_TREES, tuning.SCALE_GAIN, False)
+    _, logs = boost(features, rates, usable, turns, tuning.STRAY_TREES, tuning.SCALE_GAIN, False)
     calm = usable & (logs <= np.quantile(logs[usable], tuning.CALM_SHARE))
     stray = np.minimum(large[calm].mean() / (share * np.exp(logs)), 1)
     return np.where(large, scores * (1 - stray) + stray, scores)

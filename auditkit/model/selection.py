@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit.model import tuning
-from auditkit.model.arrays import some_rows
+from auditkit.model.arrays import spaced_rows
 from auditkit.model.design import DesignSpec, Factor, Grouping, Term, group_keys, terms_of
 from auditkit.model.expectation import Offset
 from auditkit.model.inputs import Encoder, Inputs
@@ -64,7 +64,7 @@ def choose_spec(
 ) -> ModelSpec:
     """The plain regression, unless another form is clearly likelier."""
     unit, signs = rounding_unit(amounts), count_signs(inputs, amounts)
-    rows = some_rows(len(amounts), tuning.SELECTION_ROWS, seed)
+    rows = spaced_rows(len(amounts), tuning.SELECTION_ROWS)
     inputs, amounts = inputs[rows], amounts[rows]
     plain = ModelSpec(TargetTransform("plain", unit), (False,) * len(encoder.numbers), None)
     if np.count_nonzero(amounts) < 5:
@@ -108,8 +108,8 @@ def _losses(
 ) -> tuple[np.ndarray, Regression]:
     """Each amount's negative log-likelihood under a fit that left it out, and the whole fit."""
     fit, transform = spec.fit(inputs, amounts, seed, steps=2), spec.transform
-    order = np.random.default_rng(seed).permutation(len(amounts))
-    folds, fitted = order % (3 if len(amounts) > 300 else 10), np.empty(len(amounts))
+    turns = inputs.turns(np.argsort(-np.array(fit.design.sizes), kind="stable").tolist())
+    folds, fitted = turns % (3 if len(amounts) > 300 else 10), np.empty(len(amounts))
     for fold in np.unique(folds):
         fitted[folds == fold] = fit.without(folds == fold).fitted[folds == fold]
     sizes, has_size = spec.sizes(amounts), spec.has_size(amounts)
@@ -204,15 +204,14 @@ def with_proven_trends(encoder: Encoder, inputs: Inputs, fit: Regression) -> Reg
 
 
 def with_combinations(
-    encoder: Encoder, inputs: Inputs, fit: Regression, leading_codes: list[int], seed: int
+    encoder: Encoder, inputs: Inputs, fit: Regression, leading_codes: list[int]
 ) -> Regression:
     """Add effects that no column has alone, such as an item's price in one quarter.
 
     Factors are added greedily, while they lower the leave-one-out error of the residuals.
     """
-    rows = np.random.default_rng(seed).permutation(np.flatnonzero(fit.usable))
-    rows, farthest = rows[: tuning.MOST_SEARCHED], tuning.COMBINATION_FARTHEST
-    searched = inputs[rows]
+    rows = np.flatnonzero(fit.usable)[spaced_rows(int(fit.usable.sum()), tuning.MOST_SEARCHED)]
+    searched, farthest = inputs[rows], tuning.COMBINATION_FARTHEST
     left = np.clip((fit.residuals / fit.sigma)[rows], -farthest, farthest)
     candidates = _candidate_factors(encoder, leading_codes)
     levels = {at: pd.factorize(group_keys(one, searched))[0] for at, one in enumerate(candidates)}

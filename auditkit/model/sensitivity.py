@@ -17,11 +17,14 @@ FEWEST_IN_GROUP = 5
 MOST_BLIND_NAMED = 3
 
 
-def misstated(amounts: np.ndarray, seed: int) -> np.ndarray:
-    """Each amount wrong by anything from a tenth to tenfold, either way."""
-    rng = np.random.default_rng(seed)
-    sizes = np.geomspace(np.log(1.1), np.log(10), len(amounts))
-    return amounts * np.exp(rng.choice([-1, 1], len(amounts)) * rng.permutation(sizes))
+def misstated(amounts: np.ndarray) -> np.ndarray:
+    """Each amount wrong by anything from a tenth to tenfold, either way.
+
+    Steps of the golden ratio spread the errors more evenly over the rows than chance would.
+    """
+    place = 2 * (np.arange(1, len(amounts) + 1) * (np.sqrt(5) - 1) / 2 % 1) - 1
+    least, most = np.log(1.1), np.log(10)
+    return amounts * np.exp(np.sign(place) * least * (most / least) ** np.abs(place))
 
 
 def average_precision(prediction: Prediction, amounts: np.ndarray, wrong: np.ndarray) -> float:

@@ -125,7 +125,7 @@ class Training:
         if not tuning.uses("combinations"):
             return self
         inputs, codes = self.regressors, self.leading_codes
-        fit = with_combinations(self.encoder, inputs, self.regression, codes, self.seed)
+        fit = with_combinations(self.encoder, inputs, self.regression, codes)
         return replace(self, regression=fit)
 
     def with_proven_trends(self) -> Self:
@@ -148,18 +148,19 @@ class Training:
     def finish(self, plan: FitPlan) -> tuple[LocationScaleModel, Prediction]:
         """The model, and the normal rows as fits that left them out predict them."""
         fit, spec, inputs, amounts = self.regression, self.spec, self.inputs, self.amounts
-        order = np.random.default_rng(self.seed).permutation(len(inputs))
-        folds = order % (tuning.SMALL_FOLDS if len(inputs) <= tuning.SMALL_ROWS else tuning.FOLDS)
+        turns = inputs.turns(self.leading_codes)
+        folds = turns % (tuning.SMALL_FOLDS if len(inputs) <= tuning.SMALL_ROWS else tuning.FOLDS)
         linear, mean = self._cross_validated(folds), MeanModel(fit.model())
         # Trees see fitted values on a grid that is the same in any unit of money.
         origin = np.log(spec.transform.unit) if spec.transform.scale == "log" else 0.0
         fitted, grid = linear.fitted, (fit.sigma, origin)
         if plan.boosting and tuning.uses("boosting"):
+            farthest = tuning.CORRECTION_FARTHEST
             trees, corrections = boost(
                 mean_features(self.regressors, linear, *grid),
-                (fit.response - linear.fitted) / linear.noise,
+                np.clip((fit.response - linear.fitted) / linear.noise, -farthest, farthest),
                 fit.usable,
-                folds,
+                turns,
                 tuning.CORRECTION_TREES,
                 tuning.CORRECTION_GAIN,
             )
@@ -176,9 +177,7 @@ class Training:
         # Rows that were chosen by their amount say little about each item's own spread.
         by_row = not spec.offset and tuning.uses("scale model")
         features = scale_features(self.regressors, linear, fitted, *grid) if by_row else None
-        scale, factors = fit_scale(
-            prediction(linear.spread), amounts, features, fit.usable, folds, self.seed
-        )
+        scale, factors = fit_scale(prediction(linear.spread), amounts, features, fit.usable, turns)
         table = spec.signs.table() if spec.signs else KEEP_SIGN
         model = LocationScaleModel(spec.transform, table, spec.offset, mean, scale)
         return model, prediction(linear.spread * factors)
@@ -259,7 +258,7 @@ def _finished(training: Training, plan: FitPlan) -> tuple[LocationScaleModel, Pr
         inputs, amounts, narrows = training.inputs, training.amounts, not training.spec.offset
         outliers = _outliers(held_out, amounts, tuning.HEAVIEST_FITTED)
         held_out = with_price_list(
-            held_out, inputs, amounts, outliers, training.unit_prices(), narrows, training.seed
+            held_out, inputs, amounts, outliers, training.unit_prices(), narrows
         )
     return smooth, held_out
 

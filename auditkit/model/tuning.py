@@ -99,27 +99,22 @@ HUBER_LEAST_SCALE = 0.01  # of the noise; below it, most rows fit exactly and Hu
 # Boosted trees
 BOOSTING_ROWS = 60  # with fewer, there are no trees
 BOOSTING_ROUNDS = 200
-BOOSTING_PATIENCE, BOOSTING_SLOWEST = 8, 0.002  # so many rounds must save this share of the loss
+BOOSTING_FOLDS = 3
+BOOSTING_SLOWEST = 0.002  # the share of the loss that `n_iter_no_change` rounds must save
 BOOSTING_LUCK = 6  # over the rows: the share of the loss that trees can save by chance
 ONE_TRIAL_ROWS = 4000  # from here on, one fold is enough to choose the number of trees
-TREES = {"learning_rate": 0.15, "max_bin": 127, "feature_fraction": 0.7, "min_data_in_leaf": 20}
-CORRECTION_TREES = TREES | {"objective": "huber", "alpha": 3.0, "num_leaves": 31, "lambda_l2": 5}
+TREES = {"learning_rate": 0.2, "max_bins": 127, "max_features": 0.7, "n_iter_no_change": 8}
+CORRECTION_TREES = TREES | {"loss": "squared_error", "max_leaf_nodes": 31, "l2_regularization": 5}
+CORRECTION_FARTHEST = 6.0  # spreads; a larger residual counts as only this large
 CORRECTION_GAIN = 0.02  # the share of the held-out loss that they must save
 
 # The scale model
-SCALE_TREES = TREES | {
-    "objective": "tweedie",
-    "metric": "gamma_deviance",
-    "num_leaves": 15,
-    "lambda_l2": 10,
-}
+SCALE_TREES = TREES | {"loss": "gamma", "max_leaf_nodes": 15, "l2_regularization": 20}
 STRAY_TREES = SCALE_TREES | {
-    "objective": "poisson",
-    "metric": "poisson",
+    "loss": "poisson",
     "learning_rate": 0.3,
-    "num_leaves": 8,
-    "poisson_max_delta_step": 0.3,
-    "min_data_in_leaf": 40,
+    "max_leaf_nodes": 8,
+    "min_samples_leaf": 40,
 }
 SCALE_GAIN = 0.01
 SCALE_FLOOR = 0.1  # of the mean residual, added to each, so that no spread collapses

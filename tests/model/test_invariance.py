@@ -71,3 +71,13 @@ def test_with_nothing_to_learn_from_every_row_is_unscored(table, why):
     assert detector.measure(table)["score"].isna().all()
     with pytest.raises(InputError, match=why):
         detector.require_fit()
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_seed_does_not_move_the_leading_findings(seed):
+    table = ledger(0)
+    leading = (
+        set(fit_detector(table, COLUMNS, Settings(seed=each), False)[1]["score"].nlargest(30).index)
+        for each in (0, seed)
+    )
+    assert len(set.intersection(*leading)) >= 28

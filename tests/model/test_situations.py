@@ -7,6 +7,9 @@ from simulated import USING, outside, purchases, scaled
 
 import auditkit
 from auditkit.dates import holiday_names
+from auditkit.model.detector import fit_detector
+from auditkit.records.columns import Columns
+from auditkit.settings import Settings
 
 
 def tested(normal, table, using=USING, **options):
@@ -333,3 +336,88 @@ def test_a_party_that_only_issues_credits_is_compared_by_size(creditor):
 
     assert result.parties.index[result.parties["flagged"]].tolist() == ["V20"]
     assert abs(result.parties["difference"][creditor]) < 1000
+
+
+def dated(table, start, seed):
+    days = np.random.default_rng(seed).integers(365, size=len(table))
+    return table.assign(Date=pd.Timestamp(start) + pd.to_timedelta(days, "D"))
+
+
+def test_a_rise_that_has_ended_is_not_projected():
+    normal = dated(purchases(1000), "2024-01-01", 0)
+    normal = scaled(normal, normal.index[normal["Date"] < "2024-03-01"], 0.97)
+    dates = pd.to_datetime(["2025-01-06", "2025-12-29"])
+    later = orders(("Item 1", 10, 100), ("Item 1", 10, 100)).assign(Date=dates)
+
+    expected = tested(normal, later, [*USING, "Date"])["expected"]
+
+    assert expected[1] == pytest.approx(expected[0], rel=1e-3)
+
+
+def test_a_steady_rise_is_projected():
+    normal = dated(purchases(1000), "2024-01-01", 0)
+    normal["Amount"] = (normal["Amount"] * 1.1 ** (normal["Date"].dt.dayofyear / 365)).round(2)
+    dates = pd.to_datetime(["2025-01-06", "2026-01-05"])
+    later = orders(("Item 1", 10, 100), ("Item 1", 10, 100)).assign(Date=dates)
+
+    expected = tested(normal, later, [*USING, "Date"])["expected"]
+
+    assert expected[1] / expected[0] == pytest.approx(1.1, abs=0.01)
+
+
+@pytest.mark.parametrize("model", ["auto", "ols"])
+@pytest.mark.parametrize("far", ["0001-01-01", "9999-12-31"])
+def test_a_far_date_spoils_no_fit(far, model, recwarn):
+    table = scaled(dated(purchases(300), "2024-01-01", 0), [7], 1.5)
+    table["Date"] = table["Date"].astype("datetime64[s]").mask(table.index < 2, np.datetime64(far))
+
+    detector, held_out = fit_detector(
+        table, Columns("Amount", (*USING, "Date")), Settings(model=model, country="GB"), False
+    )
+
+    assert held_out["score"].idxmax() == 7
+    assert np.isfinite(detector.measure(table)["score"]).all()
+    assert not [str(warning.message) for warning in recwarn]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_few_distinct_amounts_and_no_other_column(seed):
+    rng = np.random.default_rng(seed)
+    amounts = rng.choice([0.0, 87.0, 312.0], rng.integers(10, 60), p=rng.dirichlet([3, 3, 3]))
+
+    _, held_out = fit_detector(
+        pd.DataFrame({"Amount": amounts}), Columns("Amount", ()), Settings(), False
+    )
+
+    assert np.isfinite(held_out["score"]).all()
+
+
+@pytest.mark.parametrize("options", [{}, {"materiality": 30}, {"min_score": 50}, {"model": "ols"}])
+def test_no_range_goes_below_zero_in_a_ledger_with_no_credits(options):
+    def fees(rows, seed):
+        rng = np.random.default_rng(seed)
+        hours = rng.uniform(0, 30, rows).round(1)
+        amounts = np.abs(6 + 10 * hours + rng.normal(0, 8, rows)).round(2)
+        return pd.DataFrame({"Hours": hours, "Amount": amounts})
+
+    table = fees(300, 1)
+    table.loc[0] = 0.0, -1.0
+
+    rows = tested(fees(500, 0), table, ["Hours"], **options)
+
+    assert rows["low"][1:].min() == 0
+    assert outside(rows).equals(~table["Amount"].between(rows["low"], rows["high"]))
+    assert outside(rows)[0] == (options.keys() <= {"model"})
+
+
+def test_materiality_changes_the_chance_of_a_flag_but_no_warning():
+    columns, fresh = Columns("Amount", tuple(USING)), purchases(30_000, 1, noise=0.1)
+    normal = purchases(4000, noise=0.1)
+    detector, _ = fit_detector(normal, columns, Settings(materiality=400), True)
+
+    judged = detector.judge(fresh, detector.measure(fresh))
+
+    assert detector.warnings == ()
+    assert outside(judged).mean() < 0.006
+    assert judged["chance"].sum() == pytest.approx(outside(judged).sum(), rel=0.35)
+    assert not fit_detector(normal, columns, Settings(materiality=1e6), True)[0].warnings
