@@ -237,6 +237,7 @@ def train(table: pd.DataFrame, columns: Columns, settings: Settings) -> Trained:
     smooth, first = _finished(training, first_plan)
     held_out, outliers = first, _outliers(first, amounts, tuning.HEAVIEST_FITTED)
     usable = training.regression.usable
+    rejected = spec.has_size(amounts) & ~usable
     if (usable & ~outliers).sum() < usable.sum() / 2 or not tuning.uses("outlier removal"):
         outliers[:] = False
     if outliers.any() or plan != first_plan or plan.is_linear:
@@ -247,7 +248,7 @@ def train(table: pd.DataFrame, columns: Columns, settings: Settings) -> Trained:
         else:
             smooth, held_out = _finished(training, plan)
     prices = held_out.prices if isinstance(held_out, ListedPrediction) else None
-    calibration = _calibration(held_out, amounts)
+    calibration = _calibration(held_out, amounts, rejected)
     model = AmountModel(encoder, smooth, prices, _has_trend(training), calibration)
     return Trained(model, training, first, held_out, outliers)
 
@@ -279,10 +280,16 @@ def _outliers(held_out: Prediction, amounts: np.ndarray, heaviest: float) -> np.
     return outliers
 
 
-def _calibration(held_out: Prediction, amounts: np.ndarray) -> Calibration:
-    """Never below the scores without the price list, on which a lapsed or new item is judged."""
-    kept = ~_outliers(held_out, amounts, tuning.HEAVIEST_CALIBRATED)
+def _calibration(held_out: Prediction, amounts: np.ndarray, rejected: np.ndarray) -> Calibration:
+    """Never below the scores without the price list, on which a lapsed or new item is judged.
+
+    A cluster that the resistant start `rejected` is left out too, if it stands clear of the rest.
+    """
     listed, smooth = held_out.residuals(amounts).score, held_out.smooth_residuals(amounts).score
+    kept = ~_outliers(held_out, amounts, tuning.HEAVIEST_CALIBRATED)
+    cluster = smooth > tuning.CLUSTER_GAP * smooth[~rejected].max()
+    if cluster.sum() >= tuning.CLUSTER_ROWS:
+        kept &= ~cluster
     scores = np.maximum(at_least_rounding(listed[kept]), at_least_rounding(smooth[kept]))
     return calibrate(scores, smooth[~kept].min(initial=np.inf))
 

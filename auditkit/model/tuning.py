@@ -157,6 +157,7 @@ NEAREST_OUTLIER = 4  # times the median score
 TAIL_SIZE_DOUBT = 0.3  # an honest tail's size is about the median, give or take this in its log
 OUTLIER_EVIDENCE = 4.0  # in log-likelihood
 OUTLIER_ODDS = 2.0
+CLUSTER_ROWS, CLUSTER_GAP = 3, 1.5  # so many rejected rows, this many times the highest other score
 FEW_OUTLIERS = 0.005  # a share that cannot have moved the trees
 
 # Warnings
