@@ -160,17 +160,22 @@ def _by_values(table: pd.DataFrame, first: str, second: str, numbers: list[str])
         return None
     net = _of_two(table, first, second)
     amounts = net.of(table)
-    if direction := _moves_a_balance(table, amounts, numbers):
+    if direction := _moves_a_balance(table, net, numbers):
         # As on a bank statement, the debit is what lowers the balance.
         return net if direction < 0 else _of_two(table, second, first)
-    counted = "quantity" in (heading_type(first), heading_type(second))
-    return net if abs(amounts.sum()) < 0.005 and len(table) > 3 and not counted else None
+    # Equal totals also come of a yes-or-no column and its opposite.
+    journal = abs(amounts.sum()) < 0.005 and amounts.abs().nunique() > 2
+    return (
+        net
+        if journal and not any(heading_type(one) in ("money", "quantity") for one in numbers)
+        else None
+    )
 
 
-def _moves_a_balance(table: pd.DataFrame, amounts: pd.Series, numbers: list[str]) -> int:
-    """1 if some column mostly rises by the amounts, in either order of rows; -1 if it falls."""
-    moves = amounts.to_numpy()
-    for name in numbers:
+def _moves_a_balance(table: pd.DataFrame, net: Net, numbers: list[str]) -> int:
+    """1 if some column mostly rises by the net, in either order of rows; -1 if it falls."""
+    moves = net.of(table).to_numpy()
+    for name in (one for one in numbers if one not in (net.debit, net.credit)):
         steps = np.diff(table[name].to_numpy())
         for sign, expected in product((1, -1), (moves[1:], -moves[:-1])):
             fits = (np.abs(steps - sign * expected) < 0.005) & (expected != 0)
@@ -243,6 +248,6 @@ def _side_by_balance(table: pd.DataFrame, amount: str, name: str, numbers: list[
     if len(marks) != 2 or (table[amount] < 0).any():
         return None
     net = Net(amount, name, marks={marks[0]: 1, marks[1]: -1})
-    direction = _moves_a_balance(table, net.of(table), numbers)
+    direction = _moves_a_balance(table, net, numbers)
     turned = {marks[0]: -direction, marks[1]: direction}
     return Net(amount, name, marks=turned) if direction else None

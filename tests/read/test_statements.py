@@ -1,5 +1,7 @@
 """Bank statements and ERP lists, known by their values in any language."""
 
+import random
+from contextlib import suppress
 from decimal import Decimal
 
 import pandas as pd
@@ -87,6 +89,9 @@ class TestSides:
         rows = [header] * bool(header) + in_two_columns()
 
         assert net(read(csv_file(tmp_path, rows))) == -116.71
+
+    def test_a_flag_and_its_opposite_are_not_netted(self):
+        assert read(pd.DataFrame({"a": [0, 1] * 5, "b": [1, 0] * 5, "y": 2.5})).net is None
 
     def test_takings_by_cash_or_card_are_not_netted(self, tmp_path):
         rows = [["Date", "Shop", "Cash", "Card"], *(row[:4] for row in in_two_columns())]
@@ -332,6 +337,12 @@ class TestLayouts:
         with pytest.raises(InputError, match=r"Row 4 .* quote mark"):
             read(text_file(tmp_path, text))
 
+    def test_inch_marks_that_are_written_twice_are_text(self, tmp_path):
+        memos = ['Pipe 2"', 'Pipe 2", 3"', 'Pipe 2"\nPipe 3"']
+        path = csv_file(tmp_path, [["Memo", "Amount"], *([memo, 1.5] for memo in memos)])
+
+        assert values(read(path), "Memo") == memos
+
     def test_a_sheet_of_records_under_other_headings_is_named(self, tmp_path):
         rows = [[day, "Shop", move] for day, move in zip(DAYS, MOVES, strict=True)]
         sheets = {"Cover": [["Year", 2025]], "May": [["Date", "Vendor", "Amount"], *rows]}
@@ -340,3 +351,30 @@ class TestLayouts:
         (warning,) = read(workbook(tmp_path, sheets)).warnings
 
         assert warning.startswith("Sheet 'June' of ledger.xlsx was not read. It has 2 rows")
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_jumble_is_refused_or_has_every_row_accounted_for(seed, tmp_path):
+    rng = random.Random(seed)
+    pools = {
+        "Date": [*DAYS, "", "9999-12-31", "20240131", "soon"],
+        "Text": ["Opening balance", "Closing balance", "Total", "Turnover", "Shop", "Ink", "*"],
+        "Amount": [*MOVES, 0, "", "5.00 H", "€3.10", "#N/A"],
+        "Original amount": ["1.50 USD", "$2.00", "", 7.25],
+        "Debit": [1.5, "", "", 0],
+        "Credit": [1.5, "", "", 0],
+        "D/C": ["D", "C", "", "X"],
+        "Currency": ["EUR", "USD", ""],
+        "Balance": [*balances(), ""],
+    }
+    header = rng.sample(sorted(pools), rng.randint(1, 6))
+    drawn = [rng.sample(pools[name], rng.randint(1, 3)) for name in header]
+    rows = [header, *([rng.choice(pool) for pool in drawn] for _ in range(rng.randint(1, 12)))]
+    for extra in rng.sample([[], ["Vendor   A"], header, header[::-1]], rng.randint(0, 3)):
+        rows.insert(rng.randrange(len(rows)), extra)
+
+    with suppress(InputError):
+        ledger = read(csv_file(tmp_path, rows))
+        population(ledger)
+
+        assert [row for row in rows_accounted_for(ledger) if row] == list(range(1, len(rows) + 1))

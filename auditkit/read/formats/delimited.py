@@ -220,9 +220,10 @@ def _check_quotes(path: Path, grid: Grid, dialect: Dialect) -> None:
         for index in np.flatnonzero(broken).tolist():
             stray[index] = _holds_records(text[index].as_py(), dialect)
         rows = stray[cells.codes]
-        if (doubtful := ragged | broken[cells.codes]).any():
-            # In "Monitor 24"", the inch mark takes the closing quote mark for its pair.
-            rows |= doubtful & cells.matches(rf'^[^"]*"[{dialect.separator}\r\n][^"]*"$')
+        # In "Monitor 24"", the inch mark takes the closing quote mark for its pair.
+        for doubtful, after in ((ragged, r"\r\n"), (broken[cells.codes], "")):
+            if doubtful.any():
+                rows |= doubtful & cells.matches(rf'^[^"]*"[{dialect.separator}{after}][^"]*"$')
         if rows.any():
             raise InputError(
                 f"Row {grid.rows[rows.argmax()]} of {path.name} opens a quote mark that is not "

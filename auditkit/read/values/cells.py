@@ -21,7 +21,7 @@ NO_STORED_VALUE = "#FORMULA!"  # stands for a formula that was saved without its
 ERROR = r"^(?:#(?:[A-Z/0]{3,12}[!?]|N/A|NV|GETTING_DATA)|#{3,}|Err:\d{3})$"
 FILLER = r"^(?:n/?a|n\.a\.?|nan|nat|<na>|null|none|nil|tb[acd]|\?+|\\N|[-+]?inf(?:inity)?)$"
 RULE = r"^[-=_* ]{2,}$"
-ONLY_WORDS = r"^[^\d]*[a-z]{5}[^\d]*$|^[a-z ]+$"
+FEW_VALUES = 20_000
 LARGEST_WHOLE = 2**53
 
 
@@ -35,6 +35,21 @@ class Shape(IntEnum):
     ERROR = 4
     NUMBER = 5
     DATE = 6
+
+
+PATTERNS = (
+    (Shape.NUMBER, AMOUNT),
+    (Shape.DATE, DATE),
+    (Shape.DASH, f"{NIL}|{RULE}"),
+    (Shape.FILLER, FILLER),
+)
+# Among few values, compiling the long patterns costs more than the search. These often spare it.
+SHORT_CUTS = (
+    (Shape.NUMBER, PLAIN),
+    (Shape.DATE, ISO),
+    (Shape.FILLER, FILLER),
+    (Shape.WORDS, r"^\D*[a-z]{5}\D*$|^[a-z ]+$"),
+)
 
 
 @dataclass(frozen=True)
@@ -59,16 +74,7 @@ class Values:
         shape = np.zeros(len(self.text), dtype=np.int8)
         left = np.flatnonzero(pc.binary_length(self.text).to_numpy())
         shape[left] = Shape.WORDS
-        # Short patterns go first, as compiling a long one often costs more than the search.
-        for found, pattern in (
-            (Shape.NUMBER, PLAIN),
-            (Shape.DATE, ISO),
-            (Shape.FILLER, FILLER),
-            (Shape.WORDS, ONLY_WORDS),
-            (Shape.NUMBER, AMOUNT),
-            (Shape.DATE, DATE),
-            (Shape.DASH, f"{NIL}|{RULE}"),
-        ):
+        for found, pattern in (*(SHORT_CUTS if len(left) < FEW_VALUES else ()), *PATTERNS):
             if len(left):
                 hit = matches(self.text.take(left), pattern)
                 shape[left[hit]], left = found, left[~hit]
