@@ -1,13 +1,14 @@
 """Opens what a run was given: the ledger, any reference file, and a reviewer's earlier notes."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from auditkit import values
 from auditkit.columns.marks import choose_marks
 from auditkit.engine.chunks import Chunks, Progress
 from auditkit.engine.opening import open_ledger
@@ -18,10 +19,12 @@ from auditkit.money_options import resolve_amounts
 from auditkit.phrases import count, series
 from auditkit.records.ledger import Kind, Ledger, concat
 from auditkit.records.review import Review
-from auditkit.settings import COLUMN_ROLES, Settings
+from auditkit.settings import COLUMN_ROLES, OPTIONS, Settings, flag
 
 NEIGHBOURS = 500  # a running balance shows only in rows that follow each other
 MOST_MARKS = 50  # a column with more values than this holds no review marks
+FILE_OPTIONS = tuple(name for name, option in OPTIONS.items() if option.parse is values.tables)
+TABLE_OPTIONS = tuple(name for name in FILE_OPTIONS if name not in ("reference", "earlier"))
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class AuditInputs:
     progress: Progress
     reference: Chunks | None = None
     earlier: Chunks | None = None  # files in which to look for the first of two payments
+    tables: Mapping[str, Ledger] = field(default_factory=dict)  # such as lists, by option
     review: Review = Review()  # noqa: RUF009 - it is frozen
 
     @property
@@ -118,7 +122,22 @@ def _inputs(
         if _sheets(ledger.head) & _sheets(earlier.head):
             raise InputError("The ledger is among the --earlier files too. Leave it out of those.")
     settings = resolve_amounts(settings, ledger.head.decimal)
-    return AuditInputs(ledger, settings, progress, reference, earlier)
+    given = {name: getattr(settings, name) for name in TABLE_OPTIONS}
+    tables = {
+        name: _read_table(name, source, settings, progress)
+        for name, source in given.items()
+        if source is not None
+    }
+    return AuditInputs(ledger, settings, progress, reference, earlier, tables)
+
+
+def _read_table(option: str, source: Any, settings: Settings, progress: Progress) -> Ledger:
+    """Of the ledger's options, only those that say how dates and numbers are written apply."""
+    conventions = Settings(decimal=settings.decimal, day_first=settings.day_first, currency="none")
+    try:
+        return concat(open_ledger(source, conventions, progress).map(_itself, "Reading"))
+    except InputError as error:
+        raise InputError(f"In {flag(option)}: {error}") from None
 
 
 def _open_alike(

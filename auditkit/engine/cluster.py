@@ -55,7 +55,7 @@ def connected(address: str) -> Iterator[Client]:
 
 
 @dataclass
-class Cluster(Streamed):
+class ClusterFiles(Streamed):
     """A task reads one file, so the workers need to see the files and the output folder."""
 
     client: Client

@@ -73,9 +73,9 @@ def _open_files(
     rows, size = map(sum, zip(*map(extent, files[:1] if client else files), strict=True))
     chunk_rows = asked or max(1_000, min(250_000, rows * CHUNK_BYTES // max(size, 1)))
     if client:
-        from auditkit.engine.cluster import Cluster
+        from auditkit.engine.cluster import ClusterFiles
 
-        return Cluster(files, reading, chunk_rows, rows, progress, client, out)
+        return ClusterFiles(files, reading, chunk_rows, rows, progress, client, out)
     if asked or ((rows > SHEET_ROWS or size > LARGEST_HELD) and not _has_mask(reading.settings)):
         return Streamed(files, reading, chunk_rows, rows, progress)
     return Whole(files, reading)

@@ -19,7 +19,7 @@ from auditkit.findings.leads import stakes
 from auditkit.findings.priority import prioritise, worst_first
 from auditkit.findings.profile import population_profile
 from auditkit.findings.scoring import ScoredLedger
-from auditkit.findings.shortlist import Shortlist
+from auditkit.findings.shortlist import KEPT, Shortlist
 from auditkit.findings.similar import comparisons
 from auditkit.findings.tally import Tally
 from auditkit.phrases import count, money
@@ -91,12 +91,17 @@ def assemble(
     roles = ROLES if tally.rows("reference") else ROLES[:1]
     counts = tuple(tally.flags(role, detector.forest_threshold) for role in roles)
     rows = prioritise(shortlist.rows, tally.cuts())
-    in_patterns = np.concatenate([check.hit for check in checks]).tolist()
+    in_patterns = np.concatenate([check.hit for check in checks])
     profile = population_profile(scored.scope)
-    shown = inputs.ledger.fetch([*rows.index, *in_patterns, *profile.key_items, *review.notes])
+    shown = inputs.ledger.fetch(
+        [*rows.index, *in_patterns.tolist(), *profile.key_items, *review.notes]
+    )
     flagged = worst_first(rows.loc[shortlist.flagged(), [*SHOWN, "sign"]], checks)
     similar, similar_cells, similar_places = comparisons(
-        shown.table.loc[flagged.index], baseline.normal, columns, detector.drivers
+        shown.table.loc[_in_lead_order(flagged.index, leads)],
+        baseline.normal,
+        columns,
+        detector.drivers,
     )
     sample, unscored = rows.loc[shortlist.sample(), SHOWN], rows.loc[shortlist.unscored(), SHOWN]
     shifts = flagged["shift"][flagged["shift"] != ""].tolist()
@@ -144,6 +149,7 @@ def assemble(
         materiality=detector.materiality,
         flagged=flagged.assign(similar=similar, also=_other_tests(flagged.index, checks)),
         unscored=unscored,
+        results=pd.concat(scored.partitions.map(partial(_results_of, in_patterns))),
         near=rows.loc[shortlist.clear(), SHOWN],
         sample=sample,
         cells=shown.table,
@@ -168,6 +174,15 @@ def _summarise(scored: ScoredLedger) -> ChunkSummary:
     limit = MOST_LISTED if scored.inputs.ledger.whole is None else None
     work = partial(ChunkSummary.of, max(cutoffs, default=1.0), detector.materiality, limit)
     return reduce(ChunkSummary.merge, scored.partitions.map(work))
+
+
+def _results_of(records: np.ndarray, rows: ScoredRows) -> pd.DataFrame:
+    return rows.results.loc[rows.results.index.isin(records), KEPT]
+
+
+def _in_lead_order(flagged: pd.Index, leads: Sequence[Lead]) -> pd.Index:
+    in_leads = pd.Index([at for lead in leads for at in lead.records], dtype="int64")
+    return in_leads[in_leads.isin(flagged)].append(flagged).unique()
 
 
 def _pinned(settings: Settings, columns: Columns) -> Settings:

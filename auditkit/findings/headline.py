@@ -119,9 +119,8 @@ def _limits(accounts: tuple[Reconciliation, ...]) -> str:
     sentences = [f"{count(unscored, 'row')} could not be scored."] if unscored else []
     if weak:
         rows = sum(account.weakly_tested.rows for account in weak)
-        worth = series(money(account.weakly_tested.amount, account.currency) for account in weak)
         sentences.append(
-            f"{count(rows, 'row')}, worth {worth}, {is_or_are(rows)} weakly tested: the range is "
+            f"{count(rows, 'row')} {is_or_are(rows)} weakly tested: the range is "
             "too wide to show a doubled amount."
         )
     return " ".join(sentences)

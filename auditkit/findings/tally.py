@@ -94,6 +94,8 @@ class Tally:
             reference=of["reference"],
             tested=of["tested"],
             unscored=of["unscored"],
+            debits=of["debits"],
+            credits=of["credits"],
             control_difference=None if control_total is None else records.amount - control_total,
             weakly_tested=of["weak"],
             above=of["above"],
@@ -170,6 +172,8 @@ def _sets(judged: pd.DataFrame, materiality: float) -> dict[str, np.ndarray]:
         sets |= {f"{role} only rare": rows & rare & ~outside, f"{role} material": rows & material}
     above = judged["difference"].to_numpy() > 0
     return sets | {
+        "debits": judged["recorded"].to_numpy() > 0,
+        "credits": judged["recorded"].to_numpy() < 0,
         "above": sets["tested outside"] & above,
         "below": sets["tested outside"] & ~above,
         "inside": sets["tested"] & ~outside,

@@ -56,6 +56,8 @@ class Reconciliation:
     reference: Total
     tested: Total
     unscored: Total
+    debits: Total  # the records above zero
+    credits: Total  # and those below
     control_difference: Decimal | None  # records less `--control-total`
     weakly_tested: Total  # tested rows whose range is too wide to show a doubled amount
     above: Total  # tested rows above their range, and the sum of their differences
@@ -127,6 +129,7 @@ class Findings:
     materiality: float
     flagged: pd.DataFrame  # by priority, tested before reference, lone before shifts, by score
     unscored: pd.DataFrame
+    results: pd.DataFrame  # of every record of every lead, with `sign` and without `priority`
     near: pd.DataFrame  # the unflagged tested rows nearest each threshold, a few thousand at most
     sample: pd.DataFrame  # an even sample of the scored rows, 2,000 at most
     # The ledger's rows and places for every record above, in a lead, a key item or with a note.

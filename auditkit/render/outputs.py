@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from auditkit.baseline.inputs import AuditInputs
+from auditkit.baseline.inputs import FILE_OPTIONS, AuditInputs
 from auditkit.engine.opening import paths_of
 from auditkit.errors import InputError
 from auditkit.findings.priority import discovery_cuts
@@ -43,7 +43,7 @@ def output_paths(out: Path, name: str, *suffixes: str) -> list[Path]:
 
 def other_inputs(settings: Settings) -> list[Path]:
     """The files besides the ledger that no output may replace."""
-    return ledger_files([*paths_of(settings.reference), *paths_of(settings.earlier)])
+    return ledger_files(path for name in FILE_OPTIONS for path in paths_of(getattr(settings, name)))
 
 
 def replaced_workbooks(inputs: AuditInputs, out: Path | None) -> list[Path]:

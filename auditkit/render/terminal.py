@@ -137,13 +137,27 @@ def _source(source: Source) -> str:
 
 def _tie_out(findings: Findings) -> Iterator[Line]:
     accounts = sorted(findings.accounts, key=lambda account: -account.records.rows)
-    yield from (_item(_account(each, len(accounts) > 1)) for each in accounts[:FEW])
+    is_journal = "entry" in findings.columns.roles
+    for each in accounts[:FEW]:
+        yield _item(_sides(each) if is_journal else _account(each, len(accounts) > 1))
     if rest := accounts[FEW:]:
         records = count(sum(each.records.rows for each in rest), "record")
         others = count(len(rest), "other currency", "other currencies")
         yield _item(f"{records} in {others}: see the report.")
     if aside := findings.population.rows_set_aside:
         yield _item(f"Set aside: {count(aside, 'row')} of titles, totals and the like.")
+
+
+def _sides(account: Reconciliation) -> str:
+    """A journal's lines add up to nothing, so its two sides are totalled apart."""
+    debits, credits, currency = account.debits, account.credits, account.currency
+    gap = account.records.amount
+    return (
+        f"{count(account.records.rows, 'line')}: {count(debits.rows, 'debit')} of "
+        f"{money(debits.amount, currency)} and {count(credits.rows, 'credit')} of "
+        f"{money(-credits.amount, currency)}. "
+        + (f"They differ by {money(abs(gap), currency)}." if gap else "They agree.")
+    )
 
 
 def _account(account: Reconciliation, several: bool) -> str:
