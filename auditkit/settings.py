@@ -110,6 +110,14 @@ class Settings:
     party: str | None = _role("a party", "code", "The vendor, employee or customer to total by")
     buyer: str | None = _role("a buyer", "code", "The cardholder or employee who made the purchase")
     document: str | None = _role("a document number", "code", "The invoice or voucher number")
+    entry: str | None = _role(
+        "a journal entry's number", "code", "The number that a journal entry's lines share"
+    )
+    account: str | None = _role("an account", "code", "The ledger account")
+    user: str | None = _role("a user", "code", "Who made each journal entry")
+    approver: str | None = _role("an approver", "code", "Who approved each journal entry")
+    entered: str | None = _role("the time of entry", "date", "When each journal entry was keyed in")
+    description: str | None = _role("a description", "code", "The text of each journal line")
     show: tuple[str, ...] = _columns(
         (), values.names, "COL,COL", "Further columns that the report and the JSON may carry."
     )
@@ -181,6 +189,15 @@ class Settings:
         "FILE",
         "An earlier file in which to look for the first of two payments. It is never learnt from. "
         "Repeat it for several.",
+    )
+    period_end: str | None = _tests(
+        None, values.text, "DATE", "The last day of the period under audit."
+    )
+    trial_balance: Any = _tests(
+        None,
+        values.tables,
+        "FILE",
+        "Opening and closing balances by account, to roll the journal forward against.",
     )
     test_params: dict[str, Any] = _tests(
         {},

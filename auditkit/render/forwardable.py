@@ -15,6 +15,7 @@ import pandas as pd
 from auditkit.keys import code_key
 from auditkit.lexicon import senses, words
 from auditkit.phrases import LONGEST_VALUE, quoted
+from auditkit.records.columns import Columns
 from auditkit.records.evidence import CheckResult, Evidence
 from auditkit.records.findings import Findings
 from auditkit.records.fit import Fit
@@ -35,7 +36,8 @@ QUOTED = rf"'.{{0,{LONGEST_VALUE}}}?'(?=$|[,.;:)]| [a-z(])|'.{{0,{LONGEST_VALUE}
 def forwardable(findings: Findings) -> Findings:
     """The same findings and figures, without the names that no finding shows."""
     columns, cells = findings.columns, findings.cells
-    named = {column for role, column in columns.roles.items() if COLUMN_ROLES[role].kind == "code"}
+    codes = (column for role, column in columns.roles.items() if COLUMN_ROLES[role].kind == "code")
+    named = set(codes) - {columns.account}
     others = [name for name in columns.shared if name not in (columns.target, columns.currency)]
     # To name a column in --show is to ask for it.
     private = {name for name in others if name not in columns.show and _is_private(cells[name])}
@@ -44,7 +46,7 @@ def forwardable(findings: Findings) -> Findings:
     shown = {
         name: set(code_key(on_findings[name]))
         for name in others
-        if name in named or (_holds_codes(cells[name]) and not _is_impersonal(name))
+        if name in named or (_holds_codes(cells[name]) and not _is_impersonal(name, columns))
     }
     never = {name: set[str]() for name in private}
     # A finding's own words may name its rows; all other text may only repeat those names.
@@ -60,7 +62,7 @@ def forwardable(findings: Findings) -> Findings:
         leads=tuple(_redact_lead(lead, own) for lead in findings.leads)
         if private
         else findings.leads,
-        profile=_redact_profile(findings.profile, other, cells),
+        profile=_redact_profile(findings, other),
         choices=tuple(replace(one, why=other.sentence(one.why)) for one in findings.choices),
         fits=tuple(_redact_fit(fit, other, named) for fit in findings.fits),
         flagged=own.texts(findings.flagged, "reason", "shift"),
@@ -157,14 +159,15 @@ def _redact_lead(lead: Lead, redaction: Redaction) -> Lead:
     return replace(lead, reason=redaction.sentence(lead.reason), signs=(*signs,), history=history)
 
 
-def _redact_profile(profile: Profile, redaction: Redaction, cells: pd.DataFrame) -> Profile:
+def _redact_profile(findings: Findings, redaction: Redaction) -> Profile:
     """The lines of the names that no finding shows become one line, so the totals still agree."""
+    profile, columns, cells = findings.profile, findings.columns, findings.cells
 
     def redacted(breakdown: Breakdown) -> Breakdown:
         column, table = breakdown.column, breakdown.table
         if column in redaction.allowed:
             named = code_key(table["label"]).isin(redaction.allowed[column])
-        elif column is None or (_is_impersonal(column) and not _is_private(cells[column])):
+        elif column is None or (_is_impersonal(column, columns) and not _is_private(cells[column])):
             return breakdown
         else:
             named = pd.Series(False, table.index)
@@ -181,8 +184,10 @@ def _holds_codes(values: pd.Series) -> bool:
     return not (types.is_numeric_dtype(values) or types.is_datetime64_any_dtype(values))
 
 
-def _is_impersonal(heading: str) -> bool:
+def _is_impersonal(heading: str, columns: Columns) -> bool:
     """Every word must be known: "Account code" is impersonal, and "Account manager" is not."""
+    if heading == columns.account:
+        return True
     meant = senses(heading)
     return (
         "impersonal" in meant and not meant & PERSONAL_SENSES and all(map(senses, words(heading)))

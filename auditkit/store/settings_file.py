@@ -14,7 +14,7 @@ from auditkit.errors import InputError, fold
 from auditkit.settings import TAKES, Settings, changed, overlay, parse_options
 
 FORMAT = 1
-FILES = ("reference", "earlier", "reviewed")
+FILES = ("reference", "earlier", "trial_balance", "reviewed")
 
 
 def settings_text(settings: Settings) -> str:
