@@ -1,0 +1,178 @@
+"""Improper entries planted in a general ledger: what share is met in the first 30 leads?
+
+Usage: python benchmarks/journals.py LEDGER [FIRST_SEED [SEEDS]]
+
+Each scheme is a way in which books are really misstated, and is planted once for each seed. Its
+money is that of an entry between the 85th and 97th percentile by size, so size alone finds none.
+The ledger's own oddities count as misses.
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+
+import auditkit
+
+FIRST = 30
+ROLES = ("entry", "date", "account", "description", "user")
+
+
+def read_journal(path):
+    """The ledger's lines under plain headings."""
+    from auditkit import pipeline
+    from auditkit.settings import Settings
+
+    seen = pipeline.preview(path, Settings())
+    names = {role.title(): seen.columns.roles[role] for role in ROLES if role in seen.columns.roles}
+    names["Amount"] = seen.columns.target
+    lines = pd.DataFrame({plain: seen.ledger.table[name] for plain, name in names.items()})
+    return lines.dropna(subset="Amount").assign(Scheme="")
+
+
+class Schemes:
+    """Alters a journal. Every public method plants one scheme, if the ledger allows it."""
+
+    def __init__(self, lines, seed):
+        self.lines, self.rng = lines.copy(), np.random.default_rng(seed)
+        sizes = lines.Amount.clip(lower=0).groupby(lines.Entry).sum()
+        self.low, self.high = sizes.quantile([0.85, 0.97])
+        self.use = lines.groupby("Account").Entry.nunique()
+        self.debited = (lines.Amount > 0).groupby(lines.Account).mean()[self.use >= 8]
+        self.numbers = iter(range(1, 1000))
+
+    def capitalised_cost(self):
+        """A routine cost is debited to an account of another class."""
+        entry = self._entry(lambda rows: rows.Account.isin(self._costs) & self._sizeable(rows))
+        line = entry.Amount.idxmax()
+        other = self.use.index[self.use.index.str[0] != entry.Account[line][0]]
+        entry.loc[line, "Account"] = self._pick(other.difference(entry.Account))
+        return entry
+
+    def fictitious_income(self):
+        """Income is booked on the last day against an account that never meets it."""
+        entry = self._new(self._pick(self.debited.index), self._pick(self._income), self._money())
+        return entry.assign(Date=self.lines.Date.max(), Description="Accrued income")
+
+    def cost_released(self):
+        """A cost account is credited to lift the result."""
+        return self._new(self._pick(self.debited.index), self._pick(self._costs), self._money())
+
+    def window_dressing(self):
+        """A sum is moved on the last day of a month, and moved back three days later."""
+        entry = self._new(*self.rng.choice(self.debited.index, 2, replace=False), self._money())
+        entry["Date"] += pd.offsets.MonthEnd(0)
+        back = entry.assign(Amount=-entry.Amount, Date=entry.Date + pd.Timedelta(days=3))
+        return pd.concat([entry, self._renumbered(back)])
+
+    def skimmed_line(self):
+        """Part of a debit in a longer entry is diverted to another account."""
+        entry = self._entry(lambda rows: (self._length(rows) > 2) & (rows.Amount > self.low))
+        line = entry.Amount.idxmax()
+        taken = round(0.6 * entry.Amount[line], 2)
+        entry.loc[line, "Amount"] -= taken
+        account = self._pick(self.use.index.difference(entry.Account))
+        return pd.concat([entry, entry.loc[[line]].assign(Account=account, Amount=taken)])
+
+    def posted_twice(self):
+        """An entry is posted again two days later."""
+        entry = self._entry(self._sizeable)
+        again = entry.assign(Date=entry.Date + pd.Timedelta(days=2))
+        return pd.concat([entry, self._renumbered(again)])
+
+    def parked(self):
+        """A credit goes to an account that is otherwise hardly used."""
+        entry = self._entry(self._sizeable)
+        entry.loc[entry.Amount.idxmin(), "Account"] = self._pick(self.use.nsmallest(8).index)
+        return entry
+
+    def borrowed_description(self):
+        """A payment hides behind the description of another routine."""
+        routines = self.lines.groupby("Description").Entry.nunique()
+        entry = self._entry(self._sizeable)
+        others = routines.index[routines >= 8].difference(entry.Description)
+        return entry.assign(Description=self._pick(others))
+
+    def drip(self):
+        """Four smaller entries move money between the same two accounts."""
+        accounts = self.rng.choice(self.debited.index, 2, replace=False)
+        return pd.concat(self._new(*accounts, round(self._money() / 2, 2)) for _ in range(4))
+
+    def added_digit(self):
+        """Every line of a routine entry is ten times too large."""
+        entry = self._entry(lambda rows: self._sizeable(rows, 10) & (self._length(rows) <= 4))
+        return entry.assign(Amount=(10 * entry.Amount).round(2))
+
+    def borrowed_login(self):
+        """An entry is made by a user who never touches its accounts."""
+        entry = self._entry(self._sizeable)
+        usual = self.lines.User[self.lines.Account == entry.Account[entry.Amount.idxmax()]]
+        return entry.assign(User=self._pick(sorted(set(self.lines.User) - set(usual))))
+
+    def planted(self):
+        for name in (name for name in vars(Schemes) if name[0] != "_" and name != "planted"):
+            try:
+                altered = getattr(self, name)().assign(Scheme=name)
+            except (ValueError, AttributeError, KeyError):  # no such entry, or no such column
+                continue
+            kept = self.lines[~self.lines.Entry.isin(altered.Entry)]
+            self.lines = pd.concat([kept, altered], ignore_index=True)
+        return self.lines
+
+    @property
+    def _costs(self):
+        return self.debited.index[self.debited > 0.9]
+
+    @property
+    def _income(self):
+        return self.debited.index[self.debited < 0.1]
+
+    def _pick(self, values):
+        return list(values)[self.rng.integers(len(values))]
+
+    def _money(self):
+        return round(self.rng.uniform(self.low, self.high), 2)
+
+    def _sizeable(self, rows, times=1):
+        return (times * rows.Amount).between(self.low, self.high)
+
+    def _length(self, rows):
+        return rows.groupby("Entry").Amount.transform("size")
+
+    def _entry(self, suits):
+        rows = self.lines[self.lines.Scheme == ""]
+        return rows[rows.Entry == self._pick(rows.Entry[suits(rows)].unique())].copy()
+
+    def _renumbered(self, entry):
+        return entry.assign(Entry=f"{entry.Entry.iloc[0]}-{next(self.numbers)}")
+
+    def _new(self, debit, credit, amount):
+        line = self._entry(lambda rows: rows.Account == debit).iloc[[0, 0]]
+        return self._renumbered(line.assign(Account=[debit, credit], Amount=[amount, -amount]))
+
+
+def found(lines):
+    """For each scheme, whether auditkit and the list of the largest entries meet it."""
+    sizes = lines.Amount.clip(lower=0).groupby(lines.Entry).sum()
+    lists = {
+        "auditkit": auditkit.audit(lines.drop(columns="Scheme")).leads["rows"][:FIRST],
+        "largest": [lines.index[lines.Entry == entry] for entry in sizes.nlargest(FIRST).index],
+    }
+    for scheme in lines.Scheme[lines.Scheme != ""].unique():
+        own = lines.Scheme == scheme
+        met = {
+            name: any(len(rows) and own[list(rows)].mean() >= 0.5 for rows in leads)
+            for name, leads in lists.items()
+        }
+        yield {"scheme": scheme, **met}
+
+
+def main(path, first_seed=0, seeds=5):
+    lines, seeds = read_journal(path), range(int(first_seed), int(first_seed) + int(seeds))
+    table = pd.DataFrame(row for seed in seeds for row in found(Schemes(lines, seed).planted()))
+    print(table.groupby("scheme").mean().round(2).to_string(), end="\n\n")
+    print(table.mean(numeric_only=True).round(2).to_string())
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
