@@ -1,8 +1,9 @@
 """Reads a reviewer's notes from an earlier workbook and matches them to today's records."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 from typing import cast
 
@@ -13,18 +14,22 @@ from auditkit.errors import InputError, fold
 from auditkit.phrases import count, money, series
 from auditkit.records.ledger import Ledger
 from auditkit.records.review import (
-    DESCRIPTION_HEADING,
+    DESCRIPTION_HEADINGS,
     EARLIER_SHEET,
     FINDINGS_SHEET,
     KEY_HEADING,
     KEYS_SHEET,
     LEDGER_SHEET,
     NOTE_HEADINGS,
+    REASON_HEADING,
     RECORDED_HEADING,
     ROW_HEADING,
+    STAKE_HEADING,
+    EarlierNote,
     Note,
     Review,
 )
+from auditkit.store.note_keys import read_key, read_overflow
 from auditkit.store.review_keys import RowKey, match_keys, parse_key
 
 ROWS_ABOVE_HEADINGS = 30
@@ -32,33 +37,25 @@ LEAST_OVERLAP = 0.5  # the share of their rows that two versions of one ledger h
 
 
 @dataclass(frozen=True)
-class KeyedNote:
-    """A note as a workbook holds it: with its row's key, and that row in words."""
-
-    key: str
-    description: str
-    note: Note
-
-
-@dataclass(frozen=True)
 class ReviewedWorkbook:
     """The notes in an earlier workbook, and enough of its rows to recognise its ledger."""
 
     name: str = ""
-    entries: tuple[KeyedNote, ...] = ()
+    entries: tuple[EarlierNote, ...] = ()  # with no record for any row yet
+    # By key, the rows of the leads that have no note, and how many rows the smallest such lead has.
+    unreviewed: Mapping[str, int] = field(default_factory=dict)
     sample: tuple[RowKey, ...] = ()  # of the rows of the ledger that it was written for
     warnings: tuple[str, ...] = ()
     requested: bool = False  # the user named it, so its notes carry whatever its ledger
 
     def candidates(self, chunk: Ledger, marks: Collection[str] = ()) -> np.ndarray:
         """Which rows of a chunk `match` needs to see. The last one tells the ledger's length."""
-        found = [
-            match_keys(keys, chunk.table, marks).values() for keys in (self._keys, self.sample)
-        ]
+        wanted = (list(self._keys.values()), self.sample)
+        found = [match_keys(keys, chunk.table, marks).values() for keys in wanted]
         return chunk.table.index.isin([*found[0], *found[1], *chunk.table.index[-1:]])
 
     def match(self, ledger: Ledger, marks: Collection[str] = ()) -> Review:
-        """Give each note to its record. The `marks` columns may have changed since."""
+        """Find each note's records. The `marks` columns may have changed since."""
         if self.entries and not self.requested and not self._is_of(ledger, marks):
             cause = (
                 "appears to be another ledger's workbook: most of its rows are not in this one"
@@ -67,12 +64,15 @@ class ReviewedWorkbook:
             )
             warning = _not_carried(self.name, len(self.entries), f"it {cause}")
             return Review(warnings=(warning, *self.warnings))
-        keys = self._keys
-        records = match_keys(keys, ledger.table, marks)
-        left = [entry for at, entry in enumerate(self.entries) if at not in records]
-        keyless = sum(key is None for key in keys)
+        found = match_keys(list(self._keys.values()), ledger.table, marks)
+        records = {key: found.get(at) for at, key in enumerate(self._keys)}
+        earlier = tuple(
+            replace(one, rows={key: records[key] for key in one.rows}) for one in self.entries
+        )
+        lost = [one for one in earlier if one.is_lost]
+        keyless = sum(not one.rows for one in lost)
         causes = {
-            "the row has changed or gone": len(left) - keyless,
+            "the row has changed or gone": len(lost) - keyless,
             f"the hidden {KEY_HEADING} beside it was deleted or typed over": keyless,
         }
         unmatched = (
@@ -81,16 +81,24 @@ class ReviewedWorkbook:
             for cause, notes in causes.items()
             if notes
         )
-        return Review(
-            notes={record: self.entries[at].note for at, record in sorted(records.items())},
-            unmatched=tuple((entry.description, entry.note) for entry in left),
-            unmatched_keys=tuple(entry.key for entry in left),
-            warnings=(*self.warnings, *unmatched),
-        )
+        return Review(earlier, self._by_record(earlier), (*self.warnings, *unmatched))
 
-    @property
-    def _keys(self) -> list[RowKey | None]:
-        return [parse_key(entry.key) for entry in self.entries]
+    @cached_property
+    def _keys(self) -> dict[str, RowKey | None]:
+        return {key: parse_key(key) for entry in self.entries for key in entry.rows}
+
+    def _by_record(self, earlier: Iterable[EarlierNote]) -> dict[int, Note]:
+        """An Error holds for all its rows. Otherwise a row goes by its smallest lead, noted or not.
+
+        So to explain 300 round amounts is not to explain the padded one among them.
+        """
+        notes = {}
+        for one in sorted(earlier, key=_precedence):
+            size, is_error = len(one.rows), one.note.has_status("Error")
+            for key, record in one.rows.items():
+                if record is not None and (is_error or size <= self.unreviewed.get(key, size)):
+                    notes[record] = one.note
+        return dict(sorted(notes.items()))
 
     def _is_of(self, ledger: Ledger, marks: Collection[str]) -> bool:
         """Whether the shorter of its ledger and this one lies mostly within the longer."""
@@ -99,6 +107,10 @@ class ReviewedWorkbook:
             return False
         then, now = max(key.record for key in self.sample) + 1, ledger.table.index.max() + 1
         return found >= LEAST_OVERLAP * len(self.sample) * min(1, now / then)
+
+
+def _precedence(one: EarlierNote) -> tuple[bool, int, int]:
+    return one.note.has_status("Error"), -len(one.rows), one.note.concern
 
 
 def open_review(named: Path | str | None, replaced: Iterable[Path] = ()) -> ReviewedWorkbook:
@@ -119,12 +131,16 @@ def open_review(named: Path | str | None, replaced: Iterable[Path] = ()) -> Revi
                 "copy. Repair that in Excel and pass it as --reviewed."
             )
     chosen, *others = books or [ReviewedWorkbook()]
-    carried = {(entry.key, entry.note) for entry in chosen.entries}
+    carried = set(map(_identity, chosen.entries))
     for other in others:
-        if left := sum((entry.key, entry.note) not in carried for entry in other.entries):
+        if left := sum(_identity(entry) not in carried for entry in other.entries):
             source = "the reviewed workbook that you gave" if named else f"the newer {chosen.name}"
             warnings.append(_not_carried(other.name, left, f"notes are taken from {source}"))
     return replace(chosen, warnings=(*chosen.warnings, *warnings))
+
+
+def _identity(entry: EarlierNote) -> tuple:
+    return entry.note, entry.subject, *entry.rows
 
 
 def _not_carried(name: str, notes: int, cause: str) -> str:
@@ -162,13 +178,23 @@ class NoteSheet:
         at = self.position(heading)
         return ["" if at is None else _text(row[at]) for row in self.rows]
 
-    def entries(self) -> Iterator[KeyedNote]:
-        first, last = self.position(ROW_HEADING) or 0, self.position(RECORDED_HEADING) or 0
-        columns = map(self.column, (KEY_HEADING, DESCRIPTION_HEADING, *NOTE_HEADINGS))
-        for row, key, described, *texts in zip(self.rows, *columns, strict=True):
-            if any(text.strip() for text in texts):
-                shown = list(zip(self.headings, row, strict=True))[first : max(first, last) + 1]
-                yield KeyedNote(key.strip(), described or describe(shown), Note(*texts))
+    def lines(self, overflow: Mapping[str, str]) -> Iterator[EarlierNote]:
+        """What each line holds, whether or not anything was written in it."""
+        keys, *descriptions = map(self.column, (KEY_HEADING, *DESCRIPTION_HEADINGS))
+        first = self.position(ROW_HEADING) or 0
+        ends = (self.position(heading) for heading in (RECORDED_HEADING, REASON_HEADING))
+        shown = slice(first, min(filter(None, ends), default=first) + 1)
+        notes = map(Note, *map(self.column, NOTE_HEADINGS))
+        for row, key, note, *texts in zip(self.rows, keys, notes, *descriptions, strict=True):
+            described = "".join(texts)
+            if not described and not _is_blank(note):
+                described = _describe(zip(self.headings[shown], row[shown], strict=True))
+            for part in read_key(key.strip(), note, overflow):
+                yield replace(part, description=described)
+
+
+def _is_blank(note: Note) -> bool:
+    return not (note.status + note.explanation + note.evidence).strip()
 
 
 def _read_workbook(path: Path) -> ReviewedWorkbook | None:
@@ -184,8 +210,10 @@ def _read_workbook(path: Path) -> ReviewedWorkbook | None:
         raise InputError(f"Cannot read {path}: {error}. Close it and run again.") from error
     if not sheets:
         return None
+    overflow = read_overflow(stored)
+    lines = [list(sheet.lines(overflow)) for sheet in sheets]
     # With no sheet of keys, the findings stand for the ledger, or else the earlier notes do.
-    sources = (stored, *(sheet.column(KEY_HEADING) for sheet in sheets))
+    sources = (stored, *((key for line in own for key in line.rows) for own in lines))
     samples = (tuple(filter(None, map(parse_key, keys))) for keys in sources)
     warnings = tuple(
         f"The {sheet.name} sheet of the earlier {path.name} has no column headed {series(lost)}, "
@@ -194,8 +222,11 @@ def _read_workbook(path: Path) -> ReviewedWorkbook | None:
         for sheet in sheets
         if (lost := [heading for heading in NOTE_HEADINGS if sheet.position(heading) is None])
     )
-    entries = tuple(entry for sheet in sheets for entry in sheet.entries())
-    return ReviewedWorkbook(path.name, entries, next(filter(None, samples), ()), warnings)
+    entries = tuple(line for own in lines for line in own if not _is_blank(line.note))
+    blank = sorted((line.rows for line in lines[0] if _is_blank(line.note)), key=len, reverse=True)
+    unreviewed = {key: len(rows) for rows in blank for key in rows}
+    sample = next(filter(None, samples), ())
+    return ReviewedWorkbook(path.name, entries, unreviewed, sample, warnings)
 
 
 def _note_sheets(workbook: CalamineWorkbook) -> list[NoteSheet]:
@@ -203,25 +234,26 @@ def _note_sheets(workbook: CalamineWorkbook) -> list[NoteSheet]:
     names = workbook.sheet_names
     likeliest_last = sorted(names, key=lambda name: FINDINGS_SHEET in name)
     for name in reversed(likeliest_last):
-        if findings := _note_sheet(workbook, name, ROW_HEADING):
+        if findings := _note_sheet(workbook, name, [ROW_HEADING]):
             # Renamed, the earlier notes are still where they were written: straight after.
             others = [other for other in names if EARLIER_SHEET in other]
             others += [
                 other for other in names[names.index(name) + 1 :][:1] if other != LEDGER_SHEET
             ]
             earlier = (
-                _note_sheet(workbook, one, DESCRIPTION_HEADING) for one in dict.fromkeys(others)
+                _note_sheet(workbook, one, DESCRIPTION_HEADINGS) for one in dict.fromkeys(others)
             )
             return [findings, *filter(None, earlier)]
     return []
 
 
-def _note_sheet(workbook: CalamineWorkbook, name: str, heading: str) -> NoteSheet | None:
+def _note_sheet(workbook: CalamineWorkbook, name: str, telling: Sequence[str]) -> NoteSheet | None:
+    """The sheet, if it has one of the `telling` headings, and those of the notes or their keys."""
     rows = _rows(workbook, name)
-    wanted = {fold(one) for one in (heading, *NOTE_HEADINGS)}
     for at, row in enumerate(rows[:ROWS_ABOVE_HEADINGS]):
         found = {fold(cell) for cell in row}
-        if wanted <= found or {fold(heading), fold(KEY_HEADING)} <= found:
+        has_notes = found.issuperset(map(fold, NOTE_HEADINGS)) or fold(KEY_HEADING) in found
+        if has_notes and not found.isdisjoint(map(fold, telling)):
             return NoteSheet(name, [_text(cell) for cell in row], rows[at + 1 :])
     return None
 
@@ -230,17 +262,17 @@ def _rows(workbook: CalamineWorkbook, name: str) -> Sequence[Sequence[object]]:
     return workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
 
 
-def describe(cells: Iterable[tuple[str, object]]) -> str:
-    """A row in one line, from its headings and values."""
+def _describe(cells: Iterable[tuple[str, object]]) -> str:
+    """A line of a sheet in words, from its headings and values."""
     return "; ".join(
         f"{heading}: {money(cast(float, cell)) if _is_amount(heading, cell) else _text(cell)}"
         for heading, cell in cells
-        if cell != "" and cell == cell
+        if cell != ""
     )
 
 
 def _is_amount(heading: str, cell: object) -> bool:
-    return heading == RECORDED_HEADING and isinstance(cell, float)
+    return heading in (RECORDED_HEADING, STAKE_HEADING) and isinstance(cell, float)
 
 
 def _text(cell: object) -> str:

@@ -1,6 +1,6 @@
-"""The keys by which a note finds its row again: a digest of each of the row's cells.
+"""The keys by which a note finds its rows again: a digest of each of a row's cells.
 
-Reviewed workbooks hold these keys, so every later release must read them. Version 1 is
+Reviewed workbooks hold these keys, so every later release must read them. A row's key is
 `v1:<record>:<base64>`, with nine bytes for each column: the CRC-32 of its folded name, its part
 (below), and the CRC-32 of the cell's canonical text, both big-endian.
 """
@@ -16,9 +16,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from auditkit.errors import InputError, fold
+from auditkit.errors import fold
 
-VERSION = 1
 FIELD = np.dtype([("name", ">u4"), ("part", "u1"), ("value", ">u4")])
 PLAIN, AMOUNT, COUNTER = range(3)
 MOST_FIELDS = 2_500  # what fits in a cell
@@ -42,18 +41,13 @@ def make_keys(table: pd.DataFrame, records: Sequence[int], target: str) -> list[
         fields["name"][:, at], fields["part"][:, at] = name, part
         fields["value"][:, at] = _digests(rows[column])
     return [
-        f"v{VERSION}:{record}:{base64.b64encode(row.tobytes()).decode()}"
+        f"v1:{record}:{base64.b64encode(row.tobytes()).decode()}"
         for record, row in zip(records, fields, strict=True)
     ]
 
 
 def parse_key(text: str) -> RowKey | None:
     """None if the key is missing or was typed over."""
-    version = re.match(r"v(\d+):", text)
-    if version and int(version[1]) > VERSION:
-        raise InputError(
-            "The reviewed workbook was written by a newer auditkit. Upgrade auditkit to read it."
-        )
     found = re.fullmatch(r"v1:(\d+):(\S+)", text)
     try:
         return (

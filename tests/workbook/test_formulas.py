@@ -79,17 +79,17 @@ def workbooks(tmp_path_factory, soffice):
 
 
 @pytest.mark.parametrize("case", [*CASES, "1904"])
-def test_every_tested_finding_is_live_and_recalculates_to_its_stored_value(workbooks, case):
+def test_every_tested_row_is_live_and_recalculates_to_its_stored_value(workbooks, case):
     written, recalculated = workbooks[case]
 
-    tested = [one for one in lines(written, "Findings", stored=False) if one["Role"] == "Tested"]
+    tested = [one for one in lines(written, "Lead rows", stored=False) if one["Role"] == "Tested"]
     if case == "nothing_marked":  # the others were learnt from, so have a held-out expectation
         tested = tested[:3]
     assert len(tested) >= 3
     assert all(str(one["Expected"]).startswith("=") for one in tested)
     for column in ("Expected", "Difference"):
-        stored = [one[column] for one in lines(written, "Findings")]
-        assert [one[column] for one in lines(recalculated, "Findings")] == pytest.approx(
+        stored = [one[column] for one in lines(written, "Lead rows")]
+        assert [one[column] for one in lines(recalculated, "Lead rows")] == pytest.approx(
             stored, rel=1e-9
         )
 
@@ -97,5 +97,5 @@ def test_every_tested_finding_is_live_and_recalculates_to_its_stored_value(workb
 def test_other_models_give_plain_values(tmp_path):
     path = run(purchases(), tmp_path, model="auto").workbook
 
-    assert isinstance(lines(path, "Findings", stored=False)[0]["Expected"], float)
+    assert isinstance(lines(path, "Lead rows", stored=False)[0]["Expected"], float)
     assert "Coefficients" not in openpyxl.load_workbook(path).sheetnames

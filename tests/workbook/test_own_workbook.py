@@ -20,7 +20,7 @@ SHEET = "xl/worksheets/sheet1.xml"
 OURS = ("xl/worksheets/sheet2.xml", "xl/styles.xml", "xl/workbook.xml")
 WORST = 132  # the row of the first padded record
 HIGH = "FFF6B9B4"
-ADDED = ["Audit flag", "Expected", "Difference", "Reason"]
+ADDED = ["Audit flag", "Lead", "Expected", "Difference", "Reason"]
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ def test_flagged_rows_are_highlighted_and_keep_their_values_and_formats(ledger, 
     assert sheet.cell(WORST, 5).font.italic
     assert [row[:6] for row in sheet.values] == list(openpyxl.load_workbook(ledger).active.values)
     filled = {row[0].row for row in sheet.iter_rows(min_row=2) if row[0].fill.fill_type}
-    assert filled == {record + 2 for record in written.findings.flagged.index}
+    assert filled == {record + 2 for lead in written.findings.leads for record in lead.records}
     assert ledger.read_bytes() == before
 
 
@@ -156,7 +156,7 @@ def test_a_filter_and_a_table_take_in_the_new_columns_so_that_sorting_is_safe(le
         book.active.column_dimensions.group("E", "Z", outline_level=0)
 
     sheet = assert_marked(run(edited(ledger, add_filter), tmp_path).workbook)
-    assert sheet.auto_filter.ref == "A1:J161"
+    assert sheet.auto_filter.ref == "A1:K161"
 
     def add_table(book):
         book.active.auto_filter.ref = None
@@ -164,7 +164,7 @@ def test_a_filter_and_a_table_take_in_the_new_columns_so_that_sorting_is_safe(le
 
     sheet = assert_marked(run(edited(ledger, add_table), tmp_path).workbook)
     table = sheet.tables["Lines"]
-    assert table.ref == table.autoFilter.ref == "A1:J161"
+    assert table.ref == table.autoFilter.ref == "A1:K161"
     assert table.column_names == [cell.value for cell in sheet[1]]
 
 
@@ -174,7 +174,7 @@ def test_new_columns_clear_merged_cells_and_do_not_repeat_a_heading(tmp_path):
 
     sheet = openpyxl.load_workbook(run(ledger, tmp_path).workbook)["Purchases"]
 
-    assert [cell.value for cell in sheet[1]][9:] == [*ADDED[:3], "Reason (audit)"]
+    assert [cell.value for cell in sheet[1]][9:] == [*ADDED[:4], "Reason (audit)"]
     assert (sheet.cell(WORST, 7).value, sheet.cell(WORST, 10).value) == ("Stock", "High")
 
 
@@ -193,7 +193,7 @@ def test_a_finding_on_a_hidden_row_says_so(ledger, tmp_path):
     output = run(ledger, tmp_path).workbook
 
     assert [one["Row"] for one in lines(output, "Findings") if one["Hidden"]] == [WORST]
-    assert "hidden in the source account for 1 finding." in str(page(output, "Summary"))
+    assert "include 1 row hidden in the source." in str(page(output, "Summary"))
     assert assert_marked(output).row_dimensions[WORST].hidden
 
 
@@ -208,7 +208,7 @@ def test_sheets_with_our_names_are_left_alone(ledger, tmp_path):
 
     assert book.active.title == "Audit Summary"
     assert book["Findings"]["A1"].value == "mine"
-    assert book["Audit Findings 2"]["B2"].hyperlink.location == f"'Bob''s <Findings>'!A{WORST}"
+    assert book["Audit Findings 2"]["D2"].hyperlink.location == f"'Bob''s <Findings>'!A{WORST}"
 
 
 def test_a_sheet_with_no_headings_gains_none(tmp_path):
@@ -238,11 +238,11 @@ def test_each_of_several_sheets_is_marked_and_linked(tmp_path):
 
     assert_marked(output, "Jan")
     assert_marked(output, "Feb", row=7)
-    top = openpyxl.load_workbook(output)["Findings"]["B2:C4"]
-    assert [(row.hyperlink.location, source.value) for row, source in top] == [
-        ("'Jan'!A132", "Jan"),
-        ("'Feb'!A7", "Feb"),
+    top = openpyxl.load_workbook(output)["Findings"]["D2:E4"]
+    assert sorted((row.hyperlink.location, source.value) for row, source in top) == [
         ("'Feb'!A17", "Feb"),
+        ("'Feb'!A7", "Feb"),
+        ("'Jan'!A132", "Jan"),
     ]
 
 
@@ -304,5 +304,5 @@ def test_real_workbooks_keep_their_features(data, tmp_path, soffice):
 
     for reopened in resaved(soffice, outputs, tmp_path / "resaved"):
         assert {record + 2 for record in PADDED} <= {
-            one["Row"] for one in lines(reopened, "Findings")
+            one["Row"] for one in lines(reopened, "Lead rows")
         }

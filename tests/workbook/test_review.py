@@ -1,4 +1,4 @@
-"""Notes follow their rows by content, one to one, and none is ever dropped."""
+"""Notes follow their leads' rows by content, one to one, and none is ever dropped."""
 
 import re
 import shutil
@@ -69,7 +69,7 @@ def rerun(table, folder, suffix=".xlsx", **options):
 
 
 def test_notes_follow_a_shuffled_longer_wider_export_in_another_format(reviewed, tmp_path):
-    more = purchases().assign(Invoice=lambda table: table["Invoice"] + "B")[120:]
+    more = another_client().assign(Invoice=lambda table: "B" + table["Invoice"].str[::-1])[151:]
     table = pd.concat([purchases(), more]).sample(frac=1, random_state=0).assign(Branch="North")
     before = reviewed.read_bytes()
 
@@ -104,11 +104,23 @@ def test_notes_survive_a_save_from_libreoffice(reviewed, tmp_path, soffice):
     assert dict(noted(written.workbook)) == NOTES
 
 
-def test_a_new_identical_payment_does_not_inherit_a_note(reviewed, tmp_path):
-    written = rerun(pd.concat([purchases(), purchases().iloc[[130]]]), tmp_path)
+def test_a_new_identical_payment_joins_the_lead_but_is_not_taken_as_reviewed(reviewed, tmp_path):
+    table = pd.concat([purchases(), purchases().iloc[[130]]])
 
-    twins = {one["Row"]: one["Status"] for one in lines(written.workbook, "Findings")}
-    assert (twins[132], twins[162]) == ("Explained", None)
+    for _ in range(2):
+        written = rerun(table, tmp_path)
+
+    (line,) = (one for one in lines(written.workbook, "Findings") if one["Invoice"] == FIRST)
+    assert (line["All rows"], line["Since the note"]) == (2, "1 row is not yet reviewed.")
+    assert dict(noted(written.workbook)) == NOTES
+    assert written.findings.review.records("Explained") == [130]
+    assert "Beside a lead that has changed" in str(page(written.workbook, "Summary"))
+
+    fill_in(written.workbook, {FIRST: ("Explained", "Two rush orders", "PO 17")})
+    written = rerun(table, tmp_path)
+
+    assert written.findings.review.records("Explained") == [130, 160]
+    assert "Since the note" not in lines(written.workbook, "Findings")[0]
 
 
 @pytest.mark.parametrize(
@@ -153,7 +165,7 @@ def test_a_note_stays_with_a_row_that_is_then_marked_normal(reviewed, tmp_path, 
     written = rerun(table[::-1], tmp_path, normal=normal)
 
     assert dict(noted(written.workbook)) == NOTES
-    roles = {one["Invoice"]: one["Role"] for one in lines(written.workbook, "Findings")}
+    roles = {one["Invoice"]: one["Role"] for one in lines(written.workbook, "Lead rows")}
     assert (roles[FIRST], roles[SECOND]) == ("Reference", "Tested")  # an error is never learnt
 
 
@@ -187,8 +199,8 @@ def test_notes_with_no_finding_are_kept_through_reruns_and_return(reviewed, tmp_
         written = rerun(without, tmp_path, materiality=1e9)
 
     gone, quiet = lines(written.workbook, "Earlier notes")
-    assert FIRST in gone["The row"]
-    assert f"{purchases()['Amount'][130]:,.2f}" in gone["The row"]
+    assert FIRST in gone["The lead as it was"]
+    assert f"{purchases()['Amount'][130]:,.2f}" in gone["The lead as it was"]
     assert (gone["Status"], gone["Explanation"], gone["Evidence"]) == NOTES[FIRST]
     assert (quiet["Status"], "not among" in quiet["Why it is here"]) == ("Error", True)
     back = rerun(purchases(), tmp_path).workbook
@@ -322,7 +334,7 @@ def test_notes_passed_over_for_those_of_a_named_workbook_are_counted(reviewed, t
 def test_a_sign_off_stays_in_the_dated_copy_alone(tmp_path):
     def sign(book):
         row = next(row for row in book["Summary"] if row[0].value == "Prepared by")
-        row[1].value = "Initials"
+        row[3].value = "Initials"
 
     fill_in(rerun(purchases(), tmp_path).workbook, then=sign)
 
@@ -346,7 +358,7 @@ def test_a_file_that_holds_no_review_is_refused(reviewed, tmp_path, name):
 
 def test_keys_from_a_later_release_are_refused_rather_than_dropped(reviewed):
     def upgrade(book):
-        book["Findings"].cell(2, book["Findings"].max_column).value = "v2:whatever"
+        book["Findings"].cell(2, book["Findings"].max_column).value = "v3:whatever"
 
     with pytest.raises(InputError, match="newer auditkit"):
         matched(fill_in(reviewed, {}, upgrade), purchases())

@@ -10,7 +10,7 @@ from ledger_files import parts
 from python_calamine import CalamineWorkbook
 from workbook_tools import PADDED, assert_well_formed, lines, page, purchases, run, saved
 
-from auditkit.records.evidence import CheckResult, Evidence, TableColumn
+from auditkit.records.evidence import CheckResult, TableColumn
 from auditkit.records.fit import Coefficient
 from auditkit.render import workbook
 from auditkit.render.workbook import table as tables
@@ -48,15 +48,35 @@ def test_the_summary_warns_first_and_ties_out(written):
     assert {"High", "Medium", "Low"} <= set(by_label)
 
 
-def test_findings_come_worst_first_and_lead_to_their_rows(written):
-    book = openpyxl.load_workbook(written.workbook)
+def test_the_summary_opens_with_the_first_leads_and_their_money(written):
+    rows, leads = page(written.workbook, "Summary"), written.findings.leads
+
+    top = rows.index(["Lead", "Priority", "At stake", "Reason"])
+    assert rows[top + 1] == [1, "High", leads[0].at_stake, leads[0].reason]
+    assert top < rows.index(["Money at stake, by kind"]) < rows.index(["What was tested"])
+    assert all([one.kind, one.leads, one.at_stake] in rows for one in written.findings.stakes)
+    assert "Net difference" not in str(rows)
+
+
+def test_each_lead_has_a_line_that_links_to_all_its_rows(written):
+    book, leads = openpyxl.load_workbook(written.workbook), written.findings.leads
     sheet, findings = book["Findings"], lines(written.workbook, "Findings")
 
-    assert [one["Row"] for one in findings[:3]] == [record + 3 for record in PADDED]
-    for cell, finding in zip(sheet["B"][1:], findings, strict=True):
+    def followed(cell):
         name, _, place = cell.hyperlink.location.partition("!")
-        row = book[name.strip("'")][int(place[1:])]
-        assert (row[0].value, row[5].value) == (finding["Row"], finding["Recorded"])
+        return book[name.strip("'")][place if ":" in place else int(place[1:])]
+
+    assert [one["Row"] for one in findings[:1]] == [min(PADDED) + 3]
+    assert any(len(lead.records) == 2 for lead in leads)
+    for line, shown, lead in zip(sheet.iter_rows(min_row=2), findings, leads, strict=True):
+        assert (shown["Lead"], shown["At stake"]) == (lead.number, lead.at_stake)
+        if lead.records:
+            listed = [(row[0].value, row[1].value) for row in followed(line[2])]
+            assert listed == [(lead.number, record + 3) for record in lead.records]
+            assert followed(line[3])[0].value == shown["Row"]
+    assert not {"Score", "Chance if normal"} & set(findings[0])
+    link = next(cell for cell in book["Lead rows"][2][2:] if cell.hyperlink)
+    assert [row[2].value[:6] for row in followed(link)] == ["The le", *["Normal"] * 3]
     assert sheet.freeze_panes == "C2"
     assert sheet.auto_filter.ref == sheet.dimensions
     assert sheet.print_title_rows == "$1:$1"
@@ -78,21 +98,29 @@ def test_long_names_wrap_but_a_long_memo_does_not_stretch_its_row(tmp_path):
     assert 25 < sheet.row_dimensions[2].height < 50
 
 
-def test_every_row_and_pattern_is_accounted_for(written):
+def test_every_row_is_accounted_for(written):
     path = written.workbook
 
     (unscored,) = lines(path, "Not scored")
     assert unscored["Row"] == 158
     assert "see note" in unscored["Why"]
     assert 164 in [one["Row"] for one in lines(path, "Set aside")]
-    assert {128, 163} <= {
-        one["Row"] for one in lines(path, "Patterns") if "uplicate" in one["Test"]
-    }
+    assert {128, 163} <= {one["Row"] for one in lines(path, "Lead rows")}
     assert len(lines(path, "Checks")) == len(written.findings.checks)
     assert {one["Item"] for one in lines(path, "Parties")} == {"Paper", "Toner", "Desk"}
     finding, *normal = lines(path, "Similar rows")[:4]
     assert {one["Item"] for one in normal} == {finding["Item"]}
     assert all(one["Line"].startswith("Normal: row") for one in normal)
+
+
+def test_the_population_adds_up_and_lists_the_largest_items(written):
+    rows, amounts = page(written.workbook, "Population"), written.ledger.table["Amount"]
+
+    totals = [row[1:] for row in rows if row[:1] == ["All records"]]
+    assert totals == [[161, pytest.approx(amounts.sum())]] * 3  # by month, size and Item
+    largest = next(row for row in rows if row and row[0].startswith("row "))
+    assert (largest[0], largest[-1]) == (f"row {amounts.idxmax() + 3}", amounts.max())
+    assert ["Amount is blank", 1] in rows
 
 
 def test_the_method_gives_the_settings_and_the_regression(written):
@@ -118,7 +146,6 @@ def test_a_check_that_the_workbook_has_never_heard_of_is_shown_whole(written, tm
         "Old invoices",
         ran=True,
         summary="Two invoices are over a year old.",
-        patterns=(Evidence("Both date from 2019.", (130, 140), 75.0), Evidence("A gap.", (), 0.0)),
         table=pd.DataFrame({"band": ["Old", "New"], "rows": [2, 6], "part": [0.25, 0.75]}),
         table_title="Age: days/bands",
         table_columns=(TableColumn("band", "Age", "label"), TableColumn("part", "Share", "share")),
@@ -129,11 +156,6 @@ def test_a_check_that_the_workbook_has_never_heard_of_is_shown_whole(written, tm
     rows = page(path, "Age  days bands")
     assert rows[rows.index(["Age", "Share"]) + 1] == ["Old", 0.25]
     assert rows[-3:] == [["band", "rows", "part"], ["Old", 2, 0.25], ["New", 6, 0.75]]
-    assert [(one["What was found"], one["Row"]) for one in lines(path, "Patterns")[:3]] == [
-        ("Both date from 2019.", 133),
-        (None, 143),
-        ("A gap.", None),
-    ]
 
 
 def test_a_standard_error_that_cannot_be_had_is_not_printed(written, tmp_path):
@@ -156,7 +178,7 @@ def test_a_ledger_too_small_for_a_model_still_gets_its_tie_out(tmp_path, suffix)
     assert written.findings.fits == ()
     summary = page(written.workbook, "Summary")
     assert ["All records", 3, pytest.approx(table["Amount"].sum())] in summary
-    assert ["Legend"] not in summary
+    assert ["Money at stake, by kind"] not in summary
     assert [one["Row"] for one in lines(written.workbook, "Not scored")] == [2, 3, 4]
     assert "Sensitivity" not in openpyxl.load_workbook(written.workbook).sheetnames
 
@@ -206,7 +228,7 @@ def test_several_files_make_one_new_ledger_that_names_each(tmp_path):
 
     path = run(files, tmp_path / "out").workbook
 
-    second = lines(path, "Findings")[1]
+    second = next(one for one in lines(path, "Findings") if one["Row"] == 7)
     assert (second["Source"], second["Row"]) == ("feb.csv", 7)
     marked = lines(path, "Ledger")[140]
     assert (marked["Source"], marked["Source row"], marked["Audit flag"]) == ("feb.csv", 7, "High")
@@ -217,9 +239,10 @@ def test_links_past_excels_cap_become_formulas(written, tmp_path, monkeypatch):
 
     workbook.write_workbook(written.findings, written.ledger, tmp_path / "out.xlsx")
 
-    cells = openpyxl.load_workbook(tmp_path / "out.xlsx")["Findings"]["B"][1:4]
+    cells = openpyxl.load_workbook(tmp_path / "out.xlsx")["Lead rows"]["B"][1:4]
     assert [bool(cell.hyperlink) for cell in cells] == [True, True, False]
-    assert cells[2].value == "=HYPERLINK(\"#'Ledger'!A152\",153)"
+    record = [at for lead in written.findings.leads for at in lead.records][2]
+    assert cells[2].value == f"=HYPERLINK(\"#'Ledger'!A{record + 2}\",{record + 3})"
 
 
 def test_past_the_row_limit_the_findings_say_where_the_rest_is(written, tmp_path, monkeypatch):

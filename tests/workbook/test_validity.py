@@ -78,10 +78,10 @@ def filtered(sheet):
 
 # Each layout, the range of its table or filter afterwards, and the first added column.
 LAYOUTS = [
-    (under_a_second_heading, "A2:K162", "H"),
-    (with_totals, "A1:K162", "H"),
-    (above_merged_cells, "A1:K161", "H"),
-    (filtered, "A1:K161", "H"),
+    (under_a_second_heading, "A2:L162", "H"),
+    (with_totals, "A1:L162", "H"),
+    (above_merged_cells, "A1:L161", "H"),
+    (filtered, "A1:L161", "H"),
     (beside_merged_cells, "A1:G161", "L"),
     (beside_another_table, "A1:G161", "L"),
 ]
@@ -104,9 +104,10 @@ def test_a_table_or_filter_grows_only_where_excel_allows(tmp_path, layout, exten
 
     sheet = openpyxl.load_workbook(output)[SHEET]
     assert (sheet.auto_filter.ref or sheet.tables["Table1"].ref) == extent
-    added = [cell for cell in sheet[int(extent[1])] if cell.column_letter >= first][:4]
+    added = [cell for cell in sheet[int(extent[1])] if cell.column_letter >= first][:5]
     assert [cell.value for cell in added] == [
         "Audit flag",
+        "Lead",
         "Expected",
         "Difference",
         "Reason (audit)",

@@ -6,21 +6,16 @@ from pathlib import Path
 
 from auditkit.errors import InputError
 from auditkit.ooxml.book import WorkbookWriter, has_macros, is_workbook
-from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.ooxml.package import Package
 from auditkit.ooxml.sheet import Worksheet
 from auditkit.phrases import series
 from auditkit.records.findings import Findings
 from auditkit.records.ledger import Ledger
 from auditkit.render.workbook import checks, method, rows
-from auditkit.render.workbook.findings import (
-    earlier_notes_sheet,
-    findings_sheet,
-    keys_sheet,
-    listed,
-)
+from auditkit.render.workbook.findings import ReviewSheets
 from auditkit.render.workbook.formulas import LiveFormulas
 from auditkit.render.workbook.ledger import fits_a_sheet, ledger_sheet, mark_own_sheets
+from auditkit.render.workbook.population import population_sheet
 from auditkit.render.workbook.styles import NAVY
 from auditkit.render.workbook.summary import summary_sheet
 from auditkit.render.workbook.workpaper import Workpaper
@@ -88,8 +83,8 @@ def _write_patched(findings: Findings, ledger: Ledger, own: Path, path: Path) ->
             raise CannotPatchError(f"its sheet could not be marked ({error})") from error
         sheets = series(f"'{source.sheet}'" for source in ledger.sources)
         paper.whereabouts = (
-            f"This is a copy of {own.name}. In {sheets}, flagged rows are highlighted, with "
-            "the flag, the expected amount, the difference and the reason to their right."
+            f"This is a copy of {own.name}. In {sheets}, the leads' rows are highlighted, with "
+            "the lead, the expected amount, the difference and the reason to their right."
         )
         _finish(paper, None, path)
 
@@ -106,26 +101,27 @@ def _copy_of_ledger(paper: Workpaper, ledger: Ledger | None) -> Worksheet | None
 
 
 def _finish(paper: Workpaper, ledger: Worksheet | None, path: Path) -> None:
-    findings, live = paper.findings, LiveFormulas(paper)
-    if len(listed(findings)) < len(findings.flagged):
-        paper.warnings += (f"A sheet holds only the first {SHEET_ROWS - 1:,} findings.",)
+    findings, live, review = paper.findings, LiveFormulas(paper), ReviewSheets(paper)
+    similar, similar_links = rows.similar_sheet(paper)
+    lead_rows, row_links = rows.lead_rows_sheet(paper, live, similar_links)
     # The sheets in the order of their tabs. One with nothing to show is None.
     sheets = [
-        (findings_sheet(paper, live), "The flagged rows, worst first, for your notes."),
-        (earlier_notes_sheet(paper), "Notes from earlier runs that now have no finding."),
-        (ledger, "Every record. Flagged rows are highlighted, with the reason to their right."),
-        (rows.similar_sheet(paper), "The first findings, each above the normal rows most like it."),
-        (checks.checks_sheet(paper), "Each test of the whole ledger, and why any was skipped."),
-        (checks.patterns_sheet(paper), "The rows behind those tests' results."),
+        (review.findings(row_links), "A line for each lead, in order, for your notes."),
+        (review.earlier_notes(), "Notes from earlier runs that now have no lead."),
+        (lead_rows, "Every row of every lead, with its expected amount."),
+        (ledger, "Every record. The leads' rows are highlighted, with the reason to their right."),
+        (similar, "Rows of the first leads, each above the normal rows most like it."),
+        (population_sheet(paper), "Where the rows and the money lie, and the largest items."),
+        (checks.checks_sheet(paper), "Each test, its result, and why any was skipped."),
         (checks.parties_sheet(paper), "Differences added up by party, strongest evidence first."),
         *checks.table_sheets(paper),
         (rows.unscored_sheet(paper), "Records that could not be tested, and why."),
         (rows.set_aside_sheet(paper), "Rows of the file that are not records, and why."),
         (method.sensitivity_sheet(paper), "How large an error must be before it is flagged."),
         (method.method_sheet(paper, live), "The model, its fit, and the settings."),
-        (live.sheet(), "The figures behind each finding's Expected formula."),
+        (live.sheet(), "The figures behind the Expected formulas."),
     ]
     summary = summary_sheet(paper, {sheet.name: holds for sheet, holds in sheets if sheet})
-    for sheet in filter(None, (summary, *(sheet for sheet, _ in sheets), keys_sheet(paper))):
+    for sheet in filter(None, (summary, *(sheet for sheet, _ in sheets), review.keys())):
         paper.book.add_sheet(replace(sheet, footer=findings.name, tab=NAVY), sheet is summary)
     paper.book.save(path)

@@ -1,13 +1,11 @@
-"""Sheets for the checks of the whole ledger: their results, rows, tables and parties."""
+"""Sheets for the checks of the whole ledger: their results, tables and parties."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.ooxml.sheet import Worksheet
 from auditkit.phrases import series
 from auditkit.records.evidence import CheckResult, TableColumn
@@ -16,69 +14,26 @@ from auditkit.render.workbook.page import DocumentSheet, PageCell
 from auditkit.render.workbook.table import SheetColumn, table_sheet, unique, words
 from auditkit.render.workbook.workpaper import Workpaper
 
-NO_RECORD = -1
 TABLE_WIDTH = 90
-MOST_PARTIES = 100_000
-
-
-def found(check: CheckResult) -> int:
-    return len(check.patterns) + check.left_out
 
 
 def checks_sheet(paper: Workpaper) -> Worksheet | None:
     checks = sorted(paper.findings.checks, key=lambda check: not check.ran)
     if not checks:
         return None
-    counts = pd.Series([found(check) if check.ran else None for check in checks], dtype=float)
+    leads = Counter(test for lead in paper.findings.leads for test in lead.tests)
+    counts = pd.Series([leads[check.name] if check.ran else None for check in checks], dtype=float)
     parameters = (check.parameters.items() for check in checks)
     columns = [
         replace(
             words("Test", [check.title for check in checks], 28), style=styles.strong(styles.WORDS)
         ),
         words("Run", ["Yes" if check.ran else "Skipped" for check in checks]),
-        SheetColumn("Patterns found", counts, styles.COUNT),
+        SheetColumn("Leads", counts, styles.COUNT),
         words("Result", [_result(check) for check in checks], 80),
         words("Parameters", ["\n".join(map(": ".join, pairs)) for pairs in parameters], 48),
     ]
     return table_sheet(paper.book, paper.name("Checks"), columns)
-
-
-def patterns_sheet(paper: Workpaper) -> Worksheet | None:
-    """A line for each row of each pattern. The first, which is shaded, says what was found."""
-    patterns = pd.DataFrame(
-        {
-            "test": check.title,
-            "number": number,
-            "record": pattern.records or (NO_RECORD,),
-            "reason": pattern.reason,
-            "amount": pattern.amount or np.nan,
-            "currency": pattern.currency,
-        }
-        for check in paper.findings.checks
-        for number, pattern in enumerate(check.patterns, 1)
-    )
-    if patterns.empty:
-        return None
-    lines = patterns.explode("record").astype({"record": int})
-    if len(lines) >= SHEET_ROWS:
-        paper.warnings += (f"A sheet holds only the first {SHEET_ROWS - 1:,} rows of patterns.",)
-    lines = lines.iloc[: SHEET_ROWS - 1]
-    lines.loc[lines.index.duplicated(), ["reason", "amount", "currency"]] = np.nan
-    lines = lines.reset_index(drop=True)
-    records = pd.Index(lines["record"])
-    front = [
-        words("Test", lines["test"], 26),
-        SheetColumn("Pattern", lines["number"], styles.COUNT),
-        words("What was found", lines["reason"], 70),
-        SheetColumn("Amount in question", lines["amount"], paper.money),
-        *([words("In", lines["currency"])] if paper.several_currencies else []),
-        *paper.place_columns(records),
-    ]
-    names = [*paper.labels, paper.findings.columns.target]
-    columns = [*front, *paper.ledger_columns(paper.findings.cells.reindex(records), names, front)]
-    fills = pd.Series(styles.PALE, lines.index).where(lines["reason"].notna())
-    columns = [replace(column, fills=fills) for column in columns]
-    return table_sheet(paper.book, paper.name("Patterns"), columns)
 
 
 def table_sheets(paper: Workpaper) -> list[tuple[Worksheet, str]]:
@@ -128,7 +83,7 @@ def _table(paper: Workpaper, check: CheckResult) -> tuple[list[PageCell], list[t
 
 
 def parties_sheet(paper: Workpaper) -> Worksheet | None:
-    parties = paper.findings.parties.iloc[:MOST_PARTIES]
+    parties = paper.fitting(paper.findings.parties, "parties")
     if parties.empty:
         return None
     difference = styles.signed(paper.money)

@@ -1,4 +1,4 @@
-"""The Findings sheet, and the notes that no longer belong to a finding."""
+"""The sheets that hold a reviewer's notes: a line for each lead, and notes that now have none."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -6,165 +6,162 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from auditkit.ooxml.cells import SHEET_ROWS
+from auditkit.findings.notes import own_tests, subjects
 from auditkit.ooxml.references import column_letters
 from auditkit.ooxml.sheet import Worksheet
 from auditkit.records import review
-from auditkit.records.findings import Findings
-from auditkit.records.review import Note
+from auditkit.records.leads import Lead
+from auditkit.records.review import EarlierNote, Note
 from auditkit.render.workbook import styles
-from auditkit.render.workbook.formulas import LiveFormulas
-from auditkit.render.workbook.table import SheetColumn, fitted_width, table_sheet, words
+from auditkit.render.workbook.table import SheetColumn, narrow, table_sheet, words
 from auditkit.render.workbook.workpaper import Workpaper
-from auditkit.store.review import describe
+from auditkit.store.note_keys import write_key
 from auditkit.store.review_keys import make_keys
 
-NO_NOTE = Note("", "", "")
 KEYED_ROWS = 100
-LABEL_WIDTH = 24
-NOTE_WIDTHS = (11, 28, 16)
-VERDICTS = {"both": "Both tests", "residual": "Expectation", "forest": "Cross-check"}
+NOTE_WIDTHS = (11, 26, 14)
 
 
-def listed(findings: Findings) -> pd.DataFrame:
-    """The flagged rows that fit on a sheet."""
-    return findings.flagged.iloc[: SHEET_ROWS - 1]
+class ReviewSheets:
+    """Makes the two sheets of notes, and then the hidden sheet that their keys rely on."""
+
+    def __init__(self, paper: Workpaper) -> None:
+        self._paper, findings = paper, paper.findings
+        records = findings.cells.index.sort_values()
+        quiet = records.difference(paper.lead_rows.index)  # the least likely to be corrected
+        quiet = quiet if len(quiet) else records
+        spread = quiet[np.linspace(0, len(quiet) - 1, min(len(quiet), KEYED_ROWS)).astype(int)]
+        noted = records.isin([at for one in findings.review.earlier for at in one.records])
+        keyed = records[noted | records.isin(spread) | records.isin(paper.lead_rows.index)].tolist()
+        keys = make_keys(findings.cells, keyed, findings.columns.target)
+        self._row_keys: dict[int | None, str] = dict(zip(keyed, keys, strict=True))
+        self._sample = [self._row_keys[record] for record in spread.tolist()]
+        self._overflow: dict[str, list[str]] = {}
+
+    def findings(self, row_links: pd.Series) -> Worksheet:
+        """A line for each lead. What a reviewer works with is printed; details lie to its right.
+
+        `row_links` has, by a lead's number, where all its rows are listed.
+        """
+        paper, leads = self._paper, self._paper.leads
+        numbers = pd.Index([lead.number for lead in leads], dtype=int)
+        priority = pd.Series([lead.priority for lead in leads], dtype="str")
+        first = pd.Index([(*lead.records, -1)[0] for lead in leads], dtype=int)
+        sizes = pd.Series([len(lead.records) for lead in leads], dtype=int)
+        priorities = words("Priority", priority.str.capitalize(), 10)
+        front = [
+            SheetColumn("Lead", numbers.to_series(), styles.strong(styles.WHOLE), 7),
+            replace(priorities, fills=priority.map(styles.FILLS)),
+            SheetColumn("All rows", sizes, styles.COUNT, 7, links=row_links.reindex(numbers)),
+            *paper.place_columns(first),
+        ]
+        at_stake = pd.Series([lead.at_stake for lead in leads], dtype=float)
+        currency = words("In", [lead.currency for lead in leads])
+        middle = [
+            SheetColumn(review.STAKE_HEADING, at_stake, styles.strong(paper.money)),
+            *([currency] if paper.several_currencies else []),
+            words(review.REASON_HEADING, [lead.reason for lead in leads], 56),
+            *self._notes_beside(leads),
+        ]
+        figures = _common(paper, paper.lead_rows[["recorded", "expected", "difference"]], numbers)
+        details = [
+            _unwrapped("Tests", [dict.fromkeys(sign.title for sign in one.signs) for one in leads]),
+            *paper.figure_columns(figures),
+            _unwrapped("Further signs", map(_further_signs, leads)),
+            _key_column(self._lead_keys(leads)),
+        ]
+        names = [name for name in paper.labels if name != paper.findings.columns.currency]
+        cells = _common(paper, paper.findings.cells.loc[paper.lead_rows.index, names], numbers)
+        labels = paper.ledger_columns(cells, names, [*front, *middle, *details])
+        printed = [*front, *map(narrow, labels), *middle]
+        return table_sheet(
+            paper.book,
+            paper.name(review.FINDINGS_SHEET),
+            [*printed, *details],
+            frozen=(1, 2),
+            choices=_status_choices(printed),
+            print_area=f"A1:{column_letters(len(printed))}{len(leads) + 1}",
+        )
+
+    def earlier_notes(self) -> Worksheet | None:
+        left = self._paper.notes.left_over
+        if not left:
+            return None
+        gone, quiet = "Its rows changed, or are not in this ledger", "It is not among the leads"
+        columns = [
+            words("Why it is here", [gone if one.is_lost else quiet for one in left], 24),
+            words(review.DESCRIPTION_HEADINGS[0], [one.description for one in left], 70),
+            *_note_columns([one.note for one in left]),
+            _key_column([self._key(self._rekeyed(one)) for one in left]),
+        ]
+        name = self._paper.name(review.EARLIER_SHEET)
+        return table_sheet(self._paper.book, name, columns, choices=_status_choices(columns))
+
+    def keys(self) -> Worksheet:
+        """Keys of rows from all through the ledger, by which a later run recognises it."""
+        pieces = (piece for own in self._overflow.values() for piece in own)
+        keys = pd.Series([*self._sample, *pieces], dtype="str")
+        column = SheetColumn("Keys of some of the ledger's rows", keys, styles.CELL)
+        book, name = self._paper.book, self._paper.name(review.KEYS_SHEET)
+        return table_sheet(book, name, [column], filtered=False, frozen=(0, 0), hidden=True)
+
+    def _notes_beside(self, leads: Sequence[Lead]) -> list[SheetColumn]:
+        placed = [self._paper.notes.by_lead.get(lead.number) for lead in leads]
+        columns = _note_columns([one.note if one else Note() for one in placed])
+        changes = words("Since the note", [one.change if one else "" for one in placed], 15)
+        changed = changes.values != ""
+        fills = changed.map({True: styles.WARNING.fill})
+        return [*columns, replace(changes, fills=fills)] if changed.any() else columns
+
+    def _lead_keys(self, leads: Sequence[Lead]) -> list[str]:
+        keys, named, blank = [], subjects(leads), Note()
+        for lead in leads:
+            placed = self._paper.notes.by_lead.get(lead.number)
+            rows = {self._row_keys[record]: record for record in lead.records}
+            note = placed.note if placed else blank
+            today = EarlierNote(note, own_tests(lead), rows, named.get(lead.number, ""))
+            carried = placed.parts if placed and placed.change else ()
+            keys.append(self._key(today, [self._rekeyed(one) for one in carried]))
+        return keys
+
+    def _rekeyed(self, one: EarlierNote) -> EarlierNote:
+        """With today's key for each row that is still there, so that no row has two."""
+        return replace(one, rows={self._row_keys.get(at, old): at for old, at in one.rows.items()})
+
+    def _key(self, lead: EarlierNote, carried: Sequence[EarlierNote] = ()) -> str:
+        key, pieces = write_key(lead, carried)
+        if pieces:
+            self._overflow[key] = pieces
+        return key
 
 
-def findings_sheet(paper: Workpaper, live: LiveFormulas) -> Worksheet:
-    """The flagged rows. What a reviewer works with is printed; details lie to its right."""
-    findings, rows = paper.findings, listed(paper.findings)
-    cells, priority = findings.cells.loc[rows.index], rows["priority"].astype("str")
-    label = priority.str.capitalize()
-    front = [
-        SheetColumn("Priority", label, styles.strong(styles.WORDS), 10, priority.map(styles.FILLS)),
-        *paper.place_columns(rows.index),
-    ]
-    figures = [
-        SheetColumn(review.RECORDED_HEADING, rows["recorded"], paper.money),
-        SheetColumn("Expected", rows["expected"], paper.money),
-        SheetColumn("Difference", rows["difference"], styles.signed(styles.strong(paper.money))),
-        words("Reason", rows["reason"], 58),
-    ]
-    notes = _note_columns(findings.review.notes.get(at, NO_NOTE) for at in rows.index.tolist())
-    details, key = _detail_columns(paper, rows), _key_column(_keys(findings, rows.index))
-    role = words("Role", rows["role"].astype("str").str.capitalize())
-    (figures if (rows["role"] == "reference").any() else details).append(role)
-
-    others = [name for name in findings.columns.shared if name != findings.columns.target]
-    names = list(dict.fromkeys([*paper.labels, *others]))
-    own = paper.ledger_columns(cells, names, [*front, *figures, *notes, *details, key])
-    labels = [_narrow(column) for column in own[: len(paper.labels)]]
-    printed = [*front, *labels, *figures, *notes]
-    columns = [*printed, *details, *own[len(labels) :], key]
-
-    letters = {one.heading: column_letters(at) for at, one in enumerate(columns, 1)}
-    inputs = {name: letters[column.heading] for name, column in zip(names, own, strict=True)}
-    _make_live(columns, live.formulas(rows, cells, inputs), len(front) + len(labels))
-    return table_sheet(
-        paper.book,
-        paper.name(review.FINDINGS_SHEET),
-        columns,
-        frozen=(1, 2),
-        choices=_status_choices(columns),
-        print_area=f"A1:{column_letters(len(printed))}{len(rows) + 1}",
-    )
+def _common(paper: Workpaper, values: pd.DataFrame, leads: pd.Index) -> pd.DataFrame:
+    """For each lead, the values on which all its rows agree. `values` follow `paper.lead_rows`."""
+    by_lead = values.groupby(paper.lead_rows["lead"].to_numpy())
+    return by_lead.first().where(by_lead.nunique(dropna=False) == 1).reindex(leads)
 
 
-def earlier_notes_sheet(paper: Workpaper) -> Worksheet | None:
-    findings, work = paper.findings, paper.findings.review
-    quiet = pd.Index(list(work.notes), dtype=int).difference(listed(findings).index)
-    if not len(quiet) and not work.unmatched:
-        return None
-    gone = len(work.unmatched)
-    why = ["Its row changed, or is not in this ledger"] * gone
-    why += ["Its row is not among this run's findings"] * len(quiet)
-    descriptions = [*(text for text, _ in work.unmatched), *_describe(paper, quiet)]
-    columns = [
-        words("Why it is here", why, 24),
-        words(review.DESCRIPTION_HEADING, descriptions, 70),
-        *_note_columns(
-            [*(note for _, note in work.unmatched), *map(work.notes.__getitem__, quiet)]
-        ),
-        _key_column([*(work.unmatched_keys or [""] * gone), *_keys(findings, quiet)]),
-    ]
-    name = paper.name(review.EARLIER_SHEET)
-    return table_sheet(paper.book, name, columns, choices=_status_choices(columns))
+def _further_signs(lead: Lead) -> list[str]:
+    """What its reason leaves unsaid. A row's own difference is given beside that row."""
+    reasons = (sign.evidence.reason for sign in lead.signs[1:] if sign.test != "residual")
+    return [reason for reason in dict.fromkeys(reasons) if reason not in lead.reason]
 
 
-def keys_sheet(paper: Workpaper) -> Worksheet:
-    """Hidden keys of rows from all through the ledger, by which a later run recognises it."""
-    findings = paper.findings
-    records = findings.cells.index.sort_values()
-    unflagged = records.difference(findings.flagged.index)  # the least likely to be corrected
-    records = unflagged if len(unflagged) else records
-    positions = np.linspace(0, len(records) - 1, min(len(records), KEYED_ROWS)).astype(int)
-    keys = pd.Series(_keys(findings, records[positions]), dtype="str")
-    column = SheetColumn("Keys of some of the ledger's rows", keys, styles.CELL)
-    name = paper.name(review.KEYS_SHEET)
-    return table_sheet(paper.book, name, [column], filtered=False, frozen=(0, 0), hidden=True)
+def _unwrapped(heading: str, lists: Iterable[Iterable[str]]) -> SheetColumn:
+    """A detail, which must not make its line any taller."""
+    return replace(words(heading, ["; ".join(texts) for texts in lists]), style=styles.LINE)
 
 
-def _describe(paper: Workpaper, records: pd.Index) -> list[str]:
-    cells = paper.findings.cells.loc[records]
-    shown = {column.heading: column.values for column in paper.place_columns(records)}
-    shown |= {name: cells[name] for name in paper.labels if name not in shown}
-    shown[review.RECORDED_HEADING] = cells[paper.findings.columns.target]
-    lines = zip(*(values.tolist() for values in shown.values()), strict=True)
-    return [describe(zip(shown, line, strict=True)) for line in lines]
-
-
-def _narrow(column: SheetColumn) -> SheetColumn:
-    """Long names wrap, to leave the printed page to the reason and the notes."""
-    return (
-        replace(column, width=min(fitted_width(column), LABEL_WIDTH))
-        if column.style.wrap
-        else column
-    )
-
-
-def _detail_columns(paper: Workpaper, rows: pd.DataFrame) -> list[SheetColumn]:
-    where = paper.findings.similar_places.to_dict()
-    optional = (
-        words("Also hit by", ["; ".join(titles) for titles in rows["also"]], 26),
-        words("Shift", rows["shift"], 30),
-        words("Similar normal rows", ["; ".join(map(where.get, at)) for at in rows["similar"]], 26),
-    )
+def _note_columns(notes: Sequence[Note]) -> list[SheetColumn]:
+    parts = zip(review.NOTE_HEADINGS, vars(Note()), NOTE_WIDTHS, strict=True)
     return [
-        SheetColumn("Range from", rows["low"], paper.money),
-        SheetColumn("Range to", rows["high"], paper.money),
-        SheetColumn("Score", rows["score"], styles.TENTHS),
-        SheetColumn("Chance if normal", rows["p_value"], styles.CHANCE),
-        SheetColumn("Cross-check chance", rows["forest_p"], styles.CHANCE),
-        words("Flagged by", rows["verdict"].astype("str").map(VERDICTS)),
-        *(column for column in optional if (column.values > "").any()),
+        replace(words(heading, [getattr(note, part) for note in notes], width), style=styles.BLANK)
+        for heading, part, width in parts
     ]
-
-
-def _make_live(columns: list[SheetColumn], expected: pd.Series, recorded: int) -> None:
-    """`recorded` is that column's position. The expectation and the difference follow it."""
-    if expected.notna().any():
-        rows = pd.Series(range(2, len(expected) + 2), expected.index).astype("str")
-        first, second = column_letters(recorded + 1), column_letters(recorded + 2)
-        difference = (first + rows + f"-{second}" + rows).where(expected.notna())
-        for at, formulas in enumerate((expected, difference), recorded + 1):
-            columns[at] = replace(columns[at], formulas=formulas)
-
-
-def _note_columns(notes: Iterable[Note]) -> list[SheetColumn]:
-    texts = pd.DataFrame([vars(note) for note in notes], columns=list(vars(NO_NOTE)), dtype="str")
-    parts = zip(review.NOTE_HEADINGS, texts.columns, NOTE_WIDTHS, strict=True)
-    return [
-        SheetColumn(heading, texts[part], styles.BLANK, width) for heading, part, width in parts
-    ]
-
-
-def _keys(findings: Findings, records: pd.Index) -> list[str]:
-    return make_keys(findings.cells, records.tolist(), findings.columns.target)
 
 
 def _key_column(keys: Sequence[str]) -> SheetColumn:
-    """Hidden, but inside the filter's range, so that it moves with its row."""
+    """Hidden, but inside the filter's range, so that it moves with its line."""
     return SheetColumn(review.KEY_HEADING, pd.Series(keys, dtype="str"), styles.CELL, 0)
 
 

@@ -34,7 +34,7 @@ EMPTY = "(none)"
 
 @dataclass(frozen=True)
 class FormulaTerm:
-    """One term of a linear model, for each finding: as formula text, and as Excel's result."""
+    """One term of a linear model, for each row: as formula text, and as Excel's result."""
 
     text: pd.Series
     value: pd.Series
@@ -61,7 +61,7 @@ class CoefficientTable:
 
 
 class LiveFormulas:
-    """Makes the Findings sheet's formulas, and then the sheet that they refer to."""
+    """Makes the formulas of the leads' rows, and then the sheet that they refer to."""
 
     def __init__(self, paper: Workpaper) -> None:
         self._paper = paper
@@ -71,21 +71,22 @@ class LiveFormulas:
     def formulas(
         self, rows: pd.DataFrame, cells: pd.DataFrame, letters: Mapping[str, str]
     ) -> pd.Series:
-        """For each line of the Findings sheet, a formula that gives its expectation, or missing.
+        """For each line of a sheet, a formula that gives its expectation, or missing.
 
         `letters` has the column in which each of the ledger's is shown. A formula refers to its
         own line alone, so the sheet can be sorted.
         """
         formulas = pd.Series(None, rows.index, dtype="str")
         lines = pd.Series(np.arange(len(rows)) + 2, rows.index).astype("str")
+        scored = rows[(rows["role"] == "tested") & rows["expected"].notna()]
         for fit in self._paper.findings.fits:
-            own = rows[(rows["role"] == "tested") & (rows["currency"] == fit.currency)]
+            own = scored[scored["currency"] == fit.currency]
             if fit.formula:
                 self._table.currency = fit.currency
                 terms = self._terms(fit.formula, cells.loc[own.index], letters, lines[own.index])
                 formulas[own.index] = _combined(fit.formula, list(terms), own)
         self._live = int(formulas.notna().sum())
-        self._fixed = len(rows) - self._live
+        self._fixed = int(rows["expected"].count()) - self._live
         return formulas
 
     def statement(self) -> str:
@@ -95,8 +96,8 @@ class LiveFormulas:
                 "expected amounts are live formulas over a sheet of coefficients."
             )
         text = (
-            f"In {count(self._live, 'finding')}, Expected is a live formula over the "
-            f"{self._table.sheet} sheet and the finding's own cells. "
+            f"In {count(self._live, 'row')} of leads, Expected is a live formula over the "
+            f"{self._table.sheet} sheet and the row's own cells. "
             "An unlisted code adds nothing."
         )
         if self._fixed:
@@ -162,7 +163,7 @@ def _number_term(
     cells: pd.Series,
     epoch: np.datetime64,
 ) -> FormulaTerm:
-    """`cells` are the references of `values`. Only branches that some finding takes are written."""
+    """`cells` are the references of `values`. Only branches that some row takes are written."""
     operand, unit, empty = cells, "Per unit", values.isna()
     if pd.api.types.is_datetime64_dtype(values):
         day, unit = np.timedelta64(1, "D"), "Per day since 1899-12-30"

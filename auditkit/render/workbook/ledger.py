@@ -1,4 +1,4 @@
-"""The ledger with its flagged rows marked: in the user's own sheets, or in a new one."""
+"""The ledger with the leads' rows marked: in the user's own sheets, or in a new one."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,6 +11,7 @@ from auditkit.ooxml.cells import MOST_COLUMNS, SHEET_ROWS, join, strings
 from auditkit.ooxml.editor import SheetEditor
 from auditkit.ooxml.references import column_letters
 from auditkit.ooxml.sheet import Worksheet
+from auditkit.records.findings import OUTSIDE
 from auditkit.records.ledger import Ledger, Source
 from auditkit.records.review import LEDGER_SHEET
 from auditkit.render.workbook import styles
@@ -25,8 +26,9 @@ from auditkit.render.workbook.table import (
 from auditkit.render.workbook.workpaper import Workpaper, links_to, row_columns
 
 UNSCORED = "Not scored"
+MOST_FILLED = 12  # rows of a low lead
 REASON_WIDTH = 60
-ADDED_COLUMNS = 6  # at most
+ADDED_COLUMNS = 7  # at most
 BYTES_AROUND_A_CELL = 55
 
 
@@ -71,23 +73,43 @@ def ledger_sheet(paper: Workpaper, ledger: Ledger) -> Worksheet:
 
 
 def _marks(paper: Workpaper) -> pd.DataFrame:
-    """What is written beside each flagged or unscored record."""
-    shown = ["priority", "expected", "difference", "reason"]
-    flagged, unscored = paper.findings.flagged[shown], paper.findings.unscored[shown]
-    marks = pd.concat([flagged, unscored.assign(priority=UNSCORED)])
-    label = marks["priority"].astype("str")
-    return marks.assign(priority=label.str.capitalize(), fill=label.map(styles.FILLS))
+    """What is written beside each record that is in a lead or was not scored.
+
+    A row takes the colour of its first lead. A long low lead would paint the ledger, so it gives
+    its rows only its number, unless they are outside their range.
+    """
+    rows, findings = paper.lead_rows, paper.findings
+    rows = rows.assign(is_long=(rows["priority"] == "low") & (rows["size"] > MOST_FILLED))
+    rows = rows.sort_values("is_long", kind="stable")
+    again = rows.index.duplicated()
+    rows, later = rows[~again], rows["lead"][again].astype("str").groupby(level=0).agg(", ".join)
+    filled = ~rows["is_long"] | rows["verdict"].isin(OUTSIDE)
+    reasons = pd.Series({lead.number: lead.reason for lead in paper.leads}, dtype="str")
+    also = (" Also in lead " + later + ".").reindex(rows.index, fill_value="")
+    reason = rows["lead"].map(reasons).astype("str") + also
+    marks = pd.DataFrame(
+        {
+            "flag": rows["priority"].str.capitalize(),
+            "fill": rows["priority"].map(styles.FILLS),
+            "expected": rows["expected"],
+            "difference": rows["difference"],
+            "reason": reason,
+        }
+    )[filled]
+    unscored = findings.unscored[["reason"]].drop(marks.index, errors="ignore")
+    marks = pd.concat([marks, unscored.assign(flag=UNSCORED)])
+    return marks.join(rows["lead"], how="outer")
 
 
 def _added_columns(
     paper: Workpaper, marks: pd.DataFrame, taken: Sequence[str]
 ) -> list[SheetColumn]:
-    text = replace(styles.WORDS, wrap=False)
     columns = (
-        SheetColumn("Audit flag", marks["priority"], styles.strong(text), 13),
+        SheetColumn("Audit flag", marks["flag"].astype("str"), styles.strong(styles.LINE), 13),
+        SheetColumn("Lead", marks["lead"], styles.strong(styles.WHOLE), 8),
         SheetColumn("Expected", marks["expected"], paper.money),
         SheetColumn("Difference", marks["difference"], styles.signed(paper.money)),
-        SheetColumn("Reason", marks["reason"].astype("str"), text, REASON_WIDTH),
+        SheetColumn("Reason", marks["reason"].astype("str"), styles.LINE, REASON_WIDTH),
     )
     fills = marks["fill"].astype("category")
     return [
@@ -112,7 +134,7 @@ def _mark_sheet(paper: Workpaper, source: Source, marks: pd.DataFrame, keep_fill
         paper.warnings += (
             f"In '{source.sheet}', the table or filter could not take in the added columns "
             f"{column_letters(new[0])} to {column_letters(new[-1])}. Sorting it would leave them "
-            "beside the wrong rows, so sort the findings instead.",
+            "beside the wrong rows, so sort the leads instead.",
         )
     made = (column_cells(book, one, at, numbers) for at, one in enumerate(columns, new[0]))
     added = dict(zip(rows, join(*made).to_pylist(), strict=True))

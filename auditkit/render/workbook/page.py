@@ -30,10 +30,15 @@ class PageCell:
 
 
 class DocumentSheet:
-    """Builds a sheet of headings, paragraphs and small tables, a line at a time from the top."""
+    """Builds a sheet of headings, paragraphs and small tables, a line at a time from the top.
 
-    def __init__(self, book: WorkbookWriter, name: str, widths: Sequence[float]) -> None:
-        self._book, self._name, self._widths = book, name, widths
+    The label of a `pair` spans the first `label` columns.
+    """
+
+    def __init__(
+        self, book: WorkbookWriter, name: str, widths: Sequence[float], label: int = 1
+    ) -> None:
+        self._book, self._name, self._widths, self._label = book, name, widths, label
         self._cells: list[tuple[int, str, Value, int]] = []  # row, reference, value, style
         self._heights: list[float] = []
         self._merged: list[str] = []
@@ -77,9 +82,12 @@ class DocumentSheet:
     def gap(self, height: float = 8) -> None:
         self.line(height=height)
 
-    def pair(self, label: str | PageCell, text: str, style: CellStyle = styles.WORDS) -> None:
+    def pair(
+        self, label: str | PageCell, text: str, style: CellStyle = styles.WORDS, height: float = 0
+    ) -> None:
         first = label if isinstance(label, PageCell) else PageCell(label, styles.WORDS)
-        self.line(first, PageCell(text, style, len(self._widths) - 1))
+        rest = PageCell(text, style, len(self._widths) - self._label)
+        self.line(replace(first, span=self._label), rest, height=height)
 
     def table(
         self,

@@ -21,7 +21,9 @@ SUBHEADING = CellStyle(bold=True, fill=PALE, below=RULE, wrap=True)
 
 CELL = CellStyle(below=RULE)
 WORDS = replace(CELL, wrap=True, horizontal="left", indent=1)
+LINE = replace(WORDS, wrap=False)
 FIGURE = replace(CELL, horizontal="right")
+WHOLE = replace(FIGURE, number="0")
 COUNT = replace(FIGURE, number="#,##0")
 MONEY = replace(FIGURE, number="#,##0.00")
 TENTHS = replace(FIGURE, number="#,##0.0")
@@ -65,7 +67,7 @@ def natural_style(values: pd.Series) -> CellStyle:
     """A style that shows a ledger's column as its owner would."""
     if pd.api.types.is_datetime64_dtype(values):
         timed = (values > values.dt.normalize()).any()
-        return replace(WORDS, wrap=False, number="yyyy-mm-dd hh:mm" if timed else "yyyy-mm-dd")
+        return replace(LINE, number="yyyy-mm-dd hh:mm" if timed else "yyyy-mm-dd")
     if not pd.api.types.is_numeric_dtype(values):
         return replace(WORDS, wrap=values.str.len().max() in WRAPPED)
     numbers = spread_out(values).dropna().to_numpy(float)

@@ -18,7 +18,7 @@ from auditkit.ooxml.styles import CellStyle
 from auditkit.render.workbook import styles
 
 CELLS_AT_A_TIME = 200_000
-WIDEST = 40
+WIDEST, NARROW = 40, 22
 MARGIN = 2.5
 BUTTON_HEIGHT = 11
 
@@ -38,6 +38,11 @@ class SheetColumn:
 
 def words(heading: str, values: Any, width: float | None = None) -> SheetColumn:
     return SheetColumn(heading, pd.Series(values, dtype="str"), styles.WORDS, width)
+
+
+def narrow(column: SheetColumn) -> SheetColumn:
+    """Long names wrap, to leave room on the printed page."""
+    return replace(column, width=min(fitted_width(column), NARROW)) if column.style.wrap else column
 
 
 def unique(heading: str, taken: Sequence[str], mark: str) -> str:

@@ -4,19 +4,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, count
+from typing import TypeVar
 
+import numpy as np
 import pandas as pd
 from openpyxl.workbook.child import INVALID_TITLE_REGEX
 
+from auditkit.findings.notes import PlacedNotes, place_notes
 from auditkit.ooxml.book import WorkbookWriter
+from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.ooxml.sheet import location
 from auditkit.ooxml.styles import CellStyle
 from auditkit.records.findings import Findings
+from auditkit.records.leads import Lead
 from auditkit.records.ledger import Source
 from auditkit.records.places import source_prefixes
-from auditkit.records.review import ROW_HEADING
+from auditkit.records.review import RECORDED_HEADING, ROW_HEADING
 from auditkit.render.workbook import styles
 from auditkit.render.workbook.table import SheetColumn, unique, words
+
+Lines = TypeVar("Lines", pd.DataFrame, tuple)
 
 MOST_LABELS = 3
 LONGEST_TITLE = 22  # Excel allows 31 letters, and a name may gain "Audit" and a number
@@ -39,6 +46,37 @@ class Workpaper:
         taken = {name.casefold() for name in self.book.own_names}
         names = chain([title, f"Audit {title}"], (f"Audit {title} {n}" for n in count(2)))
         return next(name for name in names if name.casefold() not in taken)
+
+    def fitting(self, lines: Lines, what: str) -> Lines:
+        """As many lines as a sheet holds, with a warning if there are more."""
+        if len(lines) >= SHEET_ROWS:
+            self.warnings += (
+                f"A sheet holds only the first {SHEET_ROWS - 1:,} of the {len(lines):,} {what}. "
+                "The JSON output lists them all.",
+            )
+        return lines[: SHEET_ROWS - 1]
+
+    @cached_property
+    def leads(self) -> tuple[Lead, ...]:
+        return self.fitting(self.findings.leads, "leads")
+
+    @cached_property
+    def lead_rows(self) -> pd.DataFrame:
+        """By record, each row of each lead in turn: its `lead`, that lead's `priority` and `size`,
+        and the row's own results."""
+        findings, sizes = self.findings, np.array([len(one.records) for one in self.leads], int)
+        records = pd.Index([record for lead in self.leads for record in lead.records], dtype=int)
+        priorities = pd.array([lead.priority for lead in self.leads], dtype="str")
+        return findings.flagged.reindex(records).assign(
+            lead=np.repeat(np.array([lead.number for lead in self.leads], int), sizes),
+            priority=priorities.repeat(sizes),
+            size=np.repeat(sizes, sizes),
+            recorded=findings.cells[findings.columns.target].loc[records].to_numpy(),
+        )
+
+    @cached_property
+    def notes(self) -> PlacedNotes:
+        return place_notes(self.findings.review, self.leads)
 
     @cached_property
     def money(self) -> CellStyle:
@@ -71,6 +109,13 @@ class Workpaper:
             rest.append(words("Hidden", hidden.map({True: "Hidden row", False: ""})))
         return [replace(row, links=self.links.reindex(records)), *rest]
 
+    def figure_columns(self, rows: pd.DataFrame) -> list[SheetColumn]:
+        return [
+            SheetColumn(RECORDED_HEADING, rows["recorded"], self.money),
+            SheetColumn("Expected", rows["expected"], self.money),
+            SheetColumn("Difference", rows["difference"], styles.signed(self.money)),
+        ]
+
     def ledger_columns(
         self, cells: pd.DataFrame, names: Sequence[str], beside: Sequence[SheetColumn]
     ) -> list[SheetColumn]:
@@ -85,7 +130,7 @@ class Workpaper:
 
 def row_columns(sources: Sequence[Source], places: pd.DataFrame) -> list[SheetColumn]:
     """The row number and, if the ledger has several, the file or sheet."""
-    row = SheetColumn(ROW_HEADING, places["row"], replace(styles.FIGURE, number="0"))
+    row = SheetColumn(ROW_HEADING, places["row"], styles.WHOLE)
     if len(sources) < 2:
         return [row]
     names = dict(enumerate(prefix.strip() for prefix in source_prefixes(sources)))
