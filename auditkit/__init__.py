@@ -7,20 +7,36 @@ from auditkit.errors import InputError
 from auditkit.version import VERSION
 
 if TYPE_CHECKING:
-    from auditkit.api import Model, Result, audit, compare, fit, inspect, load
+    from auditkit.api import (
+        Conclusion,
+        Model,
+        Result,
+        Sample,
+        audit,
+        compare,
+        evaluate,
+        fit,
+        inspect,
+        load,
+        sample,
+    )
     from auditkit.estimator import ResidualDetector
 
 __version__ = VERSION
 __all__ = [
+    "Conclusion",
     "InputError",
     "Model",
     "ResidualDetector",
     "Result",
+    "Sample",
     "audit",
     "compare",
+    "evaluate",
     "fit",
     "inspect",
     "load",
+    "sample",
 ]
 
 

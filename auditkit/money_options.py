@@ -20,9 +20,6 @@ def resolve_amounts(settings: Settings, ledger_mark: str | None) -> Settings:
     float, or a float for each currency that it names.
     """
     mark = settings.decimal or ledger_mark
-    materiality = _amount(settings.materiality, "--materiality", mark)
-    if materiality < 0:
-        raise InputError(f"--materiality cannot be {settings.materiality!r}. Give zero or more.")
     limit = _amount(settings.approval_limit, "--approval-limit", mark)
     if limit is not None and limit <= 0:
         raise InputError(
@@ -34,11 +31,19 @@ def resolve_amounts(settings: Settings, ledger_mark: str | None) -> Settings:
     }
     return replace(
         settings,
-        materiality=materiality,
+        materiality=_not_negative(settings.materiality, "--materiality", mark),
+        expected_error=_not_negative(settings.expected_error, "--expected-error", mark),
         approval_limit=limit,
         test_params=parameters,
         control_total=_control_total(settings.control_total, mark),
     )
+
+
+def _not_negative(given: Money, option: str, mark: str | None) -> float:
+    amount = _amount(given, option, mark)
+    if amount < 0:
+        raise InputError(f"{option} cannot be {given!r}. Give zero or more.")
+    return amount
 
 
 def _is_money(parameter: str) -> bool:

@@ -3,7 +3,7 @@
 # ruff: noqa: RUF009 - each option is a dataclass field
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -12,6 +12,7 @@ from auditkit.errors import InputError, find_name, says_none
 from auditkit.phrases import series
 
 MODELS = ("auto", "ols", "robust", "tree", "svr", "boosting", "mlp")
+SAMPLE_METHODS = ("units", "random", "stratified")
 CROSS_CHECKS = ("forest", "ocsvm", "envelope", "autoencoder")
 # Of each set, a run takes one at most.
 ALTERNATIVES = (
@@ -63,6 +64,7 @@ _model = partial(_option, "Model")
 _threshold = partial(_option, "Thresholds")
 _tests = partial(_option, "Classic tests")
 _workpaper = partial(_option, "Workpaper")
+_sampling = partial(_option, "Sampling")
 
 
 @dataclass(frozen=True)
@@ -219,6 +221,28 @@ class Settings:
         "", values.text, "TEXT", "The purpose of the test, for the workpaper."
     )
 
+    method: str = _sampling(
+        "units",
+        values.one_of(SAMPLE_METHODS),
+        "NAME",
+        "How to select: by units of money, at random, or stratified by amount.",
+    )
+    size: int | None = _sampling(
+        None, values.whole(1), "N", "Examine this many items, in place of the planned number."
+    )
+    expected_error: Money = _sampling(
+        0.0, values.money, "AMOUNT", "The overstatement that you expect in the whole ledger."
+    )
+    in_currency: str | None = _sampling(
+        None, values.text, "CODE", "The currency to sample, where the ledger has several."
+    )
+    tolerable_rate: float | None = _sampling(
+        None, values.share, "SHARE", "Test a control, pass or fail: the share that may fail it."
+    )
+    expected_rate: float = _sampling(
+        0.0, values.share_or_zero, "SHARE", "The share of the records that you expect to fail it."
+    )
+
 
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Settings)}
 # The registry of column roles. Each is also the option that names its column.
@@ -234,7 +258,7 @@ def _named(*groups: str, also: str = "") -> tuple[str, ...]:
 _LEARNING = "normal normal_before normal_color suspect known reviewed trust_explained"
 # The options that each command takes, and with it the function of the same name.
 TAKES = {
-    "run": tuple(OPTIONS),
+    "run": tuple(name for name in OPTIONS if name not in _named("Sampling")),
     "inspect": _named("Reading", "Columns", also="normal normal_before normal_color suspect"),
     "fit": _named("Reading", "Columns", "Model", "Thresholds", also=_LEARNING),
     "compare": _named("Reading", also=f"target using country seed confidence {_LEARNING}"),
@@ -244,7 +268,24 @@ TAKES = {
         "Classic tests",
         also=f"{' '.join(COLUMN_ROLES)} show known country control_total reviewed objective",
     ),
+    "sample": _named("Reading", "Sampling", also="target seed confidence materiality reviewed"),
 }
+# Shared options that mean something else to a sample, and the defaults that differ there.
+SAMPLE_HELP = {
+    "target": "The amount to sample, or two columns as 'Debit,Credit'.",
+    "seed": "The same seed gives the same sample.",
+    "confidence": "How sure the upper bound must be.",
+    "materiality": "The most overstatement that you can accept in the whole ledger.",
+    "reviewed": "A reviewed workbook from `run`. Its examined leads are not sampled again.",
+}
+OWN_DEFAULTS: dict[str, dict[str, Any]] = {"sample": {"confidence": 0.95}}
+
+
+def option_of(name: str, command: str) -> Option:
+    """An option as this command describes it."""
+    if command == "sample" and name in SAMPLE_HELP:
+        return replace(OPTIONS[name], group="Sampling", help=SAMPLE_HELP[name])
+    return OPTIONS[name]
 
 
 def flag(name: str) -> str:
@@ -253,7 +294,7 @@ def flag(name: str) -> str:
 
 def parse_settings(given: Mapping[str, Any], command: str = "run") -> Settings:
     """Settings from loose values, refusing options that do not go together."""
-    settings = Settings(**parse_options(given, command))
+    settings = Settings(**OWN_DEFAULTS.get(command, {}) | parse_options(given, command))
     for alternatives in ALTERNATIVES:
         clash = [flag(name) for name in alternatives if _takes_effect(settings, name)]
         if len(clash) > 1:
@@ -266,14 +307,14 @@ def parse_settings(given: Mapping[str, Any], command: str = "run") -> Settings:
     return settings
 
 
-def parse_options(given: Mapping[str, Any], command: str = "run") -> dict[str, Any]:
+def parse_options(given: Mapping[str, Any], command: str | None = None) -> dict[str, Any]:
     """Each value made exact. None and empty text stand for an option that was not given."""
     parsed = {}
     for spelling, value in given.items():
         name = find_name(str(spelling).replace("-", "_"), OPTIONS, "option")
         if value is None or (isinstance(value, str) and not value.strip()):
             continue
-        if name not in TAKES[command]:
+        if command and name not in TAKES[command]:
             takers = series(each for each in TAKES if name in TAKES[each])
             raise InputError(f"{flag(name)} is for {takers}, not {command}. Leave it out here.")
         try:

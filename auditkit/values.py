@@ -120,6 +120,10 @@ def share(value: Any) -> float:
     return part
 
 
+def share_or_zero(value: Any) -> float:
+    return 0.0 if _number(str(value).strip().removesuffix("%")) == 0 else share(value)
+
+
 def rows_or_share(value: Any) -> str:
     with suppress(ValueError):
         if _number(value) >= 1:

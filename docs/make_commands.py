@@ -68,7 +68,8 @@ def table(headings, rows):
 def described(name, command):
     context = click.Context(command, info_name=f"auditkit {name}", help_option_names=[])
     usage = " ".join(["auditkit", name, *command.collect_usage_pieces(context)])
-    own = [[f"`{flag}`", text] for flag, text in command.sections(context)["Options"]]
+    sections = command.sections(context)
+    own = [[f"`{flag}`", text] for flag, text in sections["Options"] + sections["Sampling"]]
     about = "\n".join(line.strip() for line in command.help.strip().splitlines())
     return f"## {name}\n\n`{usage}`\n\n{about}\n\n{table(['Option', 'Meaning'], own)}"
 

@@ -11,9 +11,22 @@ from auditkit import pipeline
 from auditkit.api.model import Model
 from auditkit.api.options import settings_for
 from auditkit.api.result import Result
+from auditkit.api.sampling import Conclusion, Sample, evaluate, sample
 from auditkit.render.json_report import population_json
 
-__all__ = ["Model", "Result", "audit", "compare", "fit", "inspect", "load"]
+__all__ = [
+    "Conclusion",
+    "Model",
+    "Result",
+    "Sample",
+    "audit",
+    "compare",
+    "evaluate",
+    "fit",
+    "inspect",
+    "load",
+    "sample",
+]
 
 
 def audit(table: Any, target: Any = None, using: Any = None, **options: Any) -> Result:

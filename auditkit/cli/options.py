@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from auditkit.settings import OPTIONS, TAKES, Settings, flag
+from auditkit.settings import OPTIONS, OWN_DEFAULTS, TAKES, Settings, flag, option_of
 
 REPEATED = ("sheet", "reference", "reference_sheet", "earlier", "forest_params", "test_params")
 LISTS = ("using", "show", "codes", "cross_check", "tests")  # repeating one adds to it
@@ -44,22 +44,24 @@ class Command(click.Command):
         for option in self.get_params(ctx):
             if isinstance(option, click.Option) and (record := option.get_help_record(ctx)):
                 name = option.name or ""
-                sections[OPTIONS[name].group if name in OPTIONS else "Options"].append(record)
+                group = option_of(name, self.name or "").group if name in OPTIONS else "Options"
+                sections[group].append(record)
         return sections
 
 
 def settings_of(command: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         for name in reversed(TAKES[command]):
-            function = _option(name)(function)
+            function = _option(name, command)(function)
         return settings_file(function)
 
     return decorate
 
 
-def _option(name: str) -> Callable[..., Any]:
+def _option(name: str, command: str) -> Callable[..., Any]:
     """Values stay text, and None if not given: `parse_settings` reads them."""
-    option, default = OPTIONS[name], getattr(Settings(), name)
+    option = option_of(name, command)
+    default = getattr(Settings(**OWN_DEFAULTS.get(command, {})), name)
     shown = ",".join(default) if isinstance(default, tuple) else default
     help = option.help + (f" Default: {shown}." if shown else "")
     if not option.metavar:
