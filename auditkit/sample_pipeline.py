@@ -215,7 +215,7 @@ def _too_few(design: SampleDesign) -> list[str]:
     plan = design.plan
     if plan.size is None:
         return []
-    best = evaluate(design, design.items["recorded"].fillna(True)).upper
+    best = evaluate(design, design.items["recorded"].fillna(1)).upper  # each right, or passed
     if best <= plan.tolerable:
         return []
     bound = f"{best:.1%}" if plan.method == CONTROL else money(best, design.currency)
