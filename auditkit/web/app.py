@@ -12,8 +12,8 @@ from werkzeug.wrappers import Response
 from auditkit.errors import InputError
 from auditkit.records.places import source_prefixes
 from auditkit.render.report.templating import asset, environment
-from auditkit.settings import COLUMN_ROLES
-from auditkit.web.form import LABELS, fields_named_in, form_fields, in_page_words
+from auditkit.settings import COLUMN_ROLES, option_of
+from auditkit.web.form import LABELS, SAMPLE_LABELS, fields_named_in, form_fields, in_page_words
 from auditkit.web.tab import FILE_FIELDS, BrowserTab
 
 LARGEST_UPLOAD = 500 * 2**20
@@ -138,7 +138,16 @@ def page() -> str:
     from the same files and results, and neither can change the other's.
     """
     g.tab = replace(g.tab)
-    return _render("page", address=_register(g.tab), largest=LARGEST_UPLOAD, too_large=TOO_LARGE)
+    return _render(
+        "page",
+        address=_register(g.tab),
+        largest=LARGEST_UPLOAD,
+        too_large=TOO_LARGE,
+        sample_fields={
+            name: (text, option_of(name, "sample").help) for name, text in SAMPLE_LABELS.items()
+        },
+        problem=None,
+    )
 
 
 @pages.post(f"/<tab>/files/<any({', '.join(FILE_FIELDS)}):name>")
@@ -168,6 +177,24 @@ def progress() -> dict[str, Any]:
 @pages.post("/<tab>/outcome")
 def outcome() -> dict[str, Any]:
     return _view((g.tab.runs or abort(404))[-1].problem)
+
+
+@pages.post("/<tab>/sample")
+def sample() -> dict[str, str]:
+    return {"samples": _render("samples", problem=g.tab.draw_sample(request.form))}
+
+
+@pages.post("/<tab>/evaluate")
+def evaluate() -> dict[str, str]:
+    problem = g.tab.evaluate_sample(request.files.getlist("file"))
+    return {"samples": _render("samples", problem=problem)}
+
+
+@pages.get("/<tab>/samples/<int:number>")
+def sample_output(number: int) -> Response:
+    if number >= len(g.tab.samples):
+        abort(404)
+    return send_file(g.tab.samples[number].path, as_attachment=True)
 
 
 @pages.get("/<tab>/output/<kind>")

@@ -50,6 +50,17 @@ LABELS = {
     "test_params": "Settings of the other tests",
     "trust_explained": "Explained rows",
 }
+SAMPLE_LABELS = {
+    "materiality": "Materiality",
+    "expected_error": "Expected error",
+    "confidence": "Confidence level",
+    "method": "Method",
+    "size": "Sample size",
+    "seed": "Seed",
+    "in_currency": "Currency to sample",
+    "tolerable_rate": "Tolerable rate",
+    "expected_rate": "Expected rate",
+}
 # In place of the command's help, where that tells how to type what the page lets one pick.
 NOTES = {
     **dict.fromkeys(("sheet", "reference_sheet", "decimal", "day_first", "currency"), ""),
@@ -141,12 +152,17 @@ def _options(
     return options
 
 
-def settings_from(answers: Answers, files: Mapping[str, list[Path]], complete: bool) -> Settings:
-    """Until the form is `complete`, a half-made choice of normal rows counts as none."""
-    options: dict[str, Any] = {
+def typed_options(answers: Answers) -> dict[str, Any]:
+    """What each field holds, or None."""
+    return {
         name: answers.getlist(name) or None if name in TICK_BOXES else answers.get(name)
         for name in LABELS
     }
+
+
+def settings_from(answers: Answers, files: Mapping[str, list[Path]], complete: bool) -> Settings:
+    """Until the form is `complete`, a half-made choice of normal rows counts as none."""
+    options = typed_options(answers)
     options["using"] = answers.getlist("using") if answers.get("own_using") else None
     options["reviewed"] = next(map(str, files.get("reviewed", ())), None)
     basis, marks = answers.get("basis"), answers.getlist("mark")
@@ -176,6 +192,7 @@ def reading_answers(answers: Answers) -> Answers:
 # Messages name the command's options. For each: the field that sets it, and its name on the page.
 # "basis" is the choice of normal rows.
 FLAGS = {
+    **{flag(name): (f"sample_{name}", label) for name, label in SAMPLE_LABELS.items()},
     **{flag(name): (name, label) for name, label in LABELS.items()},
     **{flag(name): ("basis", label) for name, (label, _) in BASES.items()},
     "--reference-sheet": ("basis", LABELS["reference_sheet"]),

@@ -10,11 +10,11 @@ import re
 import shutil
 import threading
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -23,6 +23,7 @@ from werkzeug.datastructures import FileStorage
 from auditkit import pipeline
 from auditkit.errors import InputError
 from auditkit.read import sheet_names
+from auditkit.web import sampling
 from auditkit.web.form import Answers, reading_answers, settings_from
 from auditkit.web.summaries import PreviewSummary, RunSummary
 
@@ -113,6 +114,7 @@ class BrowserTab:
     folder: Path
     uploads: Mapping[str, Upload] = field(default_factory=dict)  # by field; replaced, not changed
     runs: tuple[BackgroundRun, ...] = ()
+    samples: tuple[sampling.SampleOutput, ...] = ()  # and evaluations, oldest first
     inherited_review: bool = False  # the reviewed workbook was added for an earlier ledger
     preview: PreviewSummary | None = None
     _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
@@ -169,6 +171,28 @@ class BrowserTab:
             run = BackgroundRun(self.uploads, answers, self.inherited_review)
             threading.Thread(target=run.execute, args=[self.folder], daemon=True).start()
             self.runs += (run,)
+
+    def draw_sample(self, answers: Answers) -> str | None:
+        """Add a sample of the ledger to `samples`, or return why there is none."""
+        reviewed = _paths(self.uploads).get("reviewed", ())
+        work = partial(sampling.draw, _ledger(self.uploads), reviewed, answers)
+        return self._add_sample(work, self.uploads.values())
+
+    def evaluate_sample(self, files: list[FileStorage]) -> str | None:
+        if len(files) != 1:
+            return "Samples are evaluated one at a time. Add one workbook."
+        upload = Upload(self.folder, files)
+        return self._add_sample(partial(sampling.evaluate, upload.paths[0]), [upload])
+
+    def _add_sample(
+        self, work: Callable[[Path], sampling.SampleOutput], uploads: Iterable[Upload]
+    ) -> str | None:
+        with self._lock:
+            try:
+                self.samples += (work(Path(mkdtemp(dir=self.folder))),)
+            except InputError as error:
+                return _without_folders(str(error), uploads)
+        return None
 
     def _read(self, answers: Answers) -> str | None:
         settings = settings_from(answers, _paths(self.uploads), complete=False)

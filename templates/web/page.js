@@ -104,6 +104,7 @@ async function upload(part, files) {
   const body = new FormData();
   files.forEach((file) => body.append("file", file));
   byId("busy").hidden = false;
+  if (part === "sample") return sampling("evaluate", body);
   const { names } = await exclusively(() => ask(`files/${part}`, body));
   if (part === "reference") {
     form.elements.basis.value = "reference";
@@ -117,9 +118,18 @@ async function upload(part, files) {
   page.dataset.hasLedger = "";
   byId("go").hidden = true;
   fields.replaceChildren();
+  byId("sample-form").reset();
   byId("result")?.remove();
   view = {};
   await preview(kept);
+}
+
+// Draws a sample or evaluates one, and shows the outcome.
+async function sampling(path, body) {
+  byId("busy").hidden = false;
+  byId("samples").innerHTML = (await exclusively(() => ask(path, body))).samples;
+  byId("busy").hidden = true;
+  byId("samples").firstElementChild.focus();
 }
 
 // Follows a run to its end. `start` makes the request that starts it, or finds it under way.
@@ -181,6 +191,15 @@ form.addEventListener("submit", (event) => {
   attempt(() => follow(() => ask("run", answers())));
 });
 
+byId("sample-form").addEventListener("submit", (event) => {
+  event.preventDefault();
+  attempt(async () => {
+    await previews;
+    const shown = ["shown_target", byId("choosing").dataset.target];
+    await sampling("sample", new URLSearchParams([...answers(), shown, ...new FormData(event.target)]));
+  });
+});
+
 // A file goes to the field that it is dropped on. Until a ledger has been read, that is anywhere.
 for (const type of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(type, (event) => {
@@ -193,7 +212,7 @@ for (const type of ["dragover", "dragleave", "drop"]) {
     const files = [...event.dataTransfer.files];
     if (type !== "drop" || !files.length) return;
     attempt(() => {
-      if (!field) throw new Error("Nothing was changed. Drop the file on the field that it is for: the ledger, the normal rows or the reviewed workbook.");
+      if (!field) throw new Error("Nothing was changed. Drop the file on the field that it is for: the ledger, the normal rows, the reviewed workbook or the sample.");
       return upload(field.dataset.takes, files);
     });
   });

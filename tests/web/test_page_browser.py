@@ -458,3 +458,37 @@ def test_uploads_are_private_and_gone_when_the_server_stops(page, tmp_path, stop
     assert list(tmp_path.iterdir()) == []
     page.get_by_test_id("run").click()
     expect(page.get_by_test_id("trouble")).to_contain_text("auditkit has stopped")
+
+
+def test_a_sample_is_drawn_filled_in_and_evaluated(page, find, tmp_path, accessibility_faults):
+    table = pd.DataFrame({"Ref": [f"R{at}" for at in range(400)], "Amount": 250.25, "Qty": 2})
+    expect(find("sample-options")).to_be_hidden()
+    find("ledger").set_input_files(csv(table, sep=";", decimal=","))
+    expect(find("total")).to_have_text("100,100.00")
+    type_in(find, "sample_size", "40")
+    find("draw").click()
+    expect(find("sample-problem")).to_contain_text("Give Materiality an amount")
+
+    type_in(find, "sample_materiality", "12.000")
+    find("draw").click()
+    expect(find("sample-result")).to_contain_text("Materiality is 12,000.00")
+    with page.expect_download() as download:
+        find("download-sample").click()
+    download.value.save_as(path := tmp_path / download.value.suggested_filename)
+    book = openpyxl.load_workbook(path)
+    for item, _, amount, audited, *_ in book["Sample"].iter_rows(min_row=2):
+        audited.value = 0 if item.value == 1 else amount.value
+    book.save(path)
+
+    find("sample").set_input_files(path)
+    expect(find("sample-result")).to_contain_text("Projected error, the known included2,502.50")
+    assert accessibility_faults() == []
+    page.reload()
+    expect(find("sample-result")).to_contain_text("That is within materiality")
+
+    book["Sample"]["D5"] = None
+    book.save(path)
+    find("sample").set_input_files(path)
+    expect(find("sample-problem")).to_contain_text("1 item is blank")
+    expect(find("sample-result")).to_have_count(0)
+    expect(find("earlier-sample")).to_have_count(2)
