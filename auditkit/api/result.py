@@ -128,7 +128,8 @@ class Result(Fitted):
     @property
     def choices(self) -> tuple[Choice, ...]:
         """What was chosen for you, each with the option that overrides it."""
-        return self._scored.baseline.plan.choices
+        of_checks = self._checks if self._scored.inputs.tables else ()
+        return (*self._scored.baseline.plan.choices, *(one for c in of_checks for one in c.choices))
 
     @property
     def warnings(self) -> tuple[str, ...]:

@@ -37,9 +37,7 @@ class Plan:
         return sample(chunks.stream(self._learnable, "Collecting the normal rows"), codes)
 
     def _learnable(self, chunk: Ledger) -> Ledger:
-        split = self.split
-        rows = split.reference(chunk) if split.marks.marked else split.eligible(chunk)
-        return chunk.take(rows & readable(chunk, self.columns))
+        return chunk.take(self.split.learnable(chunk) & readable(chunk, self.columns))
 
 
 def make_plan(inputs: AuditInputs) -> Plan:
@@ -61,7 +59,7 @@ def _plan(surveyed: Ledger, settings: Settings, review: Review, absent: Iterable
     """`absent` columns are not chosen, as the file to be tested lacks them."""
     marks = choose_marks(surveyed, settings)
     split = RowSplit.of(marks, review, settings.trust_explained and marks.marked)
-    normal = split.reference(surveyed) if marks.marked else split.eligible(surveyed)
+    normal = split.learnable(surveyed)
     chosen = choose(
         surveyed,
         None if normal.all() else normal,

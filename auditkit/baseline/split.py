@@ -27,6 +27,10 @@ class RowSplit:
     def eligible(self, chunk: Ledger) -> np.ndarray:
         return ~self.marks.known(chunk) & ~chunk.table.index.isin(self.errors)
 
+    def learnable(self, chunk: Ledger) -> np.ndarray:
+        """The reference rows or, if nothing is marked, all that are not known to be bad."""
+        return self.reference(chunk) if self.marks.marked else self.eligible(chunk)
+
     def reference(self, chunk: Ledger) -> np.ndarray:
         normal = self.marks.normal(chunk) | chunk.table.index.isin(self.trusted)
         return normal & self.eligible(chunk)

@@ -92,6 +92,8 @@ def _result(check: Check, scope: Scope) -> CheckResult:
         outcome.table_columns,
         outcome.headline,
         check.family or check.name,
+        outcome.warnings,
+        outcome.choices,
     )
 
 

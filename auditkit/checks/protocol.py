@@ -10,6 +10,7 @@ from auditkit.checks.scope import Scope
 from auditkit.checks.wording import money_by_currency
 from auditkit.phrases import count
 from auditkit.records.evidence import Evidence, TableColumn
+from auditkit.records.ledger import Choice
 
 # What a sign is about: the size of an amount, a second payment, an approval limit, an amount's
 # digits, a date, who a party is, or the codes of an entry.
@@ -31,6 +32,8 @@ class Outcome:
     table_title: str = ""
     table_columns: tuple[TableColumn, ...] = ()
     headline: str = ""
+    warnings: tuple[str, ...] = ()
+    choices: tuple[Choice, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The whole ledger as a check reaches it, however many partitions hold its rows."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -81,6 +81,8 @@ class Scope:
     settings: Settings
     known_parties: Collection[str] = ()  # the `code_key` of each party of the normal rows
     earlier: EarlierRows | None = None
+    tables: Mapping[str, Ledger] = field(default_factory=dict)  # such as master lists, by option
+    reference: "Scope | None" = None  # the normal rows of a separate reference
     _shared: dict[Callable, Any] = field(default_factory=dict, init=False)
 
     def map(self, scan: Callable[..., T], *arguments: Any, by: Key = ANY_ORDER) -> list[T]:

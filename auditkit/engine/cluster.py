@@ -169,6 +169,9 @@ class OnDask(Partitions):
         added = [dask.delayed([change(rows)], traverse=False) for rows in other.parts()]
         return OnDask(db.concat([db.from_delayed(added), self.bag]))
 
+    def changed(self, change: View) -> Partitions:
+        return OnDask(self.bag.map(change))
+
 
 def _scheduler() -> Any:
     """Left to itself, a bag with no client would start processes."""

@@ -53,6 +53,10 @@ class Partitions(ABC):
     def including(self, other: "Partitions", change: View) -> "Partitions":
         """These partitions, and `change(rows)` for each of the other's."""
 
+    @abstractmethod
+    def changed(self, change: View) -> "Partitions":
+        """`change(rows)` for each of these partitions."""
+
     def parts(self) -> Iterator[ScoredRows]:
         return self.map(unchanged)
 
@@ -76,6 +80,9 @@ class InMemory(Partitions):
             return InMemory(ScoredRows.concat([*other.map(change), self._rows]))
         scratch = Scratch()
         return OnDisk(scratch, [spill(scratch.path, self._rows)]).including(other, change)
+
+    def changed(self, change: View) -> Partitions:
+        return InMemory(change(self._rows))
 
 
 class Scratch:
@@ -165,6 +172,9 @@ class OnDisk(Partitions):
     def including(self, other: Partitions, change: View) -> Partitions:
         added = [spill(self._scratch.path, change(rows)) for rows in other.parts()]
         return OnDisk(self._scratch, [*added, *self._pieces], self._spread)
+
+    def changed(self, change: View) -> Partitions:
+        return OnDisk(self._scratch, [], self._spread).including(self, change)
 
     def _regrouped(self, by: str) -> list[list[Piece]]:
         split = partial(_split_piece, self._scratch.path, by, len(self._pieces))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from auditkit.baseline.learning import Baseline
 from auditkit.checks import residual
 from auditkit.checks.parties import party_table
 from auditkit.dates import regional_holiday_note
@@ -23,7 +24,6 @@ from auditkit.findings.shortlist import KEPT, Shortlist
 from auditkit.findings.similar import comparisons
 from auditkit.findings.tally import Tally
 from auditkit.phrases import count, money
-from auditkit.records.columns import Columns
 from auditkit.records.evidence import CheckResult
 from auditkit.records.findings import (
     RESULT_COLUMNS,
@@ -111,7 +111,8 @@ def assemble(
         *summary.warnings,
         *(_untested(counts[0], unscored) if detector.fits else ()),
         *_drift(scored, tally, sample),
-        *detector.warnings,
+        *(() if baseline.by_entry else detector.warnings),
+        *(warning for check in checks for warning in check.warnings),
         *_cautions(accounts, counts, len(flagged)),
         _holiday_note(scored),
     )
@@ -119,26 +120,24 @@ def assemble(
         name=shown.name,
         version=VERSION,
         created=datetime.now().astimezone(),
-        settings=settings_text(settings if baseline.saved else _pinned(settings, columns)),
+        settings=settings_text(settings if baseline.saved else _pinned(settings, baseline)),
         objective=settings.objective,
         warnings=tuple(filter(None, warnings)),
         headline=(
             worklist(leads),
             *headline(
-                columns,
-                baseline.against,
+                baseline,
                 tally,
                 counts,
                 accounts,
                 shifts,
-                detector.materiality,
                 checks,
             ),
         ),
         leads=with_histories(leads, shown.table, scored.scope, detector.drivers),
         stakes=stakes(leads),
         profile=profile,
-        choices=baseline.plan.choices,
+        choices=(*baseline.plan.choices, *(one for check in checks for one in check.choices)),
         population=summary.population,
         reference=inputs.reference.population() if inputs.reference else None,
         columns=columns,
@@ -185,11 +184,12 @@ def _in_lead_order(flagged: pd.Index, leads: Sequence[Lead]) -> pd.Index:
     return in_leads[in_leads.isin(flagged)].append(flagged).unique()
 
 
-def _pinned(settings: Settings, columns: Columns) -> Settings:
+def _pinned(settings: Settings, baseline: Baseline) -> Settings:
     """With the columns that were chosen, so that next month's run tests the same thing."""
+    columns = baseline.plan.columns
     roles: dict[str, Any] = {role: columns.roles.get(role, "none") for role in COLUMN_ROLES}
     target, using = settings.target or columns.target, columns.using or ("none",)
-    return replace(settings, target=target, using=using, **roles)
+    return replace(settings, target=target, using=None if baseline.by_entry else using, **roles)
 
 
 def _leaks(scored: ScoredLedger) -> bool:

@@ -7,7 +7,9 @@ import pandas as pd
 
 from auditkit.baseline.agreement import check_currency
 from auditkit.baseline.inputs import AuditInputs, name_of
-from auditkit.checks.scope import EarlierRows
+from auditkit.baseline.plan import Plan
+from auditkit.baseline.split import RowSplit
+from auditkit.checks.scope import EarlierRows, Scope
 from auditkit.engine.chunks import Chunks
 from auditkit.errors import InputError
 from auditkit.phrases import series
@@ -18,10 +20,20 @@ from auditkit.records.scored import ScoredRows, renumbered
 AFTER_REFERENCE = 10**15  # where the record numbers of `--earlier` files start
 
 
-def earlier_rows(inputs: AuditInputs, columns: Columns) -> EarlierRows | None:
-    reference, earlier = inputs.reference, inputs.earlier
+def reference_scope(inputs: AuditInputs, plan: Plan, kept: EarlierRows | None) -> Scope | None:
+    """The normal rows of a separate reference, for checks that learn from them."""
+    if kept is None or plan.reference is None:
+        return None
+    normal = kept.partitions.changed(partial(_normal, plan.reference.split))
+    return Scope(normal, tuple(kept.head.kinds), plan.reference.columns, inputs.settings)
+
+
+def earlier_rows(
+    inputs: AuditInputs, columns: Columns, reference: EarlierRows | None
+) -> EarlierRows | None:
+    earlier = inputs.earlier
     if earlier is None:
-        return None if reference is None else _kept(reference)
+        return reference
     if missing := _missing(earlier.head, columns):
         raise InputError(
             f"{name_of(earlier.head)} in --earlier lacks {series(map(repr, missing))}, so repeats "
@@ -31,9 +43,9 @@ def earlier_rows(inputs: AuditInputs, columns: Columns) -> EarlierRows | None:
         inputs.ledger.head, replace(columns, sole_currency=earlier.head.sole_currency), "--earlier"
     )
     if reference is None or _missing(reference.head, columns):
-        return _kept(earlier)
-    after = partial(_after, reference.population().sources)
-    both = _kept(reference).partitions.including(_kept(earlier).partitions, after)
+        return keep_rows(earlier)
+    after = partial(_after, max(reference.partitions.map(_sources), key=len))
+    both = reference.partitions.including(keep_rows(earlier).partitions, after)
     kinds = {
         name: kind for name, kind in earlier.head.kinds.items() if name in reference.head.kinds
     }
@@ -45,8 +57,17 @@ def _missing(file: Ledger, columns: Columns) -> list[str]:
     return [name for name in needed if name not in file.kinds]
 
 
-def _kept(file: Chunks) -> EarlierRows:
+def keep_rows(file: Chunks) -> EarlierRows:
     return EarlierRows(file.keep(_unscored, "Reading the earlier rows"), file.head)
+
+
+def _sources(rows: ScoredRows) -> tuple[Source, ...]:
+    return rows.ledger.sources
+
+
+def _normal(split: RowSplit, rows: ScoredRows) -> ScoredRows:
+    normal = rows.ledger.take(split.learnable(rows.ledger))
+    return ScoredRows(normal, pd.DataFrame({"role": "reference"}, index=normal.table.index))
 
 
 def _unscored(chunk: Ledger) -> ScoredRows:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
+from auditkit.baseline.learning import Baseline
 from auditkit.checks.wording import money_by_currency
 from auditkit.findings.tally import Tally
 from auditkit.phrases import count, is_or_are, money, series
-from auditkit.records.columns import Columns
 from auditkit.records.evidence import CheckResult
 from auditkit.records.findings import FlagCount, Reconciliation
 from auditkit.records.leads import Lead
@@ -27,17 +27,25 @@ def worklist(leads: Sequence[Lead]) -> str:
 
 
 def headline(
-    columns: Columns,
-    against: str,
+    baseline: Baseline,
     tally: Tally,
     counts: tuple[FlagCount, ...],
     accounts: tuple[Reconciliation, ...],
     shifts: list[str],
-    materiality: float,
     checks: Iterable[CheckResult],
 ) -> tuple[str, ...]:
     """`shifts` has the label of each flagged row that belongs to one."""
+    columns, against, materiality = (
+        baseline.plan.columns,
+        baseline.against,
+        baseline.detector.materiality,
+    )
     tested, *reference = counts
+    if baseline.by_entry:
+        lines = f"Tested {count(tested.scored, 'line')} as journal entries, against {against}."
+        return tuple(
+            filter(None, (lines, *(check.headline for check in checks), _limits(accounts)))
+        )
     using = f", using {series(columns.using)}" if columns.using else ""
     sentences = (
         f"Tested {columns.target} in {count(tested.scored, 'row')}{using}, against {against}."

@@ -121,7 +121,7 @@ def _blanks(entries: Entries) -> pd.Series:
 
 
 def _key_items(entries: Entries) -> pd.DataFrame:
-    at = np.flatnonzero(entries.units)
+    at = np.flatnonzero(entries.units > 0 if entries.columns.entry else entries.units)
     items = {
         "size": np.abs(entries.units[at]),
         "currency": entries.currencies[entries.currency[at]],

@@ -14,7 +14,7 @@ from auditkit.baseline.learning import Baseline
 from auditkit.baseline.split import RowSplit, readable, unreadable
 from auditkit.checks.scope import Scope
 from auditkit.engine.partitions import Partitions
-from auditkit.findings.earlier import earlier_rows
+from auditkit.findings.earlier import earlier_rows, keep_rows, reference_scope
 from auditkit.findings.reasons import reasons
 from auditkit.model.detector import Detector
 from auditkit.records.columns import Columns
@@ -38,13 +38,21 @@ class ScoredLedger:
     @cached_property
     def scope(self) -> Scope:
         """The ledger as the checks reach it."""
-        baseline = self.baseline
+        inputs, baseline = self.inputs, self.baseline
         has_history = baseline.later or baseline.plan.split.marks.marked
         same_party = self.columns.party == baseline.detector.columns.party
         known = baseline.detector.parties if has_history and same_party else ()
-        earlier = earlier_rows(self.inputs, self.columns)
-        names = tuple(self.inputs.ledger.head.kinds)
-        return Scope(self.partitions, names, self.columns, self.inputs.settings, known, earlier)
+        reference = None if inputs.reference is None else keep_rows(inputs.reference)
+        return Scope(
+            self.partitions,
+            tuple(inputs.ledger.head.kinds),
+            self.columns,
+            inputs.settings,
+            known,
+            earlier_rows(inputs, self.columns, reference),
+            inputs.tables,
+            reference_scope(inputs, baseline.plan, reference),
+        )
 
 
 def score_rows(inputs: AuditInputs, baseline: Baseline) -> ScoredLedger:
@@ -73,11 +81,19 @@ class RowScorer:
     split: RowSplit
     own: HeldOut | None
     copies: HeldOut | None
+    by_entry: bool
 
     @classmethod
     def of(cls, baseline: Baseline) -> "RowScorer":
         plan = baseline.plan
-        return cls(baseline.detector, plan.columns, plan.split, baseline.own, baseline.copies)
+        return cls(
+            baseline.detector,
+            plan.columns,
+            plan.split,
+            baseline.own,
+            baseline.copies,
+            baseline.by_entry,
+        )
 
     def score(self, chunk: Ledger) -> ScoredRows:
         """`Detector.judge`'s frame, with each row's reason, role, amount and currency.
@@ -90,6 +106,8 @@ class RowScorer:
         judged = regardless = detector.judge(table, measures)
         if detector.materiality:
             regardless = replace(detector, materiality=0.0).judge(table, measures)
+        if self.by_entry:
+            judged["verdict"] = judged["verdict"].mask(readable(chunk, self.columns), "clear")
         reason = reasons(detector, table, judged)
         if len(unread := unreadable(chunk, self.columns)):
             reason.loc[unread.index] = unread

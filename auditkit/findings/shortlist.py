@@ -48,7 +48,11 @@ class Shortlist:
 
     def clear(self) -> np.ndarray:
         """The tested rows that are not flagged."""
-        return ((self.rows["role"] == "tested") & (self.rows["verdict"] == "clear")).to_numpy()
+        return (
+            (self.rows["role"] == "tested")
+            & (self.rows["verdict"] == "clear")
+            & self.rows["score"].notna()
+        ).to_numpy()
 
     def _trimmed(self) -> "Shortlist":
         rows, clear = self.rows, self.clear()

@@ -53,7 +53,7 @@ class Tally:
             small_p_values(judged),
             {role: p_values[sets[f"{role} outside"]] for role in ROLES},
             judged.loc[judged["known"], ["p_value", "verdict"]],
-            pd.Series({role: judged["chance"].to_numpy()[sets[role]].sum() for role in ROLES}),
+            pd.Series({role: np.nansum(judged["chance"].to_numpy()[sets[role]]) for role in ROLES}),
         )
 
     def merge(self, other: "Tally") -> "Tally":

@@ -24,6 +24,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from auditkit.records.ledger import Choice
+
 RARER_RISK = 5
 
 
@@ -76,6 +78,8 @@ class CheckResult:
     table_columns: tuple[TableColumn, ...] = ()
     headline: str = ""  # a sentence for the overall result, if the check has earned one
     family: str = ""  # see `Check.family`
+    warnings: tuple[str, ...] = ()  # to be said before any result
+    choices: tuple[Choice, ...] = ()  # what the check chose for the user
 
     @property
     def hit(self) -> np.ndarray:

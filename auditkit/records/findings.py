@@ -64,6 +64,11 @@ class Reconciliation:
     below: Total
     unflagged_difference: Decimal  # the net difference of the other tested rows
 
+    @property
+    def is_two_sided(self) -> bool:
+        """Whether debits and credits all but cancel, so that only their own totals mean much."""
+        return 20 * abs(self.records.amount) < self.debits.amount
+
 
 @dataclass(frozen=True)
 class FlagCount:

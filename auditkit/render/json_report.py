@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from auditkit.findings.notes import LeadNote, place_notes
 from auditkit.records.columns import Columns
 from auditkit.records.evidence import CheckResult
 from auditkit.records.findings import RESULT_COLUMNS, Findings
@@ -29,11 +30,12 @@ _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",",
 
 def render_json(findings: Findings) -> Iterator[bytes]:
     """In pieces, with a row to a line: that is easy to search, and half the size of indenting."""
+    notes = place_notes(findings.review, findings.leads).by_lead
     findings = forwardable(findings)
     summary = json.dumps(_plain(_summary(findings)), ensure_ascii=False, indent=2)
     yield summary.removesuffix("\n}").encode()
     lists: dict[str, tuple[Any, Callable[[Any], list]]] = {
-        "leads": (findings.leads, partial(_leads, findings)),
+        "leads": (findings.leads, partial(_leads, findings, notes)),
         "checks": (findings.checks, partial(_checks, findings)),
         "parties": (findings.parties.rename_axis("party").reset_index(), _records),
         "flagged": (findings.flagged, partial(_flagged, findings)),
@@ -153,7 +155,9 @@ def _cells(findings: Findings, cells: pd.DataFrame) -> list[dict[str, Any]]:
     return _records(cells[list(findings.columns.shared)])
 
 
-def _leads(findings: Findings, leads: Sequence[Lead]) -> list[dict[str, Any]]:
+def _leads(
+    findings: Findings, notes: dict[int, LeadNote], leads: Sequence[Lead]
+) -> list[dict[str, Any]]:
     """`rows` are Excel's row numbers. With several sheets or files, `sources` says whose."""
     places = findings.places.loc[[at for lead in leads for at in lead.records]]
     rows, sources = iter(places["row"].tolist()), iter(places["source"].tolist())
@@ -168,6 +172,8 @@ def _leads(findings: Findings, leads: Sequence[Lead]) -> list[dict[str, Any]]:
             "at_stake": _plain(lead.at_stake),
             "currency": lead.currency,
             "reason": lead.reason,
+            "status": notes[lead.number].note.status if lead.number in notes else None,
+            "changed": notes[lead.number].change if lead.number in notes else "",
         }
         for lead in leads
     ]

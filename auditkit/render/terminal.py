@@ -137,9 +137,8 @@ def _source(source: Source) -> str:
 
 def _tie_out(findings: Findings) -> Iterator[Line]:
     accounts = sorted(findings.accounts, key=lambda account: -account.records.rows)
-    is_journal = "entry" in findings.columns.roles
     for each in accounts[:FEW]:
-        yield _item(_sides(each) if is_journal else _account(each, len(accounts) > 1))
+        yield _item(_sides(each) if each.is_two_sided else _account(each, len(accounts) > 1))
     if rest := accounts[FEW:]:
         records = count(sum(each.records.rows for each in rest), "record")
         others = count(len(rest), "other currency", "other currencies")
