@@ -150,3 +150,15 @@ def test_a_check_that_the_report_has_never_heard_of_is_shown_whole(findings):
 
     for text in (check.title, check.summary, ">Hour<", ">1.2%<"):
         assert text in html
+
+
+def test_the_two_sides_of_a_journal_are_totalled_apart():
+    table = purchases(100)
+    total = table["Amount"].sum()
+    both_sides = pd.concat([table, table.assign(Amount=-table["Amount"])], ignore_index=True)
+
+    html = render_report(findings_of(both_sides))
+
+    for side, amount in (("Debits", total), ("Credits", -total)):
+        assert f'{side}</th><td class="figure">100</td><td class="figure">{amount:,.2f}<' in html
+    assert ">Tested</th>" not in html
