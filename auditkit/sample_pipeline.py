@@ -1,7 +1,8 @@
 """Sampling, step by step. The command, the API and the page all call this."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from auditkit.keys import fingerprints
 from auditkit.phrases import count, money, series
 from auditkit.records.ledger import Choice, Ledger
 from auditkit.records.places import file_names, place_names
-from auditkit.records.review import Review
+from auditkit.records.review import Note, Review
 from auditkit.render.outputs import output_paths
 from auditkit.sampling.evaluate import evaluate
 from auditkit.sampling.records import CONTROL, REVIEWED, Evaluation, SampleDesign, SamplePlan
@@ -30,6 +31,7 @@ from auditkit.store.outputs import write_outputs
 from auditkit.store.sample_file import ReturnedSample, read_sample
 
 EXPLAINED, ERROR = "Explained", "Error"
+MOST_EXAMINED = 10  # rows; a note on a larger lead speaks of a pattern, not of each amount
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,8 @@ def draw(source: Any, settings: Settings, progress: Progress = silent) -> DrawnS
 
     head, items = ledger.head, selection.items.sort_index()
     records, numbers = items.index, pd.RangeIndex(1, len(items) + 1)
-    fetched = ledger.fetch(records)
+    unreadable = frame.index[frame["unreadable"]]
+    fetched = ledger.fetch([*records, *unreadable[:1]])
     places = place_names(fetched.sources, fetched.places.loc[records])
     design = SampleDesign(
         plan=plan,
@@ -75,8 +78,14 @@ def draw(source: Any, settings: Settings, progress: Progress = silent) -> DrawnS
         strata=selection.strata,
         interval=selection.interval,
         items=items.assign(place=places).set_axis(numbers),
+        reading=tuple(_reading(fetched)),
         choices=(*head.choices, *choices),
     )
+    if target and len(unreadable):
+        first = fetched.unreadable[target][unreadable[0]]
+        doubts += (
+            f"{count(len(unreadable), 'amount')} could not be read, so cannot be drawn. {first}",
+        )
     warnings = (*fetched.warnings, *doubts, *_review_warnings(inputs, design), *_too_few(design))
     review = examined.reindex(records)
     audited = items["recorded"].where(review["explained"].eq(True))
@@ -164,10 +173,21 @@ def _sampling_frame(target: str | None, chunk: Ledger) -> pd.DataFrame:
         {
             "recorded": table[target] if target else np.nan,
             "currency": table[column].fillna("") if column else chunk.sole_currency or "",
+            "unreadable": table.index.isin(chunk.unreadable.get(target or "", {})),
             "cells": fingerprints(table, sorted(table.columns)).to_numpy(),
         },
         index=table.index,
     )
+
+
+def _reading(ledger: Ledger) -> Iterator[str]:
+    for name, source in zip(file_names(ledger.sources), ledger.sources, strict=True):
+        if name:
+            sheet = f", sheet {source.sheet!r}" if source.sheet else ""
+            yield f"{name}{sheet}, {source.headings}. SHA-256 {source.sha256}."
+    yield from ledger.sum_checks
+    if rows := sum(one.rows for one in ledger.set_aside):
+        yield f"Not records: {count(rows, 'row')}, such as titles, which `auditkit inspect` lists."
 
 
 def _one_currency(currencies: pd.Series, wanted: str | None) -> str:
@@ -191,22 +211,33 @@ def _examined(review: Review) -> pd.DataFrame:
 
     An Error does not say how large it is, so its amount is still to be entered.
     """
-    statuses = {
-        record: status for status in (EXPLAINED, ERROR) for record in review.records(status)
-    }
-    notes = [review.notes[record] for record in statuses]
-    texts = ["; ".join(filter(None, (one.status, one.explanation, one.evidence))) for one in notes]
-    explained = [status == EXPLAINED for status in statuses.values()]
-    return pd.DataFrame({"explained": explained, "note": texts}, pd.Index(statuses, dtype=int))
+    small = {at for one in review.earlier if len(one.rows) <= MOST_EXAMINED for at in one.records}
+    notes = {at: note for at, note in review.notes.items() if at in small and _is_settled(note)}
+    lines = [
+        (note.has_status(EXPLAINED), "; ".join(filter(None, astuple(note))))
+        for note in notes.values()
+    ]
+    return pd.DataFrame(lines, pd.Index(notes, dtype=int), ["explained", "note"])
+
+
+def _is_settled(note: Note) -> bool:
+    return note.has_status(EXPLAINED) or note.has_status(ERROR)
 
 
 def _review_warnings(inputs: AuditInputs, design: SampleDesign) -> list[str]:
     warnings = []
     if unmatched := len(inputs.review.unmatched):
         warnings.append(f"{count(unmatched, 'note')} of the reviewed workbook matched no row.")
+    settled = (one for one in inputs.review.earlier if _is_settled(one.note))
+    if large := sum(len(one.rows) > MOST_EXAMINED and not one.is_lost for one in settled):
+        warnings.append(
+            f"The rows of {count(large, 'reviewed lead')} are sampled like any others, as a note "
+            f"on more than {MOST_EXAMINED} rows does not vouch for each amount."
+        )
     if inputs.settings.reviewed and all(one.name != REVIEWED for one in design.strata):
         warnings.append(
-            f"No lead counts as examined: none on these amounts is marked {EXPLAINED} or {ERROR}."
+            f"No lead counts as examined. One that does is marked {EXPLAINED} or {ERROR}, and has "
+            "a row among these amounts."
         )
     return warnings
 

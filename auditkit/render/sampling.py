@@ -144,16 +144,19 @@ def _amount_size(design: SampleDesign) -> Iterator[str]:
         )
     keys = design.items["recorded"][design.items["stratum"] == KEY_ITEMS]
     if len(keys):
-        yield (
-            f"Amounts that reach the interval are all taken: {count(len(keys), 'key item')}, of "
-            f"{money(keys.min())} or more."
-        )
+        which = "Amounts that reach the interval" if plan.method == UNITS else "The largest amounts"
+        taken = f"{count(len(keys), 'key item')}, of {money(keys.min())} or more"
+        yield f"{which} are all taken: {taken}."
     drawn, records = int(design.drawn.sum()), sum(one.records for one in design.sampled)
     yield f"From {count(records, 'smaller record' if len(keys) else 'record')}, " + (
         f"in shuffled order, one unit in every {money(design.interval)} picks {drawn:,}."
         if plan.method == UNITS
-        else f"chance picks {drawn:,}. Monetary units need no more, and mostly fewer."
+        else f"chance picks {drawn:,}."
     )
+    if plan.method != UNITS and not plan.size:
+        factor = reliability_factor(plan.expected / design.interval, plan.confidence)
+        if (by_units := math.ceil(total * factor / plan.tolerable)) < size:
+            yield f"Selecting by monetary units would need about {by_units:,}."
 
 
 def _tie_out(design: SampleDesign) -> Passage:

@@ -63,16 +63,22 @@ def allocate(amounts: np.ndarray, size: int, method: str) -> Allocation:
     if method == UNITS:
         return Allocation(np.array([keys, len(amounts)]), np.array([size]), float(intervals[keys]))
     strata = min(MOST_STRATA, max(size // ITEMS_PER_STRATUM, 1)) if method == STRATIFIED else 1
-    # Equal sums of square roots make strata that are narrow both among large and small amounts.
-    roots = np.cumsum(np.sqrt(rest))
-    cuts = np.searchsorted(roots, roots[-1] * np.arange(1, strata) / strata)
-    edges = np.unique([0, *cuts, len(rest)])
+    edges = _stratum_edges(rest, strata)
     records = np.diff(edges)
     ceilings = records * rest[edges[:-1]]  # each stratum's money, were all as large as its largest
     counts = np.minimum(records, min(2, size))  # a variance needs two
     for _ in range(size - counts.sum()):
         counts[np.argmax(ceilings / counts * (counts < records))] += 1
     return Allocation(keys + edges, counts, float((ceilings / counts).max()))
+
+
+def _stratum_edges(amounts: np.ndarray, strata: int) -> np.ndarray:
+    """Each new edge goes where it most lowers the strata's ceilings, and so the interval."""
+    edges, at = np.array([0, len(amounts)]), np.arange(len(amounts))
+    for _ in range(strata - 1):
+        starts, ends = np.repeat(edges[:-1], np.diff(edges)), np.repeat(edges[1:], np.diff(edges))
+        edges = np.union1d(edges, [np.argmax((amounts[starts] - amounts) * (ends - at))])
+    return edges
 
 
 def control_sample_size(records: int, plan: SamplePlan) -> int:

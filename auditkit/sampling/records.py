@@ -51,6 +51,7 @@ class SampleDesign:
     strata: tuple[Stratum, ...]  # every record of the ledger is in one
     interval: float  # the most money that one sampled item could stand for; 0 if none is sampled
     items: pd.DataFrame
+    reading: tuple[str, ...] = ()  # sentences on the files, such as their hashes
     choices: tuple[Choice, ...] = ()
     warnings: tuple[str, ...] = ()
 

@@ -59,10 +59,12 @@ def record_cells(design: SampleDesign, amount_heading: str | None) -> list[str]:
         "currency": design.currency,
         "strata": [asdict(one) for one in design.strata],
         "interval": design.interval,
+        "reading": design.reading,
         "choices": [asdict(one) for one in design.choices],
         "warnings": design.warnings,
         "items": design.items[ITEM_FIELDS].to_dict("list"),
     }
+    # With no space in it, nothing is lost where a program trims a cell.
     text = json.dumps(record, default=str, separators=(",", ":")).replace(" ", "\\u0020")
     return [text[at : at + PIECE] for at in range(0, len(text), PIECE)]
 
@@ -186,6 +188,7 @@ def _design(rows: Rows, file: str) -> tuple[SampleDesign, str | None]:
             ),
             interval=record["interval"],
             items=items.set_axis(items.index + 1),
+            reading=tuple(record["reading"]),
             choices=tuple(Choice(**one) for one in record["choices"]),
             warnings=tuple(record["warnings"]),
         )

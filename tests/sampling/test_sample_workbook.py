@@ -9,6 +9,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from workbook_tools import assert_well_formed
 
 import auditkit
 from auditkit import InputError
@@ -60,6 +61,7 @@ def reverse(sheet):
 
 
 def test_the_workbook_lists_the_items_and_marks_them_in_the_ledger(ledger, filled):
+    assert_well_formed(DRAWN)
     items = read_sheet(DRAWN, "Sample")
     marked = read_sheet(DRAWN, "Ledger")
     drawn = auditkit.sample("ledger.csv", materiality=12_000, size=41, seed=3)
@@ -151,12 +153,26 @@ def test_libreoffice_calculates_the_same_bound(filled, soffice, tmp_path):
 
     returned = resaved(filled({1: 29_000, 2: "=C3-50", 3: 0, 4: 300}))
     command("evaluate", returned)
+    assert_well_formed(EVALUATED)
     stored = read_sheet(EVALUATED, "Arithmetic")
     openpyxl.load_workbook(EVALUATED).save(EVALUATED)  # which drops the formulas' results
 
     pd.testing.assert_frame_equal(read_sheet(resaved(EVALUATED), "Arithmetic"), stored)
     totals = stored.iloc[-2][["Error", "Projected error", "Adds to the bound"]].tolist()
     assert totals == pytest.approx([1_300, 4_000, auditkit.evaluate(returned).upper])
+
+
+@pytest.mark.parametrize("materiality", [1, 12_000, 900_000])
+def test_a_sample_of_any_size_is_evaluated_with_no_error_or_all_wrong(ledger, materiality):
+    for share in (1, 0):
+        command("sample", "ledger.csv", "--materiality", materiality, "--method", "stratified")
+        book = openpyxl.load_workbook(DRAWN)
+        for _, _, amount, audited, *_ in book["Sample"].iter_rows(min_row=2):
+            audited.value = share * amount.value
+        book.save(DRAWN)
+        command("evaluate", DRAWN)
+        *lines, total = read_sheet(EVALUATED, "Arithmetic")["Adds to the bound"]
+        assert sum(lines) == pytest.approx(total) == auditkit.evaluate(DRAWN).upper
 
 
 def test_a_control_is_passed_or_failed_on_every_kind_of_record(ledger):

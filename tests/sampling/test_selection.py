@@ -70,6 +70,7 @@ def test_credits_zeros_and_unreadable_amounts_are_set_apart(tmp_path):
     table.to_csv(path := tmp_path / "l.csv", index=False)
     drawn = auditkit.sample(path, materiality=1)
     assert len(drawn.items) == 100
+    assert "1 amount could not be read" in drawn.warnings[-1] and "see note" in drawn.warnings[-1]
     assert drawn.strata[["records", "total"]].T.to_dict("list") == {
         "Key items": [100, 15_050],
         "Credits": [2, -50],

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from auditkit.render.sampling import Figure, Passage, evaluation_passages, sampl
 from auditkit.render.workbook import styles
 from auditkit.render.workbook.ledger import fits_a_sheet
 from auditkit.render.workbook.page import DocumentSheet, PageCell
-from auditkit.render.workbook.table import SheetColumn, table_sheet, unique, words
+from auditkit.render.workbook.table import SheetColumn, narrow, table_sheet, unique, words
 from auditkit.render.workbook.workpaper import links_to, row_columns
 from auditkit.sampling.records import FAIL, PASS, AmountEvaluation, Evaluation, SampleDesign
 from auditkit.store.sample_file import (
@@ -33,6 +34,7 @@ from auditkit.store.sample_file import (
 
 LEDGER_SHEET = "Ledger"
 WIDTHS = (44, 17, 20, 13)
+PRINTED_WIDTH = 190  # letters; with more columns, print would be too small to read
 WHOLE = replace(styles.FIGURE, number="0")
 FACTOR = replace(styles.FIGURE, number="#,##0.0000")
 MARK = styles.FILLS["low"]
@@ -56,7 +58,7 @@ def write_sample(
     passages[-1] = replace(passages[-1], sentences=[*passages[-1].sentences, where])
     record = words("The design of this sample. Do not edit.", record_cells(design, amount_heading))
     sheets = [
-        _document(book, "Plan", "Audit sample", design, passages, rows),
+        _document(book, "Audit sample", design, passages),
         items,
         *([_ledger_sheet(book, whole, entries["record"])] if whole else []),
         table_sheet(book, RECORD_SHEET, [record], hidden=True, filtered=False),
@@ -70,9 +72,13 @@ def write_evaluation(found: Evaluation, returned: ReturnedSample, path: Path) ->
     name = source.path.name if source.path else ""
     passages.append(Passage("Evaluated from", [f"{name}, SHA-256 {source.sha256}."]))
     items = design.items
-    columns = _item_columns(items)
+    columns = [
+        SheetColumn(ITEM, items.index.to_series(), WHOLE),
+        words("Place", items["place"]),
+        words("Stratum", items["stratum"]),
+    ]
     if isinstance(found, AmountEvaluation):
-        money, working = styles.amount_style(items["recorded"]), [_working_sheet(book, found)]
+        money, working = styles.amount_style(items["recorded"]), [_arithmetic_sheet(book, found)]
         columns += [
             SheetColumn("Recorded", items["recorded"], money),
             SheetColumn("Audited", returned.audited, money),
@@ -85,7 +91,7 @@ def write_evaluation(found: Evaluation, returned: ReturnedSample, path: Path) ->
     )
     columns = [replace(one, fills=fills) for one in (*columns, words(NOTE, returned.notes, 50))]
     sheets = [
-        _document(book, "Evaluation", "Evaluation of the sample", design, passages),
+        _document(book, "Evaluation of the sample", design, passages),
         *working,
         table_sheet(book, "Items", columns),
     ]
@@ -101,23 +107,16 @@ def _save(
 
 
 def _document(
-    book: WorkbookWriter,
-    name: str,
-    title: str,
-    design: SampleDesign,
-    passages: Iterable[Passage],
-    ledger: Ledger | None = None,
+    book: WorkbookWriter, title: str, design: SampleDesign, passages: Iterable[Passage]
 ) -> Worksheet:
-    page = DocumentSheet(book, name, WIDTHS)
+    page = DocumentSheet(book, "Summary", WIDTHS)
     page.title(title)
     page.paragraphs(design.warnings, styles.WARNING)
     chosen = [f"{one.what}: {one.value} ({one.why})." for one in design.choices]
-    files = [one for one in ledger.sources if one.path] if ledger else []
-    read = [f"{one.path and one.path.name}: SHA-256 {one.sha256}." for one in files]
-    for passage in (*passages, Passage("Chosen for you", chosen), Passage("Read", read)):
+    for passage in (*passages, Passage("Chosen for you", chosen), Passage("Read", design.reading)):
         if passage.sentences or passage.rows:
             page.section(passage.title)
-            page.paragraphs(passage.sentences)
+            page.paragraphs(text.replace("`", "") for text in passage.sentences)
         if passage.rows:
             label, *headings = passage.headings
             figures = map(_figure_column, headings, passage.rows[0][1:])
@@ -164,10 +163,15 @@ def _sample_sheet(
         amount = replace(own.pop(design.target), style=money)
         audited = SheetColumn(AUDITED, entries["audited"], replace(money, fill=styles.ENTRY), 18)
         columns, heading = [*columns, amount, audited], amount.heading
-    columns += [SheetColumn(NOTE, entries["note"].astype("str"), styles.BLANK, 30), *own.values()]
+    columns += [
+        SheetColumn(NOTE, entries["note"].astype("str"), styles.BLANK, 24),
+        *map(narrow, own.values()),
+    ]
     if design.items["stratum"].nunique() > 1:
         columns.append(words("Stratum", design.items["stratum"]))
-    return table_sheet(book, SAMPLE_SHEET, columns, frozen=(1, 1), choices=choices), heading
+    sheet = table_sheet(book, SAMPLE_SHEET, columns, frozen=(1, 1), choices=choices)
+    printed = int((np.cumsum(sheet.widths) <= PRINTED_WIDTH).sum())
+    return replace(sheet, print_area=f"A1:{column_letters(printed)}{len(entries) + 1}"), heading
 
 
 def _ledger_sheet(book: WorkbookWriter, ledger: Ledger, records: pd.Series) -> Worksheet:
@@ -182,51 +186,42 @@ def _ledger_sheet(book: WorkbookWriter, ledger: Ledger, records: pd.Series) -> W
     return table_sheet(book, LEDGER_SHEET, columns, grid=True)
 
 
-def _item_columns(items: pd.DataFrame) -> list[SheetColumn]:
-    return [
-        SheetColumn(ITEM, items.index.to_series(), WHOLE),
-        words("Place", items["place"]),
-        words("Stratum", items["stratum"]),
-    ]
-
-
-def _working_sheet(book: WorkbookWriter, found: AmountEvaluation) -> Worksheet:
+def _arithmetic_sheet(book: WorkbookWriter, found: AmountEvaluation) -> Worksheet:
     """The Stringer bound line by line, in live formulas. Understatements follow its total."""
-    design, errors = found.design, found.errors
+    design, errors = found.design, found.errors.rename_axis("item").reset_index()
     size, confidence = int(design.drawn.sum()), design.plan.confidence
-
-    def limit(found: int) -> str:
-        return f"BETAINV({confidence},{found + 1},{size - found})" if found < size else "1"
-
+    errors["bound"] = errors["projected"] * errors["factor"]
+    kinds = np.where(design.drawn[errors["item"]], "Projected: ", "Not projected: ")
+    errors["line"] = np.where(errors["error"] > 0, kinds, "Understated, apart: ") + errors["place"]
     basic = {
-        "what": "Basic precision: the interval, for errors not found",
+        "line": "Basic precision, for errors not found",
+        "interval": found.interval,
         "factor": found.basic_factor,
+        "bound": found.basic_factor * found.interval,
     }
-    lines: list[dict[str, object]] = [
-        basic | {"interval": found.interval, "factor=": f"{size}*{limit(0)}"}
-    ]
-    lines[0] |= {"bound": found.basic_factor * found.interval, "bound=": "H2*I2"}
-    over, under = errors[errors["error"] > 0], errors[errors["error"] < 0]
+    total = {
+        "line": "Known error, projected error, upper bound",
+        "error": found.known,
+        "projected": found.projected,
+        "bound": found.upper,
+    }
+    over, under = (errors[sign * errors["error"] > 0].to_dict("records") for sign in (1, -1))
+    table = pd.DataFrame([basic, *over, total, *under], columns=[*errors.columns, "interval"])
 
-    def line(item: int, what: str) -> dict[str, object]:
-        at, cells = len(lines) + 2, errors.loc[item]
-        formulas = {"error=": f"C{at}-D{at}", "projected=": f"E{at}*F{at}"}
-        return {**cells, "item": item, "what": f"{what}, {cells['place']}", **formulas}
+    # The lines start in row 2, and the columns are lettered from A in the order below.
+    at, last = (table.index + 2).astype("str").to_series(index=table.index), len(over) + 2
+    is_item, is_total = table["item"].notna(), table.index == last - 1
+    formulas = {
+        "error": ("C" + at + "-D" + at).where(is_item).mask(is_total, f"SUM(E2:E{last})"),
+        "projected": ("E" + at + "*F" + at).where(is_item).mask(is_total, f"SUM(G2:G{last})"),
+        "bound": ("G" + at + "*I" + at).where(is_item, "H2*I2").mask(is_total, f"SUM(J2:J{last})"),
+    }
+    ranks = range(1 + sum(design.drawn[one["item"]] for one in over))
+    limits = [f"BETAINV({confidence},{k + 1},{size - k})" if k < size else "1" for k in ranks]
+    steps = [f"{size}*({limit}-{before})" for before, limit in pairwise(["0", *limits])]
+    formulas["factor"] = pd.Series(steps, dtype="str").reindex(table.index)
 
-    for rank, item in enumerate(over.index, 1):
-        at, drawn = len(lines) + 2, design.drawn[item]
-        entry = line(item, "Sampled" if drawn else "Not projected")
-        entry["factor="] = f"{size}*({limit(rank)}-{limit(rank - 1)})" if drawn else None
-        bound = over.at[item, "projected"] * over.at[item, "factor"]
-        lines.append(entry | {"bound": bound, "bound=": f"G{at}*I{at}"})
-    last = len(lines) + 1
-    totals = {"error": found.known, "projected": found.projected, "bound": found.upper}
-    sums = {f"{name}=": f"SUM({at}2:{at}{last})" for name, at in zip(totals, "EGJ", strict=True)}
-    lines.append({"what": "Known error, projected error and upper bound", **totals, **sums})
-    for item in under.index:
-        lines.append(line(item, "Understated, not in the totals"))
-
-    table, money = pd.DataFrame(lines), styles.amount_style(design.items["recorded"])
+    money = styles.amount_style(design.items["recorded"])
     figures = {
         "item": (ITEM, WHOLE),
         "recorded": ("Recorded", money),
@@ -238,14 +233,10 @@ def _working_sheet(book: WorkbookWriter, found: AmountEvaluation) -> Worksheet:
         "factor": ("Confidence factor", FACTOR),
         "bound": ("Adds to the bound", money),
     }
-    table = table.reindex(columns=["what", *figures, *(f"{name}=" for name in figures)])
-    columns = [words("Line", table["what"], 46)] + [
-        SheetColumn(
-            heading, table[name].astype(float), style, formulas=table[f"{name}="].astype("str")
-        )
+    columns = [words("Line", table["line"], 42)] + [
+        SheetColumn(heading, table[name].astype(float), style, formulas=formulas.get(name))
         for name, (heading, style) in figures.items()
     ]
-    fills = pd.Series(styles.PALE, table.index).where(table.index == last - 1)
-    return table_sheet(
-        book, "Arithmetic", [replace(one, fills=fills) for one in columns], filtered=False
-    )
+    fills = pd.Series(styles.PALE, table.index).where(is_total)
+    columns = [replace(one, fills=fills) for one in columns]
+    return table_sheet(book, "Arithmetic", columns, filtered=False)
