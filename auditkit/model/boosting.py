@@ -22,13 +22,12 @@ class Feature:
 
     values: np.ndarray
     step: float = 0.0  # 0 for no rounding
-    origin: float = 0.0
     logged: bool = False  # the grid is then of half units in the log
 
     def rounded(self) -> np.ndarray:
         if not self.step:
             return self.values
-        steps = (self.values - self.origin) / self.step
+        steps = self.values / self.step
         return np.round(2 * np.log(steps + 0.01) if self.logged else steps)
 
     def unrounded(self, limits: np.ndarray) -> np.ndarray:
@@ -36,7 +35,7 @@ class Feature:
         if not self.step:
             return limits
         edges = np.floor(limits) + 0.5
-        return self.origin + self.step * (np.exp(edges / 2) - 0.01 if self.logged else edges)
+        return self.step * (np.exp(edges / 2) - 0.01 if self.logged else edges)
 
 
 def boost(

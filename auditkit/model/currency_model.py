@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from auditkit.keys import joint_ids
 from auditkit.model import sensitivity, summary
 from auditkit.model.arrays import spaced_rows
 from auditkit.model.cross_checks import CrossCheck, learn_cross_check
@@ -129,7 +130,15 @@ def fit_currency(
     first_credit = min(1 / (len(amounts) + 1), (1 - Settings.confidence) / 2)
     credit_score = amount.calibration.score(first_credit) if amounts.min() >= 0 else None
     model = CurrencyModel(amount, party_blind, cross_check, precedents, power, fit, credit_score)
-    return model, model._measures(held_out, blind, inputs, amounts)
+    return model, model._measures(held_out, blind, inputs, amounts)[
+        :, _first_twins(inputs, amounts)
+    ]
+
+
+def _first_twins(inputs: Inputs, amounts: np.ndarray) -> np.ndarray:
+    """For each row, the first that equals it. Twins fall into different folds, but must agree."""
+    twins = joint_ids(amounts, *inputs.numbers.T, *inputs.codes.T)
+    return np.unique(twins, return_index=True)[1][twins]
 
 
 def _power_curve(

@@ -125,13 +125,11 @@ def plain_columns(spec: DesignSpec, inputs: Inputs, linear: LinearFeatures) -> n
     return np.column_stack([term_values(spec.terms, inputs), linear.effects])
 
 
-def mean_features(
-    inputs: Inputs, linear: LinearFeatures, sigma: float = 1.0, origin: float = 0.0
-) -> list[Feature]:
-    """What correcting trees see. `sigma` and `origin` matter only while trees are grown."""
+def mean_features(inputs: Inputs, linear: LinearFeatures, sigma: float = 1.0) -> list[Feature]:
+    """What correcting trees see. `sigma` matters only while trees are grown."""
     return [
         *map(Feature, inputs.numbers.T),
-        Feature(linear.fitted, sigma / 2, origin),
+        Feature(linear.fitted, sigma / 2),
         *(Feature(effects, sigma / 2) for effects in linear.effects.T),
         *(Feature(counts, 1, logged=True) for counts in linear.counts.T[: inputs.codes.shape[1]]),
     ]
@@ -142,11 +140,10 @@ def scale_features(
     linear: LinearFeatures,
     fitted: np.ndarray,
     sigma: float = 1.0,
-    origin: float = 0.0,
 ) -> list[Feature]:
     """What the scale model's trees see."""
     return [
-        *mean_features(inputs, linear, sigma, origin),
+        *mean_features(inputs, linear, sigma),
         *(Feature(roughness, 1, logged=True) for roughness in linear.roughness.T),
         Feature(linear.spread, sigma, logged=True),
         Feature((fitted - linear.fitted) / linear.noise, 0.5),

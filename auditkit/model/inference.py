@@ -34,7 +34,8 @@ def textbook_fit(
     x, contrasts = _full_design(fit, inputs)
     strengths, directions = np.linalg.eigh(x.T @ x)
     basis = directions[:, strengths > 1e-12 * strengths.max()]  # drops what is collinear
-    x, reduced, y = x @ basis, contrasts @ basis, fit.response[usable]
+    shift = np.log(fit.transform.base)
+    x, reduced, y = x @ basis, contrasts @ basis, fit.response[usable] + shift
     sizes = np.linalg.norm(contrasts, axis=1)
     estimable = np.linalg.norm(contrasts - reduced @ basis.T, axis=1) < 1e-6 * sizes
     if robust and len(x) <= x.shape[1]:
@@ -49,7 +50,7 @@ def textbook_fit(
     tests = np.column_stack([np.ravel(part) for part in (tested.sd, tested.tvalue, tested.pvalue)])
     tests[~(estimable & (tests[:, 0] > 0) & np.isfinite(tests[:, 0]))] = np.nan
     effects = (reduced @ result.params)[1 + len(fit.spec.terms) :]
-    rest = result.fittedvalues - (fit.design.indicators @ effects)[usable]
+    rest = result.fittedvalues - shift - (fit.design.indicators @ effects)[usable]
     slopes = np.linalg.lstsq(fit.design.dense[usable], rest)[0]
     return replace(plain, solution=np.concatenate([slopes, effects])).reweighed(), tests
 

@@ -106,6 +106,11 @@ class Regression:
     def residuals(self) -> np.ndarray:
         return self.response - self.fitted
 
+    def coefficients(self) -> tuple[float, np.ndarray]:
+        """The intercept, for amounts in the ledger's own unit, and each term's coefficient."""
+        intercept, coefficients = self.spec.coefficients(self.slopes)
+        return intercept + float(np.log(self.transform.base)), coefficients
+
     def solved(self) -> Self:
         weights = self.weights * self.usable
         solution = _ridge(self.design, self.response, weights, self.penalties, self.solution)

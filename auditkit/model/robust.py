@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from auditkit.model import tuning
+from auditkit.model.arrays import spaced_rows
 
 MAD_TO_SIGMA = 1.4826
 BIWEIGHT_REACH = 4.0  # spreads
@@ -53,7 +54,7 @@ def m_estimate(
 
 def mm_estimate(x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
     """Slopes that a cluster of wrong rows cannot pull towards itself, and the residuals' scale."""
-    chosen = rng.permutation(len(x))[: tuning.RESISTANT_ROWS]
+    chosen = spaced_rows(len(x), tuning.RESISTANT_ROWS)
     x, y = x[chosen], y[chosen]
     residuals, (rows, width) = y - x @ _least_trimmed_squares(x, y, rng), x.shape
     # The trimmed fit has picked the closest rows, so with few rows its scale is far too small.

@@ -75,7 +75,7 @@ def choose_spec(
             not number.is_date and (number.lowest >= 0 or signs.number == at)
             for at, number in enumerate(encoder.numbers)
         )
-        others.append(ModelSpec(TargetTransform("log", unit), logged, signs))
+        others.append(ModelSpec(TargetTransform("log", unit, base=unit), logged, signs))
     if np.bincount(sign_class(amounts)).max() < 0.99 * len(amounts):
         others.append(replace(plain, signs=signs))
     if may_interact and (interaction := _interaction(encoder, inputs, fit.residuals)):

@@ -83,7 +83,7 @@ def r_squared(fit: Regression) -> float:
 def coefficients(training: Training, table: pd.DataFrame) -> tuple[Coefficient, ...]:
     """The intercept, the terms and each code's commonest levels, with statsmodels' tests if any."""
     fit, encoder = training.regression, training.encoder
-    intercept, slopes = fit.spec.coefficients(fit.slopes)
+    intercept, slopes = fit.coefficients()
     estimates = np.concatenate([[intercept], slopes, fit.effects])
     tests = np.full((len(estimates), 3), np.nan) if training.tests is None else training.tests
     names = {0: "intercept"}
@@ -103,7 +103,7 @@ def coefficients(training: Training, table: pd.DataFrame) -> tuple[Coefficient, 
 
 def formula(training: Training) -> Formula:
     fit, encoder = training.regression, training.encoder
-    intercept, slopes = fit.spec.coefficients(fit.slopes)
+    intercept, slopes = fit.coefficients()
     numbers = []
     for main, slope in zip(fit.spec.main_terms, training.slopes.tolist(), strict=True):
         own = [at for at, term in enumerate(fit.spec.terms) if term.number == main.number]

@@ -151,13 +151,11 @@ class Training:
         turns = inputs.turns(self.leading_codes)
         folds = turns % (tuning.SMALL_FOLDS if len(inputs) <= tuning.SMALL_ROWS else tuning.FOLDS)
         linear, mean = self._cross_validated(folds), MeanModel(fit.model())
-        # Trees see fitted values on a grid that is the same in any unit of money.
-        origin = np.log(spec.transform.unit) if spec.transform.scale == "log" else 0.0
-        fitted, grid = linear.fitted, (fit.sigma, origin)
+        fitted = linear.fitted
         if plan.boosting and tuning.uses("boosting"):
             farthest = tuning.CORRECTION_FARTHEST
             trees, corrections = boost(
-                mean_features(self.regressors, linear, *grid),
+                mean_features(self.regressors, linear, fit.sigma),
                 np.clip((fit.response - linear.fitted) / linear.noise, -farthest, farthest),
                 fit.usable,
                 turns,
@@ -176,7 +174,7 @@ class Training:
 
         # Rows that were chosen by their amount say little about each item's own spread.
         by_row = not spec.offset and tuning.uses("scale model")
-        features = scale_features(self.regressors, linear, fitted, *grid) if by_row else None
+        features = scale_features(self.regressors, linear, fitted, fit.sigma) if by_row else None
         scale, factors = fit_scale(prediction(linear.spread), amounts, features, fit.usable, turns)
         table = spec.signs.table() if spec.signs else KEEP_SIGN
         model = LocationScaleModel(spec.transform, table, spec.offset, mean, scale)

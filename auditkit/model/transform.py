@@ -21,13 +21,19 @@ class TargetTransform:
 
     scale: Scale
     unit: float  # what the amounts are rounded to
+    base: float = 1.0  # the amount whose log is 0
 
     def forward(self, size: np.ndarray) -> np.ndarray:
         """The response that the regression is fitted to."""
-        return np.log(np.maximum(size, self.unit / 2)) if self.scale == "log" else size
+        if self.scale == "plain":
+            return size
+        # Whole rounding units give the same response, to the last bit, in any unit of money.
+        return np.log(np.round(np.maximum(size, self.unit / 2) / self.base, 6))
 
     def inverse(self, response: np.ndarray) -> np.ndarray:
-        return np.exp(np.minimum(response, LARGEST_LOG)) if self.scale == "log" else response
+        if self.scale == "plain":
+            return response
+        return self.base * np.exp(np.minimum(response, LARGEST_LOG))
 
     def residual(self, recorded: np.ndarray, expected: np.ndarray) -> np.ndarray:
         if self.scale == "plain":

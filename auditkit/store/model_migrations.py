@@ -43,6 +43,7 @@ V1_RENAMED = {
     "fit.CodeTerm": "formula code",
 }
 V1_CONSTANTS: dict[str, Part] = {
+    "transform": {"base": 1.0},
     "noise": {"floor": 0.2},
     "unit price": {"widest_match": 0.002},
     "network": {"reach": 6.0},

@@ -28,7 +28,10 @@ _PARTS: dict[str, tuple[type, str]] = {
         columns.Relation,
         "result operation terms signs factor steps rates newest_first within tolerance slack",
     ),
-    "currency model": (CurrencyModel, "amount party_blind cross_check precedents power report=fit credit_score"),
+    "currency model": (
+        CurrencyModel,
+        "amount party_blind cross_check precedents power report=fit credit_score",
+    ),
     # From a row to its range
     "amount model": (
         expectation.AmountModel,
@@ -38,7 +41,7 @@ _PARTS: dict[str, tuple[type, str]] = {
     "number": (inputs.NumberColumn, "column is_date lowest highest"),
     "code": (inputs.CodeColumn, "column part levels"),
     "location and scale": (expectation.LocationScaleModel, "transform signs offset mean scale"),
-    "transform": (TargetTransform, "scale unit"),
+    "transform": (TargetTransform, "scale unit base"),
     "sign table": (SignTable, "number code expected"),
     "offset": (expectation.Offset, "term"),
     "mean": (expectation.MeanModel, "regression=linear corrections learner"),
@@ -64,7 +67,7 @@ _PARTS: dict[str, tuple[type, str]] = {
     "party blind": (PartyBlindModel, "code smooth"),
     # Learners and cross-checks
     "standardiser": (Standardiser, "centre deviation"),
-    "line": (line.Line, "intercept slopes"),
+    "line": (line.StraightLine, "intercept slopes"),
     "model tree": (tree.ModelTree, "root note"),
     "branch": (tree.Branch, "column limit below above"),
     "support vectors": (svr.SupportVectors, "line centres weights gamma note"),

@@ -11,7 +11,7 @@ from sklearn.svm import SVR
 from auditkit.errors import InputError
 from auditkit.model.arrays import kernel_gamma
 from auditkit.model.learners import LEARNERS, fit_learner, svr
-from auditkit.model.learners.line import Line
+from auditkit.model.learners.line import StraightLine
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -79,7 +79,7 @@ def test_the_tree_finds_two_tariffs():
 
 
 def test_the_tree_does_not_split_on_noise():
-    assert isinstance(fit_learner("tree", X, straight(X) + NOISE, seed=0).root, Line)
+    assert isinstance(fit_learner("tree", X, straight(X) + NOISE, seed=0).root, StraightLine)
 
 
 def test_reweighting_reaches_the_exact_support_vector_solution():

@@ -15,7 +15,7 @@ def features(seed):
     rng = np.random.default_rng(seed)
     plain, gridded, logged = rng.lognormal(size=(3, ROWS))
     plain[::7], logged[::5] = np.nan, np.nan
-    return [Feature(plain), Feature(gridded, 0.3, origin=-2), Feature(logged, 0.5, logged=True)]
+    return [Feature(plain), Feature(gridded, 0.3), Feature(logged, 0.5, logged=True)]
 
 
 @pytest.mark.parametrize("params", [tuning.CORRECTION_TREES, tuning.SCALE_TREES])

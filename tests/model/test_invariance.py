@@ -22,8 +22,7 @@ def ledger(seed):
     table = fixed.where(fixed["Item"] < "Item 4", haggled)
     table = scaled(table, range(0, rows, 37), 1.7).round({"Amount": 0 if seed % 2 else 2})
     table["Date"] = pd.Timestamp("2025-01-01") + pd.to_timedelta(rng.integers(300, size=rows), "D")
-    table = pd.concat([table, table[:10]], ignore_index=True)
-    return table.assign(Voucher=[f"V{n}" for n in rng.permutation(len(table))])
+    return pd.concat([table, table[:10]], ignore_index=True)
 
 
 def fitted(table, seed):

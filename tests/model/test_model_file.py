@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -8,6 +9,10 @@ import pytest
 from simulated import USING, purchases
 
 import auditkit
+from auditkit.model.detector import fit_detector
+from auditkit.records.columns import Columns
+from auditkit.settings import Settings
+from auditkit.store.model_file import load_model, save_model
 from auditkit.store.model_schema import SCHEMA
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -78,3 +83,35 @@ def test_the_schema_stores_every_field_of_its_classes():
     for kind, members in SCHEMA.values():
         fields = {field.name for field in dataclasses.fields(kind)}
         assert fields - set(members.values()) <= {"why_no_fit"}, kind
+
+
+def test_the_docs_list_every_part_with_its_members():
+    page = (Path(__file__).parents[2] / "docs" / "model-file.md").read_text(encoding="utf-8")
+    listed = dict(re.findall(r"^\| `([a-z -]+)` \| ([a-z_ ]+) \|", page, re.MULTILINE))
+    assert listed == {name: " ".join(members) for name, (_, members) in SCHEMA.items()}
+
+
+def test_a_version_1_file_keeps_its_columns_and_can_be_saved_again(tmp_path):
+    old = auditkit.load(SAMPLES / "v1-auto.model")
+    table = pd.read_csv(SAMPLES / "v1-auto.csv", parse_dates=["Date"])
+
+    new = auditkit.load(old.save(tmp_path / "new.model"))
+
+    assert new.columns.roles == {"date": "Date", "party": "Vendor"}
+    assert new.coefficients["p_value"].isna().all()
+    pd.testing.assert_frame_equal(new.score(table).rows, old.score(table).rows, check_exact=True)
+
+
+def test_roles_and_the_sole_currency_are_kept_whatever_the_columns_are_called(tmp_path):
+    table = purchases(100).rename(columns={"Item": "array", "Quantity": "type"})
+    columns = Columns("Amount", ("type", "array"), sole_currency="EUR", party="array")
+    detector, _ = fit_detector(table, columns, Settings(model="ols"), True)
+
+    save_model(detector, tmp_path / "a.model")
+
+    loaded = load_model(tmp_path / "a.model")
+    assert (loaded.columns, loaded.kinds, loaded.fits[0].formula) == (
+        columns,
+        detector.kinds,
+        detector.fits[0].formula,
+    )

@@ -12,7 +12,7 @@ WILD = 4.0  # in spreads: a learner sees larger residuals as only this large
 
 
 @dataclass(frozen=True)
-class Line:
+class StraightLine:
     """A linear function of the columns."""
 
     intercept: float
@@ -21,11 +21,11 @@ class Line:
     def predict(self, x: np.ndarray) -> np.ndarray:
         return self.intercept + dots(x, self.slopes[None]).ravel()
 
-    def __add__(self, other: "Line") -> "Line":
-        return Line(self.intercept + other.intercept, self.slopes + other.slopes)
+    def __add__(self, other: "StraightLine") -> "StraightLine":
+        return StraightLine(self.intercept + other.intercept, self.slopes + other.slopes)
 
 
-def fit_line(x: np.ndarray, y: np.ndarray, ridge: float = 1e-3) -> Line:
+def fit_line(x: np.ndarray, y: np.ndarray, ridge: float = 1e-3) -> StraightLine:
     """Huber regression, with slopes shrunk as if `ridge` more rows had shown none."""
     centre, level = x.mean(axis=0), float(np.median(y))
     design = np.column_stack([np.ones(len(x)), x - centre])
@@ -34,7 +34,7 @@ def fit_line(x: np.ndarray, y: np.ndarray, ridge: float = 1e-3) -> Line:
     solution = m_estimate(
         design, y, y, lambda left: (huber(left, HUBER * spread(left)), y), penalty
     )
-    return Line(float(level + solution[0] - centre @ solution[1:]), solution[1:])
+    return StraightLine(float(level + solution[0] - centre @ solution[1:]), solution[1:])
 
 
 def spread(residuals: np.ndarray) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditkit.model import arrays
-from auditkit.model.learners.line import Line, fit_line, spread, tamed
+from auditkit.model.learners.line import StraightLine, fit_line, spread, tamed
 from auditkit.model.learners.tree import fit_tree
 from auditkit.model.network import Network, train_network
 
@@ -17,7 +17,7 @@ LAYERS = (64, 32)
 class Perceptron:
     """A straight line plus the output of a small network."""
 
-    line: Line
+    line: StraightLine
     network: Network
     unit: float  # what an output of 1 adds to the line
     note: str

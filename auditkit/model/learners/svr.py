@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditkit.model import arrays
-from auditkit.model.learners.line import Line, fit_line, spread
+from auditkit.model.learners.line import StraightLine, fit_line, spread
 from auditkit.model.robust import m_estimate
 from auditkit.phrases import count
 
@@ -20,7 +20,7 @@ SMOOTHING = 0.02  # rounds the corners of the loss
 class SupportVectors:
     """A straight line, bent by a weighted sum of Gaussian kernels."""
 
-    line: Line
+    line: StraightLine
     centres: np.ndarray  # each the mean of several rows
     weights: np.ndarray
     gamma: float
@@ -53,7 +53,7 @@ def fit_svr(x: np.ndarray, y: np.ndarray, seed: int) -> SupportVectors:
         "Support vector regression bends a straight line with a Gaussian kernel. It is "
         f"approximate: the kernel rests on {count(bends, 'average')} of nearby rows."
     )
-    line += Line(float(solution[-1]), solution[bends:-1])
+    line += StraightLine(float(solution[-1]), solution[bends:-1])
     return SupportVectors(line, centres, solution[:bends], gamma, note + sampled)
 
 

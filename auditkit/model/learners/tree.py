@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditkit.model import arrays
-from auditkit.model.learners.line import WILD, Line, fit_line, tamed
+from auditkit.model.learners.line import WILD, StraightLine, fit_line, tamed
 
 MOST_ROWS = 40_000
 MOST_DEPTH = 6
@@ -22,8 +22,8 @@ class Branch:
 
     column: int
     limit: float
-    below: "Branch | Line"
-    above: "Branch | Line"
+    below: "Branch | StraightLine"
+    above: "Branch | StraightLine"
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         above = x[:, self.column] > self.limit
@@ -37,7 +37,7 @@ class Branch:
 class ModelTree:
     """A decision tree with a straight line in each leaf."""
 
-    root: Branch | Line
+    root: Branch | StraightLine
     note: str
 
     def predict(self, x: np.ndarray) -> np.ndarray:
@@ -51,7 +51,9 @@ def fit_tree(x: np.ndarray, y: np.ndarray, seed: int) -> ModelTree:
     return ModelTree(root, note + arrays.sample_note(len(x), MOST_ROWS))
 
 
-def _grow(x: np.ndarray, y: np.ndarray, line: Line, depth: int, seed: int) -> Branch | Line:
+def _grow(
+    x: np.ndarray, y: np.ndarray, line: StraightLine, depth: int, seed: int
+) -> Branch | StraightLine:
     if depth == 0 or len(x) < 2 * FEWEST_LEAF_ROWS:
         return line
     residuals = y - line.predict(x)
@@ -68,14 +70,16 @@ def _grow(x: np.ndarray, y: np.ndarray, line: Line, depth: int, seed: int) -> Br
     return Branch(column, limit, below, above)
 
 
-def _correction(x: np.ndarray, residuals: np.ndarray) -> Line:
+def _correction(x: np.ndarray, residuals: np.ndarray) -> StraightLine:
     """What a group adds to its parent's line. A small group may be nearly half outliers."""
     middle = np.median(residuals)
     reach = WILD * np.median(np.abs(residuals - middle)) / 0.6745
     return fit_line(x, residuals.clip(middle - reach, middle + reach), RIDGE)
 
 
-def _best_split(x: np.ndarray, residuals: np.ndarray, line: Line) -> tuple[int, float] | None:
+def _best_split(
+    x: np.ndarray, residuals: np.ndarray, line: StraightLine
+) -> tuple[int, float] | None:
     """The split whose two regressions explain the most, if that is more than chance would."""
     strongest = np.argsort(-np.abs(line.slopes) * x.std(axis=0), kind="stable")[:SEARCH_SLOPES]
     centred = x - x.mean(axis=0)
