@@ -56,6 +56,9 @@ def boost(
     rows, held_out = int(usable.sum()), np.zeros(len(response))
     if rows < tuning.BOOSTING_ROWS:
         return None, held_out
+    null_loss = _null_loss(response[usable], params["loss"])
+    if null_loss < 1e-12:  # the response is constant
+        return None, held_out
     from sklearn.ensemble import HistGradientBoostingRegressor
 
     if rows > tuning.MOST_SEARCHED:
@@ -73,14 +76,13 @@ def boost(
     def grown(learnt: np.ndarray, rounds: int = 0) -> Any:
         """With no `rounds`, until the other usable rows gain no more."""
         model = HistGradientBoostingRegressor(**params, early_stopping=not rounds, random_state=0)
+        slowest = tuning.BOOSTING_SLOWEST * null_loss
         model.set_params(max_iter=rounds or tuning.BOOSTING_ROUNDS, tol=slowest)
         rest = {} if rounds else {"X_val": x[usable & ~learnt], "y_val": response[usable & ~learnt]}
         # One thread a model, and models side by side: the result is the same on any machine.
         with threads.limit(limits=1, user_api="openmp"):
             return model.fit(x[learnt], response[learnt], **rest)
 
-    null_loss = _null_loss(response[usable], params["loss"])
-    slowest = tuning.BOOSTING_SLOWEST * null_loss
     learning = [usable & ~part for part in parts] + [usable] * keep
     judged = 1 if rows >= tuning.ONE_TRIAL_ROWS else len(parts)
     with ThreadPoolExecutor(len(learning) if judged == 1 else 1) as pool:

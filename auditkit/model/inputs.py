@@ -14,7 +14,7 @@ from auditkit.records.fit import Part
 from auditkit.records.ledger import Kind
 
 NEW = -1
-LARGEST = 1e30  # beyond any real figure, and safe to square
+SMALLEST, LARGEST = 1e-30, 1e30  # beyond any real figure, and safe to square
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,8 @@ def kind_of(values: pd.Series) -> Kind:
 
 def _values(cells: pd.Series, is_date: bool) -> np.ndarray:
     values = serial_days(cells) if is_date else cells.to_numpy(dtype=float, na_value=np.nan)
-    return np.where(np.isfinite(values), values.clip(-LARGEST, LARGEST), np.nan)
+    bounded = np.where(np.abs(values) < SMALLEST, 0.0, values.clip(-LARGEST, LARGEST))
+    return np.where(np.isfinite(values), bounded, np.nan)
 
 
 def _keys(cells: pd.Series, part: str, country: str | None) -> tuple[np.ndarray, pd.Series]:
