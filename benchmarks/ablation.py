@@ -1,9 +1,9 @@
 """What each optional step of the `auto` model is worth: every benchmark, with that step off.
 
 The first line gives the whole model's figures, and each other line the change without one step.
-The first four columns and "textbook" are average precision. "sales" is the recall of sales.py,
-"false alarms" the share of clean simulated rows outside the 99% range, and "seconds" processor
-time.
+Figures are average precision, but for three: "sales" is the recall of sales.py, "false alarms" the
+share of clean simulated rows outside the 99% range, and "seconds" processor time. "own rates" and
+"catch-all" are simulated.
 
 python benchmarks/ablation.py --data ../shared/data
 """
@@ -31,6 +31,7 @@ from trials import (
     make_trial,
     options,
     real_ledgers,
+    simulated_ledgers,
     unseen_ledgers,
 )
 
@@ -82,6 +83,7 @@ def benchmarks(data: Path, seeds: int, most_rows: int) -> dict[str, Benchmark]:
         "later rows": partial(planted, thinned(dated_ledgers(data)), later_trial, seeds),
         "sales": partial(real_frauds, *sales.split(data, 0)),
         "textbook": partial(textbook, data / "classics"),
+        **{one.name: partial(planted, [one], make_trial, seeds) for one in simulated_ledgers()},
         "false alarms": partial(false_alarms, seeds),
     }
 
