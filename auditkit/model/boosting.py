@@ -68,7 +68,7 @@ def boost(
     parts = [turns % tuning.BOOSTING_FOLDS == at for at in range(tuning.BOOSTING_FOLDS)]
     # scikit-learn refuses a column that is empty in all the rows that it is given.
     filled = np.all([~np.isnan(x[usable & ~part]).all(axis=0) for part in parts], axis=0)
-    columns = [at for at in np.flatnonzero(filled) if np.nanmin(x[:, at]) < np.nanmax(x[:, at])]
+    columns = [at for at, v in enumerate(x.T) if filled[at] and np.nanmin(v) < np.nanmax(v)]
     if not columns or not all((usable & part).any() for part in parts):
         return None, held_out
     x, threads = x[:, columns], ThreadpoolController()

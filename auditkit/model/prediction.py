@@ -1,7 +1,7 @@
 """Predictions for some rows, and the residuals and scores of the amounts recorded in them."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -34,8 +34,9 @@ class Prediction:
     signs: np.ndarray  # rows x 3: the sign to expect if a credit, a zero or a charge is recorded
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        by_row = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray | Inputs)}
-        return replace(self, **by_row)
+        fields: dict[str, Any] = vars(self)
+        by_row = [name for name in fields if isinstance(fields[name], np.ndarray | Inputs)]
+        return replace(self, **{name: fields[name][rows] for name in by_row})
 
     def residuals(self, amounts: np.ndarray) -> Residuals:
         """`prices.ListedPrediction` lets a list price stand in for the fitted value here."""

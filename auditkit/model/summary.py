@@ -88,7 +88,7 @@ def coefficients(training: Training, table: pd.DataFrame) -> tuple[Coefficient, 
     tests = np.full((len(estimates), 3), np.nan) if training.tests is None else training.tests
     names = {0: "intercept"}
     varies = np.ptp(term_values(fit.spec.terms, training.regressors[fit.usable]), axis=0) > 0
-    names |= {1 + at: _term_name(encoder, fit.spec.terms[at]) for at in np.flatnonzero(varies)}
+    names |= {1 + at: _term_name(encoder, t) for at, t in enumerate(fit.spec.terms) if varies[at]}
     for at, code in enumerate(encoder.codes):
         levels = training.inputs.codes[fit.usable, at]
         _, first, counts = np.unique(levels, return_index=True, return_counts=True)

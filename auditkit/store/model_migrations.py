@@ -75,7 +75,7 @@ def _flat(value: Any) -> Any:
     if not isinstance(value, dict) or "mapping" in value:
         return value
     members = {key: _flat(item) for key, item in value["fields"].items()}
-    return _part(V1_RENAMED.get(value["part"], value["part"]), members)
+    return _part(V1_RENAMED.get(value["part"]) or value["part"], members)
 
 
 def _currency(old: Part) -> Part:
