@@ -42,6 +42,7 @@ class DrawnSample:
     inputs: AuditInputs
     # By item number: its `record`, and the `audited` amount and `note` that a review gave it.
     entries: pd.DataFrame
+    rows: Ledger  # those records
 
     def path_in(self, out: Path) -> Path:
         """Samples of one ledger that test different things do not replace each other."""
@@ -90,7 +91,9 @@ def draw(source: Any, settings: Settings, progress: Progress = silent) -> DrawnS
     review = examined.reindex(records)
     audited = items["recorded"].where(review["explained"].eq(True))
     entries = pd.DataFrame({"record": records, "audited": audited, "note": review["note"]})
-    return DrawnSample(replace(design, warnings=warnings), inputs, entries.set_axis(numbers))
+    return DrawnSample(
+        replace(design, warnings=warnings), inputs, entries.set_axis(numbers), fetched
+    )
 
 
 def hand_over(drawn: DrawnSample, path: Path) -> tuple[Path, ...]:
@@ -99,8 +102,7 @@ def hand_over(drawn: DrawnSample, path: Path) -> tuple[Path, ...]:
 
     ledger = drawn.inputs.ledger
     drawn.inputs.progress("Writing", None)
-    rows = ledger.fetch(drawn.entries["record"])
-    write = partial(write_sample, drawn.design, drawn.entries, rows, ledger.whole)
+    write = partial(write_sample, drawn.design, drawn.entries, drawn.rows, ledger.whole)
     reviewed = paths_of(drawn.inputs.settings.reviewed)
     return write_outputs({path: write}, ledger.population(), reviewed)
 
@@ -187,7 +189,7 @@ def _reading(ledger: Ledger) -> Iterator[str]:
             yield f"{name}{sheet}, {source.headings}. SHA-256 {source.sha256}."
     yield from ledger.sum_checks
     if rows := sum(one.rows for one in ledger.set_aside):
-        yield f"Not records: {count(rows, 'row')}, such as titles, which `auditkit inspect` lists."
+        yield f"Not records: {count(rows, 'row')}, such as titles, which auditkit inspect lists."
 
 
 def _one_currency(currencies: pd.Series, wanted: str | None) -> str:

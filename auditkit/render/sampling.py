@@ -187,7 +187,7 @@ def _what_to_do(design: SampleDesign) -> Passage:
     )
     sentences = [
         f"For every item on the {SAMPLE_SHEET} sheet, enter {entry}. Then save the workbook and "
-        "give it to `auditkit evaluate`, or to the page."
+        "add it on the page, or run: auditkit evaluate FILE"
     ]
     if any(one.name == REVIEWED for one in design.strata):
         sentences.append(

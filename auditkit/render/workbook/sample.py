@@ -116,7 +116,7 @@ def _document(
     for passage in (*passages, Passage("Chosen for you", chosen), Passage("Read", design.reading)):
         if passage.sentences or passage.rows:
             page.section(passage.title)
-            page.paragraphs(text.replace("`", "") for text in passage.sentences)
+            page.paragraphs(passage.sentences)
         if passage.rows:
             label, *headings = passage.headings
             figures = map(_figure_column, headings, passage.rows[0][1:])
