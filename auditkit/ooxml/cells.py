@@ -19,6 +19,7 @@ FIRST_DAY = np.datetime64("1900-03-01")  # Excel counts a 29 February 1900 that 
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 TEXT = pa.large_string()
+INLINE = '" t="inlineStr"><is>'
 NEEDS_CARE = r"[&<>\x00-\x1f\x{fffe}\x{ffff}]|_x|^ | $"
 LOOKS_ESCAPED = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 
@@ -36,19 +37,23 @@ def strings(values: np.ndarray | pd.Series | list) -> pa.Array:
 
 def cells(
     values: pd.Series,
-    references: pa.Array,
+    references: pa.Array | None,
     styles: pa.Array,
     epoch: np.datetime64,
     formulas: pd.Series | None = None,
 ) -> pa.Array:
-    """A `c` element for each value. A number with a formula is that formula's stored result."""
+    """A `c` element for each value. A number with a formula is that formula's stored result.
+
+    With no `references`, each cell lies straight after the one before it in its row.
+    """
     if pd.api.types.is_datetime64_dtype(values):
         content = _dates(values, epoch)
     elif pd.api.types.is_numeric_dtype(values):
         content = _numbers(values.to_numpy(float, na_value=np.nan), formulas)
     else:
         content = _texts(strings(values))
-    return join('<c r="', references, '" s="', styles, pc.fill_null(content, '"/>'))
+    start = ('<c s="',) if references is None else ('<c r="', references, '" s="')
+    return join(*start, styles, pc.fill_null(content, '"/>'))
 
 
 def rows(numbers: pa.Array, heights: np.ndarray | None, columns: Iterable[pa.Array]) -> memoryview:
@@ -78,15 +83,16 @@ def _dates(values: pd.Series, epoch: np.datetime64) -> pa.Array:
 
 
 def _texts(texts: pa.Array) -> pa.Array:
-    texts = pc.if_else(pc.equal(texts, ""), None, texts)
-    elements = join("<t>", texts, "</t>")
+    """A ledger's texts repeat, so each is written once."""
+    encoded = texts.dictionary_encode()
+    texts = pc.if_else(pc.equal(encoded.dictionary, ""), None, encoded.dictionary)
+    elements = join(f"{INLINE}<t>", texts, "</t></is></c>")
     long = pc.greater(pc.binary_length(texts), MOST_CHARACTERS)
     awkward = pc.fill_null(pc.or_(pc.match_substring_regex(texts, NEEDS_CARE), long), False)
     if pc.any(awkward).as_py():
-        distinct = texts.filter(awkward).dictionary_encode()
-        written = strings([_text(text) for text in distinct.dictionary.to_pylist()])
-        elements = pc.replace_with_mask(elements, awkward, written.take(distinct.indices))
-    return join('" t="inlineStr"><is>', elements, "</is></c>")
+        written = strings([_text(text) for text in texts.filter(awkward).to_pylist()])
+        elements = pc.replace_with_mask(elements, awkward, written)
+    return elements.take(encoded.indices)
 
 
 def _text(text: str) -> str:
@@ -96,4 +102,4 @@ def _text(text: str) -> str:
         text = units[: 2 * (MOST_CHARACTERS - 1)].decode("utf-16-le", "ignore") + "…"
     text = LOOKS_ESCAPED.sub("_x005F_", escape(text, quote=False)).replace("\r", "&#13;")
     text = ILLEGAL.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
-    return f'<t xml:space="preserve">{text}</t>'
+    return f'{INLINE}<t xml:space="preserve">{text}</t></is></c>'

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
 from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 
@@ -100,7 +101,7 @@ class StyleSheet:
         return len(self._own[name]) + self._added[name].index(xml)
 
     def _fill(self, color: str) -> int:
-        return self._add("fills", serialised(PatternFill("solid", fgColor=f"FF{color}")))
+        return self._add("fills", _fill_xml(color))
 
     def _format(self, code: str) -> int:
         if code not in self._formats:
@@ -110,25 +111,14 @@ class StyleSheet:
         return self._first_format + self._formats.index(code)
 
     def _describe(self, style: CellStyle) -> str:
-        font = Font(
-            "Calibri",
-            family=2,
-            sz=style.size,
-            b=style.bold,
-            u="single" if style.underline else None,
-            color=f"FF{style.color}",
-        )
-        border = Border(bottom=Side("thin", f"FF{style.below}") if style.below else None)
-        alignment = Alignment(
-            style.horizontal, style.vertical, wrapText=style.wrap or None, indent=style.indent
-        )
+        font = _font_xml(style.size, style.bold, style.underline, style.color)
         return element(
             "xf",
-            serialised(alignment),
+            _alignment_xml(style.horizontal, style.vertical, style.wrap, style.indent),
             numFmtId=self._format(style.number) if style.number else 0,
-            fontId=self._add("fonts", serialised(font, order=FONT_ORDER)),
+            fontId=self._add("fonts", font),
             fillId=self._fill(style.fill) if style.fill else 0,
-            borderId=self._add("borders", serialised(border)),
+            borderId=self._add("borders", _border_xml(style.below)),
             xfId=0,
             quotePrefix=1 if style.quoted else None,
             applyNumberFormat=1,
@@ -137,6 +127,28 @@ class StyleSheet:
             applyBorder=1,
             applyAlignment=1,
         )
+
+
+@cache  # styles share a few of each part, and openpyxl is slow to write one
+def _font_xml(size: int, bold: bool, underline: bool, color: str) -> str:
+    line = "single" if underline else None
+    font = Font("Calibri", family=2, sz=size, b=bold, u=line, color=f"FF{color}")
+    return serialised(font, order=FONT_ORDER)
+
+
+@cache
+def _fill_xml(color: str) -> str:
+    return serialised(PatternFill("solid", fgColor=f"FF{color}"))
+
+
+@cache
+def _border_xml(below: str | None) -> str:
+    return serialised(Border(bottom=Side("thin", f"FF{below}") if below else None))
+
+
+@cache
+def _alignment_xml(horizontal: str | None, vertical: str, wrap: bool, indent: int) -> str:
+    return serialised(Alignment(horizontal, vertical, wrapText=wrap or None, indent=indent))
 
 
 def _formats(xml: str) -> list[str]:

@@ -8,6 +8,7 @@ STATUSES = ("Open", "Explained", "Error")
 # Reviewed workbooks hold these names, so they cannot change.
 FINDINGS_SHEET = "Findings"
 EARLIER_SHEET = "Earlier notes"
+ROWS_SHEET = "Lead rows"
 LEDGER_SHEET = "Ledger"
 KEYS_SHEET = "Ledger keys"
 NOTE_HEADINGS = ("Status", "Explanation", "Evidence")

@@ -24,6 +24,7 @@ from auditkit.records.review import (
     REASON_HEADING,
     RECORDED_HEADING,
     ROW_HEADING,
+    ROWS_SHEET,
     STAKE_HEADING,
     EarlierNote,
     Note,
@@ -237,9 +238,8 @@ def _note_sheets(workbook: CalamineWorkbook) -> list[NoteSheet]:
         if findings := _note_sheet(workbook, name, [ROW_HEADING]):
             # Renamed, the earlier notes are still where they were written: straight after.
             others = [other for other in names if EARLIER_SHEET in other]
-            others += [
-                other for other in names[names.index(name) + 1 :][:1] if other != LEDGER_SHEET
-            ]
+            after = names[names.index(name) + 1 :][:1]
+            others += [other for other in after if other not in (ROWS_SHEET, LEDGER_SHEET)]
             earlier = (
                 _note_sheet(workbook, one, DESCRIPTION_HEADINGS) for one in dict.fromkeys(others)
             )

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from ledger_files import parts
 from python_calamine import CalamineWorkbook
-from workbook_tools import PADDED, assert_well_formed, lines, page, purchases, run, saved
+from workbook_tools import PADDED, assert_well_formed, lines, page, purchases, resaved, run, saved
 
 from auditkit.records.evidence import CheckResult, TableColumn
 from auditkit.records.fit import Coefficient
@@ -232,6 +232,20 @@ def test_several_files_make_one_new_ledger_that_names_each(tmp_path):
     assert (second["Source"], second["Row"]) == ("feb.csv", 7)
     marked = lines(path, "Ledger")[140]
     assert (marked["Source"], marked["Source row"], marked["Audit flag"]) == ("feb.csv", 7, "High")
+
+
+def test_a_long_sheet_reads_the_same_without_its_cells_addresses(
+    written, tmp_path, monkeypatch, soffice
+):
+    monkeypatch.setattr(tables, "LONG", 100)
+
+    path = rewritten(written, tmp_path)
+
+    assert path.stat().st_size < written.workbook.stat().st_size
+    (again,) = resaved(soffice, [path], tmp_path / "resaved")
+    ledgers = [pd.read_excel(one, "Ledger") for one in (written.workbook, path, again)]
+    for ledger in (*ledgers[1:], pd.read_excel(path, "Ledger", engine="calamine")):
+        pd.testing.assert_frame_equal(ledger, ledgers[0])
 
 
 def test_links_past_excels_cap_become_formulas(written, tmp_path, monkeypatch):

@@ -124,7 +124,9 @@ def test_the_validator_notices_elements_out_of_order(errors, tmp_path):
 
 
 @pytest.mark.parametrize("model", ["ols", "auto"])
-def test_a_new_workbook_is_valid(errors, tmp_path, model):
+@pytest.mark.parametrize("long", [100, 1000])
+def test_a_new_workbook_is_valid(errors, tmp_path, monkeypatch, model, long):
+    monkeypatch.setattr("auditkit.render.workbook.table.LONG", long)
     table = purchases().assign(Memo="=bell\x07 & <more>")
 
     assert errors(run(table, tmp_path, model=model, party="Item").workbook) == set()

@@ -19,7 +19,7 @@ from auditkit.store.note_keys import write_key
 from auditkit.store.review_keys import make_keys
 
 KEYED_ROWS = 100
-NOTE_WIDTHS = (11, 26, 14)
+NOTE_WIDTHS = (11, 20, 11)
 
 
 class ReviewSheets:
@@ -50,9 +50,9 @@ class ReviewSheets:
         sizes = pd.Series([len(lead.records) for lead in leads], dtype=int)
         priorities = words("Priority", priority.str.capitalize(), 10)
         front = [
-            SheetColumn("Lead", numbers.to_series(), styles.strong(styles.WHOLE), 7),
+            SheetColumn("Lead", numbers.to_series(), styles.strong(styles.WHOLE), 6),
             replace(priorities, fills=priority.map(styles.FILLS)),
-            SheetColumn("All rows", sizes, styles.COUNT, 7, links=row_links.reindex(numbers)),
+            SheetColumn("All rows", sizes, styles.COUNT, 6, links=row_links.reindex(numbers)),
             *paper.place_columns(first),
         ]
         at_stake = pd.Series([lead.at_stake for lead in leads], dtype=float)
@@ -60,7 +60,7 @@ class ReviewSheets:
         middle = [
             SheetColumn(review.STAKE_HEADING, at_stake, styles.strong(paper.money)),
             *([currency] if paper.several_currencies else []),
-            words(review.REASON_HEADING, [lead.reason for lead in leads], 56),
+            words(review.REASON_HEADING, [lead.reason for lead in leads], 46),
             *self._notes_beside(leads),
         ]
         figures = _common(paper, paper.lead_rows[["recorded", "expected", "difference"]], numbers)

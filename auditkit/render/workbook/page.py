@@ -51,8 +51,10 @@ class DocumentSheet:
         for cell in line:
             places = [f"{column_letters(at + n + 1)}{row}" for n in range(cell.span)]
             text = cell.value if isinstance(cell.value, str) else ""
-            quoted = text.startswith(FORMULA_STARTS)
-            style = self._book.styles.number(replace(cell.style, quoted=quoted))
+            look = (
+                replace(cell.style, quoted=True) if text.startswith(FORMULA_STARTS) else cell.style
+            )
+            style = self._book.styles.number(look)
             self._cells.append((row, places[0], cell.value, style))
             self._cells += [(row, place, None, style) for place in places[1:]]
             if cell.span > 1:
@@ -108,10 +110,9 @@ class DocumentSheet:
         self, columns: Sequence[PageCell], values: Sequence[Value], bold: bool = False
     ) -> None:
         """One line of a table."""
-        pairs = zip(columns, values, strict=True)
-        self.line(
-            *(PageCell(value, replace(one.style, bold=bold), one.span) for one, value in pairs)
-        )
+        looks = (styles.strong(one.style) if bold else one.style for one in columns)
+        parts = zip(values, looks, columns, strict=True)
+        self.line(*(PageCell(value, look, one.span) for value, look, one in parts))
 
     def sheet(self) -> Worksheet:
         extent = f"A1:{column_letters(len(self._widths))}{len(self._heights)}"

@@ -7,12 +7,11 @@ import pandas as pd
 
 from auditkit.ooxml.references import column_letters
 from auditkit.ooxml.sheet import Worksheet, location
+from auditkit.records.review import ROWS_SHEET
 from auditkit.render.workbook import styles
 from auditkit.render.workbook.formulas import LiveFormulas
 from auditkit.render.workbook.table import SheetColumn, narrow, table_sheet, words
 from auditkit.render.workbook.workpaper import Workpaper, row_columns
-
-LEAD_ROWS = "Lead rows"
 
 
 def lead_rows_sheet(
@@ -52,7 +51,7 @@ def lead_rows_sheet(
     letters = {one.heading: column_letters(at) for at, one in enumerate(columns, 1)}
     inputs = {name: letters[column.heading] for name, column in zip(names, own, strict=True)}
     _make_live(columns, live.formulas(rows, cells, inputs), len(front) + len(labels))
-    name, edge = paper.name(LEAD_ROWS), column_letters(len(printed))
+    name, edge = paper.name(ROWS_SHEET), column_letters(len(printed))
     area = f"A1:{edge}{len(rows) + 1}"
     sheet = table_sheet(paper.book, name, columns, frozen=(1, 2), print_area=area)
     return sheet, _blocks(name, rows["lead"].to_numpy(), edge)

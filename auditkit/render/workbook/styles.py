@@ -34,7 +34,7 @@ BLANK = replace(WORDS, number="@", fill=ENTRY)  # for the reviewer to fill in
 
 MOST_DECIMALS = 6
 SAMPLE = 2_000
-WRAPPED = range(22, 161)  # letters; longer text would make rows too tall to read down
+WRAPPED = range(16, 161)  # letters; longer text would make rows too tall to read down
 LETTERS_PER_WIDTH = 1.12  # of 10-point text, with room for where words break
 TALLEST = 409
 

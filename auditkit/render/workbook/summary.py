@@ -17,7 +17,7 @@ from auditkit.render.workbook.workpaper import Workpaper
 
 WIDTHS = (7, 10, 13, 12, 12, 12, 12, 12, 12)
 LABEL = 3  # columns that a label spans
-FIRST_LEADS = 10
+FIRST_LEADS, FIRST_LOW_LEADS = 10, 3
 MOST_LINES = 8
 LEGEND = {
     "high": "Well beyond chance, with money that matters. Follow up first.",
@@ -60,8 +60,10 @@ def summary_sheet(paper: Workpaper, contents: Mapping[str, str]) -> Worksheet:
     page.text(paper.whereabouts)
     for name, holds in contents.items():
         page.pair(PageCell(name, styles.linked(WORDS), link=location(name, "A1")), holds)
-    for priority, meaning in LEGEND.items() if findings.leads else ():
-        page.pair(_swatch(priority), meaning)
+    if findings.leads:
+        page.section("Legend")
+        for priority, meaning in LEGEND.items():
+            page.pair(_swatch(priority), meaning)
     _sign_off(page, findings)
     return page.sheet()
 
@@ -77,7 +79,8 @@ def _first_leads(page: DocumentSheet, paper: Workpaper) -> None:
     page.gap()
     headings = [PageCell("Lead", COUNT), PageCell("Priority", WORDS), PageCell("At stake", COUNT)]
     page.table([*headings, PageCell("Reason", WORDS, 6)], [])
-    for line, lead in enumerate(leads[:FIRST_LEADS], 2):
+    pressing = [lead for lead in leads[:FIRST_LEADS] if lead.priority != "low"]
+    for line, lead in enumerate(pressing or leads[:FIRST_LOW_LEADS], 2):
         at_stake = phrases.money(lead.at_stake, lead.currency) if lead.currency else lead.at_stake
         page.line(
             PageCell(lead.number, styles.linked(COUNT), link=location(sheet, f"A{line}")),
@@ -128,11 +131,11 @@ def _tie_out(page: DocumentSheet, paper: Workpaper) -> None:
             PageCell("Rows", COUNT),
             PageCell(f"Amount in {account.currency}".removesuffix(" in "), paper.money, 2),
         ]
-        page.table(
-            columns,
-            [(part, total.rows, total.amount) for part, total in parts.items()],
-            total=("All records", account.records.rows, account.records.amount),
-        )
+        is_journal = "entry" in paper.findings.columns.roles  # whose two sides cancel out
+        lines = [(name, t.rows, None if is_journal else t.amount) for name, t in parts.items()]
+        page.table(columns, lines, ("All records", account.records.rows, account.records.amount))
+        for side, one in (("Debits", account.debits), ("Credits", account.credits)) * is_journal:
+            page.under(columns, (side, one.rows, one.amount))
         if (difference := account.control_difference) is not None:
             page.under(columns, ("Control total", None, account.records.amount - difference))
             page.under(columns, ("Records less the control total", None, difference), bold=True)

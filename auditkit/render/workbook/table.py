@@ -18,7 +18,8 @@ from auditkit.ooxml.styles import CellStyle
 from auditkit.render.workbook import styles
 
 CELLS_AT_A_TIME = 200_000
-WIDEST, NARROW = 40, 22
+LONG = 10_000  # rows; past these, cells omit their optional addresses, which halves the file
+WIDEST, NARROW = 40, 18
 MARGIN = 2.5
 BUTTON_HEIGHT = 11
 
@@ -77,7 +78,7 @@ def column_cells(
     book: WorkbookWriter,
     column: SheetColumn,
     position: int,
-    numbers: pa.Array,
+    numbers: pa.Array | None,
     part: slice = slice(None),
 ) -> pa.Array:
     """Part of a column as XML. `position` counts from 1, and `numbers` are the rows' as text."""
@@ -91,7 +92,7 @@ def column_cells(
         fill = colors[used // 2 - 1] if used > 1 else column.style.fill
         style_ids[used] = book.styles.number(replace(column.style, fill=fill, quoted=used % 2 == 1))
     formulas = None if column.formulas is None else column.formulas.iloc[part]
-    references = join(column_letters(position), numbers)
+    references = None if numbers is None else join(column_letters(position), numbers)
     return cells(values, references, strings(style_ids).take(variant), book.epoch, formulas)
 
 
@@ -113,8 +114,8 @@ def fitted_width(column: SheetColumn) -> float:
         decimals = len(number.split(";")[-1].partition(".")[2]) if number else 6
         needed = len(f"{values.abs().max():,.{decimals}f}") + 2.0
     else:
-        lengths = styles.spread_out(values).str.len().dropna()
-        needed = 1.05 * lengths.quantile(0.95, interpolation="higher") + 2 if len(lengths) else 0
+        lengths = np.array(pc.utf8_length(strings(styles.spread_out(values))).drop_null())
+        needed = 1.05 * np.quantile(lengths, 0.95, method="higher") + 2 if len(lengths) else 0
     longest_word = max(map(len, column.heading.split()), default=0)
     heading = max(longest_word, len(column.heading) * 0.6) + MARGIN
     return round(min(max(needed, heading), WIDEST), 1)
@@ -129,8 +130,9 @@ def _heights(columns: Sequence[SheetColumn], widths: Sequence[float]) -> np.ndar
     needed = []
     for column, width in zip(columns, widths, strict=True):
         if column.style.wrap:
-            text = column.values.fillna("").str
-            needed.append(styles.row_height(text.len(), width, column.style, text.count("\n")))
+            text = strings(column.values).fill_null("")
+            letters, breaks = map(np.array, (pc.utf8_length(text), pc.count_substring(text, "\n")))
+            needed.append(styles.row_height(letters, width, column.style, breaks))
     return np.max(needed, axis=0) if needed else None
 
 
@@ -149,15 +151,16 @@ def _rows(
     for start in range(0, height, step):
         part = slice(start, min(start + step, height))
         numbers = strings(np.arange(part.start, part.stop) + 2)
-        made = (column_cells(book, one, at, numbers, part) for at, one in enumerate(columns, 1))
+        addressed = numbers if height <= LONG else None
+        made = (column_cells(book, one, at, addressed, part) for at, one in enumerate(columns, 1))
         yield rows(numbers, None if heights is None else heights[part], made)
 
 
 def _looks_like_formula(values: pd.Series) -> np.ndarray:
     if not isinstance(values.dtype, pd.StringDtype):
         return np.zeros(len(values), bool)
-    first = pc.utf8_slice_codeunits(strings(values), 0, 1)
-    return pc.is_in(first, pa.array(FORMULA_STARTS)).to_numpy(zero_copy_only=False)
+    first = pc.binary_slice(strings(values).view(pa.large_binary()), 0, 1)
+    return np.array(pc.is_in(first, pa.array(FORMULA_STARTS, pa.large_binary())))
 
 
 def _with_links(columns: Sequence[SheetColumn]) -> tuple[list[SheetColumn], list[tuple[str, str]]]:
@@ -170,9 +173,10 @@ def _with_links(columns: Sequence[SheetColumn]) -> tuple[list[SheetColumn], list
             listed = places.dropna().iloc[: MOST_LINKS - len(links)]
             letter = column_letters(position)
             links += zip([f"{letter}{at + 2}" for at in listed.index], listed.tolist(), strict=True)
-            rest = places.mask(places.index.isin(listed.index)).str.replace('"', '""')
-            shown = column.values.reset_index(drop=True).astype("str")
-            formulas = 'HYPERLINK("#' + rest + '",' + shown + ")"
-            column = replace(column, style=styles.linked(column.style), formulas=formulas)
+            column = replace(column, style=styles.linked(column.style))
+            if len(listed) < places.count():
+                rest = places.mask(places.index.isin(listed.index)).str.replace('"', '""')
+                shown = column.values.reset_index(drop=True).astype("str")
+                column = replace(column, formulas='HYPERLINK("#' + rest + '",' + shown + ")")
         result.append(column)
     return result, links

@@ -67,7 +67,7 @@ class Workpaper:
         findings, sizes = self.findings, np.array([len(one.records) for one in self.leads], int)
         records = pd.Index([record for lead in self.leads for record in lead.records], dtype=int)
         priorities = pd.array([lead.priority for lead in self.leads], dtype="str")
-        return findings.flagged.reindex(records).assign(
+        return findings.results.reindex(records).assign(
             lead=np.repeat(np.array([lead.number for lead in self.leads], int), sizes),
             priority=priorities.repeat(sizes),
             size=np.repeat(sizes, sizes),
