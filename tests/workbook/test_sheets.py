@@ -243,9 +243,7 @@ def test_a_long_sheet_reads_the_same_without_its_cells_addresses(
 
     assert path.stat().st_size < written.workbook.stat().st_size
     (again,) = resaved(soffice, [path], tmp_path / "resaved")
-    ledgers = [pd.read_excel(one, "Ledger") for one in (written.workbook, path, again)]
-    for ledger in (*ledgers[1:], pd.read_excel(path, "Ledger", engine="calamine")):
-        pd.testing.assert_frame_equal(ledger, ledgers[0])
+    assert lines(path, "Ledger") == lines(again, "Ledger") == lines(written.workbook, "Ledger")
 
 
 def test_links_past_excels_cap_become_formulas(written, tmp_path, monkeypatch):

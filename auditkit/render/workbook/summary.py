@@ -131,10 +131,13 @@ def _tie_out(page: DocumentSheet, paper: Workpaper) -> None:
             PageCell("Rows", COUNT),
             PageCell(f"Amount in {account.currency}".removesuffix(" in "), paper.money, 2),
         ]
-        is_journal = "entry" in paper.findings.columns.roles  # whose two sides cancel out
-        lines = [(name, t.rows, None if is_journal else t.amount) for name, t in parts.items()]
+        sides = (
+            {"Debits": account.debits, "Credits": account.credits} if account.is_two_sided else {}
+        )
+        # The two sides cancel out, so the other lines' amounts would say nothing.
+        lines = [(name, one.rows, None if sides else one.amount) for name, one in parts.items()]
         page.table(columns, lines, ("All records", account.records.rows, account.records.amount))
-        for side, one in (("Debits", account.debits), ("Credits", account.credits)) * is_journal:
+        for side, one in sides.items():
             page.under(columns, (side, one.rows, one.amount))
         if (difference := account.control_difference) is not None:
             page.under(columns, ("Control total", None, account.records.amount - difference))
