@@ -11,7 +11,8 @@ from auditkit.model import tuning
 from auditkit.model.arrays import spaced_rows
 
 MAD_TO_SIGMA = 1.4826
-BIWEIGHT_REACH = 4.0  # spreads
+HUBER_REACH = 1.345  # spreads; the usual choice
+BIWEIGHT_REACH = 4.0
 STEPS = 12
 STARTS = 400
 FINALISTS = 10

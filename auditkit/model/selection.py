@@ -213,7 +213,7 @@ def with_combinations(
     rows = np.flatnonzero(fit.usable)[spaced_rows(int(fit.usable.sum()), tuning.MOST_SEARCHED)]
     searched, farthest = inputs[rows], tuning.COMBINATION_FARTHEST
     left = np.clip((fit.residuals / fit.sigma)[rows], -farthest, farthest)
-    candidates = _candidate_factors(encoder, leading_codes)
+    candidates = _candidate_factors(encoder, searched, leading_codes)
     levels = {at: pd.factorize(group_keys(one, searched))[0] for at, one in enumerate(candidates)}
     factors, penalties = list(fit.spec.factors), list(fit.penalties)
     for _ in range(tuning.MOST_COMBINATIONS):
@@ -235,18 +235,23 @@ def with_combinations(
     return fit.solved().refined(4)
 
 
-def _candidate_factors(encoder: Encoder, leading_codes: list[int]) -> list[tuple[Grouping, ...]]:
-    periods = [
-        Grouping(at, days=days)
-        for at, number in enumerate(encoder.numbers)
-        for days in tuning.PERIODS
-        if number.is_date and 2 * days <= number.highest - number.lowest
-    ][: tuning.MOST_GROUPINGS]
+def _candidate_factors(
+    encoder: Encoder, inputs: Inputs, leading_codes: list[int]
+) -> list[tuple[Grouping, ...]]:
+    bands = []
+    for at, number in enumerate(encoder.numbers):
+        span, values = number.highest - number.lowest, inputs.numbers[:, at]
+        if number.is_date:
+            bands += [Grouping(at, days=days) for days in tuning.PERIODS if 2 * days <= span]
+        elif span and not np.isnan(values).all():
+            cuts = (np.nanquantile(values, np.arange(1, n) / n) for n in tuning.BANDS)
+            bands += [Grouping(at, edges=np.unique(edges)) for edges in cuts]
+    bands = bands[: tuning.MOST_GROUPINGS]
     codes = [Grouping(at) for at in leading_codes[: tuning.MOST_GROUPINGS]]
     first = codes[: tuning.COMBINATION_CODES]
     return [
-        *((period,) for period in periods),
-        *((code, period) for code in first for period in periods),
+        *((band,) for band in bands),
+        *((code, band) for code in first for band in bands),
         *(pair for pair in combinations(codes, 2) if pair[0] in first),
     ]
 

@@ -131,4 +131,5 @@ def _term_name(encoder: Encoder, term: Term) -> str:
 def _group_name(encoder: Encoder, grouping: Grouping) -> str:
     if grouping.is_code:
         return encoder.codes[grouping.source].column
-    return f"{tuning.PERIODS[grouping.days]} of {encoder.numbers[grouping.source].column}"
+    period = tuning.PERIODS[grouping.days] if grouping.days else "band"
+    return f"{period} of {encoder.numbers[grouping.source].column}"

@@ -14,7 +14,7 @@ OPTIONAL_STEPS = {
     "resistant start": "least trimmed squares, against clusters of wrong rows",
     "interaction": "a slope for each value of a code",
     "offset": "an amount taken as proportional to a quantity",
-    "combinations": "effects of pairs of columns, and of periods",
+    "combinations": "effects of pairs of columns, and of bands and periods",
     "trend check": "a trend ends with the normal rows unless it predicts the later ones",
     "boosting": "trees that correct the regression",
     "scale model": "trees that give each row its own spread",
@@ -67,9 +67,10 @@ FLATTENED_SLOPES = (0.5, 0.9)  # a quantity's log slope that may come from how r
 TREND_LEARNT_FROM = 2 / 3  # of the rows, by date; the trend is tried on the rest
 TREND_EVIDENCE = 2.0  # standard errors
 PERIODS = {730: "two years", 365: "year", 91: "quarter", 28: "four weeks", 7: "week", 1: "day"}
+BANDS = (6, 24)  # into which a number is cut
 COMBINATION_PENALTIES = (0.5, 3.0, 20.0)
 COMBINATION_CODES = 3  # the leading codes, which are paired with every other column
-MOST_GROUPINGS = 24  # codes, and periods, that are tried
+MOST_GROUPINGS = 24  # codes, and bands or periods, that are tried
 MOST_COMBINATIONS = 8
 COMBINATION_FARTHEST = 8  # spreads
 COMBINATION_GAIN = 0.01  # the share of the squared error that a combination must explain
