@@ -10,7 +10,6 @@ from auditkit.model import tuning
 from auditkit.model.design import term_values
 from auditkit.model.inputs import Inputs
 from auditkit.model.regression import NO_PENALTY, Regression
-from auditkit.model.robust import HUBER_REACH, MAD_TO_SIGMA, huber, m_estimate
 
 
 def textbook_fit(
@@ -25,9 +24,11 @@ def textbook_fit(
     penalties, usable = np.full(len(fit.penalties), NO_PENALTY), fit.usable
     plain = replace(fit, adapts=False, weights=np.ones(len(usable)), penalties=penalties)
     width = len(fit.spec.terms) + len(fit.solution)
-    if width > tuning.TEXTBOOK_COLUMNS or width * usable.sum() > tuning.TEXTBOOK_CELLS:
-        zeroed = replace(plain, solution=np.zeros(len(fit.solution)))
-        return (fit if robust else zeroed.solved().reweighed()), None
+    cells = width * int(usable.sum())
+    most_work = tuning.HUBER_WORK if robust else tuning.OLS_WORK
+    if cells > tuning.TEXTBOOK_CELLS or cells * width > most_work:
+        start = replace(plain, solution=np.zeros(len(fit.solution)))
+        return (fit if robust else start.solved().reweighed()), None
 
     from statsmodels.regression.linear_model import OLS
     from statsmodels.robust.robust_linear_model import RLM
@@ -41,9 +42,8 @@ def textbook_fit(
     estimable = np.linalg.norm(contrasts - reduced @ basis.T, axis=1) < 1e-6 * sizes
     if robust and len(x) <= x.shape[1]:
         return fit, None
-    start = {"start_params": _huber_start(x, y, fit)} if robust else {}
     with warnings.catch_warnings(action="ignore"):  # of an exact fit
-        result = RLM(y, x).fit(**start) if robust else OLS(y, x, hasconst=True).fit()
+        result = RLM(y, x).fit() if robust else OLS(y, x, hasconst=True).fit()
         tested = result.t_test(reduced)
     if robust:
         if not result.scale > tuning.HUBER_LEAST_SCALE * fit.sigma:
@@ -55,16 +55,6 @@ def textbook_fit(
     rest = result.fittedvalues - shift - (fit.design.indicators @ effects)[usable]
     slopes = np.linalg.lstsq(fit.design.dense[usable], rest)[0]
     return replace(plain, solution=np.concatenate([slopes, effects])).reweighed(), tests
-
-
-def _huber_start(x: np.ndarray, y: np.ndarray, fit: Regression) -> np.ndarray:
-    """Nearly statsmodels' answer, which saves it many steps of a slower solver."""
-
-    def weigh(residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        scale = MAD_TO_SIGMA * float(np.median(np.abs(residuals)))
-        return huber(residuals, HUBER_REACH * max(scale, tuning.HUBER_LEAST_SCALE * fit.sigma)), y
-
-    return m_estimate(x, y, fit.residuals[fit.usable], weigh, 1e-12 * np.eye(x.shape[1]), 30)
 
 
 def _full_design(fit: Regression, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:

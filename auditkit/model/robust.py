@@ -11,8 +11,7 @@ from auditkit.model import tuning
 from auditkit.model.arrays import spaced_rows
 
 MAD_TO_SIGMA = 1.4826
-HUBER_REACH = 1.345  # spreads; the usual choice
-BIWEIGHT_REACH = 4.0
+BIWEIGHT_REACH = 4.0  # spreads
 STEPS = 12
 STARTS = 400
 FINALISTS = 10

@@ -94,7 +94,8 @@ MOST_ROUGHNESS = 30  # spreads
 CATCH_ALL_AT = 3.0  # the geometric mean of a code's residuals, in spreads; 0.57 is usual
 CATCH_ALL_ROWS = 5
 EMPTY_INFLATION = 1.3  # quantities are skewed, so an unknown one strays more than its deviation
-TEXTBOOK_COLUMNS, TEXTBOOK_CELLS = 500, 2_000_000  # the largest design that statsmodels fits
+TEXTBOOK_CELLS = 2_000_000  # rows x columns: the largest design that statsmodels fits
+OLS_WORK, HUBER_WORK = 1e9, 3e7  # and rows x columns squared; Huber's fit takes many steps
 HUBER_LEAST_SCALE = 0.01  # of the noise; below it, most rows fit exactly and Huber's fit is void
 
 # Boosted trees

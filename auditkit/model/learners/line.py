@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditkit.model.arrays import dots
-from auditkit.model.robust import HUBER_REACH, huber, m_estimate
+from auditkit.model.robust import huber, m_estimate
 
+HUBER = 1.345  # in spreads: residuals beyond this pull no harder
 WILD = 4.0  # in spreads: a learner sees larger residuals as only this large
 
 
@@ -31,7 +32,7 @@ def fit_line(x: np.ndarray, y: np.ndarray, ridge: float = 1e-3) -> StraightLine:
     penalty = np.diag([0.0] + [ridge] * x.shape[1])
     y = y - level
     solution = m_estimate(
-        design, y, y, lambda left: (huber(left, HUBER_REACH * spread(left)), y), penalty
+        design, y, y, lambda left: (huber(left, HUBER * spread(left)), y), penalty
     )
     return StraightLine(float(level + solution[0] - centre @ solution[1:]), solution[1:])
 
