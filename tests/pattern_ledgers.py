@@ -30,7 +30,7 @@ UNSCORED = dict.fromkeys(
         "peer_spread",
     ),
     np.nan,
-) | {"verdict": "unscored", "reason": "", "new_code": False}
+) | {"verdict": "unscored", "reason": "", "new_code": False, "weak": False}
 PAYMENTS = ["Vendor", "Invoice", "Date", "Amount"]
 
 
@@ -142,6 +142,8 @@ def judge(table, spread=0.1, role="tested"):
             "score": score,
             "verdict": np.select([score.isna(), score > 2.576], ["unscored", "residual"], "clear"),
             "new_code": False,
+            "weak": False,
+            "forest_p": 0.5,
             "reason": "",
             "p_value": 2 * special.ndtr(-score),
             "peer_expected": due,
@@ -160,3 +162,54 @@ def groups(table, known=(), judged=None, **options):
 
 def named_check(result, name):
     return next(check for check in result.checks if check.name == name)
+
+
+def clean_payments(seed, vendors=60):
+    """A year of honest bills: skewed vendors, rents, meters, seasons, newcomers and one-offs."""
+    rng = np.random.default_rng(seed)
+    start, parts = pd.Timestamp("2025-01-01"), []
+    for vendor in range(vendors):
+        kind = rng.choice(["trade", "rent", "meter", "once"], p=[0.55, 0.1, 0.1, 0.25])
+        level = rng.lognormal(6, 1.3)
+        if kind in ("rent", "meter"):
+            days = np.arange(12) * 30.4 + rng.uniform(0, 25) + rng.integers(0, 4, 12)
+            amounts = level * np.where(np.arange(12) >= rng.integers(24), rng.uniform(1, 1.06), 1)
+            if kind == "meter":
+                amounts *= np.exp(0.2 * np.cos(days / 58) + rng.normal(0, 0.08, 12))
+        else:
+            size = 1 if kind == "once" else 2 + int(rng.lognormal(2.2, 1.1))
+            days = np.sort(rng.uniform(rng.choice([0, 0, 0, rng.uniform(0, 250)]), 365, size))
+            amounts = level * rng.lognormal(0, rng.uniform(0.3, 1.2), size)
+        steps = rng.integers(1, rng.choice([3, 40, 40, 900, 900]), len(days))
+        numbers = rng.integers(1000, 900_000) + np.cumsum(steps)
+        dates = np.busday_offset(np.datetime64(start, "D") + days.astype(int), 0, roll="forward")
+        amounts = amounts.round(rng.choice([2] * 9 + [-1])).clip(5)
+        rows = {"Invoice": numbers.astype(str), "Date": dates, "Amount": amounts}
+        parts.append(pd.DataFrame({"Vendor": f"V{vendor}"} | rows))
+    table = pd.concat(parts).sort_values("Date", kind="stable", ignore_index=True)
+    return table.astype({"Date": "datetime64[s]"})
+
+
+def clean_purchases(seed, size=600):
+    table = priced(seed, vendors=max(size // 40, 8), size=size, noise=0.05, honest=0.02)
+    quantity = np.random.default_rng(seed + 1).integers(1, 20, size)
+    price = table.groupby("Item")["Due"].transform("min") * table["Amount"] / table["Due"]
+    table = table.assign(Quantity=quantity, Amount=(price * quantity).round(2)).drop(columns="Due")
+    table["Date"] = np.busday_offset(table["Date"].to_numpy("datetime64[D]"), 0, roll="forward")
+    table = table.sort_values("Date", kind="stable", ignore_index=True)
+    return table.assign(Invoice=[f"P-{5000 + number}" for number in table.index])
+
+
+def clean_payroll(seed, staff=30):
+    """Monthly pay by grade, with overtime for some, an annual rise, joiners and leavers."""
+    rng = np.random.default_rng(seed)
+    rows = []
+    for person in range(staff):
+        grade, hourly = rng.integers(5), rng.random() < 0.4
+        pay = 2200 * 1.25**grade * rng.lognormal(0, 0.06)
+        for month in range(rng.choice([1] * 9 + [5]), rng.choice([13] * 9 + [9])):
+            overtime = 1 + hourly * rng.exponential(0.06)
+            amount = round(pay * overtime * (1.03 if month >= 4 else 1), 2)
+            rows.append((f"E{person}", f"Grade {grade}", f"2025-{month:02}-25", amount))
+    table = pd.DataFrame(rows, columns=["Employee", "Grade", "Date", "Amount"])
+    return table.assign(Date=pd.to_datetime(table["Date"]))

@@ -1,6 +1,7 @@
 """Leading digits against Benford's law. The result describes the ledger, never one row."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,14 +32,34 @@ TABLE_COLUMNS = (
 )
 
 
+class Digits(NamedTuple):
+    """Which amounts are tested, and how many of their digits."""
+
+    currency: str
+    sign: int
+    minimum: float
+    count: int
+
+    def of(self, entries: Entries) -> np.ndarray:
+        """Each row's leading digits, or 0 if it is not among those amounts."""
+        tested = entries.units * self.sign >= to_units(self.minimum)
+        tested &= (entries.currencies == self.currency)[entries.currency]
+        return _significant(entries.units)[1] // 10 ** (3 - self.count) * tested
+
+
+def _significant(units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The power of ten of each amount, and its first three digits."""
+    size = np.maximum(np.abs(units), 1)
+    power = POWERS.searchsorted(size, side="right") - 1
+    return power, size // POWERS[np.maximum(power - 2, 0)] * POWERS[np.maximum(2 - power, 0)]
+
+
 def _tally(entries: Entries) -> pd.Series:
     """Rows by currency, sign and size, where the size keeps three significant digits."""
     at = np.flatnonzero(
         np.abs(entries.units) >= to_units(entries.parameters.benford_minimum or LOWEST)
     )
-    size = np.maximum(np.abs(entries.units[at]), 1)
-    power = POWERS.searchsorted(size, side="right") - 1
-    leading = size // POWERS[np.maximum(power - 2, 0)] * POWERS[np.maximum(2 - power, 0)]
+    power, leading = _significant(entries.units[at])
     shape = (len(entries.currencies), 2, len(POWERS), 1000)
     cell = np.ravel_multi_index(
         (entries.currency[at], entries.units[at] < 0, power, leading), shape
@@ -79,7 +100,14 @@ def run(scope: Scope, digits: int) -> Outcome:
         figures = {"benford_minimum": number(minimum)} | figures
         parameters |= {f"{name} {currency}".strip(): value for name, value in figures.items()}
         if not conforms:
-            patterns.append(Evidence(prefix + _spikes(table), (), 0.0, str(currency)))
+            spikes = _spikes(table)
+            # One first digit covers too much of a ledger to follow up, if two can be tested.
+            if digits == 1 and table["count"].sum() >= FEWEST_ROWS[2]:
+                said = prefix + _too_often(spikes)
+                patterns.append(Evidence(said, (), 0.0, str(currency), supporting=True))
+            else:
+                sign = -1 if amounts["negative"].iloc[0] else 1
+                patterns += _evidence(scope, spikes, Digits(str(currency), sign, minimum, digits))
     if not tables:
         raise Skipped(" ".join(sentences) or "There are no amounts with two digits to test.")
     table = pd.concat(tables, names=["currency"]).reset_index(
@@ -149,14 +177,39 @@ def _judge(table: pd.DataFrame, digits: int, which: str, seed: int) -> tuple[str
     return sentence, found <= cutoff, {"MAD": f"{found:.6f}", "cut-off": f"{cutoff:.6f}"}
 
 
-def _spikes(table: pd.DataFrame) -> str:
+def _spikes(table: pd.DataFrame) -> pd.DataFrame:
+    """The three most excessive digits, with the rows that are `due` to each."""
     due = table["expected"] * table["count"].sum()
     worst = ((table["count"] - due) / np.sqrt(due)).nlargest(3)
-    spikes = series(
-        f"{table.at[one, 'digits']} ({table.at[one, 'count']:,} rows, {due[one]:,.0f} expected)"
-        for one in worst.index[worst > 0]
+    return table.assign(due=due).loc[worst.index[worst > 0]].set_index("digits")
+
+
+def _too_often(spikes: pd.DataFrame) -> str:
+    listed = series(
+        f"{digits} ({rows:,} rows, {due:,.0f} expected)"
+        for digits, rows, due in spikes[["count", "due"]].itertuples()
     )
-    return f"Amounts begin too often with {spikes}. Fixed prices and limits are common causes."
+    return f"Amounts begin too often with {listed}. Fixed prices and limits are common causes."
+
+
+def _evidence(scope: Scope, spikes: pd.DataFrame, digits: Digits) -> list[Evidence]:
+    """A spike says nothing against any one of its rows, so it has no strength."""
+    rows = pd.concat(scope.map(_rows_of, spikes.index, digits)).sort_index()
+    found = []
+    for first, own in rows.groupby("digits"):
+        excess = 1 - spikes.at[first, "due"] / spikes.at[first, "count"]
+        amount = round(float(own["size"].sum() * excess) / UNITS, 2)
+        prefix = f"{digits.currency}: " if digits.currency else ""
+        reason = prefix + _too_often(spikes.loc[[first]])
+        found.append(Evidence(reason, tuple(own.index.tolist()), amount, digits.currency))
+    return found
+
+
+def _rows_of(entries: Entries, spikes: pd.Index, digits: Digits) -> pd.DataFrame:
+    first = digits.of(entries)
+    at = np.flatnonzero(np.isin(first, spikes) & entries.tested)
+    size = np.abs(entries.units[at]).astype(float)
+    return pd.DataFrame({"digits": first[at], "size": size}, entries.records[at])
 
 
 FIRST_DIGIT = Check("benford", "Benford's law: first digit", partial(run, digits=1))

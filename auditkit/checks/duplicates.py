@@ -9,10 +9,12 @@ from auditkit.checks.entries import Entries
 from auditkit.checks.protocol import Check, Outcome, Skipped, quiet_note, summarise
 from auditkit.checks.reversals import reversed_records, standing
 from auditkit.checks.scope import CHARGE, DOCUMENT, PARTY, Scope
+from auditkit.checks.strength import UNSEEN, among_as_large, capped_by_ledger
 from auditkit.checks.wording import when
 from auditkit.keys import BLANK, NO_DAY, code_ids, distinct_within, joint_ids, sizes
+from auditkit.lexicon import senses, words
 from auditkit.phrases import series
-from auditkit.records.evidence import Evidence
+from auditkit.records.evidence import Evidence, rarity
 
 STANDING_DATES = 5  # a number seen on so many dates is a contract or an account, not an invoice
 WEEK, SLACK = 7, 4  # days between charges on a schedule, at least, and how much that may vary
@@ -20,6 +22,7 @@ HABIT_DAYS = 3  # a purchase repeated within the day on so many days is bought i
 BATCH_ROWS = 4
 COMMON, FEWEST_COMMON = 0.1, 100  # the share of rows, and their number, at which repeats are usual
 SAMPLED_VALUES = 20_000
+PAYMENT_WORDS = {"payment", "cheque", "check", "chk", "remittance", "batch"}
 
 Found = tuple[list[Evidence], int]
 
@@ -31,11 +34,12 @@ def run(scope: Scope) -> Outcome:
     scope = scope.with_earlier
     reversals = scope.shared(reversed_records)
     if columns.document is not None:
-        parts = scope.map(_same_document, reversals, _line_columns(scope), by=PARTY + DOCUMENT)
+        parts = scope.map(_same_document, reversals, *_lines(scope), by=PARTY + DOCUMENT)
     else:
         days_open = len(scope.counts.by_day)
         parts = scope.map(_same_purchase, reversals, days_open, _often(scope, reversals), by=CHARGE)
     found = [each for evidence, _ in parts for each in evidence]
+    found = among_as_large(capped_by_ledger(found, scope.counts.rows), scope.sizes)
     summary = summarise(
         found, "set of duplicates", "sets of duplicates", "beyond the first of each"
     )
@@ -49,13 +53,59 @@ def _candidates(entries: Entries, reversals: np.ndarray) -> np.ndarray:
     return np.flatnonzero(entries.repeated & standing(entries, reversals))
 
 
-def _found(entries: Entries, at: np.ndarray, group: np.ndarray, routine: np.ndarray) -> Found:
+def _found(
+    entries: Entries, at: np.ndarray, group: np.ndarray, routine: np.ndarray, itemised: bool = False
+) -> Found:
     """Evidence for each set of duplicates, and how many tested rows were passed over."""
     sets = pd.Series(group, index=at).loc[entries.in_date_order(at)]
-    at, copy = sets.index.to_numpy(), sets.duplicated().to_numpy()
-    describe = partial(_describe, entries)
-    evidence = entries.evidence(at, sets.to_numpy(), entries.units[at] * copy, describe)
+    at, group, copy = (
+        sets.index.to_numpy(),
+        joint_ids(sets.to_numpy()),
+        sets.duplicated().to_numpy(),
+    )
+    strength, breach = slip_strength(entries, at, group), np.zeros(len(at), dtype=bool)
+    if entries.columns.document is not None:
+        one_day = distinct_within(group, entries.day[at]) == 1
+        lines = one_day & (_has_single_lines(entries, at) | (sizes(group) > 2))
+        is_invoice = "invoice" in senses(entries.columns.document)
+        breach = ~one_day | (~lines & (is_invoice and not itemised))
+        # One payment settles several bills, of which two may well be equal.
+        strength -= lines + 3 * one_day * _numbers_payments(entries.columns.document)
+    money, describe = entries.units[at] * copy, partial(_describe, entries)
+    evidence = [
+        each
+        for some, among in ((breach, 1), (~breach, None))
+        for each in entries.evidence(
+            at[some],
+            group[some],
+            money[some],
+            describe,
+            strength[some].clip(0),
+            among=among,
+            by_party=True,
+        )
+    ]
     return evidence, int(entries.tested[routine].sum())
+
+
+def slip_strength(entries: Entries, at: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """How rare each group of the rows `at` is for its party, whose rows must all be at hand."""
+    if entries.columns.party is None:
+        return np.full(len(at), rarity(1, UNSEEN))
+    sets = distinct_within(joint_ids(entries.party[at]), group)
+    return rarity(sets * np.sqrt(sets), sizes(entries.party + 1)[at] + UNSEEN)
+
+
+def _has_single_lines(entries: Entries, at: np.ndarray) -> np.ndarray:
+    """Whether each row's document also has a line that day which is not repeated."""
+    near = np.flatnonzero(np.isin(entries.document, entries.document[at]))
+    document = joint_ids(entries.party[near], entries.document[near], entries.day[near])
+    single = sizes(joint_ids(document, entries.units[near])) == 1
+    return (np.bincount(document, single) > 0)[document[near.searchsorted(at)]]
+
+
+def _numbers_payments(heading: str) -> bool:
+    return "invoice" not in senses(heading) and not PAYMENT_WORDS.isdisjoint(words(heading))
 
 
 def _repeats(at: np.ndarray, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +113,9 @@ def _repeats(at: np.ndarray, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return at[several], joint_ids(group[several])
 
 
-def _same_document(entries: Entries, reversals: np.ndarray, line_columns: list[str]) -> Found:
+def _same_document(
+    entries: Entries, reversals: np.ndarray, line_columns: list[str], itemised: bool
+) -> Found:
     at = _candidates(entries, reversals)
     at = at[entries.document[at] != BLANK]
     at, group = _repeats(at, joint_ids(entries.charge[at], entries.document[at]))
@@ -83,7 +135,7 @@ def _same_document(entries: Entries, reversals: np.ndarray, line_columns: list[s
         at[across_days | repeat],
         joint_ids(group, np.where(across_days, BLANK, same_day))[across_days | repeat],
     )
-    return _found(entries, found, sets, at[recurring & ~repeat])
+    return _found(entries, found, sets, at[recurring & ~repeat], itemised)
 
 
 def _recurring(entries: Entries, at: np.ndarray, group: np.ndarray) -> np.ndarray:
@@ -99,16 +151,18 @@ def _recurring(entries: Entries, at: np.ndarray, group: np.ndarray) -> np.ndarra
     return (dates >= STANDING_DATES) | regular.to_numpy()[group] | worded
 
 
-def _line_columns(scope: Scope) -> list[str]:
-    """Columns that tell the lines of a document apart, such as a line number or an item.
+def _lines(scope: Scope) -> tuple[list[str], bool]:
+    """Columns that tell the lines of a document apart, such as a line number or an item, and
+    whether documents often have several lines.
 
-    They are learnt from documents with several amounts. A row id differs on a copy too, so a
+    The columns are learnt from documents with several amounts. A row id differs on a copy too, so a
     column that almost never repeats does not count.
     """
     names = [name for name in scope.names if name not in (scope.columns.target, scope.columns.date)]
     lines = scope.add_up(_differing_lines, names, by=PARTY + DOCUMENT)
     telling = lines.index[lines["differing"] > lines["lines"] / 2]
-    return [name for name in telling if _share_distinct(scope, name) < 0.98]
+    itemised = bool(lines["lines"].max() >= COMMON * scope.counts.rows)
+    return [name for name in telling if _share_distinct(scope, name) < 0.98], itemised
 
 
 def _differing_lines(entries: Entries, names: list[str]) -> pd.DataFrame:

@@ -1,8 +1,8 @@
 """Ledger rows as the checks see them: arrays of amounts, days and codes, each worked out once."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from auditkit.keys import (
     code_ids,
     currency_ids,
     day_numbers,
+    distinct_within,
     joint_ids,
     run_starts,
     sizes,
@@ -27,6 +28,7 @@ from auditkit.records.places import place_names
 from auditkit.records.scored import ScoredRows
 from auditkit.settings import Settings
 
+T = TypeVar("T")
 UNITS = 1000  # money is compared in whole thousandths, the smallest coin that any currency has
 LARGEST = 2.0**62 / UNITS
 NO_NUMBER = ("", "-", "--", "?", "0", "n/a", "na", "none", "null", "nil", "tba", "tbc", "unknown")
@@ -57,7 +59,7 @@ class Entries:
         self.day = day_numbers(self.table, columns.date)
         self._ids: dict[str | None, np.ndarray] = {None: np.zeros(len(rows), dtype=np.int64)}
         self._cells: dict[str | None, Any] = {}
-        self._shared: dict[Callable, Any] = {}
+        self._shared: dict[Hashable, Any] = {}
 
     def ids(self, column: str | None) -> np.ndarray:
         """A number for each value, or BLANK. With no such column, all rows are alike."""
@@ -86,11 +88,16 @@ class Entries:
         at = at[canonical_order(self.table.iloc[at], first)]
         return at[np.argsort(self.day[at], kind="stable")]
 
-    def shared(self, work: Callable[["Entries"], Any]) -> Any:
-        """The result of work that several checks need."""
-        if work not in self._shared:
-            self._shared[work] = work(self)
-        return self._shared[work]
+    def shared(self, work: Callable[..., T], *arguments: Hashable) -> T:
+        """The result of `work(self, *arguments)`, which several checks need, done once."""
+        if (work, arguments) not in self._shared:
+            self._shared[work, arguments] = work(self, *arguments)
+        return self._shared[work, arguments]
+
+    @cached_property
+    def weak(self) -> np.ndarray:
+        """Rows that have no range, or one too wide to show a doubled amount."""
+        return ~(self.results["weak"].eq(False) & self.results["score"].notna()).to_numpy()
 
     @property
     def party(self) -> np.ndarray:
@@ -114,9 +121,9 @@ class Entries:
 
     @cached_property
     def details(self) -> list[str]:
-        """The modelled columns that say what a row was for."""
+        """The modelled columns, and the buyer, which say what a row was for."""
         parts = (self.columns.party, self.columns.document, self.columns.currency)
-        using = self.columns.using
+        using = dict.fromkeys(filter(None, (*self.columns.using, self.columns.buyer)))
         return [name for name in using if name not in parts and self.table[name].dtype.kind != "M"]
 
     @cached_property
@@ -158,17 +165,20 @@ class Entries:
         units: np.ndarray,
         describe: Callable[[np.ndarray], str],
         strength: np.ndarray | float = 0.0,
+        normal_too: bool = False,
+        by_party: bool = False,
         **more: Any,
     ) -> list[Evidence]:
         """Evidence for each group of the rows `at` that has a tested row, a currency at a time.
 
         `units` is each row's share of the money in question, and `strength` is by row too. A
         group's reason is `describe` of its positions, which keep the order that they have in `at`.
-        `more` are further fields of `Evidence`, the same for every group.
+        With `normal_too`, a group needs no tested row. With `by_party`, its party is its `cause`.
+        `more` are further fields of `Evidence`.
         """
         group = joint_ids(group, self.currency[at])
         order = np.argsort(group, kind="stable")
-        order = order[(np.bincount(group, weights=self.tested[at]) > 0)[group[order]]]
+        order = order[(np.bincount(group, weights=self.tested[at] | normal_too) > 0)[group[order]]]
         if not len(order):
             return []
         starts = run_starts(group[order])
@@ -186,6 +196,8 @@ class Entries:
                 records[records >= 0].tolist(),
                 self.currencies[self.currency[members[0]]],
             )
+            if by_party and self.columns.party:
+                more["cause"] = self.name(self.columns.party, members[0]).casefold()
             found.append(Evidence(reason, tuple(own), amount, currency, round(weight, 6), **more))
         return found
 
@@ -204,7 +216,10 @@ class Entries:
         )
 
     def evidence_by_party(self, at: np.ndarray, what: str) -> list[Evidence]:
-        """That each party's rows among `at` are `what`. A row with no party stands alone."""
+        """That each party's rows among `at` are `what`. A row with no party stands alone.
+
+        The strength is the number of different amounts, for the check to turn into a rarity.
+        """
 
         def describe(members: np.ndarray) -> str:
             first, days = members[0], when(self.day[members])
@@ -217,4 +232,5 @@ class Entries:
         at = self.in_date_order(at)
         alone = (self.party[at] == BLANK) | (self.columns.party is None)
         group = np.where(alone, -1 - at, self.party[at])
-        return self.evidence(at, group, np.abs(self.units[at]), describe)
+        amounts = distinct_within(joint_ids(group), self.units[at])
+        return self.evidence(at, group, np.abs(self.units[at]), describe, amounts)

@@ -7,6 +7,7 @@ from auditkit.checks.entries import Entries
 from auditkit.checks.numbering import counters, has_endings
 from auditkit.checks.protocol import Check, Outcome, Skipped
 from auditkit.checks.scope import Scope
+from auditkit.checks.strength import counted
 from auditkit.checks.wording import named
 from auditkit.keys import code_hashes
 from auditkit.phrases import count, is_or_are, quoted
@@ -37,7 +38,9 @@ def run(scope: Scope) -> Outcome:
             f"{count(len(gaps), 'gap')} in {tested} of {document}, with "
             f"{count(int(gaps['missing'].sum()), 'number')} missing."
         )
-    return Outcome(summary, {"gap_step": str(step)}, _evidence(scope, gaps))
+    return Outcome(
+        summary, {"gap_step": str(step)}, counted(_evidence(scope, gaps), runs["rows"].sum())
+    )
 
 
 def _runs(entries: Entries, endings: bool) -> pd.DataFrame:

@@ -12,10 +12,11 @@ from auditkit.checks.numbering import counters, has_endings, issued_in
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.reversals import reversed_records, standing
 from auditkit.checks.scope import CHARGE, DOCUMENT, Scope
-from auditkit.checks.typos import in_one_batch, plain, slip
+from auditkit.checks.strength import UNSEEN, among_as_large, capped_by_ledger
+from auditkit.checks.typos import CHANCY, in_one_batch, plain, slip, spells_date
 from auditkit.checks.wording import when
 from auditkit.keys import BLANK, NO_DAY, code_key, distinct_within, joint_ids, sizes
-from auditkit.records.evidence import Evidence
+from auditkit.records.evidence import Evidence, rarity
 
 FEW = 3  # an amount that a party charges more often than this is a standing price
 APART = 4  # two rows at a standing price must be this many times nearer than their neighbours
@@ -28,7 +29,7 @@ class Pair(NamedTuple):
     first: int
     second: int
     note: str  # what makes them alike; empty where the parties differ
-    doubt: int  # pairs with less are listed first
+    chancy: bool  # two honest bills may be as alike
 
 
 def run(scope: Scope) -> Outcome:
@@ -42,6 +43,7 @@ def run(scope: Scope) -> Outcome:
         found += _close_in_time(
             _with_context(scope, close[:, :2], endings), close, reversals, endings
         )
+    found = among_as_large(capped_by_ledger(found, scope.counts.rows), scope.sizes)
     summary = summarise(found, "near-duplicate pair", money_is="in the second of each")
     return Outcome(summary, scope.parameters.printed("duplicate_days"), found)
 
@@ -71,12 +73,22 @@ def _evidence(entries: Entries, pairs: Iterable[Pair]) -> list[Evidence]:
     found = list(pairs)
     at = np.array([pair[:2] for pair in found], dtype=np.int64).reshape(-1, 2)
     notes = {pair[:2]: pair.note for pair in found}
-    return entries.evidence_of_pairs(
-        at,
-        entries.units[at] * [0, 1],
-        lambda pair: _describe(entries, pair, notes[pair[0], pair[1]]),
-        -np.array([pair.doubt for pair in found]),
-    )
+    chancy = np.array([pair.chancy for pair in found], dtype=bool)
+    party = entries.party[at]
+    own = (party[:, 0] == party[:, 1]) & (entries.columns.party is not None)
+    strength = rarity(np.where(own, sizes(joint_ids(party[:, 0], own)), 1) ** 1.5, UNSEEN)
+    return [
+        each
+        for some, among in ((~chancy, 1), (chancy, None))
+        for each in entries.evidence_of_pairs(
+            at[some],
+            entries.units[at[some]] * [0, 1],
+            lambda pair: _describe(entries, pair, notes[pair[0], pair[1]]),
+            strength[some],
+            among=among,
+            by_party=True,
+        )
+    ]
 
 
 def _respelt(entries: Entries, at: np.ndarray, numbers: pd.Series) -> Iterator[Pair]:
@@ -84,7 +96,7 @@ def _respelt(entries: Entries, at: np.ndarray, numbers: pd.Series) -> Iterator[P
     group = joint_ids(entries.charge[at], pd.factorize(numbers)[0])
     first = at[np.unique(group, return_index=True)[1]][group]
     for one in np.flatnonzero((first != at) & (numbers != "").to_numpy()):
-        yield Pair(first[one], at[one], "The numbers differ only in punctuation or zeros.", 0)
+        yield Pair(first[one], at[one], "The numbers differ only in punctuation or zeros.", False)
 
 
 def _with_context(scope: Scope, pairs: np.ndarray, endings: bool) -> Entries:
@@ -121,9 +133,9 @@ def _close_in_time(
     pairs = []
     for n in np.flatnonzero(may_slip | twice):
         if may_slip[n] and (how := slip(ones[n], others[n], day[first[n]], day[second[n]])):
-            pairs.append(Pair(first[n], second[n], f"The numbers differ {how}.", 0))
+            pairs.append(Pair(first[n], second[n], f"The numbers differ {how}.", how in CHANCY))
         elif twice[n] and ones[n] != others[n] and not in_one_batch(ones[n], others[n]):
-            pairs.append(Pair(first[n], second[n], "It has no other row of this amount.", 1))
+            pairs.append(Pair(first[n], second[n], "It has no other row of this amount.", True))
     return _evidence(entries, pairs)
 
 
@@ -162,7 +174,14 @@ def _other_party(entries: Entries, reversals: np.ndarray) -> list[Evidence]:
     two = distinct_within(group, entries.party[at]) == 2
     pairs = at[two][np.argsort(group[two], kind="stable")].reshape(-1, 2)
     near = np.ptp(entries.day[pairs], axis=1) <= entries.parameters.duplicate_days
-    return _evidence(entries, (Pair(first, second, "", 0) for first, second in pairs[near]))
+    numbers = entries.document_text.iloc[pairs[near, 0]].tolist()
+    return _evidence(
+        entries,
+        (
+            Pair(first, second, "", spells_date(number, entries.day[first]))
+            for (first, second), number in zip(pairs[near], numbers, strict=True)
+        ),
+    )
 
 
 def _describe(entries: Entries, pair: np.ndarray, note: str) -> str:

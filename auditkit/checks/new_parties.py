@@ -1,35 +1,41 @@
-"""Parties that the normal rows never had. An invented one has no history to differ from."""
+"""Parties with no history: absent from the normal rows or, with none marked, late to appear."""
 
 from collections.abc import Collection
 
 import numpy as np
 
 from auditkit.checks.entries import Entries
-from auditkit.checks.protocol import Check, Outcome, Skipped, total
+from auditkit.checks.histories import Found, Histories, scan_histories
+from auditkit.checks.protocol import Check, Outcome, Skipped, summarise, total
 from auditkit.checks.scope import PARTY, Scope
+from auditkit.checks.strength import counted, exponential_tail, habits
 from auditkit.checks.wording import date_of
-from auditkit.keys import BLANK, NO_DAY, code_ids
+from auditkit.keys import BLANK, NO_DAY, code_ids, distinct_within
 from auditkit.phrases import count, is_or_are
 from auditkit.records.evidence import Evidence
+
+LATE, SHORTEST_ABSENCE = 0.15, 45  # a share of the ledger's period, and days
+FEWEST_DAYS, LEAST_STRENGTH = 3, 0.7
+SHORTEST_SPAN = 30  # days; a burst of payments shows no pace
 
 
 def run(scope: Scope) -> Outcome:
     party = scope.columns.party
     if not len(scope.known_parties):
-        raise Skipped(f"There are no normal rows to say which values of {party} are known.")
-    parts = scope.map(_scan, scope.known_parties, by=PARTY)
-    found, new = [each for evidence, _ in parts for each in evidence], sum(n for _, n in parts)
-    if not found:
+        return _late_arrivals(scope)
+    found, new, parties = zip(*scope.map(_unknown, scope.known_parties, by=PARTY), strict=True)
+    evidence = counted([each for part in found for each in part], sum(parties))
+    if not evidence:
         return Outcome(f"Every tested {party} is also in the normal rows.")
     summary = (
-        f"{count(new, 'value')} of {party} {is_or_are(new)} not in the normal rows: "
-        f"{count(sum(each.rows for each in found), 'row')}, totalling {total(found)}."
+        f"{count(sum(new), 'value')} of {party} {is_or_are(sum(new))} not in the normal rows: "
+        f"{count(sum(each.rows for each in evidence), 'row')}, totalling {total(evidence)}."
     )
-    return Outcome(summary, evidence=found)
+    return Outcome(summary, evidence=evidence)
 
 
-def _scan(entries: Entries, known: Collection[str]) -> tuple[list[Evidence], int]:
-    """The evidence, and how many parties are new."""
+def _unknown(entries: Entries, known: Collection[str]) -> tuple[list[Evidence], int, int]:
+    """The evidence, how many parties are new, and how many there are."""
     party, keys = code_ids(entries.table[entries.columns.party])
     # A model may have learnt from a sample, so the ledger's own normal rows count as well.
     seen = np.append(keys.isin(list(known)), True)[party] | np.isin(party, party[~entries.tested])
@@ -44,7 +50,40 @@ def _scan(entries: Entries, known: Collection[str]) -> tuple[list[Evidence], int
             f"{entries.money(entries.units[members].sum(dtype=float), first)}."
         )
 
-    return entries.evidence(at, party[at], entries.units[at], describe), len(np.unique(party[at]))
+    days = distinct_within(party[at], entries.day[at])
+    found = entries.evidence(at, party[at], entries.units[at], describe, days)
+    return found, len(np.unique(party[at])), len(keys)
+
+
+def _late_arrivals(scope: Scope) -> Outcome:
+    if scope.columns.date is None:
+        raise Skipped(
+            f"There are no normal rows or dates to say which values of {scope.columns.party} are "
+            "new. Pass --date or --normal."
+        )
+    found = habits(*scan_histories(scope, _late))
+    summary = summarise(found, "party that appears late", "parties that appear late")
+    return Outcome(summary, evidence=found)
+
+
+def _late(rows: Histories) -> Found:
+    """A party is new if, at the pace of its payments, it should have been seen much earlier."""
+    facts, days = rows.facts, rows.days.lengths
+    first, last = rows.day[rows.starts], rows.day[rows.starts + rows.lengths - 1]
+    absence = np.maximum(first - facts.first_day, 0)
+    strength = exponential_tail(absence, np.maximum(last - first, SHORTEST_SPAN), days - 1)
+    late = absence >= max(LATE * (facts.last_day - facts.first_day), SHORTEST_ABSENCE)
+    listed = late & (days >= FEWEST_DAYS) & (strength >= LEAST_STRENGTH)
+
+    def describe(items: np.ndarray) -> str:
+        at = rows.at[items]
+        return (
+            f"{rows.entries.name(rows.entries.columns.party, at[0])} is first paid on "
+            f"{date_of(rows.day[items[0]])}, and has {len(at):,} payments by "
+            f"{date_of(rows.day[items[-1]])}, {rows.money(rows.size[items].sum(), items[0])} in all."
+        )
+
+    return rows.evidence(listed[rows.group], describe, strength), int((days >= FEWEST_DAYS).sum())
 
 
 CHECK = Check("new-party", "New parties", run, needs=("party",), optional=False, family="party")

@@ -1,5 +1,7 @@
 """Parties whose rows, taken together, differ from what other parties' rows predict."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -8,6 +10,7 @@ from auditkit.checks.entries import Entries
 from auditkit.checks.party_effects import FEWEST_ROWS, residual_terms, weigh
 from auditkit.checks.protocol import Check, Outcome, Skipped
 from auditkit.checks.scope import PARTY, Scope
+from auditkit.checks.strength import tempered
 from auditkit.checks.wording import LARGEST_SHARE, named
 from auditkit.keys import BLANK, code_ids, code_key
 from auditkit.phrases import count, money
@@ -15,6 +18,7 @@ from auditkit.records.evidence import Evidence
 
 FALSE_ALARM = 0.05  # the chance that any party is flagged when none differs
 INTERVAL = 0.95
+CLOSE = 0.3  # a useful prediction is off by less than this share in half the rows
 SHOWN = [
     "rows",
     "recorded",
@@ -42,7 +46,12 @@ def run(scope: Scope) -> Outcome:
         "others by more than chance and the usual differences between them explain."
     )
     parameters = {"false alarm rate": f"{FALSE_ALARM:.0%}", "interval": f"{INTERVAL:.0%}"}
-    return Outcome(summary, parameters, scope.collect(_evidence, flagged, by=PARTY))
+    found = tempered(scope.collect(_evidence, flagged, by=PARTY), compared)
+    if ranked["close"].sum() < ranked["rows"].sum() / 2:
+        # Parties that sell different things differ in size, which is no evidence.
+        summary += " The other columns predict too little for that to make a lead."
+        found = [replace(one, strength=0.0, supporting=True) for one in found]
+    return Outcome(summary, parameters, found)
 
 
 def party_table(scope: Scope) -> pd.DataFrame:
@@ -79,6 +88,7 @@ def _sums(entries: Entries) -> pd.DataFrame:
     scored = np.isfinite(difference) & ~np.isnan(standardised)
     difference, standardised = np.where(scored, difference, 0), np.where(scored, standardised, 0)
     terms = residual_terms(standardised, scored, entries.tested) | {
+        "close": scored & (np.abs(difference) <= CLOSE * np.abs(amount - difference)),
         "above": difference > 0,
         "below": difference < 0,
         "tested_above": (difference > 0) & entries.tested,

@@ -8,10 +8,11 @@ import pandas as pd
 from auditkit.checks.entries import Entries
 from auditkit.checks.protocol import Check, Outcome, Skipped
 from auditkit.checks.scope import Scope
+from auditkit.checks.strength import UNSEEN
 from auditkit.columns.relations.arithmetic import PREVIOUS, differences, formula, opening_balances
 from auditkit.phrases import count, money, number
 from auditkit.records.columns import Columns, Relation
-from auditkit.records.evidence import Evidence
+from auditkit.records.evidence import Evidence, rarity
 from auditkit.records.ledger import Ledger
 
 OPEN = "\0open"  # marks the rows whose opening balance lies in another chunk
@@ -38,7 +39,8 @@ def run(scope: Scope) -> Outcome:
         rows, breaks = _closed(relation, parts, scope.columns)
         outcome = f"fails in {len(breaks):,} of" if len(breaks) else "holds in all"
         sentences.append(f"{relation.result} = {formula(relation)} {outcome} {count(rows, 'row')}.")
-        found += [_evidence(relation, *fields) for fields in breaks.itertuples()]
+        strength = round(float(rarity(len(breaks), rows + UNSEEN)) + 0.5, 6)
+        found += [_evidence(relation, strength, *fields) for fields in breaks.itertuples()]
     parameters = {f"Rounding allowed in {r.result}": number(r.tolerance) for r in by_relation}
     broken = count(len({each.records for each in found}), "row")
     headline = f"Recomputing one column from the others gives another figure in {broken}."
@@ -97,14 +99,16 @@ def _closed(
     return sum(rows for rows, _ in tested), pd.concat(breaks for _, breaks in tested).sort_index()
 
 
-def _evidence(relation: Relation, record: int, difference: float, currency: str) -> Evidence:
+def _evidence(
+    relation: Relation, strength: float, record: int, difference: float, currency: str
+) -> Evidence:
     """The reason gives the difference alone, as the other columns may not be for forwarding."""
     size = abs(difference)
     amount = money(size, currency) if size >= 0.01 else number(size)
     side = "more" if difference > 0 else "less"
     nearest = ", at the nearest rate" if len(relation.rates) > 1 else ""
     reason = f"{relation.result} is {amount} {side} than {formula(relation)}{nearest}."
-    return Evidence(reason, (int(record),), size, currency)
+    return Evidence(reason, (int(record),), size, currency, strength, among=1)
 
 
 CHECK = Check("recomputation", "Recomputation", run, optional=False)

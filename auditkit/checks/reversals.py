@@ -1,5 +1,6 @@
 """Entries cancelled by an equal and opposite one. Other tests leave these pairs out."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,10 +8,11 @@ import numpy as np
 from auditkit.checks.entries import Entries
 from auditkit.checks.protocol import Check, Outcome, Skipped, summarise
 from auditkit.checks.scope import CHARGE, Scope
+from auditkit.checks.strength import counted
 from auditkit.checks.wording import when
 from auditkit.keys import BLANK, NO_DAY, joint_ids
 from auditkit.phrases import count
-from auditkit.records.evidence import Evidence
+from auditkit.records.evidence import RARER_RISK, Evidence
 
 TWO_SIDED = 0.25  # with this share on each side, credits are the other half of entries
 ROUTINE = 0.2  # with this share of rows paired, the pairs are how the ledger settles its items
@@ -29,9 +31,12 @@ def run(scope: Scope) -> Outcome:
         )
         return Outcome(summary, parameters)
     found = scope.collect(_evidence, pairs, by=CHARGE)
+    late = sum(each.strength > 0 for each in found)
+    # The two rows cancel, so no money is lost unless the period matters.
+    found = [replace(one, among=rows * RARER_RISK**2) for one in counted(found, rows)]
     summary = summarise(found, "reversal", money_is="reversed")
-    if late := sum(each.strength > 0 for each in found):
-        summary += f" Listed first: {count(late, 'pair')} with a month end between the two rows."
+    if late:
+        summary += f" A month end lies between the two rows of {count(late, 'pair')}."
     return Outcome(summary, parameters, found)
 
 

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 
 from auditkit.checks.entries import Entries, to_units
+from auditkit.checks.histories import added
 from auditkit.checks.protocol import Check, Outcome, quiet_note, total
-from auditkit.checks.scope import PARTY, Scope
-from auditkit.keys import BLANK, NO_DAY, distinct_within
+from auditkit.checks.scope import CHARGE, Scope
+from auditkit.checks.strength import customs
+from auditkit.keys import BLANK, NO_DAY, distinct_within, joint_ids
 from auditkit.phrases import count, number
 from auditkit.records.evidence import Evidence
 
@@ -18,8 +20,8 @@ RECURRING_MONTHS = 3
 def run(scope: Scope) -> Outcome:
     counts = scope.add_up(_counts)
     usual = counts.index[counts["round"] >= np.maximum(ROUTINE * counts["large"], FEWEST_ROUTINE)]
-    parts = scope.map(_scan, usual, by=PARTY)
-    found = [each for evidence, _ in parts for each in evidence]
+    parts = scope.map(_scan, usual, by=CHARGE)
+    found = customs(added(parts)[0], counts["large"].sum())
     rows, what = sum(each.rows for each in found), _what(scope.parameters.round_unit)
     summary = f"No tested row is listed as {what}."
     if rows:
@@ -63,11 +65,13 @@ def _scan(entries: Entries, usual: pd.Index) -> tuple[list[Evidence], int]:
 
 def _recurring(entries: Entries, at: np.ndarray) -> np.ndarray:
     """The same amount to the same party, about once a month, as rent and retainers are."""
-    if entries.columns.party is None:
-        return np.zeros(len(at), dtype=bool)
     day = entries.day[at]
     month = day.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
     months = distinct_within(entries.charge[at], np.where(day == NO_DAY, -1 - at, month))
+    if entries.columns.party is None:  # only a steady pace shows that the rows are one charge
+        once = distinct_within(joint_ids(entries.charge[at], month), at) == 1
+        steady = np.bincount(entries.charge[at], once)[entries.charge[at]] >= months - 1
+        return (months >= RECURRING_MONTHS) & steady & (day != NO_DAY)
     return (months >= RECURRING_MONTHS) & (entries.party[at] != BLANK)
 
 

@@ -16,7 +16,7 @@ from auditkit.checks.wording import LARGEST_SHARE, date_of, money_by_currency, n
 from auditkit.keys import BLANK, NO_DAY, code_ids, joint_ids, run_starts, sizes
 from auditkit.phrases import count
 from auditkit.records.columns import Columns
-from auditkit.records.evidence import Evidence
+from auditkit.records.evidence import RARER_RISK, Evidence
 from auditkit.records.findings import OUTSIDE
 
 MOST_SHIFTS = 20
@@ -27,6 +27,7 @@ LEAST_SHARE = 0.2  # of the code's tested rows in those weeks
 LEAST_CONTRAST = 4  # times the share flagged among the other tested rows
 USUAL_SHARE = 0.005  # of normal rows lie beyond each end of a 99% range
 LEEWAY = 1.3  # half-widths of its range that a row may lie from the shifted expectation
+ORDINARY_RISE = 0.08
 MOST_CAUSES = 12  # code columns in which a cause is looked for
 WEEK_BITS = np.uint64(20)  # enough for every year of four digits
 LAST_WEEK = 2**20 - 1
@@ -52,7 +53,7 @@ def run(scope: Scope) -> Outcome:
 class Flags:
     """The flagged rows and their codes, with a count of all tested rows for each code and week."""
 
-    # By record: direction, difference, expected, tolerance, score, day, currency and tested.
+    # By record: direction, difference, expected, tolerance, score, day, currency, tested, weak.
     rows: pd.DataFrame
     codes: pd.DataFrame  # the same records' values of each column that may be a cause
     # A cell is a hash of a column and a code, with the week in its low bits; they are in order.
@@ -85,6 +86,7 @@ def _gather_flags(entries: Entries) -> Flags:
             "day": day[at],
             "currency": currencies[currency[at]],
             "tested": tested[at],
+            "weak": entries.weak[at],
         }
     )
     causes = _causes(table, columns)
@@ -298,7 +300,12 @@ def _evidence(cause: Cause, burst: Burst, flags: Flags, columns: Columns) -> Evi
     main = str(rows["currency"].mode().iloc[0])
     worst = rows.index.to_numpy()[np.argsort(-np.abs(amounts), kind="stable")]
     amount = float(amounts[currency == main].sum())
-    return Evidence(reason, tuple(worst.tolist()), amount, main, burst.weight, label)
+    # A burst is far beyond chance, unless its rows are only rare or only large. Yet prices fall,
+    # and rise a little, in most ledgers.
+    sound = cause.direction and rows["weak"].mean() < 0.5
+    strength = -np.log10(FALSE_ALARM) if sound else 0.0
+    among = 1 if sound and _typical_ratio(difference, expected) > ORDINARY_RISE else RARER_RISK**3
+    return Evidence(reason, tuple(worst.tolist()), amount, main, strength, label, True, among)
 
 
 CHECK = Check("shift", "Shifts", run, optional=False, family="size")

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 
 from auditkit.checks.entries import Entries, to_units
+from auditkit.checks.histories import ledger_facts
 from auditkit.checks.protocol import Check, Outcome, summarise
-from auditkit.checks.reversals import reversed_records, standing
+from auditkit.checks.reversals import standing
 from auditkit.checks.scope import PARTY, Scope
+from auditkit.checks.strength import customs
 from auditkit.checks.wording import when
 from auditkit.keys import BLANK, joint_ids
 from auditkit.phrases import number
@@ -14,36 +16,25 @@ from auditkit.records.evidence import Evidence
 
 
 def run(scope: Scope) -> Outcome:
-    reversals, minimum = scope.shared(reversed_records), scope.parameters.size_minimum
-    # A bank statement writes payments as negative, so the commoner sign is the one tested.
-    sign = -1 if scope.counts.credits > scope.counts.debits else 1
-    least = pd.Series(to_units(minimum or 0), scope.counts.by_currency.index)
-    if minimum is None:
-        least = _medians(scope.add_up(_sizes, reversals, sign))
-    found = scope.collect(_scan, reversals, sign, least, by=PARTY)
+    facts, minimum = scope.shared(ledger_facts), scope.parameters.size_minimum
+    reversals, sign = facts.reversals, facts.sign
+    least = pd.Series(
+        {name: sizes.quantile(0.5) for name, sizes in scope.sizes.items()}, dtype=float
+    )
+    if minimum is not None:
+        least[:] = to_units(minimum)
+    found = customs(scope.collect(_scan, reversals, sign, least, by=PARTY), scope.counts.rows)
     printed = scope.parameters.printed("size_ratio", "size_rows")
     printed["size_minimum"] = "the median amount" if minimum is None else number(minimum)
     printed["tie for largest"] = "a factor of 1"
-    return Outcome(summarise(found, "outsized amount"), printed, found)
+    return Outcome(
+        summarise(found, "outsized amount", money_is="above the next largest"), printed, found
+    )
 
 
 def _eligible(entries: Entries, reversals: np.ndarray, sign: int) -> np.ndarray:
     usable = standing(entries, reversals) & (entries.party != BLANK)
     return np.flatnonzero(usable & (entries.units * sign > 0))
-
-
-def _sizes(entries: Entries, reversals: np.ndarray, sign: int) -> pd.Series:
-    """How many rows have each size, by currency."""
-    at = _eligible(entries, reversals, sign)
-    currency = pd.Categorical.from_codes(entries.currency[at], entries.currencies)
-    return pd.Series(at).groupby([currency, entries.units[at] * sign]).size()
-
-
-def _medians(sizes: pd.Series) -> pd.Series:
-    by_currency = sizes.groupby(level=0)
-    upper_half = sizes[by_currency.cumsum() > by_currency.transform("sum") / 2]
-    first = upper_half.groupby(level=0).head(1).index
-    return pd.Series(first.get_level_values(1), first.get_level_values(0).astype("str"))
 
 
 def _scan(entries: Entries, reversals: np.ndarray, sign: int, least: pd.Series) -> list[Evidence]:
@@ -68,7 +59,8 @@ def _scan(entries: Entries, reversals: np.ndarray, sign: int, least: pd.Series) 
         )
         return entries.lead_in(row, sentence)
 
-    return entries.evidence(at[top], at[top], entries.units[at[top]], describe)
+    ratio, excess = (largest / np.maximum(second, 1))[group[top]], (largest - second)[group[top]]
+    return entries.evidence(at[top], at[top], excess, describe, ratio)
 
 
 def _two_largest(group: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,6 @@
 """Purchases from one party that each need no approval, but together would."""
 
 from functools import partial
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ from auditkit.checks.limit import Limit, approval_limit, printed
 from auditkit.checks.protocol import Check, Outcome, quiet_note, summarise
 from auditkit.checks.reversals import reversed_records, standing
 from auditkit.checks.scope import PARTY, Scope, day_quantiles
+from auditkit.checks.strength import from_chance, tempered
 from auditkit.checks.wording import when
 from auditkit.errors import find_name
 from auditkit.keys import BLANK, NO_DAY, joint_ids, sizes
@@ -24,52 +24,66 @@ SLOW_PACE = 0.25  # purchases a day; from a slower party, parts on one day are a
 LIKE_SIZE = 0.75  # the pace counts purchases of at least this share of a set's smallest part
 CHANCE = 0.1  # other sets are listed if the party's pace would give it fewer such sets than this
 RECURRING = 4  # the same total this often is a standing order
+TOGETHER = 0.2  # the share of bills that come with another, for a party with no history
+NEAREST = 0.1
 FEW_PARTS = 5  # more than this, at under half the limit each, are a batch of ordinary bills
 
 
 def run(scope: Scope) -> Outcome:
     limit, by_day = approval_limit(scope), scope.counts.by_day
     period = np.ptp(day_quantiles(by_day, [0.01, 0.99])) if len(by_day) else 0
-    parts = scope.map(_scan, limit, scope.shared(reversed_records), period, by=PARTY)
-    found = [each for evidence, _ in parts for each in evidence]
+    by = scope.parameters.split_by
+    also = [[find_name(by, scope.names, "column")]] if by else [[]]
+    if not by and scope.columns.buyer:
+        also.insert(0, [scope.columns.buyer])
+    reversals, sets = scope.shared(reversed_records), {}
+    for names in also:
+        parts = scope.map(_scan, limit, reversals, period, names, by=PARTY)
+        sets = {frozenset(one.records): one for found, _, _ in parts for one in found} | sets
+    found = tempered(list(sets.values()), sum(purchases for _, _, purchases in parts))
     summary = summarise(found, "possible split purchase") + quiet_note(
-        sum(routine for _, routine in parts),
+        sum(routine for _, routine, _ in parts),
         "set",
         "from parties that bill often, in batches or by standing order",
     )
     parameters = printed(scope, limit, "split_days", "split_part")
-    parameters["split_by"] = scope.parameters.split_by or "the party alone"
+    parameters["split_by"] = by or scope.columns.buyer or "the party alone"
     return Outcome(summary, parameters, found)
 
 
 def _scan(
-    entries: Entries, limit: Limit, reversals: np.ndarray, period: float
-) -> tuple[list[Evidence], int]:
-    """The evidence, and how many sets were passed over as routine."""
+    entries: Entries, limit: Limit, reversals: np.ndarray, period: float, names: list[str]
+) -> tuple[list[Evidence], int, int]:
+    """The evidence, the sets passed over as routine, and the purchases that could be parts.
+
+    The parts of a set agree in the columns `names`.
+    """
     usable = standing(entries, reversals) & (entries.party != BLANK) & (entries.day != NO_DAY)
     at = np.flatnonzero(usable & (entries.currencies == limit.currency)[entries.currency])
-    at, purchase, parts = _parts(entries, at, limit.most)
+    at, purchase, parts = _parts(entries, at, limit.most, names)
     parts["set"] = _join(parts, limit.most, entries.parameters.split_days)
     sets = _sum_up(parts)
     group = pd.Series(parts["set"].reindex(purchase).to_numpy(), index=at)
     at = entries.in_date_order(at[group >= 0])
     group = group.loc[at].to_numpy()
-    listed = _beyond_routine(sets, parts, period, limit.most)[group]
-    doubt = ((sets["days"] > 1) + 2 * (sets["parts"] > FEW_PARTS)).to_numpy()[group[listed]]
-    describe = partial(_describe, entries, limit)
-    found = entries.evidence(at[listed], group[listed], entries.units[at[listed]], describe, -doubt)
-    return found, len(np.unique(group[~listed & entries.tested[at]]))
+    listed, strength = (each[group] for each in _weigh(sets, parts, period, limit.most))
+    # A party that often has approval for larger bills has little reason to split one.
+    over = np.bincount(entries.party + 1, entries.units > limit.most)[entries.party[at] + 1]
+    strength = np.maximum(strength - np.log10(1 + over), 0)
+    describe = partial(_describe, entries, limit, names)
+    found = entries.evidence(
+        at[listed], group[listed], entries.units[at[listed]], describe, strength[listed]
+    )
+    return found, len(np.unique(group[~listed & entries.tested[at]])), len(parts)
 
 
 def _parts(
-    entries: Entries, at: np.ndarray, most: int
+    entries: Entries, at: np.ndarray, most: int, names: list[str]
 ) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
     """The rows of purchases that could be parts, each row's purchase, and those purchases.
 
     Purchases come in order of party and day.
     """
-    by = entries.parameters.split_by
-    names = [] if by is None else [find_name(by, entries.table.columns, "column")]
     party = entries.agreeing(at, names, entries.party[at])
     purchase = joint_ids(party, _purchases(entries, at))
     total = np.bincount(purchase, weights=entries.units[at])[purchase]
@@ -90,13 +104,13 @@ def _purchases(entries: Entries, at: np.ndarray) -> np.ndarray:
 def _join(parts: pd.DataFrame, most: int, days: int) -> np.ndarray:
     """For each part, the number of its set, or -1.
 
-    A set is a run of parts that passes the limit: on one day, or else within `days` of its first.
-    Large parts join first, so that a small bill of the same day does not dilute them.
+    A set is a run of parts that passes the limit within `days` of its first. Large parts join
+    first, so that a small bill does not dilute them, and then those of one day.
     """
     numbers, found = np.full(len(parts), -1), 0
     moment = parts["party"].to_numpy() * 2**33 + parts["day"].to_numpy()
     units = parts["units"].to_numpy()
-    for least, window in product((LARGE_PART * most, 0), sorted({0, days})):
+    for least, window in ((LARGE_PART * most, days), (0, 0), (0, days)):
         free = np.flatnonzero((numbers < 0) & (units >= least))
         end = moment[free].searchsorted(moment[free] + window, side="right")
         running = np.append(0, np.cumsum(units[free]))
@@ -122,12 +136,15 @@ def _sum_up(parts: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _beyond_routine(
+def _weigh(
     sets: pd.DataFrame, parts: pd.DataFrame, period: float, most: int
-) -> np.ndarray:
-    """The sets that their party's usual pace of billing does not explain."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sets that their party's usual pace of billing does not explain, and their strengths.
+
+    It is rare for further parts to follow so soon, and for all of them to be so near the limit.
+    """
     if sets.empty:
-        return np.zeros(0, dtype=bool)
+        return np.zeros(0, dtype=bool), np.zeros(0)
     party, size, days = (sets[name].to_numpy() for name in ("party", "parts", "days"))
     others = _as_large(parts, party, LIKE_SIZE * sets["least"].to_numpy() / most, most) - size
     pace = others / max(period, SHORTEST_PERIOD)
@@ -135,7 +152,14 @@ def _beyond_routine(
     unusual = ((days == 1) & (pace < SLOW_PACE)) | (by_chance < CHANCE)
     units = sets["units"].to_numpy()
     batch = (size > FEW_PARTS) & (units < size * most / 2)
-    return unusual & ~batch & (sizes(joint_ids(party, units)) < RECURRING)
+    in_other_sets = np.bincount(party, size - 1)[party] - (size - 1)
+    all_others = np.bincount(parts["party"])[party] - size
+    follows = np.maximum(-np.expm1(-days * pace), (in_other_sets + 2 * TOGETHER) / (all_others + 2))
+    # The chance of a part so near, if amounts from a tenth of the limit up were even on a log scale.
+    near = np.log10(most / sets["least"].to_numpy().clip(1)).clip(NEAREST, 1)
+    telling = np.minimum(size, FEW_PARTS)
+    strength = from_chance(follows ** (telling - 1) * near**telling)
+    return unusual & ~batch & (sizes(joint_ids(party, units)) < RECURRING), strength
 
 
 def _as_large(parts: pd.DataFrame, party: np.ndarray, share: np.ndarray, most: int) -> np.ndarray:
@@ -144,12 +168,14 @@ def _as_large(parts: pd.DataFrame, party: np.ndarray, share: np.ndarray, most: i
     return places.searchsorted(2 * party + 1.5) - places.searchsorted(2 * party + share)
 
 
-def _describe(entries: Entries, limit: Limit, members: np.ndarray) -> str:
+def _describe(entries: Entries, limit: Limit, names: list[str], members: np.ndarray) -> str:
     first = members[0]
     units = np.bincount(_purchases(entries, members), weights=entries.units[members])
     what = f"{len(units):,} purchases"
     if len(units) <= FEW_PARTS:
         what = series(money(part / UNITS) for part in units)
+    if entries.columns.buyer in names:
+        what += f" with {entries.name(entries.columns.buyer, first)}"
     sentence = (
         f"{what}{when(entries.day[members])} each need no approval at a limit of "
         f"{money(limit.amount)}, but total {entries.money(units.sum(), first)}."

@@ -9,6 +9,8 @@ from auditkit.checks.wording import date_of
 SHORTEST = 4  # among shorter numbers, one edit is no coincidence worth a look
 NEIGHBOURS = 99  # numbers this close were issued in one batch
 MONTH = 26  # days, at least
+CHANCY = ("in one character", "by two swapped characters")  # as numbers of one series may differ
+DATE = re.compile(r"\d{1,4}([-./])\d{1,2}\1\d{1,4}")
 LAST_NUMBER = re.compile(r"(.*?)(\d{1,18})(\D*)", re.DOTALL)
 
 
@@ -30,17 +32,16 @@ def slip(one: str, other: str, day: int, later: int) -> str | None:
         added = short[at:] == long[at + 1 :] and not in_one_batch(short, long)
         if added:
             return "by one added character"
-        has_number = len(short) >= SHORTEST and short[-1].isdigit()
-        return (
-            "by an added word" if has_number and at == len(short) and long[at:].isalpha() else None
-        )
+        has_number = len(short) >= SHORTEST and any(map(str.isdigit, short))
+        before, found, after = long.partition(short)
+        return "by an added word" if has_number and found and (before + after).isalpha() else None
     if short[at + 1 :] == long[at + 1 :]:
         how = None if _counts_up(short, long, at, later - day) else "in one character"
     elif short[at : at + 2] == long[at : at + 2][::-1] and short[at + 2 :] == long[at + 2 :]:
         how = "by two swapped characters"
     else:
         return None
-    return None if day != later and _spells(one, day) and _spells(other, later) else how
+    return None if day != later and spells_date(one, day) and spells_date(other, later) else how
 
 
 def in_one_batch(one: str, other: str) -> bool:
@@ -70,7 +71,9 @@ def _counts_up(one: str, other: str, at: int, days_apart: int) -> bool:
     return is_last and (step <= 2 or not 0 < days_apart < MONTH)
 
 
-def _spells(number: str, day: int) -> bool:
+def spells_date(number: str, day: int) -> bool:
     """Whether the number is made from its own date, as many are where the supplier gave none."""
     *_, month, of_month = date_of(day).split("-")
-    return any(digits.lstrip("0") in number for digits in (month + of_month, of_month + month))
+    return bool(DATE.fullmatch(number)) or any(
+        digits.lstrip("0") in number for digits in (month + of_month, of_month + month)
+    )

@@ -11,6 +11,7 @@ from auditkit.checks.wording import date_of
 from auditkit.dates import holiday_names, weekend_days
 from auditkit.keys import BLANK, NO_DAY, distinct_within, joint_ids, sizes
 from auditkit.phrases import series
+from auditkit.records.evidence import RARER_RISK, rarity
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 HOLIDAY = len(WEEKDAYS)  # an eighth kind of day
@@ -43,7 +44,15 @@ def run(scope: Scope) -> Outcome:
         return entries.lead_in(first, f"{entries.money(entries.units[first], first)} is {dated}.")
 
     at = entries.in_date_order(np.arange(len(entries.records)))
-    found = entries.evidence(at, entries.day[at], np.abs(entries.units[at]), describe)
+    strength = rarity(len(at) + passed_over, scope.counts.rows)
+    found = entries.evidence(
+        at,
+        entries.day[at],
+        np.abs(entries.units[at]),
+        describe,
+        strength,
+        among=scope.counts.rows * RARER_RISK,
+    )
     summary = summarise(found, "day off with postings", "days off with postings")
     if worked:
         names = series((*WEEKDAYS, "most public holiday")[kind] + "s" for kind in worked)

@@ -11,36 +11,41 @@ one such lead in a ledger like this, and at 2, one in a hundred such ledgers. It
 of one sign less log10 of its `among`, plus the strongest sign of each other family, in proportion
 to the share of the lead's rows that it covers.
 
-Money. What is at stake is that of the weightiest sign. It is set against the *threshold*, which is
-`--materiality` or else comes from the size of the ledger, for each currency.
+Money. What is at stake is that of the weightiest sign. It is set against a *yardstick* for each
+currency: a hundredth of a percent of the ledger's total, or more in a small ledger.
 
-Rank. The weight of a lead is its surprise, up to `SURE`, plus log10 of its money over the
-threshold. A high lead needs both: a surprise of `HIGH`, and money at the threshold. Size alone is
-no evidence, and nothing under `--materiality` is above low.
+Rank. A lead's *weight* is log10 of its money over the yardstick, plus `SLOPE` times its surprise up
+to `SURE`. Each priority needs both a surprise and a weight (`BARS`), so neither size alone nor a
+certain trifle is high. With `--materiality`, a lead with less at stake is low, and one with more
+needs only the surprise.
 """
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from auditkit.checks.entries import UNITS
 from auditkit.checks.scope import Scope
+from auditkit.phrases import count, money
 from auditkit.records.evidence import CheckResult, Evidence
 from auditkit.records.findings import PRIORITIES
 from auditkit.records.leads import Lead, Sign, Stake
 
-HIGH, MEDIUM, SURE = 1.8, 0.0, 2.5  # of surprise
-COINCIDENCE = 0.5  # is taken off each further sign, as there are many that might have joined
-MOST_ADDED = 2.0  # by one further sign, as no two are wholly independent
-SHARE_OF_TOTAL, SHARE_OF_MEDIAN = 1e-4, 0.25  # the threshold is the larger of these
-TRIVIAL = 0.1  # of the threshold
+BARS = {"high": (1.8, 2.0), "medium": (0.0, 1.0)}  # the least surprise and weight
+SLOPE, SURE = 0.6, 2.5
+COINCIDENCE = 0.7  # is taken off each further sign, as there are many that might have joined
+MOST_ADDED = 1.5  # by one further sign, as no two are wholly independent
+SHARE_OF_TOTAL, SHARE_OF_MEDIAN = 1e-4, 0.15  # the yardstick is the larger of these
 FEW_ROWS = 12
+LIKE_SIZE = 2.5  # the ratio of the largest to the smallest sum that one cause puts together
+QUOTED = re.compile(r"'[^']*'")
 
 
 @dataclass(frozen=True)
 class WeighedSign:
-    """A sign with its family, its surprise, and log10 of its money over the threshold."""
+    """A sign with its family, its surprise, and log10 of its money over the yardstick."""
 
     sign: Sign
     family: str
@@ -53,7 +58,7 @@ class WeighedSign:
 
     @property
     def weight(self) -> float:
-        return min(self.surprise, SURE) + self.money
+        return _weight(self.surprise, self.money)
 
 
 @dataclass(eq=False)
@@ -73,9 +78,9 @@ class Cluster:
 
 def rank_leads(checks: Iterable[CheckResult], scope: Scope) -> tuple[Lead, ...]:
     materiality = scope.settings.materiality
-    judged = [_judged(cluster, materiality) for cluster in _merged(list(_weighed(checks, scope)))]
-    judged.sort(key=lambda each: each[0])
-    return tuple(Lead(number, *fields) for number, (_, fields) in enumerate(judged, 1))
+    leads = [_lead(cluster, materiality) for cluster in _merged(list(_weighed(checks, scope)))]
+    leads.sort(key=lambda each: (PRIORITIES.index(each[0].priority), -each[1], each[0].reason))
+    return tuple(replace(lead, number=number) for number, (lead, _) in enumerate(leads, 1))
 
 
 def stakes(leads: Iterable[Lead]) -> tuple[Stake, ...]:
@@ -89,18 +94,38 @@ def stakes(leads: Iterable[Lead]) -> tuple[Stake, ...]:
 
 
 def _weighed(checks: Iterable[CheckResult], scope: Scope) -> Iterator[WeighedSign]:
-    thresholds = {
-        currency: scope.settings.materiality
-        or max(SHARE_OF_TOTAL * sizes.total, SHARE_OF_MEDIAN * sizes.quantile(0.5)) / UNITS
+    yardsticks = {
+        currency: max(SHARE_OF_TOTAL * sizes.total, SHARE_OF_MEDIAN * sizes.quantile(0.5)) / UNITS
         for currency, sizes in scope.sizes.items()
     }
     for check in checks:
-        for evidence in check.patterns:
+        for evidence in (*_by_cause(check.patterns), *check.patterns):
             surprise = evidence.strength - math.log10(evidence.among or max(scope.counts.rows, 1))
-            # Where no money can be named, as for a gap, the evidence alone decides.
-            share = abs(evidence.amount) / thresholds.get(evidence.currency, 1.0) or TRIVIAL
+            # Where no money can be named, as for a gap, it is taken to be the yardstick.
+            share = abs(evidence.amount) / yardsticks.get(evidence.currency, 1.0) or 1.0
             sign = Sign(check.name, check.title, evidence)
             yield WeighedSign(sign, check.family, surprise, math.log10(share))
+
+
+def _by_cause(found: Iterable[Evidence]) -> Iterator[Evidence]:
+    """One piece of evidence for each run of pieces that share a cause and are of like size."""
+    runs: dict[tuple[str, str], list[list[Evidence]]] = defaultdict(list)
+    for one in sorted(found, key=lambda one: (-abs(one.amount), one.reason)):
+        if one.cause:
+            own = runs[one.cause, one.currency]
+            if not own or abs(one.amount) * LIKE_SIZE < abs(own[-1][0].amount):
+                own.append([])
+            own[-1].append(one)
+    for first, *rest in (run for own in runs.values() for run in own if run[1:]):
+        best = max(first, *rest, key=lambda one: one.strength - math.log10(one.among or 1))
+        more = math.fsum(abs(one.amount) for one in rest)
+        yield replace(
+            best,
+            reason=f"{first.reason} It has {count(len(rest), 'more such case')}, with "
+            f"{money(more, first.currency)} in question.",
+            records=tuple(dict.fromkeys(at for one in (first, *rest) for at in one.records)),
+            amount=abs(first.amount) + more,
+        )
 
 
 def _merged(signs: list[WeighedSign]) -> list[Cluster]:
@@ -130,27 +155,49 @@ def _merged(signs: list[WeighedSign]) -> list[Cluster]:
     return clusters
 
 
-def _judged(cluster: Cluster, materiality: float) -> tuple[tuple, tuple]:
-    """The key by which the lead is ranked, and its fields."""
+def _lead(cluster: Cluster, materiality: float) -> tuple[Lead, float]:
+    """The lead, as yet with no number, and its weight."""
     main, *others = sorted(cluster.signs, key=lambda one: -one.weight)
     records = tuple(dict.fromkeys(at for one in (main, *others) for at in one.evidence.records))
     adding: dict[str, tuple[float, WeighedSign]] = {}
-    for one, rows in (*((one, one.evidence.rows) for one in others), *cluster.support):
-        added = min(one.evidence.strength - COINCIDENCE, MOST_ADDED) * rows / len(records)
-        if one.family != main.family and added > adding.get(one.family, (0,))[0]:
+    for one, rows in (*((one, one.evidence.rows) for one in cluster.signs), *cluster.support):
+        added = min(one.evidence.strength - COINCIDENCE, MOST_ADDED) * rows / max(len(records), 1)
+        if added > adding.get(one.family, (0,))[0]:
             adding[one.family] = added, one
-    surprise = main.surprise + sum(added for added, _ in adding.values())
+    surprise = max(
+        one.surprise + sum(added for family, (added, _) in adding.items() if family != one.family)
+        for one in cluster.signs
+        if one is main or 2 * one.evidence.rows >= len(records)
+    )
+    adding.pop(main.family, None)
     at_stake = round(abs(main.evidence.amount), 3)
-    rank = 2 if at_stake < materiality else _priority(surprise, main.money)
     independent = [one for _, one in sorted(adding.values(), key=lambda pair: -pair[0])]
     everything = (main, *independent, *others, *(one for one, _ in cluster.support))
     signs = tuple({id(one): one.sign for one in everything}.values())
-    reason = " ".join(one.evidence.reason for one in (main, *independent[:1]))
-    key = (rank, -round(min(surprise, SURE) + main.money, 6), reason)
-    return key, (PRIORITIES[rank], records, at_stake, main.evidence.currency, reason, signs)
+    reason = _reason([one.evidence.reason for one in (main, *independent)])
+    weight = round(_weight(surprise, main.money), 6)
+    priority = _priority(round(surprise, 4), weight, at_stake, materiality)
+    return Lead(0, priority, records, at_stake, main.evidence.currency, reason, signs), weight
 
 
-def _priority(surprise: float, money: float) -> int:
-    if surprise >= HIGH and money >= 0:
-        return 0
-    return 1 if surprise >= MEDIUM and money >= math.log10(TRIVIAL) else 2
+def _reason(reasons: list[str]) -> str:
+    """The first, and if that is one sentence, the next that is too. A subject is named once."""
+    first, *others = reasons
+    second = next((one for one in others if ". " not in QUOTED.sub("", one)), "")
+    if not second or ". " in QUOTED.sub("", first):
+        return first
+    subject, named, rest = second.partition("': ")
+    if named and subject in first:
+        second = rest[0].upper() + rest[1:]
+    return f"{first} {second}"
+
+
+def _weight(surprise: float, money: float) -> float:
+    return SLOPE * min(surprise, SURE) + money
+
+
+def _priority(surprise: float, weight: float, at_stake: float, materiality: float) -> str:
+    if materiality and at_stake:
+        weight = math.inf if at_stake >= materiality else -math.inf
+    reached = (name for name, bar in BARS.items() if surprise >= bar[0] and weight >= bar[1])
+    return next(reached, "low")

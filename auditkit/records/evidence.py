@@ -13,8 +13,8 @@ cannot bring that below one, so it takes a second, independent sign to make a le
 that honest rows never show, such as a sum that fails, has `among=1`. Where a direction is the rarer
 risk, as understatement is, multiply `among` by `RARER_RISK`.
 
-Many rows with one cause are one piece of evidence, and the check groups them. Its `records` are the
-rows at fault, not the history that they were compared with.
+Many rows with one cause are one piece of evidence, or several pieces that name the same `cause`.
+`records` are the rows at fault, not the history that they were compared with.
 """
 
 from dataclasses import dataclass, field
@@ -47,6 +47,7 @@ class Evidence:
     modelled: bool = False  # it rests on the model's expectation
     among: float | None = None  # None stands for all the ledger's rows
     supporting: bool = False  # it strengthens a lead about the same rows, but makes none
+    cause: str = ""  # a check's pieces with one cause and money of like size make one lead
 
     @property
     def rows(self) -> int:

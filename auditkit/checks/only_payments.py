@@ -1,0 +1,56 @@
+"""A large amount that is its party's only row, so that nothing says what it should have been."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from auditkit.checks.entries import Entries
+from auditkit.checks.protocol import Check, Outcome, summarise
+from auditkit.checks.scope import PARTY, AmountSizes, Scope
+from auditkit.checks.strength import counted
+from auditkit.checks.wording import when
+from auditkit.keys import BLANK, code_key, sizes
+from auditkit.records.evidence import Evidence
+from auditkit.records.findings import OUTSIDE
+
+LARGE = 0.995  # the quantile of the ledger's amounts
+
+
+def run(scope: Scope) -> Outcome:
+    found = scope.collect(_scan, scope.sizes, scope.known_parties, by=PARTY)
+    found = counted(found, scope.counts.rows)
+    return Outcome(summarise(found, "only payment"), evidence=found)
+
+
+def without_comparison(entries: Entries, known: Collection[str]) -> np.ndarray:
+    """The rows that neither their party's other rows nor the model can say anything about."""
+    if entries.columns.party is None:
+        return np.zeros(len(entries.units), dtype=bool)
+    alone = (sizes(entries.party + 1) == 1) & (entries.party != BLANK) & entries.weak
+    at = np.flatnonzero(alone & entries.tested)
+    alone[at] = ~code_key(entries.table[entries.columns.party].iloc[at]).isin(list(known))
+    return alone & (entries.units != 0)
+
+
+def _scan(
+    entries: Entries, amounts: dict[str, AmountSizes], known: Collection[str]
+) -> list[Evidence]:
+    large = [amounts[name].quantile(LARGE) if name in amounts else 1 for name in entries.currencies]
+    share = np.abs(entries.units) / np.array(large)[entries.currency]
+    outside = entries.results["verdict"].isin(OUTSIDE).to_numpy()
+    at = np.flatnonzero(
+        without_comparison(entries, known) & (outside | entries.tested & (share >= 1))
+    )
+
+    def describe(members: np.ndarray) -> str:
+        row = members[0]
+        return (
+            f"{entries.money(entries.units[row], row)}{when(entries.day[members])} is the only "
+            f"payment to {entries.name(entries.columns.party, row)}, so there is nothing to "
+            "compare it with."
+        )
+
+    return entries.evidence(at, at, entries.units[at], describe, share[at], normal_too=True)
+
+
+CHECK = Check("only-payment", "A party's only payment", run, ("party",), False, family="size")

@@ -1,0 +1,86 @@
+"""Turns a check's own measure of its signs into their rarity in this ledger."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from auditkit.checks.entries import to_units
+from auditkit.checks.scope import AmountSizes
+from auditkit.records.evidence import RARER_RISK, Evidence, rarity
+
+BEYOND_COUNT = 2.5  # powers of ten that a fitted tail may add to a counted rarity
+NEARLY = 0.7  # of a sign's strength makes another one comparable to it
+UNSEEN = 300  # rows; a party with no habit of its own is taken to slip once in so many
+FEWEST_AS_LARGE = 3
+NOTABLE = 1.0  # a habit that one party in ten has is no lead of its own
+
+
+def counted(found: Sequence[Evidence], subjects: float) -> list[Evidence]:
+    """`strength` comes in as any measure that orders the signs, and goes out as their rarity."""
+    measures = _strengths(found)
+    return _with(found, rarity(_at_least(measures, measures), subjects), subjects)
+
+
+def customs(found: Sequence[Evidence], subjects: float) -> list[Evidence]:
+    """As `counted`, for what honest parties do too, so that it is seldom the sign of a fault."""
+    return [replace(one, among=max(subjects, 1) * RARER_RISK) for one in counted(found, subjects)]
+
+
+def habits(found: Sequence[Evidence], parties: int) -> list[Evidence]:
+    """As `customs`, but the commoner cases only support a lead."""
+    return [replace(one, supporting=one.strength < NOTABLE) for one in customs(found, parties)]
+
+
+def tempered(found: Sequence[Evidence], subjects: float) -> list[Evidence]:
+    """`strength` comes from a fitted tail, and is cut back where many subjects defy that tail.
+
+    Ledgers have bonuses, seasons and projects that no distribution foresees. What a hundred parties
+    do is not rare, however unlikely the fit finds it.
+    """
+    fitted = _strengths(found)
+    most = rarity(_at_least(fitted, NEARLY * fitted), subjects) + BEYOND_COUNT
+    return _with(found, np.minimum(fitted, most), subjects)
+
+
+def capped_by_ledger(found: Sequence[Evidence], rows: int) -> list[Evidence]:
+    """A slip that is rare for its party is little stronger than it is rare in the whole ledger."""
+    most = round(float(rarity(len(found), rows + UNSEEN / 3)) + 0.5, 6)
+    return [replace(one, strength=min(one.strength, most)) for one in found]
+
+
+def among_as_large(found: Sequence[Evidence], sizes: dict[str, AmountSizes]) -> list[Evidence]:
+    """For a second payment that may be a coincidence, as it may for any row of its size or more."""
+    return [
+        replace(one, among=_as_large(one, sizes)) if one.among is None else one for one in found
+    ]
+
+
+def _as_large(one: Evidence, sizes: dict[str, AmountSizes]) -> int:
+    each = to_units(abs(one.amount) / max(one.rows - 1, 1))
+    return max(int(sizes[one.currency].at_least(each)), FEWEST_AS_LARGE)
+
+
+def from_chance(chance: Any) -> Any:
+    return -np.log10(np.clip(chance, 1e-99, 1))
+
+
+def exponential_tail(value: Any, earlier_total: Any, earlier_count: Any) -> Any:
+    """The strength of an exponential value whose mean is known only from earlier ones (Lomax)."""
+    return earlier_count * np.log10(1 + value / earlier_total)
+
+
+def _strengths(found: Sequence[Evidence]) -> np.ndarray:
+    return np.array([one.strength for one in found], dtype=float)
+
+
+def _at_least(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    return len(values) - np.sort(values).searchsorted(bounds)
+
+
+def _with(found: Sequence[Evidence], strengths: np.ndarray, subjects: float) -> list[Evidence]:
+    return [
+        replace(one, strength=round(strength, 6), among=max(subjects, 1))
+        for one, strength in zip(found, strengths.tolist(), strict=True)
+    ]
