@@ -66,6 +66,7 @@ def joined(*tables):
 
 def columns_of(table, using=()):
     roles = {"date": "Date", "party": "Vendor", "document": "Invoice", "currency": "Currency"}
+    roles["buyer"] = "Buyer"
     present = {role: name for role, name in roles.items() if name in table}
     return Columns("Amount", tuple(using), **present)
 

@@ -104,7 +104,8 @@ def _result(check: Check, scope: Scope) -> CheckResult:
     except Skipped as why:
         return CheckResult(check.name, check.title, False, str(why))
     found = sorted(
-        outcome.evidence, key=lambda e: (-e.strength, -abs(e.amount), e.reason, e.records)
+        outcome.evidence,
+        key=lambda e: (-e.surprise(scope.counts.rows), -abs(e.amount), e.reason, e.records),
     )
     listed = tuple(found[: scope.parameters.listed if check.optional else None])
     return CheckResult(

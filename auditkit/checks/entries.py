@@ -155,7 +155,7 @@ class Entries:
     def lead_in(self, at: int, sentence: str) -> str:
         """The sentence, after the name of the row's party if it has one."""
         if self.columns.party is None or self.party[at] == BLANK:
-            return sentence[0].upper() + sentence[1:]
+            return sentence[:1].upper() + sentence[1:]
         return f"{self.name(self.columns.party, at)}: {sentence}"
 
     def evidence(

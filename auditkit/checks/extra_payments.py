@@ -11,7 +11,8 @@ from auditkit.checks.strength import tempered
 from auditkit.checks.wording import date_of
 from auditkit.records.evidence import rarity
 
-FEWEST_WAITS, SHORTEST_PERIOD = 3, 6  # the second in days
+FEWEST_WAITS, SETTLED_WAITS = 3, 6  # that kept to the schedule
+SHORTEST_PERIOD = 6  # days
 ON_TIME, REGULAR = 0.3, 0.7  # a wait within this share of the period; the share of such waits
 EARLY, MOST_EXTRA, ADDS = 0.55, 2, 2.0
 MAIN_CHARGE = 0.3  # of its party's payments
@@ -57,9 +58,10 @@ def _extras(rows: Histories, is_charge: np.ndarray) -> Found:
     early &= (regular & (rows.total(early) <= MOST_EXTRA))[group]
     # A payment that makes up for one missed long before leaves the count right.
     due = np.rint(rows.total(np.nan_to_num(wait)) / np.maximum(periods, 1)) + 1
+    settled = punctual**2 * np.minimum(kept / SETTLED_WAITS, 1)
     # By the rule of succession a schedule slips once in `kept` + 2 waits, and a slip adds a payment
     # only if it does not just bring one forward.
-    strength = rarity(1, kept + 2) + punctual**2 * np.where(rows.lengths > due, ADDS, ADDS / 2)
+    strength = rarity(1, kept + 2) + settled * np.where(rows.lengths > due, ADDS, ADDS / 2)
     second = np.flatnonzero(early)
     pairs = np.column_stack([second - 1, second])
     item_of = dict(zip(rows.at[second].tolist(), second.tolist(), strict=True))

@@ -1,4 +1,4 @@
-"""Dates that cannot be right: years from all the others, or out of order with the row's own date."""
+"""Dates that cannot be right: years from the others, or out of order with the row's date."""
 
 from typing import NamedTuple
 
@@ -106,15 +106,16 @@ def _evidence(
         else:
             # The other column may not be one for forwarding, so its value is not given.
             side = "after" if value > 0 else "before"
-            said = f"{bounds.column} is {count(int(abs(value)), 'day')} {side} {date} {date_of(entries.day[first])}"
+            apart, own = count(int(abs(value)), "day"), date_of(entries.day[first])
+            said = f"{bounds.column} is {apart} {side} {date} {own}"
             if bounds.low <= value <= bounds.high:
                 usual = f"Only {bounds.disordered:,} of {bounds.rows:,} rows have that order."
             else:
                 widest = int(max(abs(bounds.low), abs(bounds.high)))
                 usual = f"In ordinary rows they are at most {count(widest, 'day')} apart."
         if len(members) > 1:
-            more = count(len(members) - 1, "more row")
-            return f"{said}, with the same {bounds.column} in {more}; {entries.in_all(members)}. {usual}"
+            more = f"the same {bounds.column} in {count(len(members) - 1, 'more row')}"
+            return f"{said}, with {more}; {entries.in_all(members)}. {usual}"
         amount = entries.money(entries.units[first], first)
         return entries.lead_in(first, f"on a row of {amount}, {said}. {usual}")
 

@@ -80,7 +80,7 @@ def _late(rows: Histories) -> Found:
         return (
             f"{rows.entries.name(rows.entries.columns.party, at[0])} is first paid on "
             f"{date_of(rows.day[items[0]])}, and has {len(at):,} payments by "
-            f"{date_of(rows.day[items[-1]])}, {rows.money(rows.size[items].sum(), items[0])} in all."
+            f"{date_of(rows.day[items[-1]])}, {rows.entries.in_all(at)}."
         )
 
     return rows.evidence(listed[rows.group], describe, strength), int((days >= FEWEST_DAYS).sum())

@@ -18,6 +18,7 @@ from auditkit.phrases import count
 
 ROUND = 10  # multiples of this are prices, which repeat more than sums do
 LEDGER_WEIGHT = 3  # the ledger's habit counts as so many of a party's own amounts
+COINCIDENCE = UNITS / 400  # over an amount: how often another like it matches to the cent
 MONTH = range(27, 35)  # days after which the next charge is simply due
 SOON = 7  # days; any shorter wait is no rarer
 ONE_WITHIN_OTHER = 0.05  # the share of honest pairs, at most, where one number holds the other
@@ -55,6 +56,7 @@ def _scan(rows: Histories, usual: np.ndarray, amounts: dict[str, AmountSizes]) -
     others, repeated = rows.distinct_sizes[party] - 1, rows.total(rows.first_of_size & (times > 1))
     chance = repeated[party] - 1 + LEDGER_WEIGHT * usual[_is_round(rows)[first]]
     chance /= others + LEDGER_WEIGHT
+    chance += others * COINCIDENCE / rows.size[first]
     period = max(rows.facts.last_day - rows.facts.first_day, 1)
     chance *= np.where(
         np.isin(wait, MONTH), 1, np.clip(np.maximum(wait, SOON) / period * 4, 0.1, 1)

@@ -22,6 +22,8 @@ from auditkit.phrases import count, is_or_are
 from auditkit.records.evidence import RARER_RISK, Evidence
 from auditkit.records.findings import OUTSIDE
 
+SHARE_OF_ALARMS = 4  # beside any other check; a sound model is the best evidence there is
+
 
 def run(scope: Scope) -> Outcome:
     counts = scope.add_up(_counts)
@@ -96,7 +98,8 @@ def _discoveries(found: list[Evidence], scored: int) -> list[Evidence]:
     strengths = np.sort([one.strength for one in found])
     as_strong = len(found) - strengths.searchsorted([one.strength for one in found])
     return [
-        replace(one, among=scored / n) for one, n in zip(found, as_strong.tolist(), strict=True)
+        replace(one, among=scored / n / SHARE_OF_ALARMS)
+        for one, n in zip(found, as_strong.tolist(), strict=True)
     ]
 
 

@@ -1,4 +1,4 @@
-"""A party whose amounts differ from each other but are nearly all roundish, as invented ones are."""
+"""A party whose amounts differ but are nearly all roundish, as invented ones are."""
 
 import numpy as np
 

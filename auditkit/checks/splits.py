@@ -151,12 +151,13 @@ def _weigh(
     by_chance = others * special.pdtrc(size - 2, days * pace)
     unusual = ((days == 1) & (pace < SLOW_PACE)) | (by_chance < CHANCE)
     units = sets["units"].to_numpy()
-    batch = (size > FEW_PARTS) & (units < size * most / 2)
+    batch = (size > FEW_PARTS) & ((units < size * most / 2) | (pace >= SLOW_PACE))
     in_other_sets = np.bincount(party, size - 1)[party] - (size - 1)
     all_others = np.bincount(parts["party"])[party] - size
     follows = np.maximum(-np.expm1(-days * pace), (in_other_sets + 2 * TOGETHER) / (all_others + 2))
-    # The chance of a part so near, if amounts from a tenth of the limit up were even on a log scale.
+    # The chance of a part so near: as for the party's others, or even on a log scale from a tenth.
     near = np.log10(most / sets["least"].to_numpy().clip(1)).clip(NEAREST, 1)
+    near = np.maximum(near, others / (all_others + FEW_PARTS) * (others >= FEW_PARTS))
     telling = np.minimum(size, FEW_PARTS)
     strength = from_chance(follows ** (telling - 1) * near**telling)
     return unusual & ~batch & (sizes(joint_ids(party, units)) < RECURRING), strength

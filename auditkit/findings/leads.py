@@ -37,7 +37,7 @@ BARS = {"high": (1.8, 2.0), "medium": (0.0, 1.0)}  # the least surprise and weig
 SLOPE, SURE = 0.6, 2.5
 COINCIDENCE = 0.7  # is taken off each further sign, as there are many that might have joined
 MOST_ADDED = 1.5  # by one further sign, as no two are wholly independent
-SHARE_OF_TOTAL, SHARE_OF_MEDIAN = 1e-4, 0.15  # the yardstick is the larger of these
+SHARE_OF_TOTAL, SHARE_OF_MEDIAN = 1e-4, 0.05  # the yardstick is the larger of these
 FEW_ROWS = 12
 LIKE_SIZE = 2.5  # the ratio of the largest to the smallest sum that one cause puts together
 QUOTED = re.compile(r"'[^']*'")
@@ -100,7 +100,7 @@ def _weighed(checks: Iterable[CheckResult], scope: Scope) -> Iterator[WeighedSig
     }
     for check in checks:
         for evidence in (*_by_cause(check.patterns), *check.patterns):
-            surprise = evidence.strength - math.log10(evidence.among or max(scope.counts.rows, 1))
+            surprise = evidence.surprise(scope.counts.rows)
             # Where no money can be named, as for a gap, it is taken to be the yardstick.
             share = abs(evidence.amount) / yardsticks.get(evidence.currency, 1.0) or 1.0
             sign = Sign(check.name, check.title, evidence)
@@ -117,7 +117,7 @@ def _by_cause(found: Iterable[Evidence]) -> Iterator[Evidence]:
                 own.append([])
             own[-1].append(one)
     for first, *rest in (run for own in runs.values() for run in own if run[1:]):
-        best = max(first, *rest, key=lambda one: one.strength - math.log10(one.among or 1))
+        best = max(first, *rest, key=lambda one: one.surprise(1))
         more = math.fsum(abs(one.amount) for one in rest)
         yield replace(
             best,

@@ -17,6 +17,7 @@ Many rows with one cause are one piece of evidence, or several pieces that name 
 `records` are the rows at fault, not the history that they were compared with.
 """
 
+import math
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, Literal
@@ -52,6 +53,10 @@ class Evidence:
     @property
     def rows(self) -> int:
         return len(self.records)
+
+    def surprise(self, ledger_rows: int) -> float:
+        """Chance alone gives such a sign once in `10 ** surprise` ledgers like this one."""
+        return round(self.strength - math.log10(self.among or max(ledger_rows, 1)), 6)
 
 
 @dataclass(frozen=True)

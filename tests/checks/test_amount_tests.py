@@ -12,7 +12,7 @@ def test_a_split_purchase_is_found_on_one_day_or_over_a_few():
         ("Bolt", "3", "2025-06-02", 4900),
         ("Bolt", "4", "2025-06-04", 4900),
     )
-    first, second = check("splits", table, **LIMIT).patterns
+    second, first = check("splits", table, **LIMIT).patterns
     assert (first.records, first.amount, second.records) == ((0, 1), 7800, (2, 3))
     assert "4,800.00 and 3,000.00 on 2025-03-03" in first.reason
     assert found("splits", table, **LIMIT, test_params={"split_days": 0}) == [[0, 1]]

@@ -45,9 +45,11 @@ def test_true_benford_data_is_rarely_rejected_at_any_count(size):
 
 def test_a_spike_under_a_limit_is_named():
     padded = np.append(conforming(5000), np.random.default_rng(1).uniform(4800, 4999, 600))
-    (pattern,) = check("benford-two", amounts(padded)).patterns
-    assert "48 (" in pattern.reason
-    assert "49 (" in pattern.reason
+    spikes = check("benford-two", amounts(padded)).patterns[:2]
+    for digits in ("48", "49"):
+        rows = [at for at, amount in enumerate(padded) if f"{amount:.2f}".startswith(digits)]
+        (spike,) = (one for one in spikes if f"with {digits} ({len(rows)} rows" in one.reason)
+        assert list(spike.records) == rows
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,7 @@ def test_new_parties_come_with_first_date_rows_and_money():
     ghost, tiny = named_check(groups(table, ["old"], judged), "new-party").patterns
     assert (tuple(sorted(ghost.records)), ghost.amount, tiny.records) == ((1, 2), 1250.5, (5,))
     assert "first appears on 2025-06-02. It has 2 rows, totalling 1,250.50." in ghost.reason
-    assert not named_check(groups(table), "new-party").ran
+    assert not named_check(groups(table.drop(columns="Date")), "new-party").ran
 
 
 def test_without_a_party_column_the_table_is_empty_and_the_checks_say_why():

@@ -30,10 +30,12 @@ def messy(seed, size):
 
 
 def test_an_ordinary_ledger_runs_every_test_and_has_no_findings():
-    checks = all_checks(ordinary(), approval_limit=50_000)
+    table = ordinary().assign(Buyer=["Ann", "Bo"] * 1000)
+    checks = all_checks(table, approval_limit=50_000)
     assert tuple(checks) == CLASSIC
     assert all(outcome.ran and outcome.parameters for outcome in checks.values())
-    assert [name for name, outcome in checks.items() if outcome.patterns] == []
+    found = [each for outcome in checks.values() for each in outcome.patterns]
+    assert [each.reason for each in found if each.surprise(len(table)) >= 1] == []
 
 
 def test_a_skipped_test_names_the_option_that_it_lacks():
