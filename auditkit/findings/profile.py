@@ -19,13 +19,15 @@ BLANK = "(blank)"
 
 def population_profile(scope: Scope) -> Profile:
     columns = scope.columns
-    breakdowns = []
+    breakdowns, by = [], "Debits by" if columns.entry else "By"
     if columns.date is not None:
-        breakdowns.append(Breakdown("By month", None, _labelled(scope.add_up(_by_month), _month)))
-    breakdowns.append(Breakdown("By size", None, _labelled(scope.add_up(_by_size), _band)))
+        breakdowns.append(
+            Breakdown(f"{by} month", None, _labelled(scope.add_up(_by_month), _month))
+        )
+    breakdowns.append(Breakdown(f"{by} size", None, _labelled(scope.add_up(_by_size), _band)))
     for column in dict.fromkeys(filter(None, (_account_column(scope), columns.party))):
         breakdowns.append(
-            Breakdown(f"By {column}", column, _largest(scope.add_up(_by_code, column)))
+            Breakdown(f"{by} {column}", column, _largest(scope.add_up(_by_code, column)))
         )
     counts = scope.add_up(_blanks)
     largest = pd.concat(scope.map(_key_items)).sort_index()
@@ -49,9 +51,10 @@ def _account_column(scope: Scope) -> str | None:
 
 
 def _totals(entries: Entries, labels: np.ndarray) -> pd.DataFrame:
-    """Rows and units of money, by currency and label."""
-    units = pd.Series(entries.units.astype(float))
-    sums = units.groupby([entries.currency, labels]).agg(["size", "sum"])
+    """Rows and units of money, by currency and label. A journal's two sides would cancel."""
+    at = entries.units > 0 if entries.columns.entry else slice(None)
+    units = pd.Series(entries.units[at].astype(float))
+    sums = units.groupby([entries.currency[at], labels[at]]).agg(["size", "sum"])
     currency, label = (sums.index.get_level_values(level) for level in (0, 1))
     return sums.set_axis(pd.MultiIndex.from_arrays([entries.currencies[currency], label]))
 
@@ -106,7 +109,7 @@ def _largest(sums: pd.DataFrame) -> pd.DataFrame:
         [lines["currency"].rename(None), code_key(lines["label"]).rename(None)]
     ).agg({"label": "first", "currency": "first", "rows": "sum", "total": "sum"})
     merged = merged.reset_index(drop=True).replace({"label": {"": BLANK}})
-    tables = []
+    tables = [merged[:0]]
     for currency, own in merged.groupby("currency"):
         own = own.sort_values("total", key=abs, ascending=False, kind="stable")
         tables.append(own[:MOST_CODES])
