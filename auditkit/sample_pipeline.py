@@ -58,7 +58,8 @@ def draw(source: Any, settings: Settings, progress: Progress = silent) -> DrawnS
     plan, ledger = _sample_plan(inputs.settings), inputs.ledger
     inputs = inputs.with_review()
     target, choices, doubts = (None, (), ()) if plan.method == CONTROL else _amount_column(inputs)
-    frame = pd.concat(ledger.map(partial(_sampling_frame, target), "Listing the amounts"))
+    list_amounts = partial(_sampling_frame, target, ledger.head.sole_currency or "")
+    frame = pd.concat(ledger.map(list_amounts, "Listing the amounts"))
     labels = ledger.labels(frame.index)
     frame["label"] = pd.util.hash_pandas_object(labels.to_frame(), index=False).to_numpy()
     examined = _examined(inputs.review)
@@ -168,13 +169,13 @@ def _amount_column(inputs: AuditInputs) -> tuple[str, tuple[Choice, ...], tuple[
     )
 
 
-def _sampling_frame(target: str | None, chunk: Ledger) -> pd.DataFrame:
+def _sampling_frame(target: str | None, sole_currency: str, chunk: Ledger) -> pd.DataFrame:
     table = chunk.table
     column = None if target in chunk.converted else chunk.foreign.get(target or "", chunk.currency)
     return pd.DataFrame(
         {
             "recorded": table[target] if target else np.nan,
-            "currency": table[column].fillna("") if column else chunk.sole_currency or "",
+            "currency": table[column].fillna("") if column else sole_currency,
             "unreadable": table.index.isin(chunk.unreadable.get(target or "", {})),
             "cells": fingerprints(table, sorted(table.columns)).to_numpy(),
         },

@@ -50,6 +50,7 @@ def evaluate(workbook: Path, out: Path) -> None:
     from auditkit.render.sampling import evaluation_passages, passage_lines
 
     found, path, kept = sample_pipeline.conclude(workbook, out)
+    show(terminal.warning_lines(found.design.warnings))
     show(passage_lines(evaluation_passages(found)))
     show(terminal.path_lines([path], kept))
 

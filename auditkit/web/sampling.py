@@ -39,4 +39,6 @@ def draw(ledger: list[Path], reviewed: Sequence[Path], answers: Answers, out: Pa
 
 def evaluate(workbook: Path, out: Path) -> SampleOutput:
     found, path, _ = sample_pipeline.conclude(workbook, out)
-    return SampleOutput(f"Evaluation of {workbook.name}", path, (), evaluation_passages(found))
+    return SampleOutput(
+        f"Evaluation of {workbook.name}", path, found.design.warnings, evaluation_passages(found)
+    )
