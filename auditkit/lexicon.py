@@ -53,6 +53,11 @@ _COMPOUNDS = {
     for sense, listed in HEADINGS.items()
     if (starred := [word for word in listed if "*" in word])
 }
+# Regular expressions that find a listed word or phrase in `plain` text.
+NARRATIVES = {
+    name: r"\b(?:{})s?\b".format("|".join(sorted(listed)).replace("*", r"\w*").replace("_", r"\W"))
+    for name, listed in _word_lists("narratives").items()
+}
 _UNSPACED_WORDS = filter(_UNSPACED.match, frozenset().union(*HEADINGS.values()))
 _UNSPACED_WORD = re.compile("|".join(sorted(_UNSPACED_WORDS, key=len, reverse=True)))
 

@@ -33,16 +33,16 @@ def honest_entries(rng, daily=2, staff=8):
     opening = ("1000", 84_310.55), ("1100", 31_877.20), ("1500", 52_400), ("2000", -19_204.10)
     yield entry(f"{YEAR}-01-01", "ledger", "Opening balances", *opening, "3000")
     for day in pd.bdate_range(f"{YEAR}-01-02", f"{YEAR}-12-31"):
-        for net in 1900 * rng.lognormal(0, 0.6, rng.poisson(daily)):
+        for net in 2100 * rng.lognormal(0, 0.6, rng.poisson(daily)):
             yield entry(day, "sales", "Sales invoice", ("4000", -net), ("2200", -net / 5), "1100")
-        for amount in 2200 * rng.lognormal(0, 0.6, rng.poisson(daily / 2)):
+        for amount in 4800 * rng.lognormal(0, 0.6, rng.poisson(daily / 2)):
             yield entry(day, "sales", "Customer receipt", ("1000", amount), "1100")
         for text in rng.choice(list(PURCHASES), rng.poisson(daily), p=[0.6, 0.15, 0.25]):
             account, usual = PURCHASES[text]
             yield entry(day, "payables", text, (account, usual * rng.lognormal(0, 0.5)), "2000")
-        for amount in 2100 * rng.lognormal(0, 0.6, rng.poisson(daily / 2)):
+        for amount in 1700 * rng.lognormal(0, 0.6, rng.poisson(daily / 2)):
             yield entry(day, "payables", "Supplier payment", ("2000", amount), "1000")
-    salaries = 2400 * rng.lognormal(0, 0.25, staff)
+    salaries = 1600 * rng.lognormal(0, 0.25, staff)
     for end in pd.date_range(f"{YEAR}-01-01", periods=12, freq="ME"):
         start, power = end - pd.offsets.MonthBegin(), 900 * rng.lognormal(0, 0.15)
         yield entry(start + pd.Timedelta(days=4), "ledger", "Rent", ("6100", 5000), "1000")

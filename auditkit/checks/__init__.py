@@ -13,6 +13,7 @@ from auditkit.checks import (
     extra_payments,
     gaps,
     impossible_dates,
+    journal,
     near_duplicates,
     new_parties,
     only_payments,
@@ -45,6 +46,7 @@ from auditkit.settings import COLUMN_ROLES, Settings, flag
 __all__ = ["CHECKS", "Scope", "run_checks", "validate_options"]
 
 CHECKS: tuple[Check, ...] = (
+    *journal.CHECKS,
     residual.CHECK,
     parties.CHECK,
     new_parties.CHECK,
@@ -79,8 +81,13 @@ CHECKS: tuple[Check, ...] = (
 
 
 def run_checks(scope: Scope) -> tuple[CheckResult, ...]:
-    """The result of every chosen check, with the reason for any that could not run."""
-    return tuple(_result(check, scope) for check in _chosen(scope.settings))
+    """The result of every chosen check, with the reason for any that could not run.
+
+    A check for the other kind of ledger is left out, unless `--tests` names it.
+    """
+    named = {str(name).replace("_", "-").lower() for name in scope.settings.tests or ()}
+    chosen = (c for c in _chosen(scope.settings) if _suits(c, scope) or c.name in named)
+    return tuple(_result(check, scope) for check in chosen)
 
 
 def validate_options(settings: Settings) -> None:
@@ -126,7 +133,17 @@ def _result(check: Check, scope: Scope) -> CheckResult:
     )
 
 
+def _suits(check: Check, scope: Scope) -> bool:
+    return check.suits in ("both", "journals" if scope.columns.entry else "lists")
+
+
 def _run(check: Check, scope: Scope) -> Outcome:
+    if not _suits(check, scope):
+        raise Skipped(
+            "This is a journal, and the test is for lists. Pass --entry none to test it as one."
+            if scope.columns.entry
+            else "The test is for journals. Pass --entry with the column that numbers the entries."
+        )
     for role in check.needs:
         if role not in scope.columns.roles:
             noun = COLUMN_ROLES[role].noun

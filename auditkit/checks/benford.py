@@ -212,7 +212,11 @@ def _rows_of(entries: Entries, spikes: pd.Index, digits: Digits) -> pd.DataFrame
     return pd.DataFrame({"digits": first[at], "size": size}, entries.records[at])
 
 
-FIRST_DIGIT = Check("benford", "Benford's law: first digit", partial(run, digits=1))
+FIRST_DIGIT = Check("benford", "Benford's law: first digit", partial(run, digits=1), suits="both")
 FIRST_TWO_DIGITS = Check(
-    "benford-two", "Benford's law: first two digits", partial(run, digits=2), chosen_with="benford"
+    "benford-two",
+    "Benford's law: first two digits",
+    partial(run, digits=2),
+    chosen_with="benford",
+    suits="both",
 )

@@ -131,4 +131,4 @@ def _evidence(scope: Scope, gaps: pd.DataFrame) -> list[Evidence]:
     ]
 
 
-CHECK = Check("gaps", "Gaps in a numbered series", run, needs=("document",))
+CHECK = Check("gaps", "Gaps in a numbered series", run, needs=("document",), suits="both")

@@ -53,6 +53,8 @@ class Check:
     # Checks of one family see one fact in different ways, so only the strongest counts in a lead.
     # A check with none is independent of all others.
     family: Family = ""
+    # In a journal each amount has its opposite, which a test of payments would take for a reversal.
+    suits: Literal["lists", "journals", "both"] = "lists"
 
 
 def summarise(

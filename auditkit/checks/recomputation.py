@@ -111,4 +111,4 @@ def _evidence(
     return Evidence(reason, (int(record),), size, currency, strength, among=1)
 
 
-CHECK = Check("recomputation", "Recomputation", run, optional=False)
+CHECK = Check("recomputation", "Recomputation", run, optional=False, suits="both")

@@ -107,4 +107,6 @@ def _by_direction(one: Evidence) -> Evidence:
     return one if one.amount > 0 else replace(one, among=(one.among or 1) * RARER_RISK)
 
 
-CHECK = Check("residual", "Differs from the expectation", run, optional=False, family="size")
+CHECK = Check(
+    "residual", "Differs from the expectation", run, optional=False, family="size", suits="both"
+)

@@ -174,7 +174,9 @@ def _normal_rule(ledger: Ledger, settings: Settings) -> RowRule | None:
     column = date_of_all_rows(ledger, settings)
     if column is None:
         raise InputError("--normal-before needs a column of dates. Name one with --date.")
-    rule = CutoffRule(column, _parse_day(settings.normal_before, settings.day_first))
+    rule = CutoffRule(
+        column, parse_day(settings.normal_before, settings.day_first, "--normal-before")
+    )
     if not rule.matches(ledger).any():
         dates = ledger.table[column].dropna()
         span = f"run from {dates.min():%Y-%m-%d} to {dates.max():%Y-%m-%d}" if len(dates) else ""
@@ -279,7 +281,7 @@ def _parse_mask(given: Any, ledger: Ledger, flag: str) -> MaskRule:
     return MaskRule(mask.fillna(False).to_numpy(bool))
 
 
-def _parse_day(given: str | date, day_first: bool | None) -> pd.Timestamp:
+def parse_day(given: str | date, day_first: bool | None, option: str) -> pd.Timestamp:
     """A typed date. One that reads two ways is refused, unless the user has said which."""
     if isinstance(given, date):
         return pd.Timestamp(given).tz_localize(None)
@@ -296,12 +298,12 @@ def _parse_day(given: str | date, day_first: bool | None) -> pd.Timestamp:
     except (ValueError, OverflowError):
         days = set()
     if not days or not re.search(r"\d{4}", text):
-        raise InputError(f"Cannot read {text!r} as a date. Write it as --normal-before 2025-03-31.")
+        raise InputError(f"Cannot read {text!r} as a date. Write it as {option} 2025-03-31.")
     if len(days) > 1:
         first, second = sorted(days)
         raise InputError(
             f"{text!r} could be {first.day} {first:%B} or {second.day} {second:%B}. "
-            f"Write --normal-before {first:%Y-%m-%d} or --normal-before {second:%Y-%m-%d}."
+            f"Write {option} {first:%Y-%m-%d} or {option} {second:%Y-%m-%d}."
         )
     return pd.Timestamp(days.pop())
 

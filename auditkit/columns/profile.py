@@ -74,6 +74,13 @@ class ColumnProfile:
         return self.unit >= 1
 
     @property
+    def is_label(self) -> bool:
+        """Whether its values could name things, as codes and whole numbers can."""
+        if self.kind == "number":
+            return self.meaning in ("id", "") and self.is_whole
+        return self.kind != "date"
+
+    @property
     def digits(self) -> float:
         """The significant digits of a typical value, less one: about 3 for 12.50 and for 1,250."""
         if not self.unit:

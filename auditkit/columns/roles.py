@@ -2,6 +2,7 @@
 
 A role has one ranker in `RANKERS`, which scores a column: zero if it cannot play the role, and
 more the better it fits. A role without a ranker is filled only where the user names its column.
+The entry is the exception: it is found by the amounts, in `journal.py`.
 """
 
 from collections.abc import Callable, Mapping
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from auditkit.columns import journal
 from auditkit.columns.profile import ColumnProfile, is_numbering, profile
 from auditkit.errors import InputError, find_column_or_none
 from auditkit.keys import distinct_within, sizes
@@ -45,19 +47,39 @@ def choose_roles(
             raise InputError(
                 f"{name!r} is the amount being tested. Give {flag(role)} another column."
             )
-    choices = []
-    for role in COLUMN_ROLES:  # an earlier role has the first pick
-        ranker = RANKERS.get(role)
-        if ranker is None or getattr(settings, role) is not None:
-            continue
+    by_name = {column.name: column for column in profiles}
+    open_roles = [role for role in RANKERS if getattr(settings, role) is None]
+
+    def choose(role: str, taken: set[str | None]) -> None:
         if role == "date" and settings.normal_before is not None:
             roles[role] = date_of_all_rows(ledger, settings)
-        else:
-            taken = {target, ledger.currency, *roles.values()}
-            earlier = {each: c for each in roles for c in profiles if c.name == roles[each]}
-            roles[role] = _best(role, [c for c in profiles if c.name not in taken], earlier, using)
-        if name := roles[role]:
-            choices.append(Choice(ranker.what, name, ranker.why, flag(role)))
+        elif role in open_roles:
+            earlier = {each: by_name[name] for each, name in roles.items() if name in by_name}
+            free = [c for c in profiles if c.name not in {target, ledger.currency, *taken}]
+            roles[role] = _best(role, free, earlier, using)
+
+    choose("date", set(roles.values()) - {roles["entry"], roles["entered"]})
+    if settings.entry is None:
+        date = by_name.get(roles["date"] or "")
+        roles["entry"] = journal.find_entry(ledger, profiles, target, date)
+    if roles["entry"] is not None:
+        choose("entered", set())
+        if roles["date"] == roles["entered"]:  # the day in the books, if another column has it
+            choose("date", {roles["entered"]})
+            roles["date"] = roles["date"] or roles["entered"]
+        open_roles = [role for role in open_roles if role not in ("buyer", "document")]
+        if settings.document is None and ledger.kinds[roles["entry"]] != "date":
+            roles["document"] = roles["entry"]
+    for role in ("user", "approver", "description", "party", "buyer", "document", "account"):
+        choose(role, {name for each, name in roles.items() if each != role})
+    choices = [
+        Choice(RANKERS[role].what, name, RANKERS[role].why, flag(role))
+        for role in open_roles
+        if (name := roles[role])
+    ]
+    if settings.entry is None and roles["entry"]:
+        why = "the lines that share one balance, so this is a journal"
+        choices.insert(0, Choice("Journal entry", roles["entry"], why, "--entry"))
     return roles, tuple(choices)
 
 
@@ -79,7 +101,7 @@ def names_a_document(column: ColumnProfile) -> bool:
     named = "id" in said or all(
         word_senses(word) & DOCUMENT_RANKS.keys() for word in words(column.name)
     )
-    return named and _is_label(column) and _has_digits(column)
+    return named and column.is_label and _has_digits(column)
 
 
 def _named(ledger: Ledger, settings: Settings, role: str) -> str | None:
@@ -101,7 +123,7 @@ def _best(
         column.name: RANKERS[role].rank(column, earlier)
         * (1.2 if column.name in using and not dated else 1)
         for column in columns
-        if (column.kind == "date" if dated else _is_label(column))
+        if (column.kind == "date" if dated else column.is_label)
     }
     return max((name for name in ranks if ranks[name] > 0), key=ranks.__getitem__, default=None)
 
@@ -112,6 +134,7 @@ def _date_rank(column: ColumnProfile, earlier: Filled) -> float:
         return 0
     plain = "date" in said and len(words(column.name)) == 1
     heading = 0 if "side_date" in said else 3 if plain else 2 if "booked" in said else 1
+    heading += 1.5 * (heading == 1 and "effective" in said)
     mostly_filled = column.filled >= 0.8 * len(column.rows)
     return 1 + heading + 4 * mostly_filled + 4 * (column.distinct > 1)
 
@@ -154,13 +177,12 @@ RANKERS = {
     "party": Ranker(_party_rank, "Party", "it names who each row is with"),
     "buyer": Ranker(_buyer_rank, "Buyer", "it names who bought on each row"),
     "document": Ranker(_document_rank, "Document number", "it identifies each row's document"),
+    "account": Ranker(journal.account_rank, "Account", "it names the account of each row"),
+    "user": Ranker(journal.user_rank, "User", "it names who made each entry"),
+    "approver": Ranker(journal.approver_rank, "Approver", "it names who approved each entry"),
+    "entered": Ranker(journal.entered_rank, "Entered", "it shows when each entry was keyed in"),
+    "description": Ranker(journal.description_rank, "Description", "it describes each line"),
 }
-
-
-def _is_label(column: ColumnProfile) -> bool:
-    if column.kind == "number":
-        return column.meaning in ("id", "") and column.is_whole
-    return column.kind != "date"
 
 
 def _some_values(column: ColumnProfile) -> list[str]:

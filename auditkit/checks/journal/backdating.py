@@ -1,0 +1,34 @@
+"""Entries dated long before, or after, the day on which they were keyed in."""
+
+import numpy as np
+
+from auditkit.checks.journal.book import Journal
+from auditkit.checks.journal.signs import EntryTest, Signs, of_whole_entries
+from auditkit.checks.wording import date_of
+from auditkit.keys import NO_DAY
+
+DAYS_APART = 14  # books are often written up a week or two late
+
+
+def find(journal: Journal) -> Signs:
+    known = (journal.day != NO_DAY) & (journal.keyed != NO_DAY)
+    late = np.where(known, journal.keyed - journal.day, 0)
+
+    def describe(entry: int) -> str:
+        return (
+            f"was entered on {date_of(journal.keyed[entry])}, {abs(late[entry]):,} days "
+            f"{'after' if late[entry] > 0 else 'before'} its date."
+        )
+
+    level = (np.abs(late) - DAYS_APART).clip(0)
+    return of_whole_entries(journal, level, describe, days_apart=str(DAYS_APART))
+
+
+TEST = EntryTest(
+    "backdated",
+    "Backdated and post-dated entries",
+    find,
+    f"dated more than {DAYS_APART} days from when they were made",
+    needs=("date", "entered"),
+    family="timing",
+)

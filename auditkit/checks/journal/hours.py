@@ -1,0 +1,59 @@
+"""An entry made at an hour, or on a day, when its user does not usually work."""
+
+import calendar
+
+import numpy as np
+import pandas as pd
+
+from auditkit.checks.journal.book import Journal
+from auditkit.checks.journal.habits import habit, of_lines
+from auditkit.checks.journal.signs import EntryTest, Signs
+from auditkit.dates import holiday_names
+from auditkit.keys import BLANK
+
+WATCH = 4  # hours: the day is cut into six
+HOLIDAY = 7  # counts as an eighth day of the week
+
+
+def find(journal: Journal) -> Signs:
+    entered, country = pd.Series(journal.entered), journal.settings.country
+    weekday = entered.dt.dayofweek
+    if country:
+        weekday = weekday.mask(holiday_names(entered, country) != "", HOLIDAY)
+    watch = (entered.dt.hour // WATCH).where(entered != entered.dt.normalize())
+    has_user = journal.columns.user is not None
+    users = journal.user.ids if has_user else np.zeros_like(journal.entry)
+    days, watches = (
+        habit(journal, journal.entry, users, part.fillna(BLANK).to_numpy(int)[journal.entry])
+        for part in (weekday, watch)
+    )
+
+    def describe(line: int) -> str:
+        whose = f" by {journal.user.name(line)}" if has_user else ""
+        time = entered.iat[journal.entry[line]]
+        if days.strength[line] >= watches.strength[line]:
+            day = days.value[line]
+            usually, then = days, "on such a day"
+            made = f"on {time.date()}, a {'holiday' if day == HOLIDAY else calendar.day_name[day]}"
+        else:
+            start = watches.value[line] * WATCH
+            usually, then = watches, f"between {start:02}:00 and {start + WATCH:02}:00"
+            made = f"at {time.hour:02}:{time.minute:02}"
+        return (
+            f"was entered {made}. Of the {journal.others(usually.others[line])}{whose}, "
+            f"{usually.alike[line] or 'none'} {'were' if usually.alike[line] > 1 else 'was'} "
+            f"entered {then}."
+        )
+
+    strength = np.maximum(days.strength, watches.strength)
+    return of_lines(journal, strength, journal.size[journal.entry], describe)
+
+
+TEST = EntryTest(
+    "hours",
+    "Entries outside usual hours",
+    find,
+    "made at an hour or on a day that is unusual for their user",
+    needs=("entered",),
+    family="timing",
+)

@@ -1,0 +1,82 @@
+"""What a test of entries hands back, and how rare a sign is in this journal."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from auditkit.checks.journal.book import Journal
+from auditkit.checks.protocol import Family
+from auditkit.keys import distinct_within
+from auditkit.records.evidence import rarity
+
+WEAKEST = 0.7  # a sign that more than one entry in five shows is none
+ROUTINE_MONTHS = 3  # a kind of entry that shows a sign in so many months does so by habit
+
+
+@dataclass(frozen=True)
+class Signs:
+    """The entries that show one sign. Arrays are by sign, and `describe` takes a place in them."""
+
+    entry: np.ndarray
+    strength: np.ndarray
+    units: np.ndarray  # the money in question
+    describe: Callable[[int], str]  # completes "Entry 'J1042' on 2025-03-31 ..."
+    partner: np.ndarray | None = None  # another entry that belongs to the same matter
+    parameters: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class EntryTest:
+    """One test of whole entries."""
+
+    name: str
+    title: str
+    find: Callable[[Journal], Signs]
+    showing: str  # completes "Entries ..."
+    needs: tuple[str, ...] = ()
+    family: Family = ""
+    supporting: bool = False  # the sign is too common by chance to make a lead alone
+
+
+def graded(journal: Journal, level: np.ndarray, peers: np.ndarray | None = None) -> np.ndarray:
+    """By entry: how rare it is to show a sign at its `level` or higher. Level 0 shows none.
+
+    An entry is compared with the normal entries among its `peers`, or with all. Where its own kind
+    of entry shows the sign month after month, as rent is round, that share counts instead.
+    """
+    everyone = np.zeros(journal.count, dtype=np.int64)
+    strength = _rarity_within(journal, level, everyone if peers is None else peers)
+    shown = np.flatnonzero((level > 0) & journal.normal)
+    months = np.zeros(journal.count)
+    months[journal.kind[shown]] = distinct_within(journal.kind[shown], journal.month[shown])
+    usual = np.minimum(strength, _rarity_within(journal, level, journal.kind))
+    return np.where(months[journal.kind] >= ROUTINE_MONTHS, usual, strength) * (level > 0)
+
+
+def of_whole_entries(
+    journal: Journal,
+    level: np.ndarray,
+    describe: Callable[[int], str],
+    peers: np.ndarray | None = None,
+    **parameters: str,
+) -> Signs:
+    """The entries with a `level` above 0, each in question as a whole. `describe` takes an entry."""
+    at = np.flatnonzero(level > 0)
+    strength = graded(journal, level, peers)[at]
+    return Signs(at, strength, journal.size[at], lambda i: describe(at[i]), None, parameters)
+
+
+def at_least(values: np.ndarray, groups: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """For each value, how many of the `counted` values of its group are as high."""
+    ranks = np.unique(values, return_inverse=True)[1]
+    width = len(values) + 1
+    keys = groups * width + ranks
+    ordered = np.sort(keys[counted])
+    return ordered.searchsorted((groups + 1) * width) - ordered.searchsorted(keys)
+
+
+def _rarity_within(journal: Journal, level: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    itself = ~journal.normal
+    alike = at_least(level, groups, journal.normal) + itself
+    return rarity(alike, np.bincount(groups, journal.normal)[groups] + itself)

@@ -1,0 +1,83 @@
+"""Entries that another repeats line for line, or undoes just after the period end."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from auditkit.checks.journal.book import Journal
+from auditkit.checks.journal.period_end import next_end
+from auditkit.checks.journal.signs import EntryTest, Signs, of_whole_entries
+from auditkit.keys import NO_DAY, joint_ids, sizes
+
+REPEAT_DAYS = 20  # less than a month, so that a monthly charge is no repeat
+REVERSAL_DAYS = 31  # on either side of the period end
+
+
+def find_repeats(journal: Journal) -> Signs:
+    """Only an entry with a single twin counts: a third makes it a standing charge."""
+    content = joint_ids(_fingerprints(journal, 1), journal.description.ids[journal.starts])
+    order = np.lexsort((journal.day, content))
+    order = order[sizes(content)[order] == 2]
+    first, again = order[::2], order[1::2]
+    partner, level = np.zeros((2, journal.count), dtype=np.int64)
+    partner[again] = first
+    level[again] = journal.day[again] - journal.day[first] <= REPEAT_DAYS
+
+    def describe(entry: int) -> str:
+        return f"repeats {journal.name(partner[entry])}, with the same accounts and amounts."
+
+    signs = of_whole_entries(journal, level, describe, days=str(REPEAT_DAYS))
+    return replace(signs, partner=partner[signs.entry])
+
+
+def find_reversals(journal: Journal) -> Signs:
+    end, parameters = next_end(journal)
+    entries = pd.DataFrame({"entry": np.arange(journal.count), "day": journal.day})
+    before = entries.assign(day=end, content=_fingerprints(journal, -1))
+    before = before[(end != NO_DAY) & (end - journal.day < REVERSAL_DAYS)]
+    pairs = pd.merge_asof(
+        before.sort_values("day", kind="stable"),
+        entries.assign(content=_fingerprints(journal, 1)).sort_values("day", kind="stable"),
+        on="day",
+        by="content",
+        suffixes=("", "_after"),
+        tolerance=REVERSAL_DAYS,
+        allow_exact_matches=False,
+        direction="forward",
+    ).dropna()
+    # Money that goes to and fro in the same sums all year is no reversal.
+    pairs = pairs[sizes(joint_ids(_fingerprints(journal, 1)))[pairs["entry"]] <= 2]
+    partner, level = np.zeros((2, journal.count), dtype=np.int64)
+    partner[pairs["entry"]], level[pairs["entry"]] = pairs["entry_after"], 1
+
+    def describe(entry: int) -> str:
+        return f"is reversed after its period's end, by {journal.name(partner[entry])}."
+
+    signs = of_whole_entries(journal, level, describe, **parameters)
+    return replace(signs, partner=partner[signs.entry])
+
+
+def _fingerprints(journal: Journal, sign: int) -> np.ndarray:
+    """By entry: a hash of its accounts and amounts, the latter multiplied by `sign`."""
+    lines = pd.DataFrame({"account": journal.account.ids, "units": sign * journal.units})
+    hashes = pd.util.hash_pandas_object(lines, index=False).to_numpy()
+    return np.add.reduceat(hashes, journal.starts).view(np.int64)
+
+
+REPEATS = EntryTest(
+    "repeated-entries",
+    "Entries posted twice",
+    find_repeats,
+    f"that repeat another within {REPEAT_DAYS} days",
+    needs=("account", "date"),
+    family="repeat",
+)
+REVERSALS = EntryTest(
+    "reversed-entries",
+    "Entries reversed after the period end",
+    find_reversals,
+    "reversed just after the end of their period",
+    needs=("account", "date"),
+    family="repeat",
+)

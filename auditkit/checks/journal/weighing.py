@@ -1,0 +1,111 @@
+"""Turns the signs that the tests of entries find into evidence.
+
+Most entries show some faint sign. One makes a lead only if chance would give few as rare on as much
+money. The other signs of such an entry then support it, and the rest are only counted.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from auditkit.checks.entries import UNITS
+from auditkit.checks.journal.book import Journal, journal_of
+from auditkit.checks.journal.signs import WEAKEST, EntryTest, Signs
+from auditkit.checks.protocol import Check, Outcome, Skipped
+from auditkit.checks.scope import Scope
+from auditkit.records.evidence import Evidence
+
+BY_CHANCE = 5  # entries that would show a sign as rare, on as much money
+LEADING, CLEAR = 1.0, 1.5  # the least strength of a sign that is so
+FEWEST_PEERS = 100
+SHRINKAGE = 5  # entries, so that a few large ones cannot excuse each other
+
+
+@dataclass(frozen=True, eq=False)
+class Battery:
+    """Tests of entries that are run together, so that each can support the others' leads."""
+
+    tests: Sequence[EntryTest]
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        return tuple(
+            Check(
+                t.name, t.title, partial(self._run, t), t.needs, family=t.family, suits="journals"
+            )
+            for t in self.tests
+        )
+
+    def leading_entries(self, scope: Scope) -> np.ndarray:
+        """By entry: whether any test makes a lead of it."""
+        journal = scope.shared(journal_of)
+        leading = np.zeros(journal.count, dtype=bool)
+        for test, signs in scope.shared(self._signs).items():
+            if isinstance(signs, Signs):
+                leading[signs.entry[_leads(journal, test, signs)]] = True
+        return leading
+
+    def _signs(self, scope: Scope) -> dict[EntryTest, Signs | Skipped]:
+        found: dict[EntryTest, Signs | Skipped] = {}
+        for test in self.tests:
+            if all(role in scope.columns.roles for role in test.needs):
+                try:
+                    journal = scope.shared(journal_of)
+                    found[test] = _allowing_for_size(journal, test.find(journal))
+                except Skipped as why:
+                    found[test] = why
+        return found
+
+    def _run(self, test: EntryTest, scope: Scope) -> Outcome:
+        journal, signs = scope.shared(journal_of), scope.shared(self._signs)[test]
+        if isinstance(signs, Skipped):
+            raise signs
+        leads = _leads(journal, test, signs)
+        supports = scope.shared(self.leading_entries)[signs.entry] & (signs.strength >= WEAKEST)
+        evidence = [_evidence(journal, signs, i, not leads[i]) for i in np.flatnonzero(supports)]
+        shown = int(journal.tested[signs.entry].sum())
+        summary = f"Entries {test.showing}: {shown:,} of the {journal.tested.sum():,} tested."
+        if shown > len(evidence):
+            summary += (
+                f" Not listed: {shown - len(evidence):,} for which that is too usual here, or "
+                "the money too small, to make a lead."
+            )
+        return Outcome(summary, signs.parameters, evidence)
+
+
+def _allowing_for_size(journal: Journal, signs: Signs) -> Signs:
+    """Weakens a sign by as much as it is commoner among entries of about that size or more.
+
+    In many books it is the large entries that use new accounts. Without this, their size would
+    count twice: as money, and again as rarity.
+    """
+    place = journal.as_large(journal.size[signs.entry], signs.entry, journal.normal)
+    counted = (signs.strength >= CLEAR) & journal.normal[signs.entry]
+    entries = max(journal.normal.sum(), 1)
+    peers = np.minimum(np.maximum(2 * place, FEWEST_PEERS), entries)
+    seen = np.sort(place[counted]).searchsorted(peers, "right") - counted
+    expected = (counted.sum() - counted) * peers / entries
+    commoner = np.maximum((seen + SHRINKAGE) / (expected + SHRINKAGE), 1)
+    return replace(signs, strength=signs.strength - np.log10(commoner))
+
+
+def _leads(journal: Journal, test: EntryTest, signs: Signs) -> np.ndarray:
+    as_large = journal.as_large(signs.units, signs.entry, journal.tested)
+    rare = (signs.strength >= LEADING) & (as_large / 10**signs.strength <= BY_CHANCE)
+    return rare & journal.tested[signs.entry] & (not test.supporting)
+
+
+def _evidence(journal: Journal, signs: Signs, at: int, supporting: bool) -> Evidence:
+    entry = signs.entry[at]
+    together = () if signs.partner is None else (signs.partner[at],)
+    return Evidence(
+        f"{journal.name(entry)} {signs.describe(at)}",
+        journal.records_of(entry, *together),
+        round(float(signs.units[at]) / UNITS, 3),
+        journal.currency_of(entry),
+        round(float(signs.strength[at]), 6),
+        among=int(journal.tested.sum()),
+        supporting=supporting,
+    )
