@@ -35,7 +35,7 @@ def honest_entries(rng, daily=2, staff=8):
     for day in pd.bdate_range(f"{YEAR}-01-02", f"{YEAR}-12-31"):
         for net in 2100 * rng.lognormal(0, 0.6, rng.poisson(daily)):
             yield entry(day, "sales", "Sales invoice", ("4000", -net), ("2200", -net / 5), "1100")
-        for amount in 4800 * rng.lognormal(0, 0.6, rng.poisson(daily / 2)):
+        for amount in 4400 * rng.lognormal(0, 0.6, rng.poisson(daily / 2)):
             yield entry(day, "sales", "Customer receipt", ("1000", amount), "1100")
         for text in rng.choice(list(PURCHASES), rng.poisson(daily), p=[0.6, 0.15, 0.25]):
             account, usual = PURCHASES[text]

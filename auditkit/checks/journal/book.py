@@ -181,7 +181,7 @@ class Journal:
 
     @cached_property
     def kind(self) -> np.ndarray:
-        """By entry: equal where the largest debit and the largest credit go to the same accounts."""
+        """By entry: equal where the largest debit and credit go to the same two accounts."""
         sides = self.posting[self.starts], self.posting[self.opposite[self.starts]]
         return joint_ids(np.minimum(*sides), np.maximum(*sides))
 

@@ -33,7 +33,8 @@ def find(journal: Journal) -> Signs:
         return (
             f"{journal.posted(line)} under {codes.name(line)}. Of the "
             f"{journal.others(usually.others[line])} with a {side} under {likeness}, {times:,} "
-            f"went to {journal.account.name(usual)} and {usually.alike[line] or 'none'} to this one."
+            f"went to {journal.account.name(usual)} and {usually.alike[line] or 'none'} to this "
+            "account."
         )
 
     strength = np.max([clue.strength for clue in clues], axis=0)

@@ -1,4 +1,4 @@
-"""A second opinion on the entries that make leads: is the entry as a whole unlike the normal ones?"""
+"""A second opinion on each entry that makes a lead: is it unlike the normal ones as a whole?"""
 
 from collections.abc import Callable
 

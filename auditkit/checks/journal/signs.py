@@ -61,7 +61,7 @@ def of_whole_entries(
     peers: np.ndarray | None = None,
     **parameters: str,
 ) -> Signs:
-    """The entries with a `level` above 0, each in question as a whole. `describe` takes an entry."""
+    """The entries with a `level` above 0, each in question as a whole. `describe` takes one."""
     at = np.flatnonzero(level > 0)
     strength = graded(journal, level, peers)[at]
     return Signs(at, strength, journal.size[at], lambda i: describe(at[i]), None, parameters)
