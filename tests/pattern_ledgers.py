@@ -15,7 +15,7 @@ from auditkit.records.ledger import Ledger
 from auditkit.records.scored import ScoredRows
 from auditkit.settings import parse_settings
 
-CLASSIC = tuple(check.name for check in CHECKS if check.optional)
+CLASSIC = tuple(check.name for check in CHECKS if check.optional and check.suits != "journals")
 UNSCORED = dict.fromkeys(
     (
         "expected",

@@ -17,7 +17,7 @@ def find(journal: Journal) -> Signs:
     def describe(entry: int) -> str:
         return (
             f"was entered on {date_of(journal.keyed[entry])}, {abs(late[entry]):,} days "
-            f"{'after' if late[entry] > 0 else 'before'} its date."
+            f"{'after' if late[entry] > 0 else 'before'} its date of {date_of(journal.day[entry])}."
         )
 
     level = (np.abs(late) - DAYS_APART).clip(0)

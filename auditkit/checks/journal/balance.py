@@ -26,7 +26,7 @@ def run(scope: Scope) -> Outcome:
     strength = float(max(rarity(len(at), entries), BREACH * is_rare))
     evidence = [
         Evidence(
-            f"{journal.name(entry)} does not balance: its debits are "
+            f"{journal.name(entry)}: it does not balance, as its debits are "
             f"{journal.money(journal.debits[entry], entry)} and its credits "
             f"{journal.money(journal.credits[entry], entry)}, a difference of "
             f"{journal.money(abs(out[entry]), entry)}.",

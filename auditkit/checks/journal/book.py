@@ -13,7 +13,7 @@ import pandas as pd
 
 from auditkit.checks.entries import UNITS, Entries
 from auditkit.checks.scope import Key, Scope
-from auditkit.checks.wording import named, when
+from auditkit.checks.wording import date_of, named
 from auditkit.keys import (
     BLANK,
     NO_DAY,
@@ -244,11 +244,11 @@ class Journal:
         return money(units / UNITS, self.currency_of(entry))
 
     def name(self, entry: int) -> str:
-        """Entry 'J1042' on 2025-03-31."""
-        numbers, day = self.codes(self.columns.entry), when(self.day[[entry]])
-        if numbers.ids[self.starts[entry]] == BLANK:
-            return f"An entry{day}"
-        return numbers.name(self.starts[entry]) + day
+        """Entry 'J1042' or, if it has no number, An entry with Date '2025-03-31'."""
+        numbers, line = self.codes(self.columns.entry), self.starts[entry]
+        if numbers.ids[line] == BLANK and self.day[entry] != NO_DAY:
+            return f"An entry with {named(self.columns.date, date_of(self.day[entry]))}"
+        return numbers.name(line) if numbers.ids[line] != BLANK else "An entry with no number"
 
     def posted(self, line: int) -> str:
         """debits Account '6100'."""

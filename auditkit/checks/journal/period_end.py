@@ -38,9 +38,7 @@ def find_at_end(journal: Journal) -> Signs:
     early = end - journal.day
 
     def describe(entry: int) -> str:
-        if not early[entry]:
-            return "is dated on the last day of a period."
-        return f"is dated {count(early[entry], 'day')} before a period's end."
+        return f"is dated {date_of(journal.day[entry])}, at the end of a period."
 
     level = np.maximum(LAST_DAYS - early, 0) * (end != NO_DAY)
     return of_whole_entries(journal, level, describe, **parameters)

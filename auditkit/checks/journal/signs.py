@@ -21,7 +21,7 @@ class Signs:
     entry: np.ndarray
     strength: np.ndarray
     units: np.ndarray  # the money in question
-    describe: Callable[[int], str]  # completes "Entry 'J1042' on 2025-03-31 ..."
+    describe: Callable[[int], str]  # completes "Entry 'J1042': it ..."
     partner: np.ndarray | None = None  # another entry that belongs to the same matter
     parameters: dict[str, str] = field(default_factory=dict)
 

@@ -8,6 +8,7 @@ import pandas as pd
 from auditkit.checks.journal.book import Journal
 from auditkit.checks.journal.period_end import next_end
 from auditkit.checks.journal.signs import EntryTest, Signs, of_whole_entries
+from auditkit.checks.wording import when
 from auditkit.keys import NO_DAY, joint_ids, sizes
 
 REPEAT_DAYS = 20  # less than a month, so that a monthly charge is no repeat
@@ -25,7 +26,7 @@ def find_repeats(journal: Journal) -> Signs:
     level[again] = journal.day[again] - journal.day[first] <= REPEAT_DAYS
 
     def describe(entry: int) -> str:
-        return f"repeats {journal.name(partner[entry])}, with the same accounts and amounts."
+        return f"repeats the accounts and amounts of {_dated(journal, partner[entry])}."
 
     signs = of_whole_entries(journal, level, describe, days=str(REPEAT_DAYS))
     return replace(signs, partner=partner[signs.entry])
@@ -52,10 +53,14 @@ def find_reversals(journal: Journal) -> Signs:
     partner[pairs["entry"]], level[pairs["entry"]] = pairs["entry_after"], 1
 
     def describe(entry: int) -> str:
-        return f"is reversed after its period's end, by {journal.name(partner[entry])}."
+        return f"is reversed after its period's end, by {_dated(journal, partner[entry])}."
 
     signs = of_whole_entries(journal, level, describe, **parameters)
     return replace(signs, partner=partner[signs.entry])
+
+
+def _dated(journal: Journal, entry: int) -> str:
+    return f"{'an' if journal.own[entry] else 'a reference'} entry{when(journal.day[[entry]])}"
 
 
 def _fingerprints(journal: Journal, sign: int) -> np.ndarray:

@@ -101,7 +101,7 @@ def _evidence(journal: Journal, signs: Signs, at: int, supporting: bool) -> Evid
     entry = signs.entry[at]
     together = () if signs.partner is None else (signs.partner[at],)
     return Evidence(
-        f"{journal.name(entry)} {signs.describe(at)}",
+        f"{journal.name(entry)}: it {signs.describe(at)}",
         journal.records_of(entry, *together),
         round(float(signs.units[at]) / UNITS, 3),
         journal.currency_of(entry),
