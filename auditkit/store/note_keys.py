@@ -12,7 +12,7 @@ While the line still holds that note, it stands for the carried notes, so a row 
 is never taken as reviewed. Once it is edited, it speaks for the whole lead.
 
 A key too long for a cell is `v2:#<digest>`, and its JSON is on the hidden sheet of keys, in
-consecutive cells that start `#<digest> `.
+consecutive cells of the form `#<digest> <piece>|`.
 """
 
 import hashlib

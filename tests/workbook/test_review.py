@@ -376,3 +376,13 @@ def test_a_workbook_reviewed_with_version_1_keys_opens():
     }
     ((description, note),) = review.unmatched
     assert (note, "Row: 152" in description) == (Note("Open", "Asked the supplier", ""), True)
+
+
+def test_version_1_notes_go_to_their_rows_leads_and_stay_there(tmp_path):
+    run(SAMPLES / "ledger-v1.csv", tmp_path, reviewed=str(SAMPLES / "reviewed-v1.xlsx"))
+
+    path = run(SAMPLES / "ledger-v1.csv", tmp_path).workbook
+
+    statuses = {one["Row"]: one["Status"] for one in lines(path, "Findings") if one["Status"]}
+    assert statuses == {132: "Explained", 142: "Error"}
+    assert [one["Explanation"] for one in lines(path, "Earlier notes")] == ["Asked the supplier"]

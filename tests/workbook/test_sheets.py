@@ -113,6 +113,15 @@ def test_every_row_is_accounted_for(written):
     assert all(one["Line"].startswith("Normal: row") for one in normal)
 
 
+def test_two_sides_that_cancel_are_totalled_apart(tmp_path):
+    table = pd.concat([purchases(), purchases().assign(Amount=lambda own: -own["Amount"])])
+
+    rows = page(run(table.reset_index(drop=True), tmp_path).workbook, "Summary")
+
+    assert ["Debits", 160, pytest.approx(purchases()["Amount"].sum())] in rows
+    assert ["Tested", 80] in rows
+
+
 def test_the_population_adds_up_and_lists_the_largest_items(written):
     rows, amounts = page(written.workbook, "Population"), written.ledger.table["Amount"]
 

@@ -15,7 +15,7 @@ from auditkit.render.workbook.page import DocumentSheet, PageCell
 from auditkit.render.workbook.styles import BLANK, COUNT, WORDS
 from auditkit.render.workbook.workpaper import Workpaper
 
-WIDTHS = (7, 10, 13, 12, 12, 12, 12, 12, 12)
+WIDTHS = (6, 10, 16, 12, 12, 12, 12, 12, 12)
 LABEL = 3  # columns that a label spans
 FIRST_LEADS, FIRST_LOW_LEADS = 10, 3
 MOST_LINES = 8
