@@ -1,17 +1,22 @@
 """Notes and highlights, as the leads of one ledger change from run to run."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import openpyxl
 import pytest
 from workbook_tools import assert_well_formed, lines, page, purchases, resaved, run
 
+from auditkit.findings.notes import place_notes
+from auditkit.read import read_ledger
 from auditkit.records.evidence import Evidence
 from auditkit.records.findings import OUTSIDE
 from auditkit.records.leads import Lead, Sign
 from auditkit.render.workbook import workpaper, write_workbook
+from auditkit.settings import Settings
 from auditkit.store.review import open_review
 
+SAMPLES = Path(__file__).parent / "samples"
 HEADINGS = ("Status", "Explanation", "Evidence")
 EXPLAINED, ERROR = ("Explained", "Agreed", "PO 1"), ("Error", "Paid twice", "Bank")
 NONE = (None, None, None)
@@ -155,6 +160,21 @@ def test_a_lead_with_more_rows_than_a_cell_can_key_survives_libreoffice(runs, tm
     (runs.path,) = resaved(soffice, [runs.path], tmp_path / "resaved")
 
     assert runs.review.records("Error") == list(range(580))
+
+
+def test_a_workbook_reviewed_in_format_2_opens():
+    """These two files must never be remade: they stand for what users have on disk.
+
+    The leads are merged, grown, without rows, too long for a cell, unreviewed, and gone.
+    """
+    ledger = read_ledger(SAMPLES / "ledger-v2.csv", Settings())
+
+    review = open_review(None, [SAMPLES / "reviewed-v2.xlsx"]).match(ledger)
+
+    assert review.warnings == ()
+    assert (review.records("Error"), review.records("Open")) == ([3], [9])
+    assert review.records("Explained") == [1, 2, 5, 6, *range(100, 130), *range(131, 600)]
+    assert place_notes(review, [gap("A1", "A3")]).by_lead[0].note.explanation == "Voided"
 
 
 def filled(path):
