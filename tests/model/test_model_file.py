@@ -115,3 +115,10 @@ def test_roles_and_the_sole_currency_are_kept_whatever_the_columns_are_called(tm
         detector.kinds,
         detector.fits[0].formula,
     )
+
+
+def test_the_samples_hold_every_type_of_part():
+    texts = (
+        zipfile.ZipFile(path).read("model.json").decode() for path in SAMPLES.glob("v2*.model")
+    )
+    assert set(re.findall(r'"type": "([^"]+)"', "".join(texts))) == set(SCHEMA)
