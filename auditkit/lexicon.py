@@ -41,12 +41,16 @@ def _word_lists(table: str) -> dict[str, frozenset[str]]:
 
 MARKS = _word_lists("marks")
 SIDES = _word_lists("sides")
+LISTED = _word_lists("listed")
+SHORT_FORMS = _TABLES["short_forms"]
 ROW_LABELS = {
     name: tuple(" ".join(phrase.split()) for phrase in text.split(","))
     for name, text in _TABLES["rows"].items()
 }
 MONTHS = {start: int(month) for month, text in _TABLES["months"].items() for start in text.split()}
 
+# The senses of headings over what no forwarded output may print.
+PRIVATE_SENSES = {"bank_account", "address", "phone", "tax_number"}
 HEADINGS = _word_lists("headings")
 _COMPOUNDS = {
     sense: re.compile("(?:{})s?".format("|".join(starred).replace("*", r"\w*")))

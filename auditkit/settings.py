@@ -63,6 +63,7 @@ _normal = partial(_option, "Normal rows")
 _model = partial(_option, "Model")
 _threshold = partial(_option, "Thresholds")
 _tests = partial(_option, "Classic tests")
+_lists = partial(_option, "Lists and rules")
 _workpaper = partial(_option, "Workpaper")
 _sampling = partial(_option, "Sampling")
 
@@ -208,6 +209,20 @@ class Settings:
         "Settings of the tests, such as round_unit=500.",
     )
 
+    party_list: Any = _lists(
+        None, values.tables, "FILE", "The master list of vendors or customers, to match rows with."
+    )
+    staff_list: Any = _lists(
+        None, values.tables, "FILE", "The list of employees, with any hire and leaving dates."
+    )
+    account_list: Any = _lists(None, values.tables, "FILE", "The chart of accounts.")
+    rule: tuple[str, ...] = _lists(
+        (),
+        values.rules,
+        '"NAME: CONDITION"',
+        'A test of your own, such as "Day trip: Lodging > 0 and Days = 1". Repeat it for several.',
+    )
+
     control_total: Money | dict[str, Money] | None = _workpaper(
         None, values.totals, "AMOUNT", "What the amount should add up to, or 'EUR=100; USD=250'."
     )
@@ -266,6 +281,7 @@ TAKES = {
         "Reading",
         "Thresholds",
         "Classic tests",
+        "Lists and rules",
         also=f"{' '.join(COLUMN_ROLES)} show known country control_total reviewed objective",
     ),
     "sample": _named("Reading", "Sampling", also="target seed confidence materiality reviewed"),

@@ -60,6 +60,13 @@ def names(value: Any) -> tuple[str, ...]:
     return several(value)
 
 
+def rules(value: Any) -> tuple[str, ...]:
+    items = list(value) if _is_several(value) else [value]
+    if isinstance(value, Mapping) or not all(isinstance(item, str) for item in items):
+        raise ValueError('text such as "Large: Amount > 5000", or a list of such texts')
+    return tuple(dict.fromkeys(text(item).strip() for item in items if item.strip()))
+
+
 def switch(value: Any) -> bool:
     spellings = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
     if str(value).casefold() not in spellings:

@@ -19,6 +19,7 @@ from auditkit.money_options import resolve_amounts
 from auditkit.phrases import count, series
 from auditkit.records.ledger import Kind, Ledger, concat
 from auditkit.records.review import Review
+from auditkit.rules.parser import Rule, parse_rule
 from auditkit.settings import COLUMN_ROLES, OPTIONS, Settings, flag
 
 NEIGHBOURS = 500  # a running balance shows only in rows that follow each other
@@ -37,6 +38,7 @@ class AuditInputs:
     reference: Chunks | None = None
     earlier: Chunks | None = None  # files in which to look for the first of two payments
     tables: Mapping[str, Ledger] = field(default_factory=dict)  # such as lists, by option
+    rules: tuple[Rule, ...] = ()
     review: Review = Review()  # noqa: RUF009 - it is frozen
 
     @property
@@ -122,13 +124,14 @@ def _inputs(
         if _sheets(ledger.head) & _sheets(earlier.head):
             raise InputError("The ledger is among the --earlier files too. Leave it out of those.")
     settings = resolve_amounts(settings, ledger.head.decimal)
+    rules = tuple(parse_rule(rule, ledger.head) for rule in settings.rule)
     given = {name: getattr(settings, name) for name in TABLE_OPTIONS}
     tables = {
         name: _read_table(name, source, settings, progress)
         for name, source in given.items()
         if source is not None
     }
-    return AuditInputs(ledger, settings, progress, reference, earlier, tables)
+    return AuditInputs(ledger, settings, progress, reference, earlier, tables, rules)
 
 
 def _read_table(option: str, source: Any, settings: Settings, progress: Progress) -> Ledger:

@@ -14,9 +14,11 @@ from auditkit.checks import (
     gaps,
     impossible_dates,
     journal,
+    master_lists,
     near_duplicates,
     new_parties,
     only_payments,
+    own_rules,
     parties,
     recomputation,
     reissues,
@@ -37,7 +39,7 @@ from auditkit.checks import (
     weekend,
 )
 from auditkit.checks.parameters import read_parameters
-from auditkit.checks.protocol import Check, Outcome, Skipped
+from auditkit.checks.protocol import Check, Outcome, Skipped, Unusable
 from auditkit.checks.scope import Scope
 from auditkit.errors import find_name, says_none
 from auditkit.records.evidence import CheckResult
@@ -97,6 +99,13 @@ def validate_options(settings: Settings) -> None:
 
 
 def _chosen(settings: Settings) -> list[Check]:
+    """The tests of lists and rules exist only where those were given."""
+    lists = master_lists.checks(settings)
+    rules = own_rules.checks(settings, taken=[check.name for check in (*CHECKS, *lists)])
+    return [*_classic(settings), *lists, *rules]
+
+
+def _classic(settings: Settings) -> list[Check]:
     if settings.tests is None:
         return list(CHECKS)
     offered = [*(check.name for check in CHECKS if check.optional), "all"]
@@ -109,7 +118,8 @@ def _result(check: Check, scope: Scope) -> CheckResult:
     try:
         outcome = _run(check, scope)
     except Skipped as why:
-        return CheckResult(check.name, check.title, False, str(why))
+        warnings = (str(why),) * isinstance(why, Unusable)
+        return CheckResult(check.name, check.title, False, str(why), warnings=warnings)
     found = sorted(
         outcome.evidence,
         key=lambda e: (-e.surprise(scope.counts.rows), -abs(e.amount), e.reason, e.records),

@@ -43,6 +43,10 @@ class Parameters:
     size_rows: int = _parameter(3, values.whole(2))
     size_minimum: float | None = _parameter(None, values.amount)
     benford_minimum: float | None = _parameter(None, values.amount)
+    created_days: int = _parameter(7, values.whole(0))
+    party_column: str | None = _parameter(None, values.text)
+    staff_column: str | None = _parameter(None, values.text)
+    account_column: str | None = _parameter(None, values.text)
 
     def printed(self, *names: str) -> dict[str, str]:
         chosen = {name: getattr(self, name) for name in names}

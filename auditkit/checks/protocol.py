@@ -21,6 +21,10 @@ class Skipped(Exception):
     """The check does not apply. The message says why."""
 
 
+class Unusable(Skipped):
+    """The check cannot use a file that was given for it, so the message is also a warning."""
+
+
 @dataclass(frozen=True)
 class Outcome:
     """A check's conclusion, the parameters behind it, and its evidence in any order."""

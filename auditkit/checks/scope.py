@@ -16,6 +16,7 @@ from auditkit.records.columns import Columns
 from auditkit.records.evidence import Evidence
 from auditkit.records.ledger import Ledger
 from auditkit.records.scored import ScoredRows, renumbered
+from auditkit.rules.parser import Rule
 from auditkit.settings import Settings
 
 T = TypeVar("T")
@@ -83,6 +84,7 @@ class Scope:
     earlier: EarlierRows | None = None
     tables: Mapping[str, Ledger] = field(default_factory=dict)  # such as master lists, by option
     reference: "Scope | None" = None  # the normal rows of a separate reference
+    rules: tuple[Rule, ...] = ()  # the auditor's own
     _shared: dict[Callable, Any] = field(default_factory=dict, init=False)
 
     def map(self, scan: Callable[..., T], *arguments: Any, by: Key = ANY_ORDER) -> list[T]:

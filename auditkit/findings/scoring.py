@@ -52,6 +52,7 @@ class ScoredLedger:
             earlier_rows(inputs, self.columns, reference),
             inputs.tables,
             reference_scope(inputs, baseline.plan, reference),
+            rules=inputs.rules,
         )
 
 

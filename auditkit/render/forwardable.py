@@ -12,6 +12,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from auditkit.columns.privacy import is_private
 from auditkit.keys import code_key
 from auditkit.lexicon import senses, words
 from auditkit.phrases import LONGEST_VALUE, quoted
@@ -25,10 +26,7 @@ from auditkit.settings import COLUMN_ROLES
 
 WITHHELD = "(withheld)"
 OTHERS = "All others"
-PRIVATE_SENSES = {"bank_account", "address"}
 PERSONAL_SENSES = {"person", "supplier", "customer", "name", "description"}
-IBAN = re.compile(r"[A-Z]{2}\d\d[A-Z\d]{11,30}", re.ASCII)
-IBANS_TRIED = 20
 # A cell in a sentence. It may hold an apostrophe, so a quote that ends a phrase is tried first.
 QUOTED = rf"'.{{0,{LONGEST_VALUE}}}?'(?=$|[,.;:)]| [a-z(])|'.{{0,{LONGEST_VALUE}}}?'(?!\w)"
 
@@ -40,7 +38,7 @@ def forwardable(findings: Findings) -> Findings:
     named = set(codes) - {columns.account}
     others = [name for name in columns.shared if name not in (columns.target, columns.currency)]
     # To name a column in --show is to ask for it.
-    private = {name for name in others if name not in columns.show and _is_private(cells[name])}
+    private = {name for name in others if name not in columns.show and is_private(cells[name])}
     found = {*findings.flagged.index}.union(*(lead.records for lead in findings.leads))
     on_findings = cells[cells.index.isin(found)]
     shown = {
@@ -167,7 +165,7 @@ def _redact_profile(findings: Findings, redaction: Redaction) -> Profile:
         column, table = breakdown.column, breakdown.table
         if column in redaction.allowed:
             named = code_key(table["label"]).isin(redaction.allowed[column])
-        elif column is None or (_is_impersonal(column, columns) and not _is_private(cells[column])):
+        elif column is None or (_is_impersonal(column, columns) and not is_private(cells[column])):
             return breakdown
         else:
             named = pd.Series(False, table.index)
@@ -192,18 +190,3 @@ def _is_impersonal(heading: str, columns: Columns) -> bool:
     return (
         "impersonal" in meant and not meant & PERSONAL_SENSES and all(map(senses, words(heading)))
     )
-
-
-def _is_private(values: pd.Series) -> bool:
-    """Whether a column holds bank accounts or addresses."""
-    some = values.dropna().head(IBANS_TRIED).astype("str")
-    mostly_ibans = 2 * sum(map(_is_iban, some)) > len(some)
-    return mostly_ibans or bool(senses(str(values.name)) & PRIVATE_SENSES)
-
-
-def _is_iban(text: str) -> bool:
-    """By the form and the check digits of ISO 13616."""
-    compact = text.replace(" ", "").upper()
-    if not IBAN.fullmatch(compact):
-        return False
-    return int("".join(str(int(sign, 36)) for sign in compact[4:] + compact[:4])) % 97 == 1

@@ -15,6 +15,7 @@ from auditkit.settings import TAKES, Settings, changed, overlay, parse_options
 
 FORMAT = 1
 FILES = ("reference", "earlier", "trial_balance", "reviewed")
+FILES += ("party_list", "staff_list", "account_list")
 
 
 def settings_text(settings: Settings) -> str:

@@ -12,8 +12,15 @@ from werkzeug.wrappers import Response
 from auditkit.errors import InputError
 from auditkit.records.places import source_prefixes
 from auditkit.render.report.templating import asset, environment
-from auditkit.settings import COLUMN_ROLES, option_of
-from auditkit.web.form import LABELS, SAMPLE_LABELS, fields_named_in, form_fields, in_page_words
+from auditkit.settings import COLUMN_ROLES, OPTIONS, option_of
+from auditkit.web.form import (
+    LABELS,
+    LIST_FILES,
+    SAMPLE_LABELS,
+    fields_named_in,
+    form_fields,
+    in_page_words,
+)
 from auditkit.web.tab import FILE_FIELDS, BrowserTab
 
 LARGEST_UPLOAD = 500 * 2**20
@@ -106,6 +113,7 @@ def _view(problem: str | None) -> dict[str, Any]:
         "form",
         fields=form_fields(tab.preview, sheets, request.form),
         roles=COLUMN_ROLES,
+        lists={name: (label, OPTIONS[name].help) for name, label in LIST_FILES.items()},
         answers=request.form,
         problem=problem,
         to_fix=to_fix,

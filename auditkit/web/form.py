@@ -49,6 +49,15 @@ LABELS = {
     "tests": "Other tests",
     "test_params": "Settings of the other tests",
     "trust_explained": "Explained rows",
+    "period_end": "Period end",
+    "rule": "Rule",
+}
+# The options that take uploaded files, to be read beside the ledger.
+LIST_FILES = {
+    "party_list": "Party list",
+    "staff_list": "Staff list",
+    "account_list": "Chart of accounts",
+    "trial_balance": "Trial balance",
 }
 SAMPLE_LABELS = {
     "materiality": "Materiality",
@@ -66,6 +75,7 @@ NOTES = {
     **dict.fromkeys(("sheet", "reference_sheet", "decimal", "day_first", "currency"), ""),
     **dict.fromkeys(("target", "model"), ""),
     **{name: OPTIONS[name].help.replace(", or 'none'", "") for name in COLUMN_ROLES},
+    "rule": "One on each line, such as Day trip: Lodging > 0 and Days = 1",
     "suspect": "Such as Status=Query. The other rows are taken as normal.",
     "min_score": "Flag the rows that score above this. The report calls it --min-score.",
     "forest_threshold": "A share, such as 0.005. The report calls it --forest-threshold.",
@@ -73,7 +83,7 @@ NOTES = {
 }
 TICK_BOXES = ("codes", "using", "show")
 # A change to one of these alters how the files are read, or what is chosen automatically.
-REREAD = {*TAKES["inspect"], "known", "reference_sheet"} - {"show"}
+REREAD = {*TAKES["inspect"], "known", "reference_sheet", "rule"} - {"show"}
 # The kinds of column that can fill a role of each kind.
 ROLE_KINDS = {"date": ("date",), "code": ("code", "text", "number")}
 # The options that say which rows are normal: the name of each, and what to ask while it is empty.
@@ -165,6 +175,8 @@ def settings_from(answers: Answers, files: Mapping[str, list[Path]], complete: b
     options = typed_options(answers)
     options["using"] = answers.getlist("using") if answers.get("own_using") else None
     options["reviewed"] = next(map(str, files.get("reviewed", ())), None)
+    options["rule"] = answers.get("rule", "").splitlines()
+    options |= {name: files.get(name) for name in LIST_FILES}
     basis, marks = answers.get("basis"), answers.getlist("mark")
     normal_rows = {
         "normal": marks and f"{answers.get('mark_column', '')}={','.join(marks)}",
@@ -193,7 +205,7 @@ def reading_answers(answers: Answers) -> Answers:
 # "basis" is the choice of normal rows.
 FLAGS = {
     **{flag(name): (f"sample_{name}", label) for name, label in SAMPLE_LABELS.items()},
-    **{flag(name): (name, label) for name, label in LABELS.items()},
+    **{flag(name): (name, label) for name, label in (LABELS | LIST_FILES).items()},
     **{flag(name): ("basis", label) for name, (label, _) in BASES.items()},
     "--reference-sheet": ("basis", LABELS["reference_sheet"]),
     "--day-first": ("day_first", "Day first"),

@@ -24,10 +24,10 @@ from auditkit import pipeline
 from auditkit.errors import InputError
 from auditkit.read import sheet_names
 from auditkit.web import sampling
-from auditkit.web.form import Answers, reading_answers, settings_from
+from auditkit.web.form import LIST_FILES, Answers, reading_answers, settings_from
 from auditkit.web.summaries import PreviewSummary, RunSummary
 
-FILE_FIELDS = ("ledger", "reference", "reviewed")
+FILE_FIELDS = ("ledger", "reference", "reviewed", *LIST_FILES)
 UNSAFE_IN_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
 LONGEST_NAME = 200  # bytes
 

@@ -73,7 +73,7 @@ function draw(next) {
   if (form.contains(focused)) {
     focused.closest("details")?.setAttribute("open", "");
     focused.focus({ preventScroll: true });
-    if (focused.type === "text") focused.setSelectionRange(selectionStart, selectionStart);
+    if (focused.type.startsWith("text")) focused.setSelectionRange(selectionStart, selectionStart);
   }
   byId("go").hidden = byId("choosing").hidden;
   byId("busy").hidden = true;
@@ -212,7 +212,7 @@ for (const type of ["dragover", "dragleave", "drop"]) {
     const files = [...event.dataTransfer.files];
     if (type !== "drop" || !files.length) return;
     attempt(() => {
-      if (!field) throw new Error("Nothing was changed. Drop the file on the field that it is for: the ledger, the normal rows, the reviewed workbook or the sample.");
+      if (!field) throw new Error("Nothing was changed. Drop the file on the field that it is for: the ledger, the normal rows, a list, the reviewed workbook or the sample.");
       return upload(field.dataset.takes, files);
     });
   });

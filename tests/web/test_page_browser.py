@@ -492,3 +492,22 @@ def test_a_sample_is_drawn_filled_in_and_evaluated(page, find, tmp_path, accessi
     expect(find("sample-problem")).to_contain_text("1 item is blank")
     expect(find("sample-result")).to_have_count(0)
     expect(find("earlier-sample")).to_have_count(2)
+
+
+def test_a_master_list_and_a_rule(find, tmp_path):
+    table = purchases().assign(Vendor=[f"V{number % 20}" for number in range(400)])
+    add_ledger(find, csv(table))
+    find("list-options").locator("summary").click()
+    find("party_list").set_input_files(csv(table[["Vendor"]][1:20], "vendors.csv"))
+    expect(find("remove-party_list")).to_be_visible()
+
+    type_in(find, "rule", "Many: quantty > 5")
+    find("rule").blur()
+    expect(find("problem")).to_contain_text("Did you mean 'Quantity'")
+    type_in(find, "rule", "Many: quantity > 5\nFew: quantity < 2")
+    find("rule").blur()
+    expect(find("problem")).to_be_hidden()
+    run(find)
+
+    leads = json.loads(download(find, "json", tmp_path).read_text(encoding="utf-8"))["leads"]
+    assert {"unlisted-party", "Many", "Few"} <= {test for lead in leads for test in lead["tests"]}

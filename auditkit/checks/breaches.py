@@ -1,0 +1,58 @@
+"""Weighs breaches of something that the auditor supplied: a rule, or a master list."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from auditkit.checks.entries import Entries
+from auditkit.checks.strength import UNSEEN
+from auditkit.keys import joint_ids
+from auditkit.phrases import count, money
+from auditkit.records.evidence import Evidence, rarity
+
+FEW = 10  # more cases than this are partly how the ledger or the list is kept
+MOST_CASES = 50
+
+
+def breaches(
+    found: Sequence[Evidence], at_fault: int, subjects: int, innocent: float = 1
+) -> list[Evidence]:
+    """Each as strong as it is rare that `at_fault` of the `subjects` are so.
+
+    Honest subjects never show it, unless `innocent` says how many could. The cases after the
+    largest `MOST_CASES` become one, so that they cannot bury the other leads.
+    """
+    strength = round(float(rarity(at_fault, subjects + UNSEEN)), 6)
+    among = innocent * max(len(found) / FEW, 1)
+    ordered = sorted(found, key=lambda one: (-abs(one.amount), one.reason))
+    rest: dict[str, list[Evidence]] = {}
+    for one in ordered[MOST_CASES:]:
+        rest.setdefault(one.currency, []).append(one)
+    cases = (*ordered[:MOST_CASES], *map(_as_one, rest.values()))
+    return [replace(one, strength=strength, among=among) for one in cases]
+
+
+def money_at_stake(entries: Entries, at: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """The size of each row. In a journal only a group's heavier side counts, or all is doubled."""
+    units = entries.units[at]
+    if not entries.columns.entry or not len(at):
+        return np.abs(units)
+    group = joint_ids(group, entries.currency[at])
+    debits_are_heavier = np.bincount(group, weights=units)[group] >= 0
+    return np.abs(units) * ((units > 0) == debits_are_heavier)
+
+
+def _as_one(cases: list[Evidence]) -> Evidence:
+    first, *others = cases
+    if not others:
+        return first
+    more = math.fsum(one.amount for one in others)
+    in_all = f", with {money(more, first.currency)} in all" if more else ""
+    return replace(
+        first,
+        reason=f"{first.reason} This lead also holds {count(len(others), 'such case')}{in_all}.",
+        records=tuple(dict.fromkeys(at for one in cases for at in one.records)),
+        amount=first.amount + more,
+    )

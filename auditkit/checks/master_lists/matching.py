@@ -1,0 +1,137 @@
+"""Finds the column of the ledger and the column of a list that hold the same values.
+
+Every likely pair is counted. The pair that matches the most rows wins, with a preference for ids
+over names and for headings that fit. Small numbers match any list of small numbers, so they count
+only under a heading that fits.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from auditkit.checks.entries import Entries
+from auditkit.checks.master_lists.lists import (
+    ACCOUNTS,
+    NOT_A_NAME,
+    PARTIES,
+    STAFF,
+    ListKind,
+    MasterList,
+    holds_labels,
+    is_id,
+)
+from auditkit.checks.scope import Scope
+from auditkit.errors import find_name, fold
+from auditkit.lexicon import PRIVATE_SENSES, senses
+
+KINDS = (PARTIES, STAFF, ACCOUNTS)
+LEAST_SHARE = 0.05  # of the rows; fewer matches than this may be chance
+FITS, ID = 0.3, 0.1  # what a fitting heading and an id add to a pair's share, as parts of it
+NO_SUBJECT = {"description", "invoice", "order", "quantity", "calendar", "amount"}
+NO_SUBJECT |= NOT_A_NAME | PRIVATE_SENSES
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """A ledger's column and the list's column that it is looked up in."""
+
+    kind: ListKind
+    column: str
+    listed_in: str
+    keys: pd.Series  # of the list's rows, by position
+    rows: pd.Series  # how many rows of the ledger have each key; blank cells have none
+
+    @cached_property
+    def missing(self) -> pd.Index:
+        """The heading counts as listed: a bare column of names has its first one read as that."""
+        heading = self.kind.key(pd.Series([self.listed_in]))
+        return self.rows.index[~self.rows.index.isin(pd.concat([self.keys, heading]))]
+
+    @property
+    def share(self) -> float:
+        return 1 - self.rows[self.missing].sum() / self.rows.sum()
+
+
+def master_lists(scope: Scope) -> dict[ListKind, MasterList]:
+    given = (kind for kind in KINDS if kind.option in scope.tables)
+    return {kind: MasterList(kind, scope.tables[kind.option]) for kind in given}
+
+
+def matches(scope: Scope) -> dict[ListKind, Match]:
+    """For each list that some column of the ledger matches."""
+    found = (_best_match(scope, one) for one in scope.shared(master_lists).values())
+    return {match.kind: match for match in found if match}
+
+
+def keys_of(entries: Entries, kind: ListKind, column: str) -> pd.Series:
+    """By position. Ask for it through `Entries.shared`."""
+    return kind.key(entries.table[column].reset_index(drop=True))
+
+
+def rows_of(entries: Entries, kind: ListKind, column: str, keys: pd.Index) -> np.ndarray:
+    return np.flatnonzero(entries.shared(keys_of, kind, column).isin(keys))
+
+
+def _best_match(scope: Scope, listed: MasterList) -> Match | None:
+    kind, columns = listed.kind, _candidates(scope, listed)
+    keys = {name: kind.key(cells) for name, cells in listed.identifiers.items()}
+    if not columns or not keys:
+        return None
+    distinct = {name: pd.Index(one[one != ""].unique()) for name, one in keys.items()}
+    counts = scope.add_up(_count_matches, kind, columns, distinct)
+    scores = {}
+    for column, fits in columns.items():
+        for name in keys:
+            filled, matched, telling = counts.loc[column, name]
+            fit = fits or fold(column) == fold(name)
+            # A column that is nearly always blank is a poorer guide than one that is filled.
+            coverage = (filled / max(scope.counts.rows, 1)) ** 0.25
+            if (matched if fit else telling) >= max(LEAST_SHARE * filled, 1):
+                bonus = 1 + FITS * fit + ID * is_id(name) + ID / 2 * (fold(column) == fold(name))
+                scores[column, name] = matched / filled * coverage * bonus
+    if not scores:
+        return None
+    column, name = max(scores, key=scores.__getitem__)
+    rows = scope.add_up(_rows_by_key, kind, column)
+    return Match(kind, column, name, keys[name].reset_index(drop=True), rows)
+
+
+def _candidates(scope: Scope, listed: MasterList) -> dict[str, bool]:
+    """The ledger's columns that may name the list's subjects, and whether each heading says so."""
+    kind, columns = listed.kind, scope.columns
+    if (named := getattr(scope.parameters, kind.parameter)) is not None:
+        return {find_name(named, scope.names, "column"): True}
+    others = {sense for other in KINDS if other is not kind for sense in other.senses}
+    roles = [columns.roles[role] for role in kind.roles if role in columns.roles]
+    taken = {columns.target, columns.currency, columns.date, columns.document, columns.entry}
+    return {
+        name: bool(senses(name) & kind.senses) or (name in roles and not senses(name) & others)
+        for name in dict.fromkeys((*roles, *scope.names))
+        if name in roles or not (name in taken or senses(name) & NO_SUBJECT)
+    }
+
+
+def _count_matches(
+    entries: Entries, kind: ListKind, columns: dict[str, bool], listed: dict[str, pd.Index]
+) -> pd.DataFrame:
+    """For each pair of columns: the filled rows, those matched, and those not by a small number."""
+    counts = {}
+    for column in columns:
+        rows = pd.Series([], pd.Index([], dtype="str"), dtype="int64")
+        if entries.rows.ledger.kinds.get(column) != "date" and _may_be_codes(entries, column):
+            rows = _rows_by_key(entries, kind, column)
+        telling = ~rows.index.str.fullmatch("[0-9]{1,3}|.")
+        for name, keys in listed.items():
+            found = rows.index.isin(keys)
+            counts[column, name] = rows.sum(), rows[found].sum(), rows[found & telling].sum()
+    return pd.DataFrame(list(counts.values()), pd.MultiIndex.from_tuples(counts))
+
+
+def _may_be_codes(entries: Entries, column: str) -> bool:
+    return column in entries.columns.roles.values() or holds_labels(entries.table[column])
+
+
+def _rows_by_key(entries: Entries, kind: ListKind, column: str) -> pd.Series:
+    return entries.shared(keys_of, kind, column).value_counts().drop("", errors="ignore")

@@ -1,0 +1,249 @@
+"""Rows whose party, employee or account is missing from its list, or was not active that day."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auditkit.checks.breaches import breaches, money_at_stake
+from auditkit.checks.entries import Entries
+from auditkit.checks.master_lists.lists import NEVER, STAFF, ListKind, MasterList
+from auditkit.checks.master_lists.matching import Match, keys_of, master_lists, matches, rows_of
+from auditkit.checks.protocol import Outcome, Skipped, Unusable, total
+from auditkit.checks.scope import Scope
+from auditkit.checks.wording import date_of, named, when
+from auditkit.keys import NO_DAY
+from auditkit.phrases import count, series
+from auditkit.records.evidence import RARER_RISK, Evidence
+from auditkit.records.ledger import Choice
+from auditkit.settings import flag
+
+MOSTLY, FEW_MISSING = 0.5, 5  # a list that matches fewer rows and lacks more values is incomplete
+FINAL_PAY_DAYS = 14  # or until the end of the month of leaving
+SPAN = 2**33  # more than the days from NEVER to NO_DAY
+
+
+@dataclass(frozen=True)
+class Spells:
+    """The periods in which each subject of a list was active, to look a row's day up in."""
+
+    subjects: pd.Index  # their keys
+    subject: np.ndarray  # of each spell, rising, as a position in `subjects`
+    first: np.ndarray  # rising within a subject
+    last: np.ndarray  # the latest end of this spell and the subject's earlier ones
+    row: np.ndarray  # the spell's position in the list
+
+    @classmethod
+    def of(cls, keys: pd.Series, first: np.ndarray, last: np.ndarray) -> "Spells":
+        subject, subjects = pd.factorize(keys.mask(keys == ""))
+        row = np.lexsort((last, first, subject))
+        row = row[subject[row] >= 0]
+        latest = pd.Series(last[row]).groupby(subject[row]).cummax().to_numpy()
+        return cls(pd.Index(subjects), subject[row], first[row], latest, row)
+
+    def find(self, keys: pd.Series, days: np.ndarray) -> np.ndarray:
+        """The last spell to have begun by each day, or else the first; -1 for an unlisted key."""
+        subject = self.subjects.get_indexer(keys)
+        begun = np.searchsorted(self.subject * SPAN + self.first, subject * SPAN + days, "right")
+        return np.where(subject < 0, -1, np.maximum(begun - 1, self.subject.searchsorted(subject)))
+
+
+class ListedRows:
+    """Some rows of the ledger in date order, with the key that each has in a list."""
+
+    def __init__(self, entries: Entries, match: Match) -> None:
+        self.entries, self.match = entries, match
+        self.at = entries.in_date_order(np.arange(len(entries.records)))
+        self.keys = keys_of(entries, match.kind, match.column)
+        self.subject = pd.factorize(self.keys)[0]
+
+    def evidence(self, wanted: np.ndarray, fault: Callable[[int], str]) -> list[Evidence]:
+        """For each subject with `wanted` rows. `fault` follows its name, given its first row."""
+        entries, at = self.entries, self.at[wanted[self.at]]
+
+        def describe(members: np.ndarray) -> str:
+            first, rows = members[0], count(len(members), "row")
+            return (
+                f"{entries.name(self.match.column, first)} {fault(first)}. It has {rows}"
+                f"{when(entries.day[members])}, {entries.in_all(members)}."
+            )
+
+        units = money_at_stake(entries, at, self.subject[at])
+        return entries.evidence(at, self.subject[at], units, describe, normal_too=True)
+
+    def breaches(
+        self, wanted: np.ndarray, fault: Callable[[int], str], innocent: float = 1
+    ) -> list[Evidence]:
+        subjects = len(self.match.rows)
+        return breaches(self.evidence(wanted, fault), self.count(wanted), subjects, innocent)
+
+    def count(self, wanted: np.ndarray) -> int:
+        return len(np.unique(self.subject[wanted]))
+
+    def summary(self, wanted: np.ndarray, evidence: list[Evidence], what: str) -> str:
+        """`what` follows "has" or "have"."""
+        kind, subjects = self.match.kind, self.count(wanted)
+        if not subjects:
+            return f"No {kind.noun} has rows {what}."
+        return (
+            f"{count(subjects, kind.noun, kind.plural)} {'has' if subjects == 1 else 'have'} "
+            f"{count(int(wanted.sum()), 'row')} {what}, with {total(evidence)} in all."
+        )
+
+
+def unlisted(kind: ListKind, scope: Scope) -> Outcome:
+    listed, match = scope.shared(master_lists)[kind], scope.shared(matches).get(kind)
+    fix = f"name the ledger's column with --test-params {kind.parameter}=COL"
+    if match is None:
+        # Against a ledger of purchases, a staff list may be meant for shared details alone.
+        expected = kind is STAFF and "party_list" in scope.tables
+        raise (Skipped if expected else Unusable)(
+            f"No column of the ledger matches {listed.name}, so no row was looked up in it. "
+            f"Check the {flag(kind.option)} file, or {fix}."
+        )
+    filled, missing = int(match.rows.sum()), int(match.rows[match.missing].sum())
+    matched = f"{filled - missing:,} of {count(filled, 'row')} ({_percent(match.share)})"
+    if match.share < MOSTLY and len(match.missing) > FEW_MISSING:
+        raise Unusable(
+            f"{match.column} matches {match.listed_in} in {listed.name} in only {matched}, so the "
+            f"{len(match.missing):,} values that it lacks are not leads. Give "
+            f"{flag(kind.option)} the whole list, or {fix}."
+        )
+    rows = ListedRows(scope.select(rows_of, kind, match.column, match.missing), match)
+    every = np.ones(len(rows.at), dtype=bool)
+    found = rows.breaches(every, lambda _: f"is not in {listed.name}")
+    blank = scope.counts.rows - filled
+    summary = (
+        f"{match.column} matches {match.listed_in} in {matched}. "
+        + rows.summary(every, found, f"but no place in {listed.name}")
+        + f" {count(blank, 'row')} with no {match.column} could not be looked up." * bool(blank)
+    )
+    choice = Choice(
+        kind.title.capitalize(),
+        f"{match.column} = {match.listed_in}",
+        f"their values match in {matched}",
+        f"--test-params {kind.parameter}=COL",
+    )
+    read = {"rows in the list": f"{len(listed.table):,}"}
+    return Outcome(summary, read, found, warnings=_unread(listed), choices=(choice,))
+
+
+def inactive(kind: ListKind, scope: Scope) -> Outcome:
+    """An employee is active from the hire date. A party's own start is `just_created`'s matter."""
+    listed, match = _matched(kind, scope)
+    start = listed.start if kind is STAFF else None
+    dated = [name for name in (start, listed.end) if name and scope.columns.date]
+    if not dated and not listed.statuses:
+        dates = "hire or leaving dates" if kind is STAFF else "closing dates"
+        raise Skipped(
+            f"No column of {listed.name} says who is active, and there are no {dates} to compare "
+            "with the ledger's. Head such a column Status, Active or Blocked."
+        )
+    first = listed.first_days if start else np.full(len(match.keys), NEVER)
+    last = listed.last_days
+    if not scope.columns.date:
+        last = np.where(listed.inactive_by != "", NEVER, NO_DAY)
+    spells = Spells.of(match.keys, first, last)
+    rows = ListedRows(scope.select(_outside, kind, match.column, spells), match)
+    day, spell = rows.entries.day, spells.find(rows.keys, rows.entries.day)
+    early, ended = day < spells.first[spell], spells.last[spell]
+
+    def fault(at: int) -> str:
+        row = spells.row[spell[at]]
+        if ended[at] == NEVER:
+            status = listed.inactive_by[row]
+            value = named(status, listed.table[status].iloc[row])
+            return f"is inactive in {listed.name}, with {value}"
+        return f"has rows after its {listed.end} in {listed.name}, {date_of(ended[at])}"
+
+    def too_early(at: int) -> str:
+        return f"has rows before its {start} in {listed.name}, {date_of(spells.first[spell[at]])}"
+
+    final = _final_pay(day, spell, ended) & ~early & (kind is STAFF)
+    found = rows.breaches(early, too_early) + rows.breaches(~early & ~final, fault)
+    what = "outside their employment" if kind is STAFF else "while inactive"
+    summary = rows.summary(~final, found, what)
+    if leavers := rows.count(final):
+        summary += f" {count(leavers, 'leaver')} had what may be final pay, which is low priority."
+    found += rows.evidence(final, lambda at: f"{fault(at)}, which may be final pay")
+    return Outcome(summary, _columns_read(listed, dated), found)
+
+
+def just_created(kind: ListKind, scope: Scope) -> Outcome:
+    listed, match = _matched(kind, scope)
+    if listed.start is None:
+        raise Skipped(f"No column of {listed.name} holds the date when each record was created.")
+    within = scope.parameters.created_days
+    created = pd.Series(listed.first_days).groupby(match.keys).min().drop("", errors="ignore")
+    created = created[(created != NEVER) & ~_loaded_in_bulk(created)]
+    rows = ListedRows(scope.select(_soon_after, kind, match.column, created + within), match)
+    made = created.reindex(rows.keys).to_numpy(np.int64)
+
+    def fault(at: int) -> str:
+        days = rows.entries.day[at] - made[at]
+        gap = f"{count(abs(days), 'day')} {'before' if days > 0 else 'after'}"
+        return (
+            f"was added to {listed.name} on {date_of(made[at])}, "
+            f"{gap if days else 'the day of'} its first row"
+        )
+
+    every = np.ones(len(made), dtype=bool)
+    found = rows.breaches(every, fault, RARER_RISK)
+    summary = rows.summary(
+        every, found, f"dated no later than {count(within, 'day')} after creation"
+    )
+    return Outcome(
+        summary, {"created": listed.start} | scope.parameters.printed("created_days"), found
+    )
+
+
+def _matched(kind: ListKind, scope: Scope) -> tuple[MasterList, Match]:
+    listed, match = scope.shared(master_lists)[kind], scope.shared(matches).get(kind)
+    if match is None:
+        raise Skipped(f"No column of the ledger matches {listed.name}.")
+    return listed, match
+
+
+def _outside(entries: Entries, kind: ListKind, column: str, spells: Spells) -> np.ndarray:
+    day, spell = entries.day, spells.find(entries.shared(keys_of, kind, column), entries.day)
+    outside = (day < spells.first[spell]) | (day > spells.last[spell])
+    return np.flatnonzero(
+        (spell >= 0) & np.where(day == NO_DAY, spells.last[spell] == NEVER, outside)
+    )
+
+
+def _soon_after(entries: Entries, kind: ListKind, column: str, until: pd.Series) -> np.ndarray:
+    last = until.reindex(entries.shared(keys_of, kind, column)).to_numpy(float)
+    return np.flatnonzero(entries.day <= last)
+
+
+def _final_pay(day: np.ndarray, spell: np.ndarray, left: np.ndarray) -> np.ndarray:
+    """The rows of the first day after leaving, if that is soon or in the same month."""
+    months = np.stack([day, left]).astype("datetime64[D]").astype("datetime64[M]")
+    soon = (day - left <= FINAL_PAY_DAYS) | (months[0] == months[1])
+    after = pd.Series(np.where(day > left, day, NO_DAY))
+    return soon & (day == after.groupby(spell).transform("min").to_numpy())
+
+
+def _loaded_in_bulk(created: pd.Series) -> pd.Series:
+    """A day on which a fifth of the list was created is the day of a move to a new system."""
+    return created.map(created.value_counts()) >= max(len(created) / 5, FEW_MISSING)
+
+
+def _columns_read(listed: MasterList, dated: list[str]) -> dict[str, str]:
+    inactive = [named(name, value) for name, values in listed.statuses.items() for value in values]
+    read = {"dates": series(dated), "status": series(listed.statuses), "inactive": series(inactive)}
+    return {what: text or "none" for what, text in read.items()}
+
+
+def _unread(listed: MasterList) -> tuple[str, ...]:
+    """A date that cannot be read would leave a leaver active in silence."""
+    dates = listed.headed("hired", "ended", "created", among=listed.ledger.kinds)
+    about = (one for one in listed.ledger.warnings if any(repr(name) in one for name in dates))
+    return tuple(f"In {listed.name}: {warning}" for warning in about)
+
+
+def _percent(share: float) -> str:
+    """Rounded down, so that 100% means all."""
+    return f"{int(share * 1000 + 1e-6) / 10:g}%"

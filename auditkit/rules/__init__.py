@@ -1,0 +1,1 @@
+"""The language of `--rule`: its parser, and the value of a condition on each row."""
