@@ -81,7 +81,7 @@ class RunSummary:
             columns=findings.columns,
             choices=findings.choices,
             materiality=findings.materiality,
-            notes_carried=len(findings.review.notes),
+            notes_carried=findings.review.carried,
             notes_unmatched=len(findings.review.unmatched),
         )
 

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from ledger_files import workbook
 from openpyxl.styles import PatternFill
-from report_ledgers import PADDED, findings_of, purchases
+from report_ledgers import findings_of, purchases
 
 expect = pytest.importorskip("playwright.sync_api").expect
 SERVE = "from auditkit.web import serve; serve(open_browser=False)"
@@ -404,8 +404,8 @@ def test_notes_carry_over_to_a_ledger_that_is_added_after_them(find, tmp_path):
     run(find)
 
     expect(find("notes")).to_contain_text("1 note carried over from reviewed.xlsx")
-    worst = find("report").content_frame.locator(f"tbody[data-record='{PADDED}']")
-    expect(worst).to_contain_text("Status: Explained")
+    first = find("report").content_frame.get_by_test_id("lead").first
+    expect(first).to_contain_text("Status: Explained")
 
 
 def test_notes_left_from_the_last_ledger_do_not_enter_anothers_workbook(find, tmp_path):
