@@ -25,9 +25,9 @@ UNSCORED = dict.fromkeys(
         "score",
         "p_value",
         "forest_p",
-        "peer_expected",
-        "peer_residual",
-        "peer_spread",
+        "blind_expected",
+        "blind_residual",
+        "blind_spread",
     ),
     np.nan,
 ) | {"verdict": "unscored", "reason": "", "new_code": False, "weak": False}
@@ -147,9 +147,9 @@ def judge(table, spread=0.1, role="tested"):
             "forest_p": 0.5,
             "reason": "",
             "p_value": 2 * special.ndtr(-score),
-            "peer_expected": due,
-            "peer_residual": residual,
-            "peer_spread": spread,
+            "blind_expected": due,
+            "blind_residual": residual,
+            "blind_spread": spread,
         }
     )
 

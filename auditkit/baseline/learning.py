@@ -124,7 +124,7 @@ def _fit(
 
 def _has_trend(dates: pd.Series, held_out: pd.DataFrame) -> bool:
     """`held_out` has the measures of the rows that were learnt from, indexed as `dates`."""
-    residual = (held_out["peer_residual"] / held_out["peer_spread"]).clip(-LIMIT, LIMIT)
+    residual = (held_out["blind_residual"] / held_out["blind_spread"]).clip(-LIMIT, LIMIT)
     days = (dates - dates.min()) / pd.Timedelta(days=1)
     both = pd.concat([days, residual], axis=1).dropna()
     if both.nunique().min() < 2:

@@ -83,8 +83,8 @@ def _sums(entries: Entries) -> pd.DataFrame:
     """What the rows of each party add up to in each currency, against a fit blind to the party."""
     results, names = entries.results, entries.table[entries.columns.party]
     amount = entries.table[entries.columns.target].to_numpy(dtype=float)
-    difference = amount - results["peer_expected"].to_numpy(dtype=float)
-    standardised = (results["peer_residual"] / results["peer_spread"]).to_numpy(dtype=float)
+    difference = amount - results["blind_expected"].to_numpy(dtype=float)
+    standardised = (results["blind_residual"] / results["blind_spread"]).to_numpy(dtype=float)
     scored = np.isfinite(difference) & ~np.isnan(standardised)
     difference, standardised = np.where(scored, difference, 0), np.where(scored, standardised, 0)
     terms = residual_terms(standardised, scored, entries.tested) | {

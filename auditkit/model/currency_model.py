@@ -22,7 +22,7 @@ from auditkit.settings import Settings
 
 MEASURES = (
     *("expected", "score", "p_value", "forest_score", "forest_p", "sign", "spread", "new_code"),
-    *("peer_expected", "peer_residual", "peer_spread"),
+    *("blind_expected", "blind_residual", "blind_spread"),
 )
 
 
@@ -88,13 +88,13 @@ class CurrencyModel:
     ) -> np.ndarray:
         own = own if self.credit_score is None else self._without_credits(own, amounts)
         # A price list would excuse a party's habitual price as surely as its name would.
-        peer = blind.smooth_residuals(amounts)
+        unaware = blind.smooth_residuals(amounts)
         new = (inputs.codes[:, self.amount.encoder.own_codes] == NEW).any(axis=1)
         return np.array(
             [
                 *(own.expected, own.score, self.amount.calibration.chance(own.score)),
                 *self.cross_check.measure(inputs, amounts),
-                *(own.sign, own.spread, new, peer.expected, peer.residual, peer.spread),
+                *(own.sign, own.spread, new, unaware.expected, unaware.residual, unaware.spread),
             ]
         )
 
