@@ -252,7 +252,9 @@ def test_a_long_sheet_reads_the_same_without_its_cells_addresses(
 
     assert path.stat().st_size < written.workbook.stat().st_size
     (again,) = resaved(soffice, [path], tmp_path / "resaved")
-    assert lines(path, "Ledger") == lines(again, "Ledger") == lines(written.workbook, "Ledger")
+    ledgers = [pd.DataFrame(lines(one, "Ledger")) for one in (written.workbook, path, again)]
+    for ledger in ledgers[1:]:
+        pd.testing.assert_frame_equal(ledger, ledgers[0])
 
 
 def test_links_past_excels_cap_become_formulas(written, tmp_path, monkeypatch):
