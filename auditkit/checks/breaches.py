@@ -44,15 +44,25 @@ def money_at_stake(entries: Entries, at: np.ndarray, group: np.ndarray) -> np.nd
     return np.abs(units) * ((units > 0) == debits_are_heavier)
 
 
+def in_all(entries: Entries, at: np.ndarray) -> str:
+    """The `money_at_stake` of one group, for a sentence."""
+    units = entries.units[at]
+    if not entries.columns.entry:
+        return entries.in_all(at)
+    debits, credits = units[units > 0].sum(dtype=float), -units[units < 0].sum(dtype=float)
+    side = "debits" if debits >= credits else "credits"
+    return f"{entries.money(max(debits, credits), at[0])} in {side}"
+
+
 def _as_one(cases: list[Evidence]) -> Evidence:
     first, *others = cases
     if not others:
         return first
     more = math.fsum(one.amount for one in others)
-    in_all = f", with {money(more, first.currency)} in all" if more else ""
+    worth = f", with {money(more, first.currency)} in all" if more else ""
     return replace(
         first,
-        reason=f"{first.reason} This lead also holds {count(len(others), 'such case')}{in_all}.",
+        reason=f"{first.reason} This lead also holds {count(len(others), 'such case')}{worth}.",
         records=tuple(dict.fromkeys(at for one in cases for at in one.records)),
         amount=first.amount + more,
     )

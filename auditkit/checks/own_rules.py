@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from auditkit.checks.breaches import breaches, money_at_stake
+from auditkit.checks.breaches import breaches, in_all, money_at_stake
 from auditkit.checks.entries import Entries
 from auditkit.checks.protocol import Check, Outcome, total
 from auditkit.checks.scope import Scope
@@ -58,7 +58,7 @@ def _run(place: int, scope: Scope) -> Outcome:
         first, days = members[0], when(entries.day[members])
         what = entries.money(entries.units[first], first) + days
         if len(members) > 1:
-            what = f"{len(members):,} rows{days}, {entries.in_all(members)},"
+            what = f"{len(members):,} rows{days}, {in_all(entries, members)},"
         cells = [_cell(entries, name, first) for name in shown if name != entries.columns.target]
         cells_of = "It has" if len(members) == 1 else "The first has"
         sentence = f"{what} meet{'s' * (len(members) == 1)} the rule {quoted(rule.name)}."

@@ -349,7 +349,8 @@ class RuleParser:
 
     def bare_column(self) -> tuple[str | None, int]:
         """The longest name of a column that the text goes on with, and where that ends."""
-        at, text, found = self.position(), self.text, (None, 0)
+        at, text = self.position(), self.text
+        found: tuple[str | None, int] = None, 0
         spelt, longest = "", max(map(len, self.folded))
         for end in range(at + 1, len(text) + 1):
             if len(spelt := spelt + _folded(text[end - 1])) > longest:

@@ -173,6 +173,31 @@ def test_staff_match_by_first_and_last_name_in_any_order():
     assert found(audit(table, staff_list=staff.drop(2)), "unlisted-staff") == [rows_of(2)]
 
 
+def test_a_payee_may_be_on_either_list():
+    table = payments().assign(Vendor=NAMES * 10)
+    staff = pd.DataFrame({"Employee": NAMES[16:23]})
+    result = audit(table, party_list=vendors()[:16], staff_list=staff)
+    assert found(result, "unlisted-party") == found(result, "unlisted-staff") == [rows_of(23)]
+
+
+def test_staff_numbers_do_not_match_vendor_numbers():
+    table = payments().assign(Vendor=lambda rows: "1" + rows["Vendor"])
+    staff = pd.DataFrame({"Employee ID": range(1100, 1150), "Status": "Left"})
+    result = audit(table, staff_list=staff)
+    assert not result.checks["outside-employment"].ran
+    assert any("No column of the ledger matches the staff list" in one for one in result.warnings)
+
+
+def test_a_journal_counts_only_one_side_of_an_entry():
+    journal = pd.read_csv(EXAMPLES / "journal.csv")
+    chart = pd.read_csv(EXAMPLES / "trial_balance.csv").query("Account != 2100")
+    accruals = journal[journal["Account"] == 2100]
+    (pattern,) = auditkit.audit(journal, account_list=chart).checks["unlisted-account"].patterns
+    larger = accruals[["Debit", "Credit"]].sum().max()
+    assert sorted(pattern.records) == list(accruals.index)
+    assert pattern.amount == pytest.approx(larger) and f"{larger:,.2f} in " in pattern.reason
+
+
 @pytest.mark.parametrize("written", ["{code}", "{code} · {name}"])
 def test_accounts_outside_the_chart(written):
     chart = vendors().set_axis(["Code", "Title"], axis=1).rename(columns={"Title": "Account name"})

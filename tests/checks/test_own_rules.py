@@ -201,6 +201,20 @@ def test_a_rule_needs_a_name_of_its_own(rules, message):
         audit(ordinary(20), *rules)
 
 
+def test_a_dask_frame_gives_the_same_hits_and_unlisted_parties():
+    import dask.dataframe as dd
+
+    table = ordinary(300)
+    options = {"rule": "Large: amount > 9000", "party_list": table[["Vendor"]][:80]}
+    model = auditkit.fit(table, target="Amount", using="none")
+    whole, split = (
+        model.score(rows, tests="none", **options).checks
+        for rows in (table, dd.from_pandas(table, 3))
+    )
+    for name in ("Large", "unlisted-party"):
+        assert whole[name].patterns and split[name] == whole[name]
+
+
 def test_rules_are_recorded_repeat_in_chunks_and_print_no_private_cell(tmp_path):
     table = ordinary(400).assign(Phone=[f"01632 960{n:03}" for n in range(400)], Memo="secret")
     table.to_csv(tmp_path / "ledger.csv", index=False)

@@ -1,11 +1,11 @@
 """Finds the column of the ledger and the column of a list that hold the same values.
 
 Every likely pair is counted. The pair that matches the most rows wins, with a preference for ids
-over names and for headings that fit. Small numbers match any list of small numbers, so they count
-only under a heading that fits.
+over names and for headings that fit. Numbers match other numbers by chance, so small ones count
+only under a heading that fits, and none count under the heading of another kind of subject.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -42,12 +42,15 @@ class Match:
     listed_in: str
     keys: pd.Series  # of the list's rows, by position
     rows: pd.Series  # how many rows of the ledger have each key; blank cells have none
+    elsewhere: pd.Series | None = None  # the keys of another list that the column draws on
 
     @cached_property
     def missing(self) -> pd.Index:
         """The heading counts as listed: a bare column of names has its first one read as that."""
         heading = self.kind.key(pd.Series([self.listed_in]))
-        return self.rows.index[~self.rows.index.isin(pd.concat([self.keys, heading]))]
+        return self.rows.index[
+            ~self.rows.index.isin(pd.concat([self.keys, heading, self.elsewhere]))
+        ]
 
     @property
     def share(self) -> float:
@@ -61,8 +64,14 @@ def master_lists(scope: Scope) -> dict[ListKind, MasterList]:
 
 def matches(scope: Scope) -> dict[ListKind, Match]:
     """For each list that some column of the ledger matches."""
-    found = (_best_match(scope, one) for one in scope.shared(master_lists).values())
-    return {match.kind: match for match in found if match}
+    lists = scope.shared(master_lists)
+    found = {kind: match for kind in lists if (match := _best_match(scope, lists[kind]))}
+    if {PARTIES, STAFF} <= found.keys() and found[PARTIES].column == found[STAFF].column:
+        # Where firms and employees are paid from one ledger, a payee may be on either list.
+        for kind, other in ((PARTIES, STAFF), (STAFF, PARTIES)):
+            others = lists[other].identifiers[found[other].listed_in]
+            found[kind] = replace(found[kind], elsewhere=kind.key(others))
+    return found
 
 
 def keys_of(entries: Entries, kind: ListKind, column: str) -> pd.Series:
@@ -75,7 +84,7 @@ def rows_of(entries: Entries, kind: ListKind, column: str, keys: pd.Index) -> np
 
 
 def _best_match(scope: Scope, listed: MasterList) -> Match | None:
-    kind, columns = listed.kind, _candidates(scope, listed)
+    kind, columns = listed.kind, candidates(scope, listed.kind)
     keys = {name: kind.key(cells) for name, cells in listed.identifiers.items()}
     if not columns or not keys:
         return None
@@ -98,31 +107,35 @@ def _best_match(scope: Scope, listed: MasterList) -> Match | None:
     return Match(kind, column, name, keys[name].reset_index(drop=True), rows)
 
 
-def _candidates(scope: Scope, listed: MasterList) -> dict[str, bool]:
+def candidates(scope: Scope, kind: ListKind) -> dict[str, bool]:
     """The ledger's columns that may name the list's subjects, and whether each heading says so."""
-    kind, columns = listed.kind, scope.columns
+    columns = scope.columns
     if (named := getattr(scope.parameters, kind.parameter)) is not None:
         return {find_name(named, scope.names, "column"): True}
-    others = {sense for other in KINDS if other is not kind for sense in other.senses}
     roles = [columns.roles[role] for role in kind.roles if role in columns.roles]
     taken = {columns.target, columns.currency, columns.date, columns.document, columns.entry}
     return {
-        name: bool(senses(name) & kind.senses) or (name in roles and not senses(name) & others)
+        name: bool(senses(name) & kind.senses) or (name in roles and not _names_another(name, kind))
         for name in dict.fromkeys((*roles, *scope.names))
         if name in roles or not (name in taken or senses(name) & NO_SUBJECT)
     }
 
 
+def _names_another(heading: str, kind: ListKind) -> bool:
+    return any(senses(heading) & other.senses for other in KINDS if other != kind)
+
+
 def _count_matches(
     entries: Entries, kind: ListKind, columns: dict[str, bool], listed: dict[str, pd.Index]
 ) -> pd.DataFrame:
-    """For each pair of columns: the filled rows, those matched, and those not by a small number."""
+    """For each pair of columns: the filled rows, those matched, and those not by chance."""
     counts = {}
     for column in columns:
         rows = pd.Series([], pd.Index([], dtype="str"), dtype="int64")
         if entries.rows.ledger.kinds.get(column) != "date" and _may_be_codes(entries, column):
             rows = _rows_by_key(entries, kind, column)
-        telling = ~rows.index.str.fullmatch("[0-9]{1,3}|.")
+        by_chance = "[0-9]+|." if _names_another(column, kind) else "[0-9]{1,3}|."
+        telling = ~rows.index.str.fullmatch(by_chance)
         for name, keys in listed.items():
             found = rows.index.isin(keys)
             counts[column, name] = rows.sum(), rows[found].sum(), rows[found & telling].sum()

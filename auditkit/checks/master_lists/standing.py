@@ -6,10 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from auditkit.checks.breaches import breaches, money_at_stake
+from auditkit.checks.breaches import breaches, in_all, money_at_stake
 from auditkit.checks.entries import Entries
-from auditkit.checks.master_lists.lists import NEVER, STAFF, ListKind, MasterList
-from auditkit.checks.master_lists.matching import Match, keys_of, master_lists, matches, rows_of
+from auditkit.checks.master_lists.lists import ACCOUNTS, NEVER, PARTIES, STAFF, ListKind, MasterList
+from auditkit.checks.master_lists.matching import (
+    Match,
+    candidates,
+    keys_of,
+    master_lists,
+    matches,
+    rows_of,
+)
 from auditkit.checks.protocol import Outcome, Skipped, Unusable, total
 from auditkit.checks.scope import Scope
 from auditkit.checks.wording import date_of, named, when
@@ -66,7 +73,7 @@ class ListedRows:
             first, rows = members[0], count(len(members), "row")
             return (
                 f"{entries.name(self.match.column, first)} {fault(first)}. It has {rows}"
-                f"{when(entries.day[members])}, {entries.in_all(members)}."
+                f"{when(entries.day[members])}, {in_all(entries, members)}."
             )
 
         units = money_at_stake(entries, at, self.subject[at])
@@ -97,8 +104,8 @@ def unlisted(kind: ListKind, scope: Scope) -> Outcome:
     fix = f"name the ledger's column with --test-params {kind.parameter}=COL"
     if match is None:
         # Against a ledger of purchases, a staff list may be meant for shared details alone.
-        expected = kind is STAFF and "party_list" in scope.tables
-        raise (Skipped if expected else Unusable)(
+        both = kind is not ACCOUNTS and {PARTIES.option, STAFF.option} <= scope.tables.keys()
+        raise (Skipped if both and not any(candidates(scope, kind).values()) else Unusable)(
             f"No column of the ledger matches {listed.name}, so no row was looked up in it. "
             f"Check the {flag(kind.option)} file, or {fix}."
         )
