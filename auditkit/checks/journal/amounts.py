@@ -2,7 +2,8 @@
 
 A kind is an account, its side and the main account on the other side, narrowed by the description
 where enough entries share one. The logarithms of the other entries' amounts give a Student's t
-prediction interval, and the entry's own amount takes no part in it.
+prediction interval, and the entry's own amount takes no part in it. The money in question is
+the excess over the largest of the others, or over the top of that interval if that is lower.
 """
 
 from typing import NamedTuple
@@ -16,17 +17,18 @@ from auditkit.checks.journal.signs import EntryTest, Signs
 from auditkit.keys import BLANK, joint_ids
 
 PRIOR_SPREAD = 0.3  # counts as one more entry, so that a fixed charge may change a little
+NEAR_TOP = 200  # one entry, and one more in so many, may be larger than a sign
 MOST_FREEDOM = 4  # degrees; real amounts have heavier tails than a log-normal's
 
 
 class Comparison(NamedTuple):
     """By line: its entry's money of that kind, set against the other normal entries'."""
 
-    kind: np.ndarray
     money: np.ndarray
-    counted: np.ndarray  # one line for each normal entry and kind
     others: np.ndarray
-    usual: np.ndarray  # their geometric mean
+    least: np.ndarray
+    most: np.ndarray
+    excess: np.ndarray
     strength: np.ndarray
 
 
@@ -38,23 +40,20 @@ def find(journal: Journal) -> Signs:
     } | {"": flow}
     compared = [_compare(journal, kind) for kind in kinds.values()]
     closest = np.argmax([each.others >= FEWEST for each in compared], axis=0)
-    strength = np.choose(closest, [each.strength for each in compared])
-    excess = np.choose(closest, [each.money - each.usual for each in compared])
-    ranges = [_Ranges(each) for each in compared]
+    best = Comparison(*(np.choose(closest, each) for each in zip(*compared, strict=True)))
 
     def describe(line: int) -> str:
-        level, entry = closest[line], journal.entry[line]
-        each, likeness = compared[level], list(kinds)[level]
-        least, most = (journal.money(end, entry) for end in ranges[level].without(line, journal))
+        entry, likeness = journal.entry[line], list(kinds)[closest[line]]
+        least, most = (journal.money(end[line], entry) for end in (best.least, best.most))
         under = f", under {journal.description.name(line)}" if likeness else ""
         return (
-            f"{journal.posted(line)} with {journal.money(each.money[line], entry)} against "
+            f"{journal.posted(line)} with {journal.money(best.money[line], entry)} against "
             f"{journal.account.name(journal.opposite[line])}{under}. In the "
-            f"{journal.others(each.others[line])} that do so{likeness}, the amount is "
+            f"{journal.others(best.others[line])} that do so{likeness}, the amount is "
             f"{least if least == most else f'from {least} to {most}'}."
         )
 
-    return of_lines(journal, strength, excess.round(-1), describe)
+    return of_lines(journal, best.strength, best.excess.round(-1), describe)
 
 
 def _compare(journal: Journal, kind: np.ndarray) -> Comparison:
@@ -68,27 +67,20 @@ def _compare(journal: Journal, kind: np.ndarray) -> Comparison:
     count = np.maximum(others, 1)
     mean = total / count
     variance = (np.maximum(squares - count * mean**2, 0) + PRIOR_SPREAD**2) / count
-    score = (logs - mean) / np.sqrt(variance * (1 + 1 / count))
-    at = np.flatnonzero((others >= FEWEST) & (score > 1))
-    strength = np.zeros(len(kind))
-    strength[at] = -np.log10(stdtr(np.minimum(others[at], MOST_FREEDOM), -score[at]))
-    return Comparison(kind, money, counted, others.astype(int), np.exp(mean), strength)
+    spread = np.sqrt(variance * (1 + 1 / count))
 
-
-class _Ranges:
-    """The normal amounts of each kind, in order."""
-
-    def __init__(self, compared: Comparison) -> None:
-        at = np.flatnonzero(compared.counted)
-        self._lines = at[np.lexsort((compared.money[at], compared.kind[at]))]
-        self._kinds, self._compared = compared.kind[self._lines], compared
-
-    def without(self, line: int, journal: Journal) -> np.ndarray:
-        """The least and the most of the line's kind, its own entry aside."""
-        kind = self._compared.kind[line]
-        first, after = self._kinds.searchsorted([kind, kind + 1])
-        ends = self._lines[[first, first + 1, after - 2, after - 1]]
-        return self._compared.money[ends[journal.entry[ends] != journal.entry[line]][[0, -1]]]
+    at = np.flatnonzero((others >= FEWEST) & (logs > mean + spread))
+    ordered = np.flatnonzero(counted)
+    ordered = ordered[np.lexsort((money[ordered], kind[ordered]))]
+    first, after = (kind[ordered].searchsorted(kind[at], side) for side in ("left", "right"))
+    least, most, strength = np.zeros((3, len(kind)))
+    least[at], highest = money[ordered[first]], money[ordered[after - 1]]
+    most[at] = money[ordered[after - 1 - (normal[at] & (money[at] == highest))]]
+    near_top = money[at] >= money[ordered[after - 2 - (after - first) // NEAR_TOP]]
+    score = (logs[at] - mean[at]) / spread[at]
+    strength[at] = -np.log10(stdtr(np.minimum(others[at], MOST_FREEDOM), -score)) * near_top
+    excess = money - np.minimum(most, np.exp(mean + 2 * spread))
+    return Comparison(money, others.astype(int), least, most, excess, strength)
 
 
 TEST = EntryTest(

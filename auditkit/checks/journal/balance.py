@@ -12,7 +12,7 @@ from auditkit.keys import distinct_within
 from auditkit.phrases import count
 from auditkit.records.evidence import Evidence, rarity
 
-BREACH = 2.0  # the least strength of a failure that honest books never show
+BREACH = 2.5  # the least strength of a failure that honest books never show
 FEW, SMALL_SHARE = 5, 0.01  # with more unbalanced entries than both, the extract is at fault
 
 

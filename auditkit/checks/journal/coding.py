@@ -1,6 +1,7 @@
 """An account that does not fit the line's description, its party or its other codes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +44,10 @@ def find(journal: Journal) -> Signs:
 
 def _clues(journal: Journal) -> Iterator[Clue]:
     def accounts_by(context: np.ndarray) -> Habit:
-        return habit(journal, journal.entry, within(context, journal.debit), journal.posting)
+        usually = habit(journal, journal.entry, within(context, journal.debit), journal.posting)
+        # What most entries have in common says nothing of their accounts.
+        is_clue = usually.others <= journal.normal.sum() / 2
+        return replace(usually, strength=usually.strength * is_clue)
 
     unknown = np.ones(len(journal.entry), dtype=bool)
     for likeness, context in journal.wordings.items():

@@ -17,7 +17,7 @@ from auditkit.checks.journal.signs import WEAKEST, Signs, at_least
 from auditkit.keys import BLANK, joint_ids, run_starts
 from auditkit.records.evidence import rarity
 
-FEWEST = 4  # other entries, to make a habit
+FEWEST = 3  # other entries, to make a habit
 MOST_ALIKE = 0.1  # a value that a larger share of them have is part of the habit
 HABIT_MONTHS = 5  # and so is one that comes in so many months, as a payroll does
 

@@ -12,18 +12,22 @@ from auditkit.checks.wording import when
 from auditkit.keys import NO_DAY, joint_ids, sizes
 
 REPEAT_DAYS = 20  # less than a month, so that a monthly charge is no repeat
+SOONER = 5  # times sooner than is usual for a standing charge
 REVERSAL_DAYS = 31  # on either side of the period end
 
 
 def find_repeats(journal: Journal) -> Signs:
-    """Only an entry with a single twin counts: a third makes it a standing charge."""
+    """A standing charge counts only if it comes much too soon, and does so just once."""
     content = joint_ids(_fingerprints(journal, 1), journal.description.ids[journal.starts])
     order = np.lexsort((journal.day, content))
-    order = order[sizes(content)[order] == 2]
-    first, again = order[::2], order[1::2]
+    follows = content[order[1:]] == content[order[:-1]]
+    first, again = order[:-1][follows], order[1:][follows]
+    gap, series = journal.day[again] - journal.day[first], content[again]
+    gaps, span = (np.bincount(series, each)[series] for each in (None, gap))
+    within = np.where(gaps > 1, np.minimum(span / gaps / SOONER, REPEAT_DAYS), REPEAT_DAYS)
+    soon = (gap <= within) & (journal.day[again] != NO_DAY)
     partner, level = np.zeros((2, journal.count), dtype=np.int64)
-    partner[again] = first
-    level[again] = journal.day[again] - journal.day[first] <= REPEAT_DAYS
+    partner[again], level[again] = first, soon & (np.bincount(series, soon)[series] == 1)
 
     def describe(entry: int) -> str:
         return f"repeats the accounts and amounts of {_dated(journal, partner[entry])}."
