@@ -4,15 +4,17 @@ import re
 
 import pandas as pd
 
-from auditkit.lexicon import PRIVATE_SENSES, senses
+from auditkit.lexicon import PRIVATE_SENSES, meaning, senses
 
 IBAN = re.compile(r"[A-Z]{2}\d\d[A-Z\d]{11,30}", re.ASCII)
 IBANS_TRIED = 20
 
 
 def is_private(values: pd.Series) -> bool:
-    """By the column's heading, or by the IBANs in it."""
-    return bool(senses(str(values.name)) & PRIVATE_SENSES) or holds_ibans(values)
+    """By the column's heading, or by the IBANs in it. "Phone minutes" is only a quantity."""
+    heading = str(values.name)
+    measure = values.dtype.kind == "f" and meaning(heading) not in ("", "id")
+    return (bool(senses(heading) & PRIVATE_SENSES) and not measure) or holds_ibans(values)
 
 
 def holds_ibans(values: pd.Series) -> bool:
