@@ -25,7 +25,11 @@ def _scan(rows: Histories, limit: Limit) -> Found:
     near = in_currency & (rows.size >= NEAR * limit.most) & (rows.size <= limit.most)
     # A standing charge is one decision, however often it is paid.
     amounts = near & rows.first_of_size
-    listed = (rows.total(amounts) >= FEWEST_AMOUNTS) & (rows.total(rows.size > limit.most) == 0)
+    listed = (
+        rows.small
+        & (rows.total(amounts) >= FEWEST_AMOUNTS)
+        & (rows.total(rows.size > limit.most) == 0)
+    )
 
     def describe(items: np.ndarray) -> str:
         first, size = items[0], rows.size[items]

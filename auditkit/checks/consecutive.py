@@ -11,6 +11,7 @@ from auditkit.checks.wording import when
 from auditkit.phrases import quoted
 
 FEWEST_STEPS, MOST_SKIPPED, SHARE = 2, 3, 0.7  # of the steps from one day to the next
+MOST_A_DAY = 3  # rows; more are a batch that the client numbered
 
 
 def run(scope: Scope) -> Outcome:
@@ -30,6 +31,7 @@ def _scan(rows: Histories, endings: bool) -> Found:
     step = lowest - days.shifted(highest, 1)
     follows = days.total((step >= 1) & (step <= MOST_SKIPPED))
     listed = follows >= np.maximum(FEWEST_STEPS, SHARE * (days.lengths - 1))
+    listed &= rows.small & (rows.lengths <= MOST_A_DAY * days.lengths)
 
     def describe(items: np.ndarray) -> str:
         low, high = (rows.at[items[pick(number[items])]] for pick in (np.nanargmin, np.nanargmax))

@@ -39,7 +39,7 @@ def _scan(rows: Histories) -> Found:
     strength = rows.unless_explained(strength, large)
     listed = long & (strength >= LEAST_STRENGTH) & (2 * rows.total(large) >= rows.total(since))
     earlier = rows.total(~since).astype(int)
-    listed &= earlier > 1
+    listed &= (earlier > 1) & ~rows.paid_between(day[back] - silence.astype(int), day[back])
 
     def describe(items: np.ndarray) -> str:
         first, party = items[0], rows.group[items[0]]

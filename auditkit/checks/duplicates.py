@@ -92,8 +92,11 @@ def slip_strength(entries: Entries, at: np.ndarray, group: np.ndarray) -> np.nda
     """How rare each group of the rows `at` is for its party, whose rows must all be at hand."""
     if entries.columns.party is None:
         return np.full(len(at), rarity(1, UNSEEN))
-    sets = distinct_within(joint_ids(entries.party[at]), group)
-    return rarity(sets * np.sqrt(sets), sizes(entries.party + 1)[at] + UNSEEN)
+    # A habit of repeating small charges does not excuse a large one.
+    place = entries.party[at] * 100 + np.log10(np.abs(entries.units[at]))
+    sets = np.sort(place[np.unique(group, return_index=True)[1]])
+    alike = sets.searchsorted(entries.party[at] * 100 + 50) - sets.searchsorted(place - 1.0001)
+    return rarity(alike, sizes(entries.party + 1)[at] + UNSEEN)
 
 
 def _has_single_lines(entries: Entries, at: np.ndarray) -> np.ndarray:
@@ -232,8 +235,10 @@ def _describe(entries: Entries, rows: np.ndarray) -> str:
     what = entries.money(entries.units[first], first)
     if entries.columns.document is not None:
         what = f"{entries.name(entries.columns.document, first)} for {what}"
-    elif entries.details and pd.notna(entries.table[entries.details[0]].array[first]):
-        what += f" with {entries.name(entries.details[0], first)}"
+    elif entries.details:
+        telling = entries.columns.buyer or entries.details[0]
+        if pd.notna(entries.table[telling].array[first]):
+            what += f" with {entries.name(telling, first)}"
     times = "twice" if len(rows) == 2 else f"{len(rows):,} times"
     return entries.lead_in(first, f"{what} is entered {times}{when(entries.day[rows])}.")
 

@@ -31,7 +31,9 @@ from auditkit.settings import Settings
 T = TypeVar("T")
 UNITS = 1000  # money is compared in whole thousandths, the smallest coin that any currency has
 LARGEST = 2.0**62 / UNITS
+ROUTINE_ROWS = 20
 NO_NUMBER = ("", "-", "--", "?", "0", "n/a", "na", "none", "null", "nil", "tba", "tbc", "unknown")
+ROUNDED_BY_EXCEL = r"\d\.\d{1,5}e\+\d\d"  # what is left of a long number, such as 2.03E+11
 
 
 def to_units(amounts: Any) -> Any:
@@ -117,7 +119,8 @@ class Entries:
         if self.columns.document is None:
             return np.full(len(self.table), BLANK)
         ids, keys = code_ids(self.document_text)
-        return np.where(np.append(keys.isin(NO_NUMBER), True)[ids], BLANK, ids)
+        filler = keys.isin(NO_NUMBER) | keys.astype("str").str.fullmatch(ROUNDED_BY_EXCEL)
+        return np.where(np.append(filler, True)[ids], BLANK, ids)
 
     @cached_property
     def details(self) -> list[str]:
@@ -218,7 +221,8 @@ class Entries:
     def evidence_by_party(self, at: np.ndarray, what: str) -> list[Evidence]:
         """That each party's rows among `at` are `what`. A row with no party stands alone.
 
-        The strength is the number of different amounts, for the check to turn into a rarity.
+        The strength is the number of different amounts, for the check to turn into a rarity. It is
+        zero for a party that does this as a routine.
         """
 
         def describe(members: np.ndarray) -> str:
@@ -233,4 +237,5 @@ class Entries:
         alone = (self.party[at] == BLANK) | (self.columns.party is None)
         group = np.where(alone, -1 - at, self.party[at])
         amounts = distinct_within(joint_ids(group), self.units[at])
+        amounts *= sizes(joint_ids(group)) <= ROUTINE_ROWS
         return self.evidence(at, group, np.abs(self.units[at]), describe, amounts)

@@ -48,7 +48,8 @@ def _extras(rows: Histories, is_charge: np.ndarray) -> Found:
     period = periods[group]
     short = wait <= EARLY * period
     early = short & _surplus(rows, day, period)
-    early &= ~np.roll(early, 1)
+    # The ledger's first payment may be a late one for the period before.
+    early &= ~np.roll(early, 1) & ((rows.place > 1) | (wait == 0))
     # The waits on either side of an extra payment are out of step because of it.
     judged = (rows.place > 0) & ~(early | np.roll(early, 1) | np.roll(early, -1))
     kept = rows.total(judged & (np.abs(wait - period) <= ON_TIME * period))

@@ -17,6 +17,7 @@ from auditkit.records.evidence import Evidence
 T = TypeVar("T")
 Found = tuple[list[Evidence], int]  # with the number of subjects that were compared
 MOST_IF_EXPLAINED = 1.5
+SMALL_PARTY = 100  # payments
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,6 +134,17 @@ class Histories(Runs):
     def levels(self) -> np.ndarray:
         """The mean log size on each of `days`. The lines of one day are one observation."""
         return self.by_day.total(np.log(self.size)) / self.by_day.lengths
+
+    @cached_property
+    def small(self) -> np.ndarray:
+        """The subjects with few enough payments to be one person's invention."""
+        return self.lengths <= SMALL_PARTY
+
+    def paid_between(self, after: np.ndarray, before: np.ndarray) -> np.ndarray:
+        """By subject: whether its party has a payment, in any currency, between those days."""
+        party = self.entries.party[self.at] * 2**33
+        moments, own = np.sort(party + self.day), party[self.starts]
+        return moments.searchsorted(own + before) > moments.searchsorted(own + after, "right")
 
     def unless_explained(self, strength: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """By subject. Size counts for little where a quantity accounts for most `chosen` items."""

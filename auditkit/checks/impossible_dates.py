@@ -16,7 +16,7 @@ from auditkit.records.evidence import Evidence, rarity
 FEWEST_ROWS = 20
 TAIL = 0.05  # of the rows, on each side, are left out of the usual span
 FAR_DAYS, FAR_SPANS = 300, 3  # an empty stretch of both these lengths parts a date from the rest
-OUT_OF_ORDER = 0.02  # an order that more of the rows break is no rule
+OUT_OF_ORDER = 0.02  # an order that more of the rows break, by over a day, is no rule
 
 
 class Bounds(NamedTuple):
@@ -46,7 +46,7 @@ def run(scope: Scope) -> Outcome:
             far, disordered = (each & ~_wrong(entries, own_date)[0] for each in (far, disordered))
         found += _evidence(entries, one, far, rarity(one.far, one.rows) + 0.5, 1)
         found += _evidence(
-            entries, one, disordered, rarity(one.disordered, one.rows), one.disordered**2 + 2
+            entries, one, disordered, rarity(one.disordered, one.rows), one.rows // 10
         )
     summary = summarise(found, "impossible date")
     return Outcome(summary, {"least distance": f"{FAR_DAYS} days"}, found)
@@ -74,7 +74,9 @@ def _bounds(column: str, rows: pd.Series, is_wait: bool) -> Bounds:
     inside = rows[(values >= low) & (values <= high)]
     order, disordered = 0, 0
     for way in (1, -1) if is_wait else ():
-        along, against = (int(inside[inside.index * side > 0].sum()) for side in (way, -way))
+        along, against = (
+            int(inside[inside.index * side > (side != way)].sum()) for side in (way, -way)
+        )
         if against <= OUT_OF_ORDER * along and along >= FEWEST_ROWS:
             order, disordered = way, against
     return Bounds(column, low, high, order, total - int(inside.sum()), disordered, total)
@@ -83,7 +85,7 @@ def _bounds(column: str, rows: pd.Series, is_wait: bool) -> Bounds:
 def _wrong(entries: Entries, bounds: Bounds) -> tuple[np.ndarray, np.ndarray]:
     values = _values(entries, bounds.column)
     far = (values < bounds.low) | (values > bounds.high)
-    return far, ~far & (values * bounds.order < 0)
+    return far, ~far & (values * bounds.order < -1)
 
 
 def _any_wrong(entries: Entries, bounds: list[Bounds]) -> np.ndarray:

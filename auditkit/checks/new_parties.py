@@ -15,7 +15,7 @@ from auditkit.phrases import count, is_or_are
 from auditkit.records.evidence import Evidence
 
 LATE, SHORTEST_ABSENCE = 0.15, 45  # a share of the ledger's period, and days
-FEWEST_DAYS, LEAST_STRENGTH = 3, 0.7
+FEWEST_DAYS, LEAST_STRENGTH, PLAINLY_NEW = 3, 0.7, 2
 SHORTEST_SPAN = 30  # days; a burst of payments shows no pace
 
 
@@ -73,7 +73,8 @@ def _late(rows: Histories) -> Found:
     absence = np.maximum(first - facts.first_day, 0)
     strength = exponential_tail(absence, np.maximum(last - first, SHORTEST_SPAN), days - 1)
     late = absence >= max(LATE * (facts.last_day - facts.first_day), SHORTEST_ABSENCE)
-    listed = late & (days >= FEWEST_DAYS) & (strength >= LEAST_STRENGTH)
+    listed = late & (days >= FEWEST_DAYS) & (strength >= LEAST_STRENGTH) & rows.small
+    listed &= ~rows.paid_between(first - NO_DAY, first)
 
     def describe(items: np.ndarray) -> str:
         at = rows.at[items]
@@ -83,7 +84,8 @@ def _late(rows: Histories) -> Found:
             f"{date_of(rows.day[items[-1]])}, {rows.entries.in_all(at)}."
         )
 
-    return rows.evidence(listed[rows.group], describe, strength), int((days >= FEWEST_DAYS).sum())
+    found = rows.evidence(listed[rows.group], describe, np.minimum(strength, PLAINLY_NEW))
+    return found, int((days >= FEWEST_DAYS).sum())
 
 
 CHECK = Check("new-party", "New parties", run, needs=("party",), optional=False, family="party")

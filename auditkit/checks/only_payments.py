@@ -7,18 +7,21 @@ import numpy as np
 from auditkit.checks.entries import Entries
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import PARTY, AmountSizes, Scope
-from auditkit.checks.strength import counted
+from auditkit.checks.strength import by_size_alone
 from auditkit.checks.wording import when
 from auditkit.keys import BLANK, code_key, sizes
-from auditkit.records.evidence import Evidence
+from auditkit.records.evidence import RARER_RISK, Evidence
 from auditkit.records.findings import OUTSIDE
 
-LARGE = 0.995  # the quantile of the ledger's amounts
+LARGE, HIGH = 0.995, 0.9  # quantiles of the ledger's amounts
+STRIKING = 20  # times the second of those
 
 
 def run(scope: Scope) -> Outcome:
     found = scope.collect(_scan, scope.sizes, scope.known_parties, by=PARTY)
-    found = counted(found, scope.counts.rows)
+    found = by_size_alone(
+        found, 1 if any(one.strength >= STRIKING for one in found) else RARER_RISK
+    )
     return Outcome(summarise(found, "only payment"), evidence=found)
 
 
@@ -35,11 +38,16 @@ def without_comparison(entries: Entries, known: Collection[str]) -> np.ndarray:
 def _scan(
     entries: Entries, amounts: dict[str, AmountSizes], known: Collection[str]
 ) -> list[Evidence]:
-    large = [amounts[name].quantile(LARGE) if name in amounts else 1 for name in entries.currencies]
-    share = np.abs(entries.units) / np.array(large)[entries.currency]
+    large, high = np.array(
+        [
+            [amounts[name].quantile(share) if name in amounts else 1 for name in entries.currencies]
+            for share in (LARGE, HIGH)
+        ]
+    )[:, entries.currency]
+    size = np.abs(entries.units)
     outside = entries.results["verdict"].isin(OUTSIDE).to_numpy()
     at = np.flatnonzero(
-        without_comparison(entries, known) & (outside | entries.tested & (share >= 1))
+        without_comparison(entries, known) & (outside | entries.tested & (size >= large))
     )
 
     def describe(members: np.ndarray) -> str:
@@ -50,7 +58,7 @@ def _scan(
             "compare it with."
         )
 
-    return entries.evidence(at, at, entries.units[at], describe, share[at], normal_too=True)
+    return entries.evidence(at, at, entries.units[at], describe, (size / high)[at], normal_too=True)
 
 
 CHECK = Check("only-payment", "A party's only payment", run, ("party",), False, family="size")

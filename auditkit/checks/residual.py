@@ -1,7 +1,7 @@
 """Rows whose amount lies outside the range that the model expects of them.
 
 Where the range is too wide to show a doubled amount, the model knows little more than a row's size.
-Such a row is only as strong as it is rare among the ledger's rows, so it cannot be high alone.
+No difference is claimed for such a row, and its size is no evidence.
 Rows that only the cross-check flags support a lead, if the model is sound enough for them to be
 more than large.
 """
@@ -16,7 +16,8 @@ from auditkit.checks.entries import Entries, to_units
 from auditkit.checks.only_payments import without_comparison
 from auditkit.checks.protocol import Check, Outcome, Skipped
 from auditkit.checks.scope import PARTY, Scope
-from auditkit.checks.strength import counted, from_chance
+from auditkit.checks.strength import by_size_alone, from_chance
+from auditkit.checks.wording import when
 from auditkit.keys import BLANK, joint_ids
 from auditkit.phrases import count, is_or_are
 from auditkit.records.evidence import RARER_RISK, Evidence
@@ -34,7 +35,9 @@ def run(scope: Scope) -> Outcome:
         [each for part in parts for each in part]
         for parts in zip(*scope.map(_scan, scope.known_parties, by=PARTY), strict=True)
     )
-    found = [_by_direction(one) for one in (*_discoveries(sound, scored), *counted(weak, scored))]
+    # A party's own history says more of a row's size than a weak model does.
+    weak = by_size_alone(weak, RARER_RISK if scope.columns.party else 1)
+    found = [*(_by_direction(one) for one in _discoveries(sound, scored)), *weak]
     summary = (
         f"{outside:,} of the {count(scored, 'scored row')} {is_or_are(outside)} outside the "
         "expected range."
@@ -54,7 +57,7 @@ def _scan(entries: Entries, known: Collection[str]) -> tuple[list[Evidence], ...
     outside = verdict.isin(OUTSIDE).to_numpy() & ~without_comparison(entries, known)
     return (
         _evidence(entries, outside & ~entries.weak, "p_value"),
-        _evidence(entries, outside & entries.weak, "p_value"),
+        _weakly_outside(entries, outside & entries.weak),
         _evidence(
             entries, (verdict == "forest").to_numpy() & ~entries.weak, "forest_p", supporting=True
         ),
@@ -64,22 +67,19 @@ def _scan(entries: Entries, known: Collection[str]) -> tuple[list[Evidence], ...
 def _evidence(
     entries: Entries, chosen: np.ndarray, chance: str, supporting: bool = False
 ) -> list[Evidence]:
-    """A party's rows of one amount and one item are one matter."""
     at = entries.in_date_order(np.flatnonzero(chosen))
     if not len(at):
         return []
     results = entries.results.iloc[at]
     reasons = dict(zip(at.tolist(), results["reason"].tolist(), strict=True))
     difference = to_units(results["difference"].to_numpy(dtype=float))
-    alone = (entries.party[at] == BLANK) | (entries.columns.party is None)
-    charge = entries.agreeing(at, entries.details, entries.charge[at], difference > 0)
 
     def describe(members: np.ndarray) -> str:
         first, more = members[0], len(members) - 1
         same = f" It has {count(more, 'more such row')} of this amount." * bool(more)
         return entries.lead_in(first, reasons[first]) + same
 
-    group = joint_ids(np.where(alone, -1 - at, charge))
+    group = _one_matter(entries, at, difference > 0)
     strength = from_chance(results[chance].to_numpy(dtype=float))
     return entries.evidence(
         at,
@@ -91,6 +91,34 @@ def _evidence(
         modelled=True,
         supporting=supporting,
     )
+
+
+def _weakly_outside(entries: Entries, chosen: np.ndarray) -> list[Evidence]:
+    """No difference is claimed, so the money is the row's own."""
+    at = entries.in_date_order(np.flatnonzero(chosen))
+    above = entries.results["difference"].to_numpy(dtype=float) > 0
+    score = entries.results["score"].to_numpy(dtype=float)
+
+    def describe(members: np.ndarray) -> str:
+        first = members[0]
+        times = f", entered {len(members):,} times" * (len(members) > 1)
+        sentence = (
+            f"{entries.money(entries.units[first], first)}{times}{when(entries.day[members])} is "
+            f"{'above' if above[first] else 'below'} its range, but the model is too weak here to "
+            "say what it should have been."
+        )
+        return entries.lead_in(first, sentence)
+
+    size, measure = np.abs(entries.units[at]), (score / np.where(above, 1, 2))[at]
+    group = _one_matter(entries, at, above[at])
+    return entries.evidence(at, group, size, describe, measure, normal_too=True, modelled=True)
+
+
+def _one_matter(entries: Entries, at: np.ndarray, above: np.ndarray) -> np.ndarray:
+    """Equal for a party's rows of one amount and one item."""
+    alone = (entries.party[at] == BLANK) | (entries.columns.party is None)
+    charge = entries.agreeing(at, entries.details, entries.charge[at], above)
+    return joint_ids(np.where(alone, -1 - at, charge))
 
 
 def _discoveries(found: list[Evidence], scored: int) -> list[Evidence]:

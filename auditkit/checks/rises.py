@@ -13,6 +13,7 @@ from auditkit.checks.wording import when
 from auditkit.phrases import count
 
 FEWEST_BEFORE, FEWEST_AFTER = 3, 2  # days with a payment
+SHORTEST_HISTORY = 0.15  # years
 YEARLY_RISE = 0.04  # honest prices move by about this in a year, and at any review
 PRICE_FREEDOM = 8  # and by much more now and then, as a t distribution allows
 MIX = 0.4  # of its scatter: how far the level moves as a party sells other things
@@ -44,6 +45,7 @@ def _scan(rows: Histories) -> Found:
     later = days.place[rows.by_day.group] >= start[rows.group]
     before, after = (rows.median(np.where(side, rows.size, np.nan)) for side in (~later, later))
     compared = days.lengths >= FEWEST_BEFORE + FEWEST_AFTER
+    compared &= years[days.starts + days.lengths - 1] >= SHORTEST_HISTORY
     strength = rows.unless_explained(strength, later)
     listed = compared & (strength >= LEAST_STRENGTH) & (after >= LEAST_RISE * before)
 

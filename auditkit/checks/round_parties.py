@@ -23,7 +23,7 @@ def _scan(rows: Histories) -> Found:
     for each in STEPS:
         step[rows.total(rows.size % (each * UNITS) == 0) >= SHARE * rows.lengths] = each
     compared = rows.distinct_sizes >= FEWEST_AMOUNTS
-    chosen = ((step > 0) & compared)[rows.group]
+    chosen = ((step > 0) & compared & rows.small)[rows.group]
     chosen &= rows.size % (np.maximum(step, 1) * UNITS)[rows.group] == 0
 
     def describe(items: np.ndarray) -> str:

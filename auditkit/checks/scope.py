@@ -60,6 +60,10 @@ class AmountSizes:
     def total(self) -> float:
         return float(self.units.astype(float) @ self.rows)
 
+    @property
+    def mean(self) -> float:
+        return self.total / self.rows.sum()
+
     def quantile(self, share: float) -> float:
         return float(self.units[self.rows.cumsum().searchsorted(share * self.rows.sum())])
 

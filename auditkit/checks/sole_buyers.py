@@ -9,7 +9,7 @@ from auditkit.checks.strength import habits
 from auditkit.checks.wording import when
 from auditkit.keys import BLANK
 
-FEWEST_DAYS = 4
+FEWEST_DAYS, MOST_COUNTED = 4, 8
 
 
 def run(scope: Scope) -> Outcome:
@@ -23,7 +23,9 @@ def _scan(rows: Histories) -> Found:
     buyer = entries.ids(entries.columns.buyer)[rows.at]
     first = buyer[rows.starts]
     compared = rows.days.lengths >= FEWEST_DAYS
-    listed = compared & (first != BLANK) & (rows.total(buyer != first[rows.group]) == 0)
+    listed = (
+        compared & rows.small & (first != BLANK) & (rows.total(buyer != first[rows.group]) == 0)
+    )
 
     def describe(items: np.ndarray) -> str:
         at = rows.at[items]
@@ -33,7 +35,8 @@ def _scan(rows: Histories) -> Found:
         )
         return entries.lead_in(at[0], sentence)
 
-    return rows.evidence(listed[rows.group], describe, rows.days.lengths), int(compared.sum())
+    measure = np.minimum(rows.days.lengths, MOST_COUNTED)
+    return rows.evidence(listed[rows.group], describe, measure), int(compared.sum())
 
 
 CHECK = Check("sole-buyer", "Parties with one buyer", run, ("party", "buyer", "date"))

@@ -33,6 +33,15 @@ def habits(found: Sequence[Evidence], parties: int) -> list[Evidence]:
     return [replace(one, supporting=one.strength < NOTABLE) for one in customs(found, parties)]
 
 
+def by_size_alone(found: Sequence[Evidence], doubt: float = 1) -> list[Evidence]:
+    """For rows that are only large. Some row must be the largest, so they strengthen no lead."""
+    measures = _strengths(found)
+    ranks = _at_least(measures, measures).tolist()
+    return [
+        replace(one, strength=0.0, among=n * doubt) for one, n in zip(found, ranks, strict=True)
+    ]
+
+
 def tempered(found: Sequence[Evidence], subjects: float) -> list[Evidence]:
     """`strength` comes from a fitted tail, and is cut back where many subjects defy that tail.
 
@@ -59,7 +68,8 @@ def among_as_large(found: Sequence[Evidence], sizes: dict[str, AmountSizes]) -> 
 
 def _as_large(one: Evidence, sizes: dict[str, AmountSizes]) -> int:
     each = to_units(abs(one.amount) / max(one.rows - 1, 1))
-    return max(int(sizes[one.currency].at_least(each)), FEWEST_AS_LARGE)
+    own, rows = sizes[one.currency], sum(int(of.rows.sum()) for of in sizes.values())
+    return max(round(int(own.at_least(each)) * rows / own.rows.sum()), FEWEST_AS_LARGE)
 
 
 def from_chance(chance: Any) -> Any:

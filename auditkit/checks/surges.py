@@ -1,5 +1,7 @@
 """A party that is paid on far more days in one month than its pace in the others allows."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import special
 
@@ -8,6 +10,7 @@ from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import Scope
 from auditkit.checks.strength import from_chance, tempered
 from auditkit.checks.wording import when
+from auditkit.records.evidence import RARER_RISK
 
 WINDOW, FEWEST_WINDOWS = 30, 4  # days; and the windows that the party's other payments must span
 FEWEST_INSIDE, FEWEST_OUTSIDE, LEAST_RATIO = 5, 4, 3  # days with a payment; and the ratio of paces
@@ -15,7 +18,9 @@ LEAST_STRENGTH = 1.5
 
 
 def run(scope: Scope) -> Outcome:
-    found = tempered(*scan_histories(scope, _scan))
+    found, parties = scan_histories(scope, _scan)
+    # Projects and seasons make surges too.
+    found = [replace(one, among=parties * RARER_RISK) for one in tempered(found, parties)]
     summary = summarise(found, "surge of payments", "surges of payments", "above the usual pace")
     return Outcome(summary, {"window": f"{WINDOW} days"}, found)
 

@@ -46,6 +46,9 @@ def _scan(rows: Histories, roles: Key) -> Found:
     strength = np.minimum(strength, 2 + 5 * np.log10(ratio))
     others = length - place - 1
     apart = (place < MOST_APART) & (others >= np.maximum(FEWEST_OTHERS, place + 1))
+    # The lines of one day are one purchase, such as a fare with its fees, and no history.
+    if rows.facts.first_day < rows.facts.last_day:
+        apart &= (rows.days.lengths > 1)[rows.group]
     last = rows.best(np.where(apart & (ratio >= LEAST_RATIO), strength, -1))
     strength = np.where(apart & (ratio >= LEAST_RATIO), strength, 0)[last]
     top = np.zeros(len(size), dtype=bool)

@@ -12,12 +12,13 @@ of one sign less log10 of its `among`, plus the strongest sign of each other fam
 to the share of the lead's rows that it covers.
 
 Money. What is at stake is that of the weightiest sign. It is set against a *yardstick* for each
-currency: a hundredth of a percent of the ledger's total, or more in a small ledger.
+currency: a hundredth of a percent of the ledger's total, or more in a small ledger. What is
+material by nature counts as the yardstick at least.
 
-Rank. A lead's *weight* is log10 of its money over the yardstick, plus `SLOPE` times its surprise up
-to `SURE`. Each priority needs both a surprise and a weight (`BARS`), so neither size alone nor a
-certain trifle is high. With `--materiality`, a lead with less at stake is low, and one with more
-needs only the surprise.
+Rank. A lead's *weight* is log10 of its money over the yardstick, plus its surprise, which counts
+for only `SLOPE` above 0 and no further than `SURE`. Each priority needs both a surprise and a
+weight (`BARS`), so neither size alone nor a certain trifle is high. With `--materiality`, a lead
+with less at stake is low, and one with more needs only the surprise.
 """
 
 import math
@@ -38,6 +39,8 @@ SLOPE, SURE = 0.6, 2.5
 COINCIDENCE = 0.7  # is taken off each further sign, as there are many that might have joined
 MOST_ADDED = 1.5  # by one further sign, as no two are wholly independent
 SHARE_OF_TOTAL, SHARE_OF_MEDIAN = 1e-4, 0.05  # the yardstick is the larger of these
+MOST_ROWS = 40_000  # count towards that total, so that a vast ledger still has leads
+NO_MONEY = 0.1  # of the yardstick, where none can be named, as for a gap
 FEW_ROWS = 12
 LIKE_SIZE = 2.5  # the ratio of the largest to the smallest sum that one cause puts together
 QUOTED = re.compile(r"'[^']*'")
@@ -94,15 +97,17 @@ def stakes(leads: Iterable[Lead]) -> tuple[Stake, ...]:
 
 
 def _weighed(checks: Iterable[CheckResult], scope: Scope) -> Iterator[WeighedSign]:
+    # With no exchange rates, each currency is measured as if the whole ledger were in it.
+    share_of_mean = SHARE_OF_TOTAL * min(scope.counts.rows, MOST_ROWS)
     yardsticks = {
-        currency: max(SHARE_OF_TOTAL * sizes.total, SHARE_OF_MEDIAN * sizes.quantile(0.5)) / UNITS
+        currency: max(share_of_mean * sizes.mean, SHARE_OF_MEDIAN * sizes.quantile(0.5)) / UNITS
         for currency, sizes in scope.sizes.items()
     }
     for check in checks:
         for evidence in (*_by_cause(check.patterns), *check.patterns):
             surprise = evidence.surprise(scope.counts.rows)
-            # Where no money can be named, as for a gap, it is taken to be the yardstick.
-            share = abs(evidence.amount) / yardsticks.get(evidence.currency, 1.0) or 1.0
+            share = abs(evidence.amount) / yardsticks.get(evidence.currency, 1.0) or NO_MONEY
+            share = max(share, evidence.material_by_nature)
             sign = Sign(check.name, check.title, evidence)
             yield WeighedSign(sign, check.family, surprise, math.log10(share))
 
@@ -193,7 +198,7 @@ def _reason(reasons: list[str]) -> str:
 
 
 def _weight(surprise: float, money: float) -> float:
-    return SLOPE * min(surprise, SURE) + money
+    return min(surprise, SLOPE * min(surprise, SURE)) + money
 
 
 def _priority(surprise: float, weight: float, at_stake: float, materiality: float) -> str:

@@ -49,6 +49,7 @@ class Evidence:
     among: float | None = None  # None stands for all the ledger's rows
     supporting: bool = False  # it strengthens a lead about the same rows, but makes none
     cause: str = ""  # a check's pieces with one cause and money of like size make one lead
+    material_by_nature: bool = False  # it needs an answer even if little money is in question
 
     @property
     def rows(self) -> int:

@@ -1,0 +1,248 @@
+"""The checks that set a party against its own history, each on a case worked out on paper."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pattern_ledgers import check, found, joined, monthly, ordinary, payments
+
+
+def billed(vendor, amounts, start="2025-01-06", every=28, numbers=None):
+    days = pd.date_range(start, periods=len(amounts), freq=f"{every}D")
+    numbers = numbers or [f"{vendor}-{7919 * (at + 1)}" for at in range(len(amounts))]
+    return payments(*zip([vendor] * len(amounts), numbers, days, amounts, strict=True))
+
+
+def only(name, table, **options):
+    """The one piece of evidence on those rows, once they are among 40 ordinary vendors."""
+    patterns = check(name, joined(table, ordinary(600)), **options).patterns
+    (pattern,) = (one for one in patterns if min(one.records) < len(table))
+    return pattern
+
+
+def quiet(name, table, **options):
+    rows = found(name, joined(table, ordinary(600)), **options)
+    return not any(min(records) < len(table) for records in rows)
+
+
+def test_an_amount_far_above_the_partys_others():
+    pattern = only("unusual-amount", billed("Acme", [210, 190, 240, 2450, 200, 180, 230]))
+    assert (pattern.records, pattern.amount) == ((3,), 2450 - 205)
+    assert pattern.reason == (
+        "Vendor 'Acme': 2,450.00 on 2025-03-31 is 10.2 times the largest of its 6 other payments, "
+        "240.00; their median is 205.00."
+    )
+
+
+def test_two_large_amounts_do_not_hide_each_other():
+    amounts = [210, 190, 240, 2450, 200, 180, 230, 2600, 220]
+    assert only("unusual-amount", billed("Acme", amounts)).records == (3, 7)
+
+
+@pytest.mark.parametrize(
+    "amounts",
+    [[5, 40, 2450, 300, 12, 900, 110], [210, 190, 2450], [210, 190, 240, 2450, -2450, 200, 180]],
+    ids=["scattered", "no history", "reversed"],
+)
+def test_look_alikes_of_an_unusual_amount_stay_quiet(amounts):
+    assert quiet("unusual-amount", billed("Acme", amounts))
+
+
+def test_a_bonus_for_everyone_is_weaker_than_a_bonus_for_one():
+    def strongest(lucky):
+        pay = [
+            billed(f"E{n}", [2000 + n] * 11 + [(2000 + n) * (1 + 4 * (n < lucky))])
+            for n in range(50)
+        ]
+        return check("unusual-amount", joined(*pay)).patterns[0].surprise(600)
+
+    assert strongest(1) == pytest.approx(2.5)
+    assert strongest(50) == pytest.approx(2.5 - np.log10(50))
+
+
+def test_an_amount_far_above_the_buyers_others_is_found_at_any_vendor():
+    table = ordinary(600).assign(Buyer="Bo")
+    table.loc[:11, ["Buyer", "Amount"]] = [("Ann", 20.0 + n) for n in range(11)] + [("Ann", 900.0)]
+    pattern = check("unusual-amount", table).patterns[0]
+    assert pattern.records == (11,)
+    assert pattern.reason.startswith("Buyer 'Ann': 900.00 ")
+
+
+def test_a_charge_that_steps_up():
+    pattern = only("rise", billed("Acme", [1000] * 7 + [1400] * 5))
+    assert (pattern.records, pattern.amount) == ((7, 8, 9, 10, 11), pytest.approx(2000))
+    assert pattern.reason == (
+        "Vendor 'Acme': its payments step up, and the 5 from 2025-07-21 to 2025-11-10 have a "
+        "median of 1,400.00, against 1,000.00 for the 7 payments before."
+    )
+
+
+def test_a_charge_that_creeps_up():
+    pattern = only("rise", billed("Acme", range(1000, 1600, 50)))
+    assert pattern.records == tuple(range(3, 12))
+    assert "creep up" in pattern.reason
+    assert pattern.amount == pytest.approx(9 * (1350 - 1050))
+
+
+@pytest.mark.parametrize(
+    "amounts",
+    [
+        [1000] * 6 + [1040] * 6,
+        [1400] * 6 + [1000] * 6,
+        (1000 - 300 * np.cos(np.arange(12) * np.pi / 6)).round(2),
+        (1000 * 1.035 ** (np.arange(72) // 12)).round(2),
+    ],
+    ids=["a review", "a fall", "a season", "six years of inflation"],
+)
+def test_look_alikes_of_a_rise_stay_quiet(amounts):
+    assert quiet("rise", billed("Acme", amounts, every=30))
+
+
+def test_a_dormant_party_that_returns_with_large_payments():
+    early = billed("Acme", [120, 80, 150], every=10)
+    pattern = only("dormant", joined(early, billed("Acme", [4000, 5200], "2025-11-03", 14)))
+    assert (pattern.records, pattern.amount) == ((3, 4), 9200)
+    assert pattern.reason == (
+        "Vendor 'Acme': after 281 days with none, 2 large payments from 2025-11-03 to 2025-11-17, "
+        "9,200.00 in all; before that it had 3 payments of at most 150.00."
+    )
+    assert quiet("dormant", joined(early, billed("Acme", [140, 160], "2025-11-03", 14)))
+
+
+def test_a_surge_of_payments():
+    table = joined(billed("Acme", [500] * 12), billed("Acme", [480] * 9, "2025-06-03", 2))
+    pattern = only("surge", table)
+    assert set(range(12, 21)) < set(pattern.records) <= {5, 6, *range(12, 21)}
+    assert quiet(
+        "surge", joined(billed("Acme", [500] * 12), *[billed("Acme", [9], "2025-06-03")] * 9)
+    )
+
+
+@pytest.mark.parametrize("amounts", [[2000] * 12, np.arange(12) * 7 % 12 * 10 + 1900])
+def test_a_charge_that_is_paid_once_too_often(amounts):
+    extra = payments(("Acme", "X1", "2025-05-06", 2000))
+    pattern = only("extra-payment", joined(billed("Acme", amounts), extra))
+    assert (pattern.records, pattern.amount) == ((4, 12), 2000)
+    assert "about every 28 days, 13 times in all" in pattern.reason
+
+
+def test_a_late_payment_is_no_extra_one():
+    rent = payments(*monthly("Landlord", 2000))
+    rent.loc[4, "Date"] = pd.Timestamp("2025-05-28")
+    assert quiet("extra-payment", rent)
+
+
+def test_the_same_amount_again_under_an_unrelated_number():
+    pattern = only("repeats", billed("Acme", [812.4, 8310.55, 8310.55, 97.2], every=12))
+    assert (pattern.records, pattern.amount) == ((1, 2), 8310.55)
+    assert pattern.reason == (
+        "Vendor 'Acme': 8,310.55 is entered on 2025-01-18 (Invoice 'Acme-15838') and again on "
+        "2025-01-30 (Invoice 'Acme-23757'). Of its 2 other amounts, none came more than once."
+    )
+    assert quiet("repeats", billed("Acme", [8310.55] * 3, every=12))
+    assert quiet("repeats", billed("Acme", [8310.55] * 2, every=12, numbers=["4471", "4472"]))
+
+
+def test_a_repeat_means_less_from_a_party_that_often_repeats():
+    seldom = billed("Acme", [8310.55, 8310.55, *range(101, 109)], every=12)
+    often = billed("Acme", [8310.55, 8310.55, *[101, 102, 103, 104] * 2], every=12)
+    strengths = [
+        next(
+            one
+            for one in check("repeats", joined(rows, ordinary(600))).patterns
+            if 0 in one.records
+        )
+        for rows in (seldom, often)
+    ]
+    assert strengths[0].strength > strengths[1].strength + 1
+
+
+def test_one_number_with_and_without_tax():
+    pattern = only("reissues", billed("Acme", [5000, 6000], numbers=["A-17"] * 2))
+    assert pattern.reason == (
+        "Vendor 'Acme': Invoice 'A-17' is entered for 5,000.00 on 2025-01-06 and again for "
+        "6,000.00 on 2025-02-03."
+    )
+    assert quiet("reissues", billed("Acme", [600, 5400], numbers=["A-17"] * 2))
+
+
+@pytest.mark.parametrize(
+    ("other", "same"),
+    [
+        ("HARBOUR LIGHT PRINTING", True),
+        ("Harbour-Light Printing Limited", True),
+        ("Harbor Light Printing Ltd", True),
+        ("The Printing Harbour Light", True),
+        ("Harbour Light Pri", True),
+        ("Harbour Dredging Ltd", False),
+        ("Northern Printing Ltd", False),
+    ],
+)
+def test_one_bill_under_two_spellings(other, same):
+    table = joined(
+        billed("Harbour Light Printing Ltd", [731.2]), billed(other, [731.2], "2025-02-03")
+    )
+    assert found("spellings", table) == [[0, 1]] * same
+
+
+@pytest.mark.parametrize(
+    "names", [("Branch 12", "Branch 13"), ("Vendor A", "Vendor B"), ("40417", "40471")]
+)
+def test_numbered_parties_are_no_spellings_of_each_other(names):
+    assert found("spellings", joined(*(billed(name, [731.2]) for name in names))) == []
+
+
+def test_the_habits_of_an_invented_party_are_each_one_sign():
+    amounts = [3250, 4100, 4750, 3900, 4900, 4450]
+    table = billed("Ghost", amounts, "2025-07-07", 21, [f"G{n}" for n in range(101, 107)])
+    reasons = {
+        name: only(name, table, approval_limit=5000).reason.removeprefix("Vendor 'Ghost'")
+        for name in ("consecutive", "round-party", "ceiling")
+    }
+    assert reasons == {
+        "consecutive": ": the numbers of its 6 payments from 2025-07-07 to 2025-10-20 mostly "
+        "follow on, from Invoice 'G101' to 'G106'; 25,350.00 in all.",
+        "round-party": ": 6 of its 6 payments are multiples of 50; 25,350.00 in all.",
+        "ceiling": ": 6 of its 6 payments lie between 3,250.00 and 4,900.00, and none is over the "
+        "limit of 5,000.00.",
+    }
+
+
+@pytest.mark.parametrize("name", ["round-party", "ceiling"])
+def test_rent_has_none_of_those_habits(name):
+    assert quiet(name, payments(*monthly("Landlord", 4500)), approval_limit=5000)
+
+
+def test_a_party_that_only_one_buyer_uses():
+    table = joined(billed("Ghost", [310, 95, 420, 180, 260]), ordinary(600))
+    table["Buyer"] = ["Ann"] * 5 + ["Ann", "Bo", "Cy"] * 200
+    (pattern,) = check("sole-buyer", table).patterns
+    assert pattern.reason.endswith("have Buyer 'Ann'; 1,265.00 in all.")
+
+
+def test_a_split_by_one_buyer_is_found_at_a_vendor_that_everyone_uses():
+    busy = ordinary(700).assign(Vendor="Shop", Amount=np.linspace(2600, 4900, 700).round(2))
+    busy["Buyer"] = [f"B{n % 233}" for n in range(700)]
+    split = billed("Shop", [4800, 4700, 4900], "2025-06-02", 1).assign(Buyer="Ann")
+    pattern = check("splits", joined(split, busy), approval_limit=5000).patterns[0]
+    assert pattern.records == (0, 1, 2)
+    assert "with Buyer 'Ann'" in pattern.reason
+
+
+def test_dates_that_cannot_be_right():
+    table = ordinary(200)
+    table["Paid"] = table["Date"] + pd.to_timedelta(np.arange(200) % 30, "D")
+    table.loc[[10, 20], "Paid"] = [table.at[10, "Date"] + pd.Timedelta(days=d) for d in (-3650, 0)]
+    table.loc[20, "Paid"] = table.at[20, "Date"] - pd.Timedelta(days=9)
+    table.loc[30, "Date"] = pd.Timestamp("2052-02-27")
+    reasons = {one.records: one.reason for one in check("dates", table).patterns}
+    assert reasons.keys() == {(10,), (20,), (30,)}
+    assert "Paid is 3,650 days before Date" in reasons[10,]
+    assert reasons[20,].endswith("Only 1 of 200 rows have that order.")
+    assert "Date is 2052-02-27. The other rows run from 2025-01-" in reasons[30,]
+
+
+def test_dates_of_hire_over_many_years_are_possible():
+    hired = pd.Timestamp("2024-12-01") - pd.to_timedelta(
+        np.random.default_rng(0).exponential(3000, 300), "D"
+    )
+    assert found("dates", ordinary(300).assign(Hired=hired)) == []
