@@ -31,7 +31,10 @@ def breaches(
     for one in ordered[MOST_CASES:]:
         rest.setdefault(one.currency, []).append(one)
     cases = (*ordered[:MOST_CASES], *map(_as_one, rest.values()))
-    return [replace(one, strength=strength, among=among) for one in cases]
+    by_nature = innocent == 1  # a rare breach is worth following up, however small
+    return [
+        replace(one, strength=strength, among=among, material_by_nature=by_nature) for one in cases
+    ]
 
 
 def money_at_stake(entries: Entries, at: np.ndarray, group: np.ndarray) -> np.ndarray:

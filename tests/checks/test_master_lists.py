@@ -280,7 +280,9 @@ def test_a_party_shares_with_an_employee_whose_list_splits_the_details_different
 def test_parties_with_no_rows_that_share_an_account_are_still_reported():
     listed = vendors(Bank_account=("7100{:04}".format, {}))
     listed.loc[50], listed.loc[51] = [300, "Idle", "55501234"], [301, "Spare", "55501234"]
-    assert found(audit(payments(), party_list=listed), "shared-details") == [[]]
+    result = audit(payments(), party_list=listed)
+    (lead,) = (one for one in result.leads.itertuples() if "shared-details" in one.tests)
+    assert lead.rows == [] and lead.priority != "low"
 
 
 def example_results(ledger, **options):

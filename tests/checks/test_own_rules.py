@@ -173,6 +173,13 @@ def test_hits_are_leads_under_the_name_of_the_rule():
     assert result.checks["Never"].summary == "None of the 300 rows meets the rule."
 
 
+def test_a_rare_hit_is_worth_following_up_however_small():
+    table = ordinary(300)
+    table.loc[5, "Amount"] = 1.25
+    leads = audit(table, "Tiny: amount < 2").leads
+    assert [one.priority for one in leads.itertuples() if "Tiny" in one.tests] == ["medium"]
+
+
 def test_a_rule_with_many_hits_is_one_lead_with_all_its_rows():
     table = ordinary(1000)
     result = audit(table, "Large: amount > 100")
