@@ -82,20 +82,15 @@ def _marks(paper: Workpaper) -> pd.DataFrame:
     rows = rows.assign(is_long=(rows["priority"] == "low") & (rows["size"] > MOST_FILLED))
     rows = rows.sort_values("is_long", kind="stable")
     again = rows.index.duplicated()
-    rows, later = rows[~again], rows["lead"][again].astype("str").groupby(level=0).agg(", ".join)
-    filled = ~rows["is_long"] | rows["verdict"].isin(OUTSIDE)
+    rows, next_lead = rows[~again], rows["lead"][again].groupby(level=0).first()
+    filled = rows[~rows["is_long"] | rows["verdict"].isin(OUTSIDE)]
     reasons = pd.Series({lead.number: lead.reason for lead in paper.leads}, dtype="str")
-    also = (" Also in lead " + later + ".").reindex(rows.index, fill_value="")
-    reason = rows["lead"].map(reasons).astype("str") + also
-    marks = pd.DataFrame(
-        {
-            "flag": rows["priority"].str.capitalize(),
-            "fill": rows["priority"].map(styles.FILLS),
-            "expected": rows["expected"],
-            "difference": rows["difference"],
-            "reason": reason,
-        }
-    )[filled]
+    also = (" Also in lead " + next_lead.astype("str") + ".").reindex(filled.index, fill_value="")
+    marks = filled[["expected", "difference"]].assign(
+        flag=filled["priority"].str.capitalize(),
+        fill=filled["priority"].map(styles.FILLS),
+        reason=filled["lead"].map(reasons).astype("str") + also,
+    )
     unscored = findings.unscored[["reason"]].drop(marks.index, errors="ignore")
     marks = pd.concat([marks, unscored.assign(flag=UNSCORED)])
     return marks.join(rows["lead"], how="outer")

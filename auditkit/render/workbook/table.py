@@ -172,7 +172,8 @@ def _with_links(columns: Sequence[SheetColumn]) -> tuple[list[SheetColumn], list
             places = column.links.reset_index(drop=True)
             listed = places.dropna().iloc[: MOST_LINKS - len(links)]
             letter = column_letters(position)
-            links += zip([f"{letter}{at + 2}" for at in listed.index], listed.tolist(), strict=True)
+            addresses = join(letter, strings(listed.index.to_numpy() + 2)).to_pylist()
+            links += zip(addresses, listed.tolist(), strict=True)
             column = replace(column, style=styles.linked(column.style))
             if len(listed) < places.count():
                 rest = places.mask(places.index.isin(listed.index)).str.replace('"', '""')
