@@ -175,6 +175,21 @@ def test_a_sample_of_any_size_is_evaluated_with_no_error_or_all_wrong(ledger, ma
         assert sum(lines) == pytest.approx(total) == auditkit.evaluate(DRAWN).upper
 
 
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        # 1,000 in the key item, and a fifth of one of 20 items from 25,000.
+        ("units", (1_050, 1_250, 4_862.6976)),
+        ("stratified", (1_050, 1_250, 4_862.6976)),
+        ("control", (1, 1 / 20, 20 / 102)),
+    ],
+)
+def test_workbooks_of_version_1_are_still_evaluated(name, expected, tmp_path):
+    found = auditkit.evaluate(path := SAMPLES / f"{name}-v1.xlsx")
+    assert (found.known, found.projected, found.upper) == pytest.approx(expected)
+    assert "Conclusion" in command("evaluate", path, "--out", tmp_path)
+
+
 def test_a_control_is_passed_or_failed_on_every_kind_of_record(ledger):
     assert "Were 5% of the 402 records" in command("sample", "ledger.csv", "--tolerable-rate", "5%")
     book = openpyxl.load_workbook(path := Path("reports/ledger-control.audit.sample.xlsx"))
