@@ -9,7 +9,8 @@ from auditkit.checks.scope import Scope
 from auditkit.checks.strength import counted
 from auditkit.phrases import money
 
-NEAR, FEWEST_AMOUNTS, MOST_COUNTED = 0.5, 3, 8  # the first as a share of the limit
+NEAR, NEAREST = 0.5, 0.8  # shares of the limit that the amounts, and the largest, must reach
+FEWEST_AMOUNTS, MOST_COUNTED = 3, 8
 
 
 def run(scope: Scope) -> Outcome:
@@ -30,6 +31,8 @@ def _scan(rows: Histories, limit: Limit) -> Found:
         & (rows.total(amounts) >= FEWEST_AMOUNTS)
         & (rows.total(rows.size > limit.most) == 0)
     )
+
+    listed &= rows.total(near & (rows.size >= NEAREST * limit.most)) > 0
 
     def describe(items: np.ndarray) -> str:
         first, size = items[0], rows.size[items]

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import special
 
-from auditkit.checks.histories import Found, Histories, scan_histories
+from auditkit.checks.histories import Found, Histories, scan_subjects
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import Scope
-from auditkit.checks.strength import exponential_tail, from_chance, tempered
+from auditkit.checks.strength import exponential_tail, from_chance
 from auditkit.checks.wording import when
 from auditkit.phrases import count
 
@@ -19,7 +19,7 @@ LEAST_STRENGTH = 1.5
 
 
 def run(scope: Scope) -> Outcome:
-    found = tempered(*scan_histories(scope, _scan))
+    found = scan_subjects(scope, _scan)
     summary = summarise(found, "dormant party that returns", "dormant parties that return")
     return Outcome(summary, {"least ratio": str(LEAST_RATIO)}, found)
 
@@ -49,7 +49,7 @@ def _scan(rows: Histories) -> Found:
             f"that it had {count(earlier[party], 'payment')} of at most "
             f"{rows.money(largest[party], first)}."
         )
-        return rows.entries.lead_in(rows.at[first], sentence)
+        return rows.lead_in(first, sentence)
 
     found = rows.evidence(large & listed[rows.group], describe, strength)
     return found, int((days.lengths > 1).sum())

@@ -1,7 +1,7 @@
 """Each party's payments in date order, for the checks that set a party against its own history."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -11,11 +11,15 @@ import pandas as pd
 from auditkit.checks.entries import Entries
 from auditkit.checks.reversals import reversed_records, standing
 from auditkit.checks.scope import PARTY, Key, Scope, day_quantiles
+from auditkit.checks.strength import tempered
 from auditkit.keys import BLANK, NO_DAY, joint_ids, run_starts
 from auditkit.records.evidence import Evidence
 
 T = TypeVar("T")
 Found = tuple[list[Evidence], int]  # with the number of subjects that were compared
+BUYER: Key = ("buyer",)
+PAIR: Key = ("party", "buyer")
+OTHER_SUBJECTS = 3  # a buyer's needs change more readily than a party's prices
 MOST_IF_EXPLAINED = 1.5
 SMALL_PARTY = 100  # payments
 
@@ -83,6 +87,7 @@ class Histories(Runs):
 
     entries: Entries
     facts: LedgerFacts
+    roles: Key
     at: np.ndarray  # positions in `entries`
 
     @classmethod
@@ -96,7 +101,7 @@ class Histories(Runs):
         at = np.flatnonzero(usable & (entries.day != NO_DAY) if dated else usable)
         subject = joint_ids(entries.currency[at], *(each[at] for each in ids))
         order = np.lexsort((np.abs(entries.units[at]), entries.day[at], subject))
-        return cls(subject[order], entries, facts, at[order])
+        return cls(subject[order], entries, facts, roles, at[order])
 
     @staticmethod
     def scan(entries: Entries, facts: LedgerFacts, work: Callable[["Histories"], T]) -> T:
@@ -141,9 +146,9 @@ class Histories(Runs):
         return self.lengths <= SMALL_PARTY
 
     def paid_between(self, after: np.ndarray, before: np.ndarray) -> np.ndarray:
-        """By subject: whether its party has a payment, in any currency, between those days."""
-        party = self.entries.party[self.at] * 2**33
-        moments, own = np.sort(party + self.day), party[self.starts]
+        """By subject: whether it has a payment, in any currency, between those days."""
+        subject = self.entries.agreeing(self.at, self._columns) * 2**33
+        moments, own = np.sort(subject + self.day), subject[self.starts]
         return moments.searchsorted(own + before) > moments.searchsorted(own + after, "right")
 
     def unless_explained(self, strength: np.ndarray, chosen: np.ndarray) -> np.ndarray:
@@ -154,6 +159,15 @@ class Histories(Runs):
         clear = ((entries.results["verdict"] == "clear").to_numpy() & ~entries.weak)[self.at]
         explained = 2 * self.total(chosen & clear) > self.total(chosen)
         return np.where(explained, np.minimum(strength / 2, MOST_IF_EXPLAINED), strength)
+
+    @property
+    def _columns(self) -> list[str]:
+        return [self.entries.columns.roles[role] for role in self.roles]
+
+    def lead_in(self, item: int, sentence: str) -> str:
+        """The sentence, after the name of the item's subject."""
+        subject = " with ".join(self.entries.name(name, self.at[item]) for name in self._columns)
+        return f"{subject}: {sentence}"
 
     def money(self, size: float, item: int) -> str:
         """A size as the ledger writes it, in the currency of that item."""
@@ -189,6 +203,18 @@ def scan_histories(
     scope = scope.with_earlier
     facts = scope.shared(ledger_facts)
     return added(scope.map(_scan, facts, roles, dated, scan, arguments, by=roles))
+
+
+def scan_subjects(scope: Scope, scan: Callable[..., Found], dated: bool = True) -> list[Evidence]:
+    """`tempered` evidence on each party and, if there are buyers, each buyer and each pair."""
+    found: dict[tuple[int, ...], Evidence] = {}
+    for roles in (PARTY, BUYER, PAIR) if scope.columns.buyer else (PARTY,):
+        for one in tempered(*scan_histories(scope, scan, roles=roles, dated=dated)):
+            if roles != PARTY:
+                one = replace(one, among=(one.among or 1) * OTHER_SUBJECTS)
+            best = found.setdefault(one.records, one)
+            found[one.records] = max(best, one, key=lambda each: each.surprise(1))
+    return list(found.values())
 
 
 def added(parts: Sequence[Found]) -> Found:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from auditkit.checks.histories import Found, Histories, Runs, scan_histories
+from auditkit.checks.histories import Found, Histories, Runs, scan_subjects
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import Scope
-from auditkit.checks.strength import from_chance, tempered
+from auditkit.checks.strength import from_chance
 from auditkit.checks.wording import when
 from auditkit.phrases import count
 
@@ -30,7 +30,7 @@ class Change(NamedTuple):
 
 
 def run(scope: Scope) -> Outcome:
-    found = tempered(*scan_histories(scope, _scan))
+    found = scan_subjects(scope, _scan)
     summary = summarise(found, "rising charge", money_is="above the earlier level")
     return Outcome(summary, {"least rise": f"{LEAST_RISE - 1:.0%}"}, found)
 
@@ -57,7 +57,7 @@ def _scan(rows: Histories) -> Found:
             f"{rows.money(before[party], first)} for the "
             f"{count(rows.lengths[party] - len(items), 'payment')} before."
         )
-        return rows.entries.lead_in(rows.at[first], sentence)
+        return rows.lead_in(first, sentence)
 
     excess = rows.size * (1 - before / after)[rows.group]
     found = rows.evidence(later & listed[rows.group], describe, strength, excess)

@@ -1,4 +1,4 @@
-"""One amount paid to two parties whose names are spellings of one name."""
+"""One amount paid to two parties: under two spellings of a name, or too exactly for chance."""
 
 import re
 from collections import Counter
@@ -9,8 +9,8 @@ import numpy as np
 from auditkit.checks.entries import Entries
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.reversals import reversed_records, standing
-from auditkit.checks.scope import Scope
-from auditkit.checks.strength import UNSEEN, capped_by_ledger
+from auditkit.checks.scope import AmountSizes, Scope
+from auditkit.checks.strength import UNSEEN, among_as_large, capped_by_ledger, coarseness
 from auditkit.checks.wording import when
 from auditkit.keys import BLANK, NO_DAY, joint_ids, sizes
 from auditkit.lexicon import plain, word_senses
@@ -18,29 +18,41 @@ from auditkit.records.evidence import rarity
 
 FEW = 4  # an amount on more rows than this is a common price
 SHORTEST, ALIKE = 4, 0.85  # letters of a name, and the share of them that two spellings match in
+SOON, COINCIDENCES = 30, 1.0  # days; and the pairs, of that size or more, that chance may give
 FILLERS = {"the", "and", "co", "com", "www"}
 
 
 def run(scope: Scope) -> Outcome:
     scope = scope.with_earlier
-    pairs = np.concatenate(scope.map(_pairs, scope.shared(reversed_records), by=("amount",)))
+    pairs = np.concatenate(
+        scope.map(_pairs, scope.shared(reversed_records), scope.sizes, by=("amount",))
+    )
+    pairs, alike = pairs[:, :2], pairs[:, 2] > 0
     entries = scope.select(Entries.among, pairs.ravel())
     at, party = entries.positions(pairs), entries.columns.party
+    is_alike = dict(zip(map(tuple, at.tolist()), alike.tolist(), strict=True))
 
     def describe(pair: np.ndarray) -> str:
         one, other = (f"{entries.name(party, row)}{when(entries.day[[row]])}" for row in pair)
         amount = entries.money(entries.units[pair[0]], pair[0])
-        return f"{amount} is entered under {one} and under {other}, whose name is nearly the same."
+        why = (
+            ", whose name is nearly the same"
+            if is_alike[pair[0], pair[1]]
+            else ", and in no other row"
+        )
+        return f"{amount} is entered under {one} and under {other}{why}."
 
     # Two names that share many amounts are a change of name or two branches with one price list.
     names = np.sort(entries.party[at], axis=1)
     strength = rarity(sizes(joint_ids(names[:, 0], names[:, 1])) ** 2, UNSEEN)
-    found = entries.evidence_of_pairs(
-        at, entries.units[at] * [0, 1], describe, strength, among=1, by_party=True
-    )
-    found = capped_by_ledger(found, scope.counts.rows)
+    money, found = entries.units[at] * [0, 1], []
+    for some, among in ((alike, 1), (~alike, None)):
+        each = entries.evidence_of_pairs(
+            at[some], money[some], describe, strength[some], among=among, by_party=True
+        )
+        found += among_as_large(capped_by_ledger(each, scope.counts.rows), scope.sizes)
     summary = summarise(
-        found, "pair under two spellings", "pairs under two spellings", "in the second of each"
+        found, "amount under two names", "amounts under two names", "in the second of each"
     )
     return Outcome(summary, scope.parameters.printed("duplicate_days"), found)
 
@@ -67,11 +79,13 @@ def words_of(name: object) -> list[str]:
     return [word for word in words if word not in FILLERS and "company" not in word_senses(word)]
 
 
-def _pairs(entries: Entries, reversals: np.ndarray) -> np.ndarray:
-    """The records of neighbours in time, among the few rows of an amount."""
+def _pairs(entries: Entries, reversals: np.ndarray, amounts: dict[str, AmountSizes]) -> np.ndarray:
+    """The records of neighbours in time among the few rows of an amount, and 1 for like names."""
     at = np.flatnonzero(standing(entries, reversals) & (entries.party != BLANK))
     amount = joint_ids(entries.currency[at], entries.units[at])
-    at = entries.in_date_order(at[(sizes(amount) > 1) & (sizes(amount) <= FEW)])
+    rows = np.zeros(len(entries.units), dtype=np.int64)
+    rows[at] = sizes(amount)
+    at = entries.in_date_order(np.flatnonzero((rows > 1) & (rows <= FEW)))
     # An amount that one party has several times is its standing charge.
     at = at[~entries.repeated[at]]
     at = at[np.lexsort((entries.units[at], entries.currency[at]))]
@@ -91,7 +105,22 @@ def _pairs(entries: Entries, reversals: np.ndarray) -> np.ndarray:
         and same_name(words[one], words[other])
         for one, other in entries.party[pairs].tolist()
     ]
-    return entries.records[pairs[np.array(alike, dtype=bool)]]
+    found = np.column_stack([entries.records[pairs], np.array(alike, dtype=np.int64)])
+    exact = (rows[pairs[:, 0]] == 2) & _beyond_chance(entries, pairs, amounts)
+    return found[(found[:, 2] > 0) | exact]
+
+
+def _beyond_chance(
+    entries: Entries, pairs: np.ndarray, amounts: dict[str, AmountSizes]
+) -> np.ndarray:
+    """Whether each pair is close in time, with an amount that few rows of its size would share."""
+    size, beyond = np.abs(entries.units[pairs[:, 0]]), np.zeros(len(pairs), dtype=bool)
+    for currency, name in enumerate(entries.currencies):
+        own = entries.currency[pairs[:, 0]] == currency
+        if name in amounts:
+            rivals = amounts[name].at_least(size[own])
+            beyond[own] = rivals**2 * coarseness(size[own]) < COINCIDENCES * size[own]
+    return beyond & (np.ptp(entries.day[pairs], axis=1) <= SOON)
 
 
 CHECK = Check("spellings", "One bill under two names", run, ("party",), family="repeat")

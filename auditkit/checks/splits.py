@@ -24,7 +24,7 @@ SLOW_PACE = 0.25  # purchases a day; from a slower party, parts on one day are a
 LIKE_SIZE = 0.75  # the pace counts purchases of at least this share of a set's smallest part
 CHANCE = 0.1  # other sets are listed if the party's pace would give it fewer such sets than this
 RECURRING = 4  # the same total this often is a standing order
-TOGETHER = 0.2  # the share of bills that come with another, for a party with no history
+TOGETHER = 0.15  # the share of bills that come with another, for a party with no history
 NEAREST = 0.1
 FEW_PARTS = 5  # more than this, at under half the limit each, are a batch of ordinary bills
 
@@ -54,7 +54,7 @@ def run(scope: Scope) -> Outcome:
 def _scan(
     entries: Entries, limit: Limit, reversals: np.ndarray, period: float, names: list[str]
 ) -> tuple[list[Evidence], int, int]:
-    """The evidence, the sets passed over as routine, and the purchases that could be parts.
+    """The evidence, the sets passed over as routine, and the purchases that could be large parts.
 
     The parts of a set agree in the columns `names`.
     """
@@ -71,10 +71,11 @@ def _scan(
     over = np.bincount(entries.party + 1, entries.units > limit.most)[entries.party[at] + 1]
     strength = np.maximum(strength - np.log10(1 + over), 0)
     describe = partial(_describe, entries, limit, names)
+    large = int((parts["units"] >= LARGE_PART * limit.most).sum())
     found = entries.evidence(
         at[listed], group[listed], entries.units[at[listed]], describe, strength[listed]
     )
-    return found, len(np.unique(group[~listed & entries.tested[at]])), len(parts)
+    return found, len(np.unique(group[~listed & entries.tested[at]])), large
 
 
 def _parts(
@@ -155,11 +156,11 @@ def _weigh(
     in_other_sets = np.bincount(party, size - 1)[party] - (size - 1)
     all_others = np.bincount(parts["party"])[party] - size
     follows = np.maximum(-np.expm1(-days * pace), (in_other_sets + 2 * TOGETHER) / (all_others + 2))
-    # The chance of a part so near: as for the party's others, or even on a log scale from a tenth.
-    near = np.log10(most / sets["least"].to_numpy().clip(1)).clip(NEAREST, 1)
+    # The chance of a part so near: as for the party's others, or even on a log scale.
+    near = (np.log(sets["least"].to_numpy().clip(1) / most) / np.log(LARGE_PART)).clip(NEAREST, 1)
     near = np.maximum(near, others / (all_others + FEW_PARTS) * (others >= FEW_PARTS))
-    telling = np.minimum(size, FEW_PARTS)
-    strength = from_chance(follows ** (telling - 1) * near**telling)
+    # Once two bills have come with the first, more are just a batch.
+    strength = from_chance(follows ** np.minimum(size - 1, 2) * near ** np.minimum(size, FEW_PARTS))
     return unusual & ~batch & (sizes(joint_ids(party, units)) < RECURRING), strength
 
 

@@ -59,17 +59,29 @@ def capped_by_ledger(found: Sequence[Evidence], rows: int) -> list[Evidence]:
     return [replace(one, strength=min(one.strength, most)) for one in found]
 
 
-def among_as_large(found: Sequence[Evidence], sizes: dict[str, AmountSizes]) -> list[Evidence]:
-    """For a second payment that may be a coincidence, as it may for any row of its size or more."""
+def among_as_large(
+    found: Sequence[Evidence], sizes: dict[str, AmountSizes], whole: bool = False
+) -> list[Evidence]:
+    """For a second payment that may be a coincidence, as it may for any row of its size or more.
+
+    Unless it is `whole`, the evidence's money is that of all its rows but the first.
+    """
     return [
-        replace(one, among=_as_large(one, sizes)) if one.among is None else one for one in found
+        replace(one, among=_as_large(one, sizes, whole)) if one.among is None else one
+        for one in found
     ]
 
 
-def _as_large(one: Evidence, sizes: dict[str, AmountSizes]) -> int:
-    each = to_units(abs(one.amount) / max(one.rows - 1, 1))
+def _as_large(one: Evidence, sizes: dict[str, AmountSizes], whole: bool) -> int:
+    each = to_units(abs(one.amount) / (1 if whole else max(one.rows - 1, 1)))
     own, rows = sizes[one.currency], sum(int(of.rows.sum()) for of in sizes.values())
     return max(round(int(own.at_least(each)) * rows / own.rows.sum()), FEWEST_AS_LARGE)
+
+
+def coarseness(units: np.ndarray) -> np.ndarray:
+    """The round step that each amount is a multiple of. Coarse amounts coincide more easily."""
+    steps = 10 ** np.arange(1, 13)
+    return np.maximum((np.abs(units)[:, None] % steps == 0) @ np.diff(steps, prepend=0), steps[0])
 
 
 def from_chance(chance: Any) -> Any:

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from auditkit.checks.histories import Found, Histories, scan_histories
+from auditkit.checks.histories import Found, Histories, scan_subjects
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import Scope
-from auditkit.checks.strength import from_chance, tempered
+from auditkit.checks.strength import from_chance
 from auditkit.checks.wording import when
 from auditkit.records.evidence import RARER_RISK
 
@@ -18,9 +18,10 @@ LEAST_STRENGTH = 1.5
 
 
 def run(scope: Scope) -> Outcome:
-    found, parties = scan_histories(scope, _scan)
     # Projects and seasons make surges too.
-    found = [replace(one, among=parties * RARER_RISK) for one in tempered(found, parties)]
+    found = [
+        replace(one, among=(one.among or 1) * RARER_RISK) for one in scan_subjects(scope, _scan)
+    ]
     summary = summarise(found, "surge of payments", "surges of payments", "above the usual pace")
     return Outcome(summary, {"window": f"{WINDOW} days"}, found)
 
@@ -49,7 +50,7 @@ def _scan(rows: Histories) -> Found:
             f"{rows.money(rows.size[items].sum(), items[0])} in all, against only "
             f"{rows.lengths[party] - len(items):,} others in {span[party]:,} days."
         )
-        return rows.entries.lead_in(rows.at[items[0]], sentence)
+        return rows.lead_in(items[0], sentence)
 
     excess = rows.size * (1 - usual / inside)[rows.group]
     return rows.evidence(chosen, describe, strength, excess), int(compared.sum())

@@ -7,14 +7,15 @@ set against the gaps between the next largest, so small fees beside large fares 
 import numpy as np
 from scipy import special
 
-from auditkit.checks.histories import Found, Histories, added, scan_histories
+from auditkit.checks.histories import Found, Histories, scan_subjects
 from auditkit.checks.protocol import Check, Outcome, summarise
-from auditkit.checks.scope import PARTY, Key, Scope
-from auditkit.checks.strength import exponential_tail, tempered
+from auditkit.checks.scope import Scope
+from auditkit.checks.strength import exponential_tail
 from auditkit.checks.wording import when
 from auditkit.phrases import count, number, series
 
 MOST_APART = 4  # amounts that may stand apart together
+SECOND_LINE = 0.6  # is taken off for each further one, as several are likelier another kind of bill
 FEWEST_OTHERS, MOST_GAPS = 3, 20
 UPPER = 0.7  # of the other amounts show the spread; the smallest say nothing of the largest
 USUAL_SPREAD, USUAL_GAPS = 0.4, 2  # of log amounts, and the gaps that this is worth
@@ -22,14 +23,12 @@ LEAST_RATIO, LEAST_STRENGTH = 1.5, 1.5
 
 
 def run(scope: Scope) -> Outcome:
-    keys = [PARTY, ("buyer",)] if "buyer" in scope.columns.roles else [PARTY]
-    parts = [scan_histories(scope, _scan, key, roles=key, dated=False) for key in keys]
-    found = tempered(*added(parts))
+    found = scan_subjects(scope, _scan, dated=False)
     summary = summarise(found, "unusual amount or set", "unusual amounts or sets", "over the usual")
     return Outcome(summary, {"least ratio": number(LEAST_RATIO)}, found)
 
 
-def _scan(rows: Histories, roles: Key) -> Found:
+def _scan(rows: Histories) -> Found:
     order = np.lexsort((-rows.size, rows.group))
     size, place, length = rows.size[order], rows.place, rows.lengths[rows.group]
     ratio = np.nan_to_num(size / rows.shifted(size, -1), nan=1)
@@ -41,7 +40,7 @@ def _scan(rows: Histories, roles: Key) -> Found:
     below = running[np.arange(len(gap)) + gaps] - running
     strength = exponential_tail(
         gap, below + USUAL_GAPS * USUAL_SPREAD, gaps + USUAL_GAPS
-    ) - np.log10(place + 1)
+    ) - SECOND_LINE * (place - 0.5)
     # Repeated prices leave no gaps, which must not make a modest step look vast.
     strength = np.minimum(strength, 2 + 5 * np.log10(ratio))
     others = length - place - 1
@@ -58,15 +57,15 @@ def _scan(rows: Histories, roles: Key) -> Found:
 
     def describe(items: np.ndarray) -> str:
         first, subject = items[0], rows.group[items[0]]
-        entries, edge = rows.entries, last[subject]
+        edge = last[subject]
         amounts = series(rows.money(each, first) for each in rows.size[items])
-        return (
-            f"{entries.name(entries.columns.roles[roles[0]], rows.at[first])}: {amounts}"
-            f"{when(rows.day[items])} {'is' if len(items) == 1 else 'are each at least'} "
+        sentence = (
+            f"{amounts}{when(rows.day[items])} {'is' if len(items) == 1 else 'are each at least'} "
             f"{number(np.floor(ratio[edge] * 10) / 10)} times the largest of its "
             f"{count(others[edge], 'other payment')}, {rows.money(size[edge + 1], first)}; "
             f"their median is {rows.money(usual[subject], first)}."
         )
+        return rows.lead_in(first, sentence)
 
     chosen = top & (strength >= LEAST_STRENGTH)[rows.group]
     found = rows.evidence(chosen, describe, strength, rows.size - usual[rows.group])

@@ -13,7 +13,7 @@ to the share of the lead's rows that it covers.
 
 Money. What is at stake is that of the weightiest sign. It is set against a *yardstick* for each
 currency: a hundredth of a percent of the ledger's total, or more in a small ledger. What is
-material by nature counts as the yardstick at least.
+material by nature counts as a little more than that, at least.
 
 Rank. A lead's *weight* is log10 of its money over the yardstick, plus its surprise, which counts
 for only `SLOPE` above 0 and no further than `SURE`. Each priority needs both a surprise and a
@@ -34,12 +34,13 @@ from auditkit.records.evidence import CheckResult, Evidence
 from auditkit.records.findings import PRIORITIES
 from auditkit.records.leads import Lead, Sign, Stake
 
-BARS = {"high": (1.8, 2.0), "medium": (0.0, 1.0)}  # the least surprise and weight
-SLOPE, SURE = 0.6, 2.5
+BARS = {"high": (1.8, 1.5), "medium": (0.0, 0.75)}  # the least surprise and weight
+SLOPE, SURE = 0.4, 2.5
 COINCIDENCE = 0.7  # is taken off each further sign, as there are many that might have joined
 MOST_ADDED = 1.5  # by one further sign, as no two are wholly independent
 SHARE_OF_TOTAL, SHARE_OF_MEDIAN = 1e-4, 0.05  # the yardstick is the larger of these
 MOST_ROWS = 40_000  # count towards that total, so that a vast ledger still has leads
+BY_NATURE = 2  # yardsticks
 NO_MONEY = 0.1  # of the yardstick, where none can be named, as for a gap
 FEW_ROWS = 12
 LIKE_SIZE = 2.5  # the ratio of the largest to the smallest sum that one cause puts together
@@ -107,7 +108,7 @@ def _weighed(checks: Iterable[CheckResult], scope: Scope) -> Iterator[WeighedSig
         for evidence in (*_by_cause(check.patterns), *check.patterns):
             surprise = evidence.surprise(scope.counts.rows)
             share = abs(evidence.amount) / yardsticks.get(evidence.currency, 1.0) or NO_MONEY
-            share = max(share, evidence.material_by_nature)
+            share = max(share, BY_NATURE * evidence.material_by_nature)
             sign = Sign(check.name, check.title, evidence)
             yield WeighedSign(sign, check.family, surprise, math.log10(share))
 

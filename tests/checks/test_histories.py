@@ -179,7 +179,7 @@ def test_one_number_with_and_without_tax():
 )
 def test_one_bill_under_two_spellings(other, same):
     table = joined(
-        billed("Harbour Light Printing Ltd", [731.2]), billed(other, [731.2], "2025-02-03")
+        billed("Harbour Light Printing Ltd", [731.2]), billed(other, [731.2], "2025-03-03")
     )
     assert found("spellings", table) == [[0, 1]] * same
 
@@ -188,7 +188,7 @@ def test_one_bill_under_two_spellings(other, same):
     "names", [("Branch 12", "Branch 13"), ("Vendor A", "Vendor B"), ("40417", "40471")]
 )
 def test_numbered_parties_are_no_spellings_of_each_other(names):
-    assert found("spellings", joined(*(billed(name, [731.2]) for name in names))) == []
+    assert found("spellings", joined(*(billed(name, [700]) for name in names), ordinary(600))) == []
 
 
 def test_the_habits_of_an_invented_party_are_each_one_sign():
@@ -217,6 +217,43 @@ def test_a_party_that_only_one_buyer_uses():
     table["Buyer"] = ["Ann"] * 5 + ["Ann", "Bo", "Cy"] * 200
     (pattern,) = check("sole-buyer", table).patterns
     assert pattern.reason.endswith("have Buyer 'Ann'; 1,265.00 in all.")
+
+
+def test_a_buyer_who_pays_a_party_more_than_the_others_do():
+    table = joined(billed("Acme", [100, 400, 100, 100, 400] * 3, every=14), ordinary(600))
+    table["Buyer"] = np.where(table["Amount"] == 400, "Ann", "Bo")
+    (pattern,) = check("buyer-pays-more", table).patterns
+    assert pattern.amount == 6 * 300
+    assert pattern.reason == (
+        "Vendor 'Acme' with Buyer 'Ann': its 6 payments are typically 400.00, against 100.00 for "
+        "the 9 by other buyers (geometric means)."
+    )
+
+
+def test_an_idle_card_that_returns_at_several_vendors():
+    table = ordinary(600).assign(Buyer="Bo")
+    table.loc[[0, 9, 20, 580, 590], "Amount"] = [30, 45, 25, 3100, 2800]
+    table.loc[[0, 9, 20, 580, 590], "Buyer"] = "Ann"
+    pattern = check("dormant", table).patterns[0]
+    assert pattern.records == (580, 590)
+    assert pattern.reason.startswith("Buyer 'Ann': after ")
+
+
+def test_a_statement_paid_as_well_as_its_invoices():
+    table = billed("Acme", [1204.17, 88.5, 2930.26, 417.08, 4551.51], every=9)
+    pattern = only("statements", table)
+    assert (pattern.records, pattern.amount) == ((0, 2, 3, 4), 4551.51)
+    assert pattern.reason == (
+        "Vendor 'Acme': 4,551.51 on 2025-02-11 is exactly the sum of 1,204.17, 2,930.26 and "
+        "417.08, entered from 2025-01-06 to 2025-02-02."
+    )
+    assert quiet("statements", billed("Acme", [1000, 2000, 3000, 5000], every=9))
+
+
+@pytest.mark.parametrize(("amount", "listed"), [(9731.27, True), (9000, False)])
+def test_one_exact_amount_under_two_unlike_names(amount, listed):
+    table = joined(billed("Acme", [amount]), billed("Bolt", [amount], "2025-01-20"))
+    assert quiet("spellings", table) != listed
 
 
 def test_a_split_by_one_buyer_is_found_at_a_vendor_that_everyone_uses():
