@@ -34,8 +34,9 @@ def _scan(rows: Histories) -> Found:
     largest = np.maximum.reduceat(np.where(since, 0, rows.size), rows.starts)
     large = since & (rows.size >= LEAST_RATIO * largest[rows.group])
     other_waits = days.total(waits) - silence + USUAL_WAIT
-    quiet = exponential_tail(silence, other_waits, days.lengths - 1)
-    strength = np.minimum(quiet, MOST_FROM_SILENCE) + _larger(rows, days.place[back])
+    # Any of the party's waits might have been the longest.
+    quiet = exponential_tail(silence, other_waits, days.lengths - 1) - np.log10(days.lengths)
+    strength = quiet.clip(0, MOST_FROM_SILENCE) + _larger(rows, days.place[back])
     strength = rows.unless_explained(strength, large)
     listed = long & (strength >= LEAST_STRENGTH) & (2 * rows.total(large) >= rows.total(since))
     earlier = rows.total(~since).astype(int)

@@ -60,7 +60,8 @@ def _scan(entries: Entries, reversals: np.ndarray, sign: int, least: pd.Series) 
         return entries.lead_in(row, sentence)
 
     ratio, excess = (largest / np.maximum(second, 1))[group[top]], (largest - second)[group[top]]
-    return entries.evidence(at[top], at[top], excess, describe, ratio)
+    # Like factors count as equal, so that a factor which many parties have is not rare.
+    return entries.evidence(at[top], at[top], excess, describe, np.floor(2 * np.log10(ratio)))
 
 
 def _two_largest(group: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,13 @@ from auditkit.checks.entries import Entries
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.reversals import reversed_records, standing
 from auditkit.checks.scope import AmountSizes, Scope
-from auditkit.checks.strength import UNSEEN, among_as_large, capped_by_ledger, coarseness
+from auditkit.checks.strength import (
+    UNSEEN,
+    among_as_large,
+    capped_by_ledger,
+    coarseness,
+    from_chance,
+)
 from auditkit.checks.wording import when
 from auditkit.keys import BLANK, NO_DAY, joint_ids, sizes
 from auditkit.lexicon import plain, word_senses
@@ -18,7 +24,7 @@ from auditkit.records.evidence import rarity
 
 FEW = 4  # an amount on more rows than this is a common price
 SHORTEST, ALIKE = 4, 0.85  # letters of a name, and the share of them that two spellings match in
-SOON, COINCIDENCES = 30, 1.0  # days; and the pairs, of that size or more, that chance may give
+SOON, COINCIDENCES = 30, 2.0  # days; and the pairs, of that size or more, that chance may give
 FILLERS = {"the", "and", "co", "com", "www"}
 
 
@@ -45,6 +51,8 @@ def run(scope: Scope) -> Outcome:
     # Two names that share many amounts are a change of name or two branches with one price list.
     names = np.sort(entries.party[at], axis=1)
     strength = rarity(sizes(joint_ids(names[:, 0], names[:, 1])) ** 2, UNSEEN)
+    chance = _coincidence(entries, at[:, 0], scope.sizes)[0]
+    strength = np.where(alike, strength, from_chance(10**-strength + chance))
     money, found = entries.units[at] * [0, 1], []
     for some, among in ((alike, 1), (~alike, None)):
         each = entries.evidence_of_pairs(
@@ -106,21 +114,22 @@ def _pairs(entries: Entries, reversals: np.ndarray, amounts: dict[str, AmountSiz
         for one, other in entries.party[pairs].tolist()
     ]
     found = np.column_stack([entries.records[pairs], np.array(alike, dtype=np.int64)])
-    exact = (rows[pairs[:, 0]] == 2) & _beyond_chance(entries, pairs, amounts)
+    chance, rivals = _coincidence(entries, pairs[:, 0], amounts)
+    exact = (rows[pairs[:, 0]] == 2) & (chance * rivals < COINCIDENCES)
+    exact &= np.ptp(entries.day[pairs], axis=1) <= SOON
     return found[(found[:, 2] > 0) | exact]
 
 
-def _beyond_chance(
-    entries: Entries, pairs: np.ndarray, amounts: dict[str, AmountSizes]
-) -> np.ndarray:
-    """Whether each pair is close in time, with an amount that few rows of its size would share."""
-    size, beyond = np.abs(entries.units[pairs[:, 0]]), np.zeros(len(pairs), dtype=bool)
+def _coincidence(
+    entries: Entries, at: np.ndarray, amounts: dict[str, AmountSizes]
+) -> tuple[np.ndarray, np.ndarray]:
+    """About how likely each row is to share its amount by chance, and the rows that could."""
+    size, rivals = np.abs(entries.units[at]), np.zeros(len(at))
     for currency, name in enumerate(entries.currencies):
-        own = entries.currency[pairs[:, 0]] == currency
+        own = entries.currency[at] == currency
         if name in amounts:
-            rivals = amounts[name].at_least(size[own])
-            beyond[own] = rivals**2 * coarseness(size[own]) < COINCIDENCES * size[own]
-    return beyond & (np.ptp(entries.day[pairs], axis=1) <= SOON)
+            rivals[own] = amounts[name].at_least(size[own] * 2 // 3)
+    return rivals * coarseness(size) / size, rivals
 
 
 CHECK = Check("spellings", "One bill under two names", run, ("party",), family="repeat")

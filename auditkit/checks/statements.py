@@ -43,7 +43,7 @@ def run(scope: Scope) -> Outcome:
 def _scan(rows: Histories, amounts: dict[str, AmountSizes]) -> Found:
     entries = rows.entries
     large = [amounts[name].quantile(LARGE) if name in amounts else 0 for name in entries.currencies]
-    # Standing prices add up to each other in many ways, so each amount must be the party's only one.
+    # Standing prices add up to each other in many ways, so no amount may be a repeated one.
     unique = sizes(joint_ids(rows.group, rows.size)) == 1
     sums = np.flatnonzero(unique & (rows.size >= np.array(large)[entries.currency[rows.at]]))
     matches = [_matches(rows, unique, sums[n : n + BLOCK]) for n in range(0, len(sums), BLOCK)]
