@@ -184,9 +184,6 @@ def _holds_codes(values: pd.Series) -> bool:
 
 def _is_impersonal(heading: str, columns: Columns) -> bool:
     """Every word must be known: "Account code" is impersonal, and "Account manager" is not."""
-    if heading == columns.account:
-        return True
     meant = senses(heading)
-    return (
-        "impersonal" in meant and not meant & PERSONAL_SENSES and all(map(senses, words(heading)))
-    )
+    is_impersonal = "impersonal" in meant and not meant & PERSONAL_SENSES
+    return (is_impersonal or heading == columns.account) and all(map(senses, words(heading)))
