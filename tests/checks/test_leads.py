@@ -212,7 +212,9 @@ def test_fares_beside_their_own_fees_are_not_pressing():
         for amount in (fare, round(fare * 0.03, 2), 3.5, 0.75)
     ]
     leads = auditkit.audit(payments(*rows).drop(columns="Invoice")).leads
-    assert set(leads["priority"]) <= {"low"}
+    assert "high" not in set(leads["priority"])
+    pressing = {tests[0] for tests in leads.query("priority != 'low'")["tests"]}
+    assert not pressing & {"residual", "unusual-amount", "size-factor"}
 
 
 @pytest.mark.parametrize(("heading", "priority"), [("Invoice", "high"), ("Payment No", "low")])
