@@ -260,6 +260,8 @@ class Settings:
 
 
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Settings)}
+# The options that name further tables: files or, in the API, DataFrames.
+FILE_OPTIONS = tuple(name for name, option in OPTIONS.items() if option.parse is values.tables)
 # The registry of column roles. Each is also the option that names its column.
 COLUMN_ROLES: dict[str, Role] = {
     each.name: each.metadata["role"] for each in fields(Settings) if "role" in each.metadata

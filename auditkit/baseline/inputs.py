@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from auditkit import values
 from auditkit.columns.marks import choose_marks
 from auditkit.engine.chunks import Chunks, Progress
 from auditkit.engine.opening import open_ledger
@@ -20,11 +19,10 @@ from auditkit.phrases import count, series
 from auditkit.records.ledger import Kind, Ledger, concat
 from auditkit.records.review import Review
 from auditkit.rules.parser import Rule, parse_rule
-from auditkit.settings import COLUMN_ROLES, OPTIONS, Settings, flag
+from auditkit.settings import COLUMN_ROLES, FILE_OPTIONS, Settings, flag
 
 NEIGHBOURS = 500  # a running balance shows only in rows that follow each other
 MOST_MARKS = 50  # a column with more values than this holds no review marks
-FILE_OPTIONS = tuple(name for name, option in OPTIONS.items() if option.parse is values.tables)
 TABLE_OPTIONS = tuple(name for name in FILE_OPTIONS if name not in ("reference", "earlier"))
 
 

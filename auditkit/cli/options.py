@@ -7,10 +7,9 @@ from typing import Any
 
 import click
 
-from auditkit.settings import OPTIONS, OWN_DEFAULTS, TAKES, Settings, flag, option_of
+from auditkit.settings import FILE_OPTIONS, OPTIONS, OWN_DEFAULTS, TAKES, Settings, flag, option_of
 
-REPEATED = ("sheet", "reference", "reference_sheet", "earlier", "forest_params", "test_params")
-REPEATED += ("party_list", "staff_list", "account_list", "rule")
+REPEATED = (*FILE_OPTIONS, "sheet", "reference_sheet", "forest_params", "test_params", "rule")
 LISTS = ("using", "show", "codes", "cross_check", "tests")  # repeating one adds to it
 OPPOSITES = {"day_first": "/--month-first"}
 PATH = click.Path(path_type=Path, readable=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from auditkit.baseline.inputs import FILE_OPTIONS, AuditInputs
+from auditkit.baseline.inputs import AuditInputs
 from auditkit.engine.opening import paths_of
 from auditkit.errors import InputError
 from auditkit.findings.priority import discovery_cuts
@@ -16,7 +16,7 @@ from auditkit.read.files import LEDGERS, ledger_files
 from auditkit.records.findings import Findings
 from auditkit.records.ledger import Ledger
 from auditkit.render.row_files import staged, write_part
-from auditkit.settings import Settings
+from auditkit.settings import FILE_OPTIONS, Settings
 from auditkit.store.outputs import check_outputs, write_outputs
 
 

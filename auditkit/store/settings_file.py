@@ -11,11 +11,10 @@ from typing import Any
 import tomli_w
 
 from auditkit.errors import InputError, fold
-from auditkit.settings import TAKES, Settings, changed, overlay, parse_options
+from auditkit.settings import FILE_OPTIONS, TAKES, Settings, changed, overlay, parse_options
 
 FORMAT = 1
-FILES = ("reference", "earlier", "trial_balance", "reviewed")
-FILES += ("party_list", "staff_list", "account_list")
+FILES = (*FILE_OPTIONS, "reviewed")
 
 
 def settings_text(settings: Settings) -> str:
