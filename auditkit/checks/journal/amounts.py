@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr
 
-from auditkit.checks.journal.book import Journal
-from auditkit.checks.journal.habits import FEWEST, first_of, money_of, of_lines, within
+from auditkit.checks.journal.book import Journal, first_of
+from auditkit.checks.journal.habits import FEWEST, of_lines, within
 from auditkit.checks.journal.signs import EntryTest, Signs
 from auditkit.keys import BLANK, joint_ids
 
@@ -58,7 +58,7 @@ def find(journal: Journal) -> Signs:
 
 def _compare(journal: Journal, kind: np.ndarray) -> Comparison:
     usable, kind = kind != BLANK, joint_ids(kind)
-    money = money_of(journal, kind)
+    money = journal.money_of(kind)
     normal, logs = journal.normal[journal.entry] & usable, np.log(np.maximum(money, 1))
     counted = normal & first_of(journal.entry, kind)
     others, total, squares = (

@@ -190,27 +190,49 @@ class Journal:
         return self.day.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
 
     @cached_property
+    def day_of_month(self) -> np.ndarray:
+        """By entry: counting from 1, but -1 for a month's last day."""
+        dates = self.day.astype("datetime64[D]")
+        is_last = (dates + 1).astype("datetime64[M]") != dates.astype("datetime64[M]")
+        return np.where(is_last, -1, (dates - dates.astype("datetime64[M]")).astype(int) + 1)
+
+    @cached_property
     def opens(self) -> np.ndarray:
-        """By entry: on its file's first day, with many accounts or with a word that says so."""
+        """By entry: whether it brings balances forward.
+
+        On its file's first day, either many accounts or a word that says so is enough. At the start
+        of a later month it takes both.
+        """
         first = pd.Series(self.day).groupby(self.own).transform("min").to_numpy()
         on_first = (self.day == first) & (first != NO_DAY) & (first < self.day.max())
-        says = self.account.says("opening") | self.description.says("opening")
-        is_long_one_off = (self.postings >= MANY_ACCOUNTS) & (sizes(self.kind) <= 2)
-        return on_first & ((self.sum(says) > 0) | is_long_one_off)
+        says = self.sum(self.account.says("opening") | self.description.says("opening")) > 0
+        is_long = self.postings >= MANY_ACCOUNTS
+        at_start = on_first & (says | (is_long & (sizes(self.kind) <= 2)))
+        return at_start | ((self.day_of_month == 1) & says & is_long)
 
     @cached_property
     def closes(self) -> np.ndarray:
-        """By entry: on a month's last day, it leaves most of its several accounts at nothing."""
-        dates = self.day.astype("datetime64[D]")
-        month_end = (dates + 1).astype("datetime64[M]") != dates.astype("datetime64[M]")
-        moves = pd.Series(self.units.astype(float)).groupby(
-            [self.own[self.entry], self.account.ids, self.day[self.entry]]
-        )
+        """By entry: whether it closes accounts, on a month's last day on which several are closed.
+
+        A closing line leaves its account at nothing, and is most of a year's money on its side.
+        """
+        own, day = self.own[self.entry], self.day[self.entry]
+        moves = pd.Series(self.units.astype(float)).groupby([own, self.account.ids, day])
         by_day = moves.sum().groupby(level=[0, 1])
-        emptied = (by_day.cumsum().abs() <= ROUNDING) & (by_day.cumcount() > 1)
-        share = 1 / sizes(joint_ids(self.entry, self.account.ids))
-        closed = self.sum(share * emptied.to_numpy()[moves.ngroup()])
-        return month_end & (closed > FEWEST_CLOSED - 0.5) & (closed > 0.6 * self.sum(share))
+        emptied = (by_day.cumsum().abs() <= ROUNDING) & (by_day.cumcount() > 0)
+        side = joint_ids(own, self.posting, self.month[self.entry] // 12)
+        is_most = 2 * self.money_of(side) > np.bincount(side, np.abs(self.units))[side]
+        closing = emptied.to_numpy()[moves.ngroup()] & is_most & first_of(self.entry, side)
+        closed, days = self.sum(closing), joint_ids(self.own, self.day)
+        on_closing_day = (self.day_of_month == -1) & (
+            np.bincount(days, closed)[days] >= FEWEST_CLOSED
+        )
+        return on_closing_day & (2 * closed >= self.postings)
+
+    def money_of(self, key: np.ndarray) -> np.ndarray:
+        """By line: the money in all the lines of its entry that have its key."""
+        alike = joint_ids(self.entry, key)
+        return np.bincount(alike, np.abs(self.units))[alike]
 
     def sum(self, by_line: np.ndarray) -> np.ndarray:
         """By entry."""
@@ -274,6 +296,11 @@ def journal_of(scope: Scope) -> Journal:
     if scope.reference is not None and columns.entry in scope.reference.names:
         parts += scope.reference.map(_part, names, False, by=ENTRY)
     return Journal(parts, columns, scope.settings)
+
+
+def first_of(*keys: np.ndarray) -> np.ndarray:
+    """Marks the first of the lines that agree in all the keys."""
+    return ~pd.Index(joint_ids(*keys)).duplicated()
 
 
 def as_text(cells: pd.Series) -> pd.Series:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from auditkit.checks.journal.book import Codes, Journal
-from auditkit.checks.journal.habits import FEWEST, Habit, habit, money_of, of_lines, within
+from auditkit.checks.journal.habits import FEWEST, Habit, habit, of_lines, within
 from auditkit.checks.journal.signs import EntryTest, Signs
 from auditkit.checks.protocol import Skipped
 
@@ -39,7 +39,7 @@ def find(journal: Journal) -> Signs:
         )
 
     strength = np.max([clue.strength for clue in clues], axis=0)
-    return of_lines(journal, strength, money_of(journal, journal.posting), describe)
+    return of_lines(journal, strength, journal.money_of(journal.posting), describe)
 
 
 def _clues(journal: Journal) -> Iterator[Clue]:

@@ -46,8 +46,8 @@ def _run(scope: Scope, leading: np.ndarray) -> Outcome:
     strengths = rarity(np.maximum(as_odd, 1) * len(settings.cross_check), len(normal))
     evidence = [
         Evidence(
-            f"{journal.name(entry)}: it is among the {settings.forest_threshold * 100:g}% of entries "
-            "that the cross-check finds least like the normal ones.",
+            f"{journal.name(entry)}: it is among the {settings.forest_threshold * 100:g}% of "
+            "entries that the cross-check finds least like the normal ones.",
             journal.records_of(entry),
             journal.size[entry] / UNITS,
             journal.currency_of(entry),

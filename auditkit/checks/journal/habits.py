@@ -10,9 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
-from auditkit.checks.journal.book import Journal
+from auditkit.checks.journal.book import Journal, first_of
 from auditkit.checks.journal.signs import WEAKEST, Signs, at_least
 from auditkit.keys import BLANK, joint_ids, run_starts
 from auditkit.records.evidence import rarity
@@ -91,17 +90,6 @@ def of_lines(
     counted = rarity(as_strong + itself, journal.normal.sum() + itself)
     strength = np.minimum((fitted + counted) / 2, counted)
     return Signs(entry, strength, units[at], lambda i: describe(at[i]))
-
-
-def first_of(*keys: np.ndarray) -> np.ndarray:
-    """Marks the first of the lines that agree in all the keys."""
-    return ~pd.Index(joint_ids(*keys)).duplicated()
-
-
-def money_of(journal: Journal, *keys: np.ndarray) -> np.ndarray:
-    """By line: the money in all the lines of its entry that agree with it in the keys."""
-    alike = joint_ids(journal.entry, *keys)
-    return np.bincount(alike, np.abs(journal.units))[alike]
 
 
 def within(code: np.ndarray, *more: np.ndarray) -> np.ndarray:

@@ -1,4 +1,8 @@
-"""An entry made at an hour, or on a day, when its user does not usually work."""
+"""An entry made at an hour, or on a day, when its user does not usually work.
+
+With no time of entry, the date in the books stands in. A month's first and last days are then passed
+over, as entries are dated on them whatever the weekday.
+"""
 
 import calendar
 
@@ -9,14 +13,17 @@ from auditkit.checks.journal.book import Journal
 from auditkit.checks.journal.habits import habit, of_lines
 from auditkit.checks.journal.signs import EntryTest, Signs
 from auditkit.dates import holiday_names
-from auditkit.keys import BLANK
+from auditkit.keys import BLANK, NO_DAY
 
 WATCH = 4  # hours: the day is cut into six
 HOLIDAY = 7  # counts as an eighth day of the week
 
 
 def find(journal: Journal) -> Signs:
-    entered, country = pd.Series(journal.entered), journal.settings.country
+    entered, country, verb = pd.Series(journal.entered), journal.settings.country, "entered"
+    if journal.columns.entered is None:
+        known = (journal.day != NO_DAY) & (np.abs(journal.day_of_month) != 1)
+        entered, verb = pd.Series(journal.day.astype("datetime64[D]")).where(known), "dated"
     weekday = entered.dt.dayofweek
     if country:
         weekday = weekday.mask(holiday_names(entered, country) != "", HOLIDAY)
@@ -34,15 +41,15 @@ def find(journal: Journal) -> Signs:
         if days.strength[line] >= watches.strength[line]:
             day = days.value[line]
             usually, then = days, "on such a day"
-            made = f"on {time.date()}, a {'holiday' if day == HOLIDAY else calendar.day_name[day]}"
+            made = f"on {time.isoformat()[:10]}, a {'holiday' if day == HOLIDAY else calendar.day_name[day]}"
         else:
             start = watches.value[line] * WATCH
             usually, then = watches, f"between {start:02}:00 and {start + WATCH:02}:00"
             made = f"at {time.hour:02}:{time.minute:02}"
         return (
-            f"was entered {made}. Of the {journal.others(usually.others[line])}{whose}, "
+            f"was {verb} {made}. Of the {journal.others(usually.others[line])}{whose}, "
             f"{usually.alike[line] or 'none'} {'were' if usually.alike[line] > 1 else 'was'} "
-            f"entered {then}."
+            f"{verb} {then}."
         )
 
     strength = np.maximum(days.strength, watches.strength)
@@ -54,6 +61,6 @@ TEST = EntryTest(
     "Entries outside usual hours",
     find,
     "made at an hour or on a day that is unusual for their user",
-    needs=("entered",),
+    needs=("date",),
     family="timing",
 )

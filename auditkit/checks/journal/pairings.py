@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from auditkit.checks.journal.book import Journal
-from auditkit.checks.journal.habits import first_of, habit, money_of, of_lines
+from auditkit.checks.journal.book import Journal, first_of
+from auditkit.checks.journal.habits import habit, of_lines
 from auditkit.checks.journal.signs import EntryTest, Signs
 from auditkit.keys import BLANK
 
@@ -11,7 +11,7 @@ MAIN_ACCOUNTS = 8  # of each side of a batch; its smaller lines are not paired w
 
 
 def find(journal: Journal) -> Signs:
-    money = money_of(journal, journal.posting)
+    money = journal.money_of(journal.posting)
     debit, credit = _pairs(journal)
     entry, posting = journal.entry[debit], journal.posting
     forward = habit(journal, entry, posting[debit], posting[credit])

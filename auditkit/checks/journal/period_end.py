@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from auditkit.checks.journal.backdating import days_late
 from auditkit.checks.journal.book import Journal
 from auditkit.checks.journal.signs import EntryTest, Signs, of_whole_entries
 from auditkit.checks.wording import date_of
@@ -46,7 +47,7 @@ def find_at_end(journal: Journal) -> Signs:
 
 def find_after_close(journal: Journal) -> Signs:
     end, parameters = next_end(journal)
-    late = np.where((end == NO_DAY) | (journal.keyed == NO_DAY), 0, journal.keyed - end)
+    late = days_late(journal, end)
 
     def describe(entry: int) -> str:
         return (

@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from auditkit.checks.journal.book import Codes, Journal
-from auditkit.checks.journal.habits import first_of, money_of
+from auditkit.checks.journal.book import Codes, Journal, first_of
 from auditkit.checks.journal.signs import EntryTest, Signs, graded
 from auditkit.keys import BLANK, joint_ids
 
@@ -35,7 +34,7 @@ def _seldom(journal: Journal, codes: Codes, few: int, has: Callable[[int], str])
         one = line[at[i]]
         return f"{has(one)}, which is in {journal.others(uses[one])}."
 
-    money = np.minimum(money_of(journal, ids)[line], journal.size)[at]
+    money = np.minimum(journal.money_of(ids)[line], journal.size)[at]
     return Signs(at, graded(journal, level)[at], money, describe, None, {"few_uses": str(few)})
 
 

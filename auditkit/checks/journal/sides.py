@@ -1,7 +1,7 @@
 """An account on the side that it seldom takes, such as a credit to a cost."""
 
 from auditkit.checks.journal.book import Journal
-from auditkit.checks.journal.habits import habit, money_of, of_lines
+from auditkit.checks.journal.habits import habit, of_lines
 from auditkit.checks.journal.signs import EntryTest, Signs
 
 
@@ -14,7 +14,7 @@ def find(journal: Journal) -> Signs:
             f"in {sides.alike[line] or 'none'} of its {journal.others(sides.others[line])}."
         )
 
-    return of_lines(journal, sides.strength, money_of(journal, journal.posting), describe)
+    return of_lines(journal, sides.strength, journal.money_of(journal.posting), describe)
 
 
 TEST = EntryTest(

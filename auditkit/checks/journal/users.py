@@ -1,7 +1,7 @@
 """An entry by a user who does not usually post to its accounts."""
 
 from auditkit.checks.journal.book import Journal
-from auditkit.checks.journal.habits import habit, money_of, of_lines
+from auditkit.checks.journal.habits import habit, of_lines
 from auditkit.checks.journal.signs import EntryTest, Signs
 
 
@@ -16,7 +16,7 @@ def find(journal: Journal) -> Signs:
             "that do so."
         )
 
-    return of_lines(journal, by_account.strength, money_of(journal, posting), describe)
+    return of_lines(journal, by_account.strength, journal.money_of(posting), describe)
 
 
 TEST = EntryTest(

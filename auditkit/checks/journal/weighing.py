@@ -12,10 +12,10 @@ import numpy as np
 
 from auditkit.checks.entries import UNITS
 from auditkit.checks.journal.book import Journal, journal_of
-from auditkit.checks.journal.signs import WEAKEST, EntryTest, Signs
+from auditkit.checks.journal.signs import WEAKEST, EntryTest, Signs, at_least
 from auditkit.checks.protocol import Check, Outcome, Skipped
 from auditkit.checks.scope import Scope
-from auditkit.records.evidence import Evidence
+from auditkit.records.evidence import Evidence, rarity
 
 BY_CHANCE = 15  # entries that would show a sign as rare, on as much money
 LEADING, CLEAR = 1.3, 1.5  # the least strength of a sign that is so
@@ -52,6 +52,7 @@ class Battery:
         for test in self.tests:
             if all(role in scope.columns.roles for role in test.needs):
                 try:
+                    _require_in_reference(scope, test)
                     journal = scope.shared(journal_of)
                     found[test] = _allowing_for_size(journal, test.find(journal))
                 except Skipped as why:
@@ -64,6 +65,7 @@ class Battery:
             raise signs
         leads = _leads(journal, test, signs)
         supports = scope.shared(self.leading_entries)[signs.entry] & (signs.strength >= WEAKEST)
+        signs = _tempered(journal, signs)
         evidence = [_evidence(journal, signs, i, not leads[i]) for i in np.flatnonzero(supports)]
         shown = int(journal.tested[signs.entry].sum())
         summary = f"Entries {test.showing}: {shown:,} of the {journal.tested.sum():,} tested."
@@ -73,6 +75,12 @@ class Battery:
                 "the money too small, to make a lead."
             )
         return Outcome(summary, signs.parameters, evidence)
+
+
+def _require_in_reference(scope: Scope, test: EntryTest) -> None:
+    for column in (scope.columns.roles[role] for role in ("entry", *test.needs)):
+        if scope.reference is not None and column not in scope.reference.names:
+            raise Skipped(f"The reference lacks {column!r}. Give it the same headings.")
 
 
 def _allowing_for_size(journal: Journal, signs: Signs) -> Signs:
@@ -91,10 +99,22 @@ def _allowing_for_size(journal: Journal, signs: Signs) -> Signs:
     return replace(signs, strength=signs.strength - np.log10(commoner))
 
 
+def _tempered(journal: Journal, signs: Signs) -> Signs:
+    """What the normal entries never did is less rare if many tested ones do it, as a new clerk does."""
+    strength, seen = signs.strength.round(6), journal.normal | journal.tested
+    as_strong = at_least(strength, np.zeros_like(signs.entry), journal.tested[signs.entry])
+    return replace(signs, strength=np.minimum(strength, rarity(as_strong, seen.sum())))
+
+
 def _leads(journal: Journal, test: EntryTest, signs: Signs) -> np.ndarray:
     as_large = journal.as_large(signs.units, signs.entry, journal.tested)
-    rare = (signs.strength >= LEADING) & (as_large / 10**signs.strength <= BY_CHANCE)
-    return rare & journal.tested[signs.entry] & (not test.supporting)
+    by_chance = as_large / 10 ** _tempered(journal, signs).strength
+    return (
+        (signs.strength >= LEADING)
+        & (by_chance <= BY_CHANCE)
+        & journal.tested[signs.entry]
+        & (not test.supporting)
+    )
 
 
 def _evidence(journal: Journal, signs: Signs, at: int, supporting: bool) -> Evidence:
