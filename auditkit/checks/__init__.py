@@ -89,10 +89,11 @@ CHECKS: tuple[Check, ...] = (
 def run_checks(scope: Scope) -> tuple[CheckResult, ...]:
     """The result of every chosen check, with the reason for any that could not run.
 
-    A check for the other kind of ledger is left out, unless `--tests` names it.
+    On a ledger that is no journal, the checks of entries are left out unless `--tests` names them.
     """
     named = {str(name).replace("_", "-").lower() for name in scope.settings.tests or ()}
-    chosen = (c for c in _chosen(scope.settings) if _suits(c, scope) or c.name in named)
+    listed = {"lists", "both", *["journals"] * bool(scope.columns.entry)}
+    chosen = (c for c in _chosen(scope.settings) if c.suits in listed or c.name in named)
     return tuple(_result(check, scope) for check in chosen)
 
 
@@ -154,7 +155,7 @@ def _suits(check: Check, scope: Scope) -> bool:
 def _run(check: Check, scope: Scope) -> Outcome:
     if not _suits(check, scope):
         raise Skipped(
-            "This is a journal, and the test is for lists. Pass --entry none to test it as one."
+            "The test is not for journals. Pass --entry none to test the lines as a list."
             if scope.columns.entry
             else "The test is for journals. Pass --entry with the column that numbers the entries."
         )

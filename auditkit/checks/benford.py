@@ -102,7 +102,8 @@ def run(scope: Scope, digits: int) -> Outcome:
         if not conforms:
             spikes = _spikes(table)
             # One first digit covers too much of a ledger to follow up, if two can be tested.
-            if digits == 1 and table["count"].sum() >= FEWEST_ROWS[2]:
+            # In a journal, lines that share their digits are no entry.
+            if scope.columns.entry or (digits == 1 and table["count"].sum() >= FEWEST_ROWS[2]):
                 said = prefix + _too_often(spikes)
                 patterns.append(Evidence(said, (), 0.0, str(currency), supporting=True))
             else:

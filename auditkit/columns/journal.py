@@ -11,7 +11,7 @@ import pandas as pd
 
 from auditkit.columns.profile import ColumnProfile
 from auditkit.keys import BLANK, code_ids, day_numbers, distinct_within, joint_ids
-from auditkit.lexicon import words
+from auditkit.lexicon import word_senses, words
 from auditkit.records.ledger import Ledger
 
 ROUNDING = 0.004  # less than any coin
@@ -88,7 +88,9 @@ def account_rank(column: ColumnProfile, earlier: Mapping[str, ColumnProfile]) ->
         # A bank statement's Account is the client's own number, which no report should carry.
         is_number = column.values.astype("str").str.count(r"\d").median() >= 8
         recurs = column.distinct <= column.filled / 3
-        return names_an_account(column) and recurs and not is_number
+        # An Account manager is a person.
+        is_plain = all(word_senses(word) or len(word) == 1 for word in words(column.name))
+        return names_an_account(column) and is_plain and recurs and not is_number
     if column.senses & {"entry_text", "line"} or column.distinct > max(50, column.filled / 2):
         return 0
     differs = _share_differing(column, earlier["entry"])

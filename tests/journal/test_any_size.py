@@ -32,10 +32,12 @@ def test_on_a_cluster():
     distributed = pytest.importorskip("distributed")
     path = EXAMPLES / "journal.csv"
     model = auditkit.fit(path)
-    options = {"processes": False, "n_workers": 1, "dashboard_address": None}
-    with distributed.LocalCluster(host="127.0.0.1", **options) as cluster:
-        with distributed.Client(cluster) as client:
-            spread = outline(model.score(path, chunk_rows=700, client=client))
+    options = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}
+    with (
+        distributed.LocalCluster(host="127.0.0.1", **options) as cluster,
+        cluster.get_client() as client,
+    ):
+        spread = outline(model.score(path, chunk_rows=700, client=client))
     assert spread == outline(model.score(path))
 
 

@@ -28,7 +28,7 @@ def find(journal: Journal) -> Signs:
         )
 
     level = (np.abs(late) - DAYS_APART).clip(0)
-    return of_whole_entries(journal, level, describe, days_apart=str(DAYS_APART))
+    return of_whole_entries(journal, level, describe, {"days_apart": str(DAYS_APART)})
 
 
 TEST = EntryTest(

@@ -35,6 +35,7 @@ def run(scope: Scope) -> Outcome:
             journal.currency_of(entry),
             round(strength, 6),
             among=1 if is_rare else entries,
+            material_by_nature=is_rare,
         )
         for entry in at.tolist()
     ]

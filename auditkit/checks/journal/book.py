@@ -214,20 +214,23 @@ class Journal:
     def closes(self) -> np.ndarray:
         """By entry: whether it closes accounts, on a month's last day on which several are closed.
 
-        A closing line leaves its account at nothing, and is most of a year's money on its side.
+        A closing line leaves its account at nothing. Most are also the greater part of the year's
+        money on their side; any others go to the same account as those do.
         """
         own, day = self.own[self.entry], self.day[self.entry]
         moves = pd.Series(self.units.astype(float)).groupby([own, self.account.ids, day])
-        by_day = moves.sum().groupby(level=[0, 1])
+        by_day, account_day = moves.sum().groupby(level=[0, 1]), moves.ngroup().to_numpy()
         emptied = (by_day.cumsum().abs() <= ROUNDING) & (by_day.cumcount() > 0)
         side = joint_ids(own, self.posting, self.month[self.entry] // 12)
-        is_most = 2 * self.money_of(side) > np.bincount(side, np.abs(self.units))[side]
-        closing = emptied.to_numpy()[moves.ngroup()] & is_most & first_of(self.entry, side)
-        closed, days = self.sum(closing), joint_ids(self.own, self.day)
-        on_closing_day = (self.day_of_month == -1) & (
-            np.bincount(days, closed)[days] >= FEWEST_CLOSED
-        )
-        return on_closing_day & (2 * closed >= self.postings)
+        money = self.money_of(side)
+        closing = emptied.to_numpy()[account_day] & first_of(self.entry, side)
+        closing &= money == pd.Series(money).groupby(account_day).transform("max").to_numpy()
+        surely = closing & (2 * money > np.bincount(side, np.abs(self.units))[side])
+        days = joint_ids(own, day)
+        closed_to = joint_ids(days, self.account.ids[self.opposite])
+        closing &= np.bincount(days, surely)[days] >= FEWEST_CLOSED
+        closing &= np.bincount(closed_to, surely)[closed_to] > 0
+        return (self.day_of_month == -1) & (2 * self.sum(closing) >= self.postings)
 
     def money_of(self, key: np.ndarray) -> np.ndarray:
         """By line: the money in all the lines of its entry that have its key."""

@@ -1,10 +1,8 @@
 """An entry made at an hour, or on a day, when its user does not usually work.
 
-With no time of entry, the date in the books stands in. A month's first and last days are then passed
-over, as entries are dated on them whatever the weekday.
+With no time of entry, the date in the books stands in. A month's first and last days are then
+passed over, as entries are dated on them whatever the weekday.
 """
-
-import calendar
 
 import numpy as np
 import pandas as pd
@@ -16,7 +14,7 @@ from auditkit.dates import holiday_names
 from auditkit.keys import BLANK, NO_DAY
 
 WATCH = 4  # hours: the day is cut into six
-HOLIDAY = 7  # counts as an eighth day of the week
+DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday", "holiday")
 
 
 def find(journal: Journal) -> Signs:
@@ -24,9 +22,9 @@ def find(journal: Journal) -> Signs:
     if journal.columns.entered is None:
         known = (journal.day != NO_DAY) & (np.abs(journal.day_of_month) != 1)
         entered, verb = pd.Series(journal.day.astype("datetime64[D]")).where(known), "dated"
-    weekday = entered.dt.dayofweek
+    weekday = entered.dt.day_of_week
     if country:
-        weekday = weekday.mask(holiday_names(entered, country) != "", HOLIDAY)
+        weekday = weekday.mask(holiday_names(entered, country) != "", DAYS.index("holiday"))
     watch = (entered.dt.hour // WATCH).where(entered != entered.dt.normalize())
     has_user = journal.columns.user is not None
     users = journal.user.ids if has_user else np.zeros_like(journal.entry)
@@ -41,7 +39,7 @@ def find(journal: Journal) -> Signs:
         if days.strength[line] >= watches.strength[line]:
             day = days.value[line]
             usually, then = days, "on such a day"
-            made = f"on {time.isoformat()[:10]}, a {'holiday' if day == HOLIDAY else calendar.day_name[day]}"
+            made = f"on {time.isoformat()[:10]}, a {DAYS[day]}"
         else:
             start = watches.value[line] * WATCH
             usually, then = watches, f"between {start:02}:00 and {start + WATCH:02}:00"

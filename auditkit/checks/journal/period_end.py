@@ -9,45 +9,45 @@ from auditkit.checks.wording import date_of
 from auditkit.columns.marks import parse_day
 from auditkit.keys import NO_DAY
 from auditkit.phrases import count
-from auditkit.settings import Settings
 
 LAST_DAYS = 3  # so that a period which ends on a Sunday has a last working day
 
 
-def given_end(settings: Settings) -> int | None:
-    """`--period-end` as a day number."""
-    if settings.period_end is None:
-        return None
-    day = parse_day(settings.period_end, settings.day_first, "--period-end")
-    return int(day.to_datetime64().astype("datetime64[D]").astype(np.int64))
-
-
-def next_end(journal: Journal) -> tuple[np.ndarray, dict[str, str]]:
+def period_ends(journal: Journal) -> tuple[np.ndarray, dict[str, str]]:
     """By entry: the end of its period, or NO_DAY. Then the parameter, as a workpaper prints it."""
-    given = given_end(journal.settings)
-    if given is not None:
-        return np.where(journal.day <= given, given, NO_DAY), {"period_end": date_of(given)}
-    dated = journal.day != NO_DAY
-    last = journal.month[dated & journal.own].max(initial=0)
+    settings = journal.settings
+    if settings.period_end is not None:
+        given = parse_day(settings.period_end, settings.day_first, "--period-end")
+        end = int(given.to_datetime64().astype("datetime64[D]").astype(np.int64))
+        return np.where(journal.day <= end, end, NO_DAY), {"period_end": date_of(end)}
+    last = journal.month[(journal.day != NO_DAY) & journal.own].max(initial=0)
     month = np.minimum(journal.month // 3 * 3 + 2, np.maximum(last, journal.month))
+    return month_ends(journal, month), {"period_end": "each quarter's end, and the last month's"}
+
+
+def month_ends(journal: Journal, month: np.ndarray) -> np.ndarray:
+    """By entry: the last day of that month, or NO_DAY if the entry has no date."""
     end = (month + 1).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64) - 1
-    return np.where(dated, end, NO_DAY), {"period_end": "each quarter's end, and the last month's"}
+    return np.where(journal.day == NO_DAY, NO_DAY, end)
 
 
 def find_at_end(journal: Journal) -> Signs:
-    end, parameters = next_end(journal)
-    early = end - journal.day
+    end, parameters = period_ends(journal)
+    level, monthly = (
+        np.maximum(LAST_DAYS - (day - journal.day), 0) * (day != NO_DAY)
+        for day in (end, month_ends(journal, journal.month))
+    )
 
     def describe(entry: int) -> str:
         return f"is dated {date_of(journal.day[entry])}, at the end of a period."
 
-    level = np.maximum(LAST_DAYS - early, 0) * (end != NO_DAY)
-    return of_whole_entries(journal, level, describe, **parameters)
+    return of_whole_entries(journal, level, describe, parameters, monthly=monthly)
 
 
 def find_after_close(journal: Journal) -> Signs:
-    end, parameters = next_end(journal)
-    late = days_late(journal, end)
+    end, parameters = period_ends(journal)
+    late = days_late(journal, end).clip(0)
+    monthly = days_late(journal, month_ends(journal, journal.month)).clip(0)
 
     def describe(entry: int) -> str:
         return (
@@ -55,7 +55,7 @@ def find_after_close(journal: Journal) -> Signs:
             f"its period ended on {date_of(end[entry])}."
         )
 
-    return of_whole_entries(journal, late.clip(0), describe, **parameters)
+    return of_whole_entries(journal, late, describe, parameters, monthly=monthly)
 
 
 AT_END = EntryTest(

@@ -26,6 +26,8 @@ from auditkit.records.evidence import Evidence, TableColumn
 from auditkit.records.ledger import Choice, Ledger
 
 LEAST_MATCHED = 0.5  # of the accounts in the shorter of the two files
+SIDED = {"": 1, ", credits positive": -1, ", each on its own side": None}
+FEW_NEGATIVE = 0.1  # of unsigned balances, such as an overdraft
 COLUMNS = (
     TableColumn("account", "Account", "label"),
     TableColumn("opening", "Opening balance", "money"),
@@ -101,16 +103,17 @@ def _readings(
         ", between the opening and closing entries": journal.opens | journal.closes,
     }
     moved = {when: _movements(journal, entries) for when, entries in left_out.items()}
-    for (opening, closing), when in product(_balances(balances, column), moved):
+    for sided, (opening, closing), when in product(SIDED, _balances(balances, column), moved):
         both = pd.DataFrame({"opening": opening.values, "closing": closing.values})
         table = both.groupby(keys).sum().join(moved[when], how="outer").reindex(spellings.index)
         table = table.fillna(0).assign(account=spellings).reset_index(drop=True)
-        signs = {"": 1, ", credits positive": -1}
-        if not (both < 0).any(axis=None) or (both < 0).mean(axis=None) < 0.1:
-            fewer = _signed(table, -1)["difference"].abs() < _signed(table, 1)["difference"].abs()
-            signs[", each on its own side"] = np.where(fewer, -1, 1)
-        for sided, sign in signs.items():
-            yield f"from {opening.where} to {closing.where}{when}{sided}", _signed(table, sign)
+        sign = SIDED[sided]
+        if sign is None:
+            if (both < 0).mean(axis=None) > FEW_NEGATIVE:
+                continue
+            off = [_signed(table, each)["difference"].abs() for each in (1, -1)]
+            sign = np.where(off[1] < off[0], -1, 1)
+        yield f"from {opening.where} to {closing.where}{when}{sided}", _signed(table, sign)
 
 
 def _signed(table: pd.DataFrame, sign: int | np.ndarray) -> pd.DataFrame:
@@ -176,6 +179,7 @@ def _difference(journal: Journal, row: pd.Series) -> Evidence:
         journal.currency_of(0),
         BREACH,
         among=1,
+        material_by_nature=True,
     )
 
 

@@ -25,7 +25,7 @@ def find(journal: Journal) -> Signs:
         return f"is for {journal.money(size[entry], entry)}, {what}."
 
     peers = joint_ids(digits, journal.currency.ids[journal.starts])
-    return of_whole_entries(journal, zeros * is_round, describe, peers)
+    return of_whole_entries(journal, zeros * is_round, describe, peers=peers)
 
 
 TEST = EntryTest(

@@ -39,32 +39,39 @@ class EntryTest:
     supporting: bool = False  # the sign is too common by chance to make a lead alone
 
 
-def graded(journal: Journal, level: np.ndarray, peers: np.ndarray | None = None) -> np.ndarray:
+def graded(
+    journal: Journal,
+    level: np.ndarray,
+    peers: np.ndarray | None = None,
+    monthly: np.ndarray | None = None,
+) -> np.ndarray:
     """By entry: how rare it is to show a sign at its `level` or higher. Level 0 shows none.
 
-    An entry is compared with the normal entries among its `peers`, or with all. Where its own kind
-    of entry shows the sign month after month, as rent is round, that share counts instead.
+    An entry is compared with the normal entries among its `peers`, or with all. A kind of entry
+    that shows the sign month after month, as rent is round, is routine and does not count. For a
+    sign of the period end, `monthly` is the level if every month were a period.
     """
-    everyone = np.zeros(journal.count, dtype=np.int64)
-    strength = _rarity_within(journal, level, everyone if peers is None else peers)
-    shown = np.flatnonzero((level > 0) & journal.normal)
+    monthly = level if monthly is None else monthly
+    shown = np.flatnonzero((monthly > 0) & journal.normal)
     months = np.zeros(journal.count)
     months[journal.kind[shown]] = distinct_within(journal.kind[shown], journal.month[shown])
-    usual = np.minimum(strength, _rarity_within(journal, level, journal.kind))
-    return np.where(months[journal.kind] >= ROUTINE_MONTHS, usual, strength) * (level > 0)
+    in_kind = _rarity_within(journal, monthly, journal.kind)
+    is_routine = (months[journal.kind] >= ROUTINE_MONTHS) & (in_kind < WEAKEST)
+    peers = np.zeros(journal.count, dtype=np.int64) if peers is None else peers
+    return _rarity_within(journal, level * ~is_routine, peers)
 
 
 def of_whole_entries(
     journal: Journal,
     level: np.ndarray,
     describe: Callable[[int], str],
-    peers: np.ndarray | None = None,
-    **parameters: str,
+    parameters: dict[str, str] | None = None,
+    **comparing: np.ndarray,
 ) -> Signs:
     """The entries with a `level` above 0, each in question as a whole. `describe` takes one."""
     at = np.flatnonzero(level > 0)
-    strength = graded(journal, level, peers)[at]
-    return Signs(at, strength, journal.size[at], lambda i: describe(at[i]), None, parameters)
+    strength = graded(journal, level, **comparing)[at]
+    return Signs(at, strength, journal.size[at], lambda i: describe(at[i]), None, parameters or {})
 
 
 def at_least(values: np.ndarray, groups: np.ndarray, counted: np.ndarray) -> np.ndarray:

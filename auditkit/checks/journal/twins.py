@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit.checks.journal.book import Journal
-from auditkit.checks.journal.period_end import next_end
+from auditkit.checks.journal.period_end import month_ends, period_ends
 from auditkit.checks.journal.signs import EntryTest, Signs, of_whole_entries
 from auditkit.checks.wording import when
 from auditkit.keys import NO_DAY, joint_ids, sizes
@@ -32,12 +32,27 @@ def find_repeats(journal: Journal) -> Signs:
     def describe(entry: int) -> str:
         return f"repeats the accounts and amounts of {_dated(journal, partner[entry])}."
 
-    signs = of_whole_entries(journal, level, describe, days=str(REPEAT_DAYS))
+    signs = of_whole_entries(journal, level, describe, {"days": str(REPEAT_DAYS)})
     return replace(signs, partner=partner[signs.entry])
 
 
 def find_reversals(journal: Journal) -> Signs:
-    end, parameters = next_end(journal)
+    end, parameters = period_ends(journal)
+    partner, monthly = (
+        _reversal(journal, day) for day in (end, month_ends(journal, journal.month))
+    )
+    # Money that goes to and fro in the same sums all year is no reversal.
+    level = (partner >= 0) & (sizes(joint_ids(_fingerprints(journal, 1))) <= 2)
+
+    def describe(entry: int) -> str:
+        return f"is reversed after its period's end, by {_dated(journal, partner[entry])}."
+
+    signs = of_whole_entries(journal, level, describe, parameters, monthly=monthly >= 0)
+    return replace(signs, partner=partner[signs.entry])
+
+
+def _reversal(journal: Journal, end: np.ndarray) -> np.ndarray:
+    """By entry: the first that undoes it after that `end`, or -1."""
     entries = pd.DataFrame({"entry": np.arange(journal.count), "day": journal.day})
     before = entries.assign(day=end, content=_fingerprints(journal, -1))
     before = before[(end != NO_DAY) & (end - journal.day < REVERSAL_DAYS)]
@@ -51,16 +66,9 @@ def find_reversals(journal: Journal) -> Signs:
         allow_exact_matches=False,
         direction="forward",
     ).dropna()
-    # Money that goes to and fro in the same sums all year is no reversal.
-    pairs = pairs[sizes(joint_ids(_fingerprints(journal, 1)))[pairs["entry"]] <= 2]
-    partner, level = np.zeros((2, journal.count), dtype=np.int64)
-    partner[pairs["entry"]], level[pairs["entry"]] = pairs["entry_after"], 1
-
-    def describe(entry: int) -> str:
-        return f"is reversed after its period's end, by {_dated(journal, partner[entry])}."
-
-    signs = of_whole_entries(journal, level, describe, **parameters)
-    return replace(signs, partner=partner[signs.entry])
+    partner = np.full(journal.count, -1)
+    partner[pairs["entry"]] = pairs["entry_after"]
+    return partner
 
 
 def _dated(journal: Journal, entry: int) -> str:

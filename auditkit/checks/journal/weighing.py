@@ -100,7 +100,7 @@ def _allowing_for_size(journal: Journal, signs: Signs) -> Signs:
 
 
 def _tempered(journal: Journal, signs: Signs) -> Signs:
-    """What the normal entries never did is less rare if many tested ones do it, as a new clerk does."""
+    """What no normal entry shows is less rare if many tested ones do, as a new clerk's will."""
     strength, seen = signs.strength.round(6), journal.normal | journal.tested
     as_strong = at_least(strength, np.zeros_like(signs.entry), journal.tested[signs.entry])
     return replace(signs, strength=np.minimum(strength, rarity(as_strong, seen.sum())))
