@@ -30,15 +30,17 @@ def test_in_chunks(options):
 
 def test_on_a_cluster():
     distributed = pytest.importorskip("distributed")
-    path = EXAMPLES / "journal.csv"
-    model = auditkit.fit(path)
+    import dask.dataframe as dd
+
+    lines = pd.read_csv(EXAMPLES / "journal.csv")
+    model = auditkit.fit(lines)
     options = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}
     with (
         distributed.LocalCluster(host="127.0.0.1", **options) as cluster,
-        cluster.get_client() as client,
+        cluster.get_client(),
     ):
-        spread = outline(model.score(path, chunk_rows=700, client=client))
-    assert spread == outline(model.score(path))
+        spread = outline(model.score(dd.from_pandas(lines, npartitions=3)))
+    assert spread == outline(model.score(lines))
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -39,7 +39,7 @@ def entries(lines, account=None, side=0, **cells):
         ("seldom-accounts", {"1999": 2812.44, "2000": -2812.44}, {}),
         ("seldom-accounts", {None: 2812.44, "2000": -2812.44}, {}),
         ("seldom-users", PURCHASE, {"User": "director"}),
-        ("after-close", PURCHASE, {"Date": "2025-12-22", "Entered": "2026-01-05 10:15"}),
+        ("after-close", PURCHASE, {"Date": "2025-12-22", "Entered": "2026-01-07 10:15"}),
         ("backdated", PURCHASE, {"Entered": "2025-06-25 10:15"}),
         ("backdated", PURCHASE, {"Entered": "2025-04-02 10:15"}),
         ("no-description", PURCHASE, {"Description": " - "}),
@@ -63,7 +63,8 @@ def test_an_ordinary_entry_is_no_lead():
 def test_a_reversal_after_the_period_end_shows_both_entries():
     lines = with_entry(books(), PURCHASE, Date="2025-05-29")
     lines = with_entry(lines, {"5000": -2812.44, "2000": 2812.44}, "X2", Date="2025-06-03")
-    assert not reasons(lines, "reversed-entries")
+    assert reasons(lines, "reversed-entries")
+    assert not reasons(lines, "reversed-entries", period_end="2025-06-30")
     leads = leads_by_entry(lines, period_end="2025-05-31").set_index("entry")
     assert {"reversed-entries", "period-end"} <= set(leads.tests["X1 X2"])
 

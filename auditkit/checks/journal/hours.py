@@ -13,6 +13,7 @@ from auditkit.checks.journal.signs import EntryTest, Signs
 from auditkit.dates import holiday_names
 from auditkit.keys import BLANK, NO_DAY
 
+SELDOM = 0.02  # of the entries; with so few days and watches, chance leaves some of them thin
 WATCH = 4  # hours: the day is cut into six
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday", "holiday")
 
@@ -32,11 +33,12 @@ def find(journal: Journal) -> Signs:
         habit(journal, journal.entry, users, part.fillna(BLANK).to_numpy(int)[journal.entry])
         for part in (weekday, watch)
     )
+    by_day, by_watch = (it.strength * (it.alike <= SELDOM * it.others) for it in (days, watches))
 
     def describe(line: int) -> str:
         whose = f" by {journal.user.name(line)}" if has_user else ""
         time = entered.iat[journal.entry[line]]
-        if days.strength[line] >= watches.strength[line]:
+        if by_day[line] >= by_watch[line]:
             day = days.value[line]
             usually, then = days, "on such a day"
             made = f"on {time.isoformat()[:10]}, a {DAYS[day]}"
@@ -50,8 +52,7 @@ def find(journal: Journal) -> Signs:
             f"{verb} {then}."
         )
 
-    strength = np.maximum(days.strength, watches.strength)
-    return of_lines(journal, strength, journal.size[journal.entry], describe)
+    return of_lines(journal, np.maximum(by_day, by_watch), journal.size[journal.entry], describe)
 
 
 TEST = EntryTest(

@@ -16,7 +16,8 @@ def find(journal: Journal) -> Signs:
     entry, posting = journal.entry[debit], journal.posting
     forward = habit(journal, entry, posting[debit], posting[credit])
     backward = habit(journal, entry, posting[credit], posting[debit])
-    both = (forward.strength + backward.strength) / 2
+    is_usual = 2 * forward.alike > np.minimum(forward.others, backward.others)  # for either one
+    both = (forward.strength + backward.strength) / 2 * ~is_usual
 
     # Each line is judged by its pairing with the largest line on the other side.
     pair = np.zeros(len(posting), dtype=np.int64)

@@ -10,6 +10,7 @@ from auditkit.columns.marks import parse_day
 from auditkit.keys import NO_DAY
 from auditkit.phrases import count
 
+DAYS_TO_CLOSE = 5  # in which any bookkeeper is still writing up the last days
 LAST_DAYS = 3  # so that a period which ends on a Sunday has a last working day
 
 
@@ -46,8 +47,7 @@ def find_at_end(journal: Journal) -> Signs:
 
 def find_after_close(journal: Journal) -> Signs:
     end, parameters = period_ends(journal)
-    late = days_late(journal, end).clip(0)
-    monthly = days_late(journal, month_ends(journal, journal.month)).clip(0)
+    late, monthly = (days_late(journal, day) for day in (end, month_ends(journal, journal.month)))
 
     def describe(entry: int) -> str:
         return (
@@ -55,7 +55,8 @@ def find_after_close(journal: Journal) -> Signs:
             f"its period ended on {date_of(end[entry])}."
         )
 
-    return of_whole_entries(journal, late, describe, parameters, monthly=monthly)
+    level, monthly = ((days - DAYS_TO_CLOSE).clip(0) for days in (late, monthly))
+    return of_whole_entries(journal, level, describe, parameters, monthly=monthly)
 
 
 AT_END = EntryTest(
@@ -71,7 +72,7 @@ AFTER_CLOSE = EntryTest(
     "after-close",
     "Entries made after the close",
     find_after_close,
-    "made after the end of the period in which they are dated",
+    f"made more than {DAYS_TO_CLOSE} days after the end of their period",
     needs=("date", "entered"),
     family="timing",
 )

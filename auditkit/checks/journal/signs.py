@@ -55,7 +55,7 @@ def graded(
     shown = np.flatnonzero((monthly > 0) & journal.normal)
     months = np.zeros(journal.count)
     months[journal.kind[shown]] = distinct_within(journal.kind[shown], journal.month[shown])
-    in_kind = _rarity_within(journal, monthly, journal.kind)
+    in_kind = _rarity_within(journal, monthly > 0, journal.kind)
     is_routine = (months[journal.kind] >= ROUTINE_MONTHS) & (in_kind < WEAKEST)
     peers = np.zeros(journal.count, dtype=np.int64) if peers is None else peers
     return _rarity_within(journal, level * ~is_routine, peers)

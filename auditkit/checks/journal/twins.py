@@ -37,10 +37,13 @@ def find_repeats(journal: Journal) -> Signs:
 
 
 def find_reversals(journal: Journal) -> Signs:
+    """With no `--period-end`, every month is a period."""
     end, parameters = period_ends(journal)
     partner, monthly = (
         _reversal(journal, day) for day in (end, month_ends(journal, journal.month))
     )
+    if journal.settings.period_end is None:
+        partner, parameters = monthly, {"period_end": "each month's end"}
     # Money that goes to and fro in the same sums all year is no reversal.
     level = (partner >= 0) & (sizes(joint_ids(_fingerprints(journal, 1))) <= 2)
 

@@ -17,7 +17,7 @@ from auditkit.checks.protocol import Check, Outcome, Skipped
 from auditkit.checks.scope import Scope
 from auditkit.records.evidence import Evidence, rarity
 
-BY_CHANCE = 15  # entries that would show a sign as rare, on as much money
+BY_CHANCE = 10  # entries that would show a sign as rare, on as much money
 LEADING, CLEAR = 1.3, 1.5  # the least strength of a sign that is so
 FEWEST_PEERS = 100
 SHRINKAGE = 5  # entries, so that a few large ones cannot excuse each other
