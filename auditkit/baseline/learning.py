@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -40,6 +41,11 @@ class Baseline:
     saved: bool = False  # the model was learnt in an earlier run
     by_entry: bool = False  # a journal, whose checks test whole entries with no model of its lines
 
+    @property
+    def marked(self) -> bool:
+        """Whether anyone called the rows learnt from normal. If not, they are the tested rows."""
+        return self.later or self.plan.split.marks.marked
+
 
 def fit_baseline(inputs: AuditInputs, plan: Plan, trusted: bool = False) -> Baseline:
     """A `trusted` ledger is normal even if nothing in it is marked."""
@@ -55,6 +61,8 @@ def fit_baseline(inputs: AuditInputs, plan: Plan, trusted: bool = False) -> Base
         plan = _with_trend(plan, date)
         rows = plan.rows_to_learn(inputs.ledger)
         detector, held_out = _fit([rows], plan.columns, inputs, True)
+    if len(rows.table) == FIT_ROWS:
+        detector = detector.recounted(each.table for each in plan.learnable(inputs.ledger))
     against = "a robust fit of all rows, as no rows are marked normal"
     if marks.marked:
         explained = ", and those a reviewer explained" if plan.split.trusted else ""
@@ -89,6 +97,7 @@ def _from_reference(inputs: AuditInputs, plan: Plan, reference: Chunks, learnt: 
     document = columns.document if columns.document in reference.head.kinds else None
     alike = tuple(dict.fromkeys(filter(None, (columns.target, *columns.using, document))))
     rows = learnt.rows_to_learn(reference)
+    is_sample = len(rows.table) == FIT_ROWS
     if split.errors or inputs.settings.known is not None:
         bad = concat(inputs.ledger.map(partial(_ineligible, split), "Collecting the bad rows"))
         rows = rows.take(~fingerprints(rows.table, alike).isin(fingerprints(bad.table, alike)))
@@ -98,6 +107,9 @@ def _from_reference(inputs: AuditInputs, plan: Plan, reference: Chunks, learnt: 
         explained = inputs.ledger.fetch(split.trusted)
         teachers += [explained.take(split.reference(explained) & readable(explained, columns))]
     detector, held_out = _fit(teachers, learnt.columns, inputs, True)
+    if is_sample:
+        every = chain(learnt.learnable(reference), teachers[1:])
+        detector = detector.recounted(each.table for each in every)
     marks = learnt.split.marks
     return Baseline(
         detector,

@@ -1,6 +1,6 @@
 """Settles which rows are normal and what part each column plays."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -34,7 +34,10 @@ class Plan:
         columns, kinds = self.columns, chunks.head.kinds
         named = dict.fromkeys(filter(None, (*columns.using, columns.party, columns.currency)))
         codes = [name for name in named if kinds[name] in ("code", "text")]
-        return sample(chunks.stream(self._learnable, "Collecting the normal rows"), codes)
+        return sample(self.learnable(chunks), codes)
+
+    def learnable(self, chunks: Chunks) -> Iterator[Ledger]:
+        return chunks.stream(self._learnable, "Collecting the normal rows")
 
     def _learnable(self, chunk: Ledger) -> Ledger:
         return chunk.take(self.split.learnable(chunk) & readable(chunk, self.columns))

@@ -1,66 +1,202 @@
-"""A sentence, in the ledger's own words, for each flagged row."""
+"""A reason for each flagged row, in the ledger's own words.
 
-import math
+The first sentence sets the amount against its expectation. The second gives like rows, in figures
+that a filter on the sheet gives again, or says that there are none.
+"""
+
 from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
 
-from auditkit.dates import holiday_names
+from auditkit.dates import EPOCH_1900, holiday_names
+from auditkit.findings.like_rows import LikeRows, like_rows
 from auditkit.model.currency_model import CurrencyModel
 from auditkit.model.detector import Detector
 from auditkit.model.inputs import NEW, Encoder, Inputs, amounts_of
+from auditkit.model.precedents import NONE, Comparison, shown_decimals
 from auditkit.model.tuning import FEWEST_ROWS
 from auditkit.phrases import count, money, number, quoted, series
+from auditkit.records.columns import Columns
 
-WIDEST_TELLING = 10  # the ratio of an item's highest price to its lowest
 WORTH_SAYING = 0.05  # how far past the normal rows' range a number must be, as a share of it
 
 Remarks = Iterator[tuple[int | np.integer, str]]
 
 
-def reasons(detector: Detector, table: pd.DataFrame, judged: pd.DataFrame) -> pd.Series:
-    """Why each row of `Detector.judge`'s frame is flagged or unscored; "" if it is clear."""
+def reasons(
+    detector: Detector,
+    table: pd.DataFrame,
+    judged: pd.DataFrame,
+    learnt: np.ndarray | None = None,
+    marked: bool = True,
+) -> pd.DataFrame:
+    """Why each row of `Detector.judge`'s frame is flagged or unscored, as `reason`; "" if clear.
+
+    `unsupported` marks the rows outside their range whose flag no like rows bear out. `learnt`
+    marks those that the model learnt from, and `marked` is whether anyone called them normal.
+    """
     columns, verdicts = detector.columns, judged["verdict"]
+    noun = "normal row" if marked else "row"
+    learnt = np.zeros(len(table), dtype=bool) if learnt is None else learnt
     no_model = detector.why_no_fit or (
-        f"Its {columns.currency} has too few normal rows to learn from: "
+        f"Its {columns.currency} has too few {noun}s to learn from: "
         f"{FEWEST_ROWS} with differing amounts are needed."
     )
     sentences = ["", f"{columns.target} is empty.", no_model]
-    unscored = (verdicts == "unscored").to_numpy()
+    unscored, rare = (verdicts == "unscored").to_numpy(), (verdicts == "forest").to_numpy()
+    outside = ~unscored & ~rare & (verdicts != "clear").to_numpy()
     sentence_at = unscored * np.where(np.isnan(amounts_of(table, columns)), 1, 2)
-    flagged = ~unscored & (verdicts != "clear").to_numpy()
-    for model, rows in detector.rows_by_currency(table, flagged):
-        if rows.size:
+    unsupported = np.zeros(len(table), dtype=bool)
+    for model, flagged in detector.rows_by_currency(table, outside | rare):
+        if len(rows := flagged[outside[flagged]]):
             sentence_at[rows] = len(sentences) + np.arange(len(rows))
-            sentences += _explain(model, columns.target, table.iloc[rows], judged.iloc[rows])
-    return pd.Series(pd.array(sentences, dtype="str").take(sentence_at), index=judged.index)
+            some = table.iloc[rows], judged.iloc[rows], learnt[rows]
+            said, unsupported[rows] = _outside(model, columns, *some, noun)
+            sentences += said
+        if len(rows := flagged[rare[flagged]]):
+            sentence_at[rows] = len(sentences) + np.arange(len(rows))
+            sentences += _rare(model, columns, table.iloc[rows], judged.iloc[rows], noun)
+    reason = pd.array(sentences, dtype="str").take(sentence_at)
+    return pd.DataFrame({"reason": reason, "unsupported": unsupported}, index=judged.index)
 
 
-def _explain(
-    model: CurrencyModel, target: str, table: pd.DataFrame, judged: pd.DataFrame
-) -> list[str]:
-    """`judged` holds the flagged rows of `table`, in the same order."""
-    encoder, amounts = model.amount.encoder, table[target].to_numpy(dtype=float)
-    inputs, outside = encoder.encode(table), (judged["verdict"] != "forest").to_numpy()
-    write = _writer(model.amount.smooth.transform.unit)
+def _outside(
+    model: CurrencyModel,
+    columns: Columns,
+    table: pd.DataFrame,
+    judged: pd.DataFrame,
+    learnt: np.ndarray,
+    noun: str,
+) -> tuple[list[str], np.ndarray]:
+    """The reasons of rows outside their range, and which of them are unsupported."""
+    encoder, comparisons = model.amount.encoder, model.precedents.comparisons
+    inputs, amounts = encoder.encode(table), amounts_of(table, columns)
+    write, target = _writer(model.amount.smooth.transform.unit), columns.target
+    currency = _cells(table[columns.currency]) if columns.currency else None
+    cells = {at: _cells(table[encoder.codes[at].column]) for at in encoder.own_codes}
+    asides = dict(_allowances(encoder, table, inputs, cells, noun))
     figures = judged[["expected", "low", "high"]].to_numpy().tolist()
     said = [
-        _comparison(target, amount, row, is_outside, write)
-        for amount, row, is_outside in zip(amounts.tolist(), figures, outside, strict=True)
+        _difference(target, amount, *figures[row], asides.get(row, ""), write)
+        for row, amount in enumerate(amounts.tolist())
     ]
-    precedents = dict(_precedents(model, table, inputs, amounts, outside))
-    bare = np.setdiff1d(np.flatnonzero(outside), list(precedents))
-    remarks = (
-        *precedents.items(),
-        *_drivers(model.precedents.drivers, table, bare),
-        *_holidays(encoder, table),
-        *_novelties(encoder, table, inputs),
-        *_rarities(model, table, inputs, amounts, np.flatnonzero(~outside)),
+    unsupported = np.zeros(len(table), dtype=bool)
+    if comparisons:
+        like = like_rows(comparisons, inputs, amounts, judged["expected"].to_numpy(), learnt)
+        unsupported = like.comparison == NONE
+        for row, at in enumerate(like.comparison.tolist()):
+            if at == NONE:
+                said[row] += f" No group of like {noun}s bears this out, so the flag is weak."
+                continue
+            shared = [cells[code][row] for code in comparisons[at].codes]
+            shared += [currency[row]] if currency else []
+            said[row] += f" {_precedent(encoder, comparisons[at], like, row, shared, noun)}"
+    item, alone = _without_precedent(model, inputs, learnt)
+    for row in np.flatnonzero(alone):
+        side = "high" if amounts[row] > figures[row][0] else "low"
+        cell = series([cells[item][row], *([currency[row]] if currency else [])])
+        said[row] = (
+            f"No {'other ' * bool(learnt[row])}{noun} has {cell}, so nothing says what this one "
+            f"should be. {target} {write(amounts[row])} is only {side} for the ledger at large."
+        )
+    return said, unsupported | alone
+
+
+def _without_precedent(
+    model: CurrencyModel, inputs: Inputs, learnt: np.ndarray
+) -> tuple[int, np.ndarray]:
+    """The code that the amount depends on most, and the rows whose value no other row has."""
+    encoder, known = model.amount.encoder, model.precedents
+    codes = {encoder.codes[at].column: at for at in encoder.own_codes}
+    items = [codes[name] for name in known.drivers if name in codes]
+    only = np.zeros(len(inputs), dtype=bool)
+    if known.comparisons:
+        plainest = known.comparisons[0]
+        items, (group, belongs) = list(plainest.codes), plainest.find(inputs)
+        only = learnt & belongs & (plainest.rows[group] == 1)
+    if not items:
+        return NONE, np.zeros(len(inputs), dtype=bool)
+    return items[0], only | (inputs.codes[:, items[0]] == NEW)
+
+
+def _difference(
+    target: str,
+    amount: float,
+    expected: float,
+    low: float,
+    high: float,
+    aside: str,
+    write: Callable[[float], str],
+) -> str:
+    gap = write(abs(amount - expected))
+    how = f"{gap} {'above' if amount > expected else 'below'}"
+    if max(amount, expected) < 0:
+        how = f"a credit {gap} {'smaller' if amount > expected else 'larger'} than"
+    span = f"range {write(low)} to {write(high)}{aside}"
+    return f"{target} {write(amount)} is {how} the expected {write(expected)} ({span})."
+
+
+def _precedent(
+    encoder: Encoder, comparison: Comparison, like: LikeRows, row: int, shared: list[str], noun: str
+) -> str:
+    """41 of the 44 normal rows with Item 'Toner' had 4.54 to 5.06 a unit of Quantity; ..."""
+    if comparison.band != NONE:
+        ends = comparison.bands[like.group[row]].tolist()
+        band = " to ".join(dict.fromkeys(map(_day if comparison.by_day else _in_full, ends)))
+        shared = [*shared, f"{encoder.numbers[comparison.band].column} {band}"]
+    inside, others = int(like.inside[row]), int(like.others[row])
+    rows = count(others, f"other {noun}" if like.itself[row] or noun == "row" else noun)
+    rows = f"The {rows}" if inside == others else f"{inside:,} of the {rows}"
+    lowest, highest = map(_price, like.span[row])
+    span = f"{lowest} to {highest}" if like.exact[row] else f"between {lowest} and {highest}"
+    per = ""
+    if comparison.quantity != NONE:
+        per = f" a unit of {encoder.numbers[comparison.quantity].column}"
+    return (
+        f"{rows}{f' with {series(shared)}' * bool(shared)} had "
+        f"{lowest if lowest == highest else span}{per}; this one "
+        f"{'credits' if like.as_credit[row] else 'has'} {_price(like.price[row])}."
     )
-    for row, remark in remarks:
-        said[row] += f" {remark}"
-    return said
+
+
+def _allowances(
+    encoder: Encoder, table: pd.DataFrame, inputs: Inputs, cells: dict[int, list[str]], noun: str
+) -> Remarks:
+    """What a row's range allows for. The last remark on a row matters most."""
+    for code in encoder.codes:
+        if code.part == "holiday":
+            for row, name in enumerate(holiday_names(table[code.column], encoder.country or "")):
+                if name:
+                    yield row, f", allowing for {name}"
+    for at in encoder.own_codes:
+        for new in np.flatnonzero(inputs.codes[:, at] == NEW):
+            yield new, f", wider as no {noun} has {cells[at][new]}"
+    for values, seen in zip(inputs.numbers.T, encoder.numbers, strict=True):
+        beyond = np.maximum(seen.lowest - values, values - seen.highest)
+        if not seen.is_date:
+            for far in np.flatnonzero(beyond > WORTH_SAYING * (seen.highest - seen.lowest)):
+                side = "large" if values[far] > seen.highest else "small"
+                yield far, f", wider as {seen.column} {number(values[far])} is unusually {side}"
+        for empty in np.flatnonzero(np.isnan(values)):
+            yield empty, f", wider as {seen.column} is empty"
+
+
+def _rare(
+    model: CurrencyModel, columns: Columns, table: pd.DataFrame, judged: pd.DataFrame, noun: str
+) -> list[str]:
+    """The reasons of rows that only the cross-check flags."""
+    amounts, write = amounts_of(table, columns), _writer(model.amount.smooth.transform.unit)
+    causes = model.cross_check.causes(model.amount.encoder.encode(table), amounts)
+    cells = {name: _cells(table[name]) for name in {name for names in causes for name in names}}
+    cells[model.cross_check.names[0]] = ["an amount of this size"] * len(table)
+    figures = zip(amounts, judged["low"], judged["high"], causes, strict=True)
+    return [
+        f"{columns.target} {write(amount)} is within the expected range of {write(low)} to "
+        f"{write(high)}. Yet the cross-check finds it unlike most {noun}s, for having "
+        f"{series(cells[name][row] for name in names)}{' together' * (len(names) > 1)}."
+        for row, (amount, low, high, names) in enumerate(figures)
+    ]
 
 
 def _writer(unit: float) -> Callable[[float], str]:
@@ -70,98 +206,6 @@ def _writer(unit: float) -> Callable[[float], str]:
         if unit >= 0.01
         else lambda value: money(value) if abs(value) >= 10 else f"{value:z.4g}"
     )
-
-
-def _comparison(
-    target: str,
-    amount: float,
-    figures: list[float],
-    outside: bool,
-    write: Callable[[float], str],
-) -> str:
-    expected, low, high = figures
-    span = f"{write(low)} to {write(high)}"
-    if not outside:
-        return f"{target} {write(amount)} is within the expected range of {span}."
-    gap = f"{write(abs(amount - expected))} {'above' if amount > expected else 'below'}"
-    return f"{target} {write(amount)} is {gap} the expected {write(expected)} (range {span})."
-
-
-def _precedents(
-    model: CurrencyModel,
-    table: pd.DataFrame,
-    inputs: Inputs,
-    amounts: np.ndarray,
-    outside: np.ndarray,
-) -> Remarks:
-    known, encoder = model.precedents, model.amount.encoder
-    unit_price = known.unit_price
-    if unit_price.item < 0 and unit_price.quantity < 0:
-        return
-    items, prices = unit_price.items(inputs), unit_price.prices(inputs, amounts)
-    apart = (prices < known.lowest[items]) | (prices > known.highest[items])
-    apart &= known.highest[items] <= WIDEST_TELLING * known.lowest[items]
-    rows = np.flatnonzero(outside & apart & (known.rows[items] > 0) & (amounts > 0))
-    whose = [""] * len(rows)
-    if unit_price.item >= 0:
-        column = encoder.codes[unit_price.item].column
-        whose = [f" with {cell}" for cell in _cells(table[column].iloc[rows])]
-    for row, of in zip(rows, whose, strict=True):
-        item = items[row]
-        span = " to ".join(dict.fromkeys(map(_price, (known.lowest[item], known.highest[item]))))
-        others = f"{count(known.rows[item], 'normal row')}{of}"
-        if unit_price.quantity < 0:
-            yield row, f"{others} had {span}."
-        else:
-            per = encoder.numbers[unit_price.quantity].column
-            yield row, f"{others} had {span} a unit of {per}; this one has {_price(prices[row])}."
-
-
-def _drivers(columns: tuple[str, ...], table: pd.DataFrame, rows: np.ndarray) -> Remarks:
-    cells = zip(*(_cells(table[column].iloc[rows]) for column in columns), strict=True)
-    for row, named in zip(rows, cells, strict=False):
-        yield row, f"The expectation rests on normal rows like this one, which has {series(named)}."
-
-
-def _holidays(encoder: Encoder, table: pd.DataFrame) -> Remarks:
-    for code in encoder.codes:
-        if code.part == "holiday":
-            for row, name in enumerate(holiday_names(table[code.column], encoder.country or "")):
-                if name:
-                    yield row, f"{code.column} is {name}, and the expectation allows for that."
-
-
-def _novelties(encoder: Encoder, table: pd.DataFrame, inputs: Inputs) -> Remarks:
-    for at in encoder.own_codes:
-        rows = np.flatnonzero(inputs.codes[:, at] == NEW)
-        for row, cell in zip(rows, _cells(table[encoder.codes[at].column].iloc[rows]), strict=True):
-            yield row, f"No normal row has {cell}, so the range is wider."
-    for values, seen in zip(inputs.numbers.T, encoder.numbers, strict=True):
-        for row in np.flatnonzero(np.isnan(values)):
-            yield row, f"{seen.column} is empty, so the range is wider."
-        beyond = np.maximum(seen.lowest - values, values - seen.highest)
-        if not seen.is_date:
-            span = f"{number(seen.lowest)} to {number(seen.highest)}"
-            for row in np.flatnonzero(beyond > WORTH_SAYING * (seen.highest - seen.lowest)):
-                value = f"{seen.column} {number(values[row])}"
-                yield row, f"{value} is beyond the normal rows' {span}, so the range is wider."
-
-
-def _rarities(
-    model: CurrencyModel, table: pd.DataFrame, inputs: Inputs, amounts: np.ndarray, rows: np.ndarray
-) -> Remarks:
-    if not rows.size:
-        return
-    causes = model.cross_check.causes(inputs[rows], amounts[rows])
-    named = {name for names in causes for name in names}
-    cells = {name: _cells(table[name].iloc[rows]) for name in named}
-    cells[model.cross_check.names[0]] = ["an amount of this size"] * len(rows)
-    for at, (row, names) in enumerate(zip(rows, causes, strict=True)):
-        together = " together" if len(names) > 1 else ""
-        yield (
-            row,
-            f"Yet few normal rows have {series(cells[name][at] for name in names)}{together}.",
-        )
 
 
 def _cells(values: pd.Series) -> list[str]:
@@ -174,7 +218,14 @@ def _cells(values: pd.Series) -> list[str]:
 
 
 def _price(price: float) -> str:
-    """Two decimals, or as many as show three digits."""
-    decimals = max(2, 2 - math.floor(math.log10(price))) if price > 0 else 2
-    whole, _, fraction = f"{price:,.{min(decimals, 12)}f}".partition(".")
+    whole, _, fraction = f"{price:z,.{int(shown_decimals(np.array(price)))}f}".partition(".")
     return f"{whole}.{fraction.rstrip('0'):0<2}"
+
+
+def _in_full(value: float) -> str:
+    """With every digit, as a filter needs it. A year has no comma."""
+    return f"{value:z,.15g}" if abs(value) >= 10_000 else f"{value:z.15g}"
+
+
+def _day(serial: float) -> str:
+    return str(EPOCH_1900.astype("datetime64[D]") + np.timedelta64(int(serial), "D"))

@@ -83,6 +83,7 @@ class RowScorer:
     own: HeldOut | None
     copies: HeldOut | None
     by_entry: bool
+    marked: bool  # whether anyone took the rows learnt from as normal
 
     @classmethod
     def of(cls, baseline: Baseline) -> "RowScorer":
@@ -94,6 +95,7 @@ class RowScorer:
             baseline.own,
             baseline.copies,
             baseline.by_entry,
+            baseline.marked,
         )
 
     def score(self, chunk: Ledger) -> ScoredRows:
@@ -109,11 +111,13 @@ class RowScorer:
             regardless = replace(detector, materiality=0.0).judge(table, measures)
         if self.by_entry:
             judged["verdict"] = judged["verdict"].mask(readable(chunk, self.columns), "clear")
-        reason = reasons(detector, table, judged)
+        learnt = self.split.reference(chunk) if self.marked else self.split.eligible(chunk)
+        said = reasons(detector, table, judged, learnt, self.marked)
         if len(unread := unreadable(chunk, self.columns)):
-            reason.loc[unread.index] = unread
+            said.loc[unread.index, "reason"] = unread
         results = judged.assign(
-            reason=reason,
+            reason=said["reason"],
+            unsupported=said["unsupported"],
             role=pd.array(ROLES, dtype="str").take(self.split.reference(chunk).astype(np.intp)),
             known=self.split.marks.known(chunk),
             copy=copy,

@@ -1,6 +1,6 @@
 """Fit the normal rows, then measure and judge any rows. A row's result depends on it alone."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -111,6 +111,17 @@ class Detector:
 
     def with_cutoff(self, score: float) -> Self:
         return replace(self, models=tuple(model.with_cutoff(score) for model in self.models))
+
+    def recounted(self, tables: Iterable[pd.DataFrame]) -> Self:
+        """After a fit to a sample: with all the normal rows in the counts that reasons quote."""
+        known = {model.fit.currency: model.precedents.uncounted() for model in self.models}
+        for table in tables:
+            amounts = amounts_of(table, self.columns)
+            for model, rows in self.rows_by_currency(table, ~np.isnan(amounts)):
+                inputs, name = model.amount.encoder.encode(table.iloc[rows]), model.fit.currency
+                known[name] = known[name].counting(inputs, amounts[rows])
+        models = (replace(one, precedents=known[one.fit.currency]) for one in self.models)
+        return replace(self, models=tuple(models))
 
     def with_thresholds(self, settings: Settings, given: Collection[str]) -> Self:
         """Takes the thresholds named in `given`, and keeps the others as they were learnt."""

@@ -110,7 +110,7 @@ def _built(value: Any) -> Any:
     if "mapping" in value:
         return {key: _built(item) for key, item in value["mapping"].items()}
     kind, members = SCHEMA[value["type"]]
-    return kind(**{field: _built(value[key]) for key, field in members.items()})
+    return kind(**{field: _built(value[key]) for key, field in members.items() if key in value})
 
 
 def _tried(detector: Detector) -> Detector:

@@ -13,7 +13,7 @@ from auditkit.model.currency_model import CurrencyModel, PartyBlindModel
 from auditkit.model.detector import Detector
 from auditkit.model.learners import line, mlp, svr, tree
 from auditkit.model.network import Network
-from auditkit.model.precedents import Precedents
+from auditkit.model.precedents import Comparison, Precedents
 from auditkit.model.scale import ScaleModel
 from auditkit.model.sensitivity import PowerCurve
 from auditkit.model.signs import SignTable
@@ -80,7 +80,8 @@ _PARTS: dict[str, tuple[type, str]] = {
     "envelope": (envelope.Envelope, "centre axes note"),
     "autoencoder": (autoencoder.Autoencoder, "network note"),
     # What is told of a row or of the fit
-    "precedents": (Precedents, "unit_price rows lowest highest drivers"),
+    "precedents": (Precedents, "unit_price drivers comparisons"),
+    "comparison": (Comparison, "codes band by_day quantity exact keys bands spans rows inside"),
     "power": (PowerCurve, "sizes overstated understated doubled material material_scores blind"),
     "report": (
         fit.Fit,

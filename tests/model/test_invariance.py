@@ -66,7 +66,7 @@ def test_with_nothing_to_learn_from_every_row_is_unscored(table, why):
     assert detector.fits == ()
     assert why in detector.warnings[0]
     assert (judged["verdict"] == "unscored").all()
-    assert reasons(detector, table, judged).str.contains(why).all()
+    assert reasons(detector, table, judged)["reason"].str.contains(why).all()
     assert detector.measure(table)["score"].isna().all()
     with pytest.raises(InputError, match=why):
         detector.require_fit()

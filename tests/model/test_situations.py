@@ -105,7 +105,7 @@ def test_new_codes_and_empty_cells_widen_the_range_and_say_so():
     assert width[3] > width[0]
     assert "No normal row has Item 'Gold'" in rows["reason"][1]
     assert "Quantity is empty" in rows["reason"][2]
-    assert "Quantity 900 is beyond the normal rows' 1 to 59" in rows["reason"][3]
+    assert "wider as Quantity 900 is unusually large" in rows["reason"][3]
 
 
 def test_a_reason_can_be_checked_from_the_sheet():
@@ -289,7 +289,7 @@ def test_a_rate_for_each_grade_plus_expenses():
     table.loc[:9, "Amount"] += 30
     rows = tested(claims(600, 0), table, ["Grade", "Hours", "Miles"])
     assert set(rows["score"].nlargest(10).index) == set(range(10))
-    assert "which has Hours" in rows["reason"][0] or "normal rows with Grade" in rows["reason"][0]
+    assert rows["reason"][:10].str.contains("above the expected").all()
 
 
 def test_a_party_may_be_the_only_column():
