@@ -39,7 +39,7 @@ def find_entry(
     if not 0 < max(debits, credits) < 2 * min(debits, credits):
         return None
     lines = amounts != 0
-    amounts, days = amounts[lines], day_numbers(ledger.table, date and date.name)[lines]
+    amounts, days = amounts[lines], day_numbers(ledger.table, date.name if date else None)[lines]
     # A large ledger is seen through a sample, which holds only part of many entries.
     seen = len(ledger.table) / (ledger.table.index.max() + 1)
 
@@ -50,7 +50,7 @@ def find_entry(
         several = np.bincount(groups)
         balanced = int((np.abs(np.bincount(groups, amounts[named])) < ROUNDING).sum())
         covered = several[several > 1].sum() >= LEAST_COVER * seen * len(amounts)
-        enough = balanced >= max(2, LEAST_BALANCED * (several > 1).sum() * (0.5 + seen / 2))
+        enough = balanced >= max(2, LEAST_BALANCED * (several > 1).sum() * seen)
         return Grouping(column, balanced, covered and enough, len(several) / (codes.max() + 1 or 1))
 
     labels = (c for c in profiles if c.name != target and c.is_label and c.distinct > 1)

@@ -95,10 +95,24 @@ def select_predictors(
         why = "nothing else explains the amount, so its relation to these is the model"
         return Predictors(terms, leaky, why)
     using += selection.add_useful(usable(doubtful + bands), most=FEW_NUMBERS)
-    using += _tells_sign(target, labels, using)
-    names = tuple(column.name for column in profiles if column in using)
-    why = "they help to predict the amount" if using else "no column helps to predict the amount"
-    return Predictors(names, leaky, why)
+    signs = _tells_sign(target, labels, using)
+    names = tuple(column.name for column in profiles if column in using + signs)
+    sizing = [column.name for column in using if column.name not in sides]
+    signing = [name for name in names if name not in sizing]
+    return Predictors(
+        names, leaky, _why(sizing, signing, chosen.date, selection.explained > baseline)
+    )
+
+
+def _why(sizing: list[str], signing: list[str], date: str | None, helps: bool) -> str:
+    """The date and a few numbers are taken on trust, so they may predict nothing."""
+    reasons = [f"{series(signing)} tells debits from credits"] * bool(signing)
+    if sizing == [date]:
+        reasons.append("the date allows for any trend or season")
+    elif sizing:
+        who = "the others" if signing else "they"
+        reasons.append(f"{who} {'help to' if helps else 'might'} predict the amount")
+    return ", and ".join(reasons) or "no column helps to predict the amount"
 
 
 def _candidates(

@@ -134,9 +134,9 @@ def _date_rank(column: ColumnProfile, earlier: Filled) -> float:
         return 0
     plain = "date" in said and len(words(column.name)) == 1
     heading = 0 if "side_date" in said else 3 if plain else 2 if "booked" in said else 1
-    heading += 1.5 * (heading == 1 and "effective" in said)
+    effective = 1.5 * (heading == 1 and "effective" in said)  # ahead of a posting date
     mostly_filled = column.filled >= 0.8 * len(column.rows)
-    return 1 + heading + 4 * mostly_filled + 4 * (column.distinct > 1)
+    return 1 + heading + effective + 4 * mostly_filled + 4 * (column.distinct > 1)
 
 
 def _party_rank(column: ColumnProfile, earlier: Filled) -> float:

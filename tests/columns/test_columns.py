@@ -469,3 +469,11 @@ def test_a_constant_amount_is_still_the_amount(rows):
     table = {"Quantity": np.arange(rows) % 3 + 1, "Amount": 50.0, "Amount booked": 50.0}
 
     assert chosen(table).target == "Amount"
+
+
+def test_the_date_alone_is_not_said_to_predict_noise():
+    rng = np.random.default_rng(0)
+    days = pd.date_range("2025-01-01", periods=200)
+    ledger = typed_ledger({"Date": days, "Amount": rng.lognormal(5, 1, 200).round(2)})
+    (why,) = [c.why for c in choose(ledger, None, Settings()).choices if c.what == "Predictors"]
+    assert why == "the date allows for any trend or season"

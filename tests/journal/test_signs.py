@@ -90,6 +90,12 @@ def test_the_figures_of_a_miscoding():
     ]
 
 
+def test_a_lead_gives_the_reason_that_says_most():
+    lines = books()
+    lines.loc[lines.index[lines.Account == "6100"][5], "Account"] = "1500"
+    assert "11 went to Account '6100' and none to this" in leads_by_entry(lines).reason.iloc[0]
+
+
 def test_the_figures_of_a_pairing_a_side_and_a_user():
     lines = with_entry(books(), {"1100": 2812.44, "5000": -2812.44}, User="ledger")
     lines = with_entry(lines, {"2000": 90.12, "5000": -90.12}, "X2")

@@ -66,4 +66,5 @@ TEST = EntryTest(
     "with an account that does not fit their description, party or other codes",
     needs=("account",),
     family="coding",
+    explains=("pairings", "seldom-accounts"),
 )

@@ -107,7 +107,7 @@ def _readings(
         both = pd.DataFrame({"opening": opening.values, "closing": closing.values})
         table = both.groupby(keys).sum().join(moved[when], how="outer").reindex(spellings.index)
         table = table.fillna(0).assign(account=spellings).reset_index(drop=True)
-        sign = SIDED[sided]
+        sign: int | np.ndarray | None = SIDED[sided]
         if sign is None:
             if (both < 0).mean(axis=None) > FEW_NEGATIVE:
                 continue

@@ -8,9 +8,9 @@ from auditkit.checks.journal.signs import EntryTest, Signs, of_whole_entries
 
 def find(journal: Journal) -> Signs:
     user, approver = journal.user, journal.codes(journal.columns.approver)
-    maker, checker = (
+    maker, checker = (  # two blanks are not one person
         np.append(codes.plain.str.strip(), blank)[codes.ids[journal.starts]]
-        for codes, blank in ((user, None), (approver, ""))
+        for codes, blank in ((user, " "), (approver, ""))
     )
 
     def describe(entry: int) -> str:

@@ -37,6 +37,7 @@ class EntryTest:
     needs: tuple[str, ...] = ()
     family: Family = ""
     supporting: bool = False  # the sign is too common by chance to make a lead alone
+    explains: tuple[str, ...] = ()  # tests of its family that see the same fact but say less of it
 
 
 def graded(

@@ -19,6 +19,7 @@ from auditkit.records.evidence import Evidence, rarity
 
 BY_CHANCE = 10  # entries that would show a sign as rare, on as much money
 LEADING, CLEAR = 1.3, 1.5  # the least strength of a sign that is so
+AHEAD = 0.001  # of strength, to break a tie
 FEWEST_PEERS = 100
 SHRINKAGE = 5  # entries, so that a few large ones cannot excuse each other
 
@@ -57,6 +58,10 @@ class Battery:
                     found[test] = _allowing_for_size(journal, test.find(journal))
                 except Skipped as why:
                     found[test] = why
+        ran = {test.name: signs for test, signs in found.items() if isinstance(signs, Signs)}
+        for test in found:
+            for other in (name for name in test.explains if name in ran and test.name in ran):
+                found[test] = ran[test.name] = _speaking_for(ran[test.name], ran[other])
         return found
 
     def _run(self, test: EntryTest, scope: Scope) -> Outcome:
@@ -66,7 +71,9 @@ class Battery:
         leads = _leads(journal, test, signs)
         supports = scope.shared(self.leading_entries)[signs.entry] & (signs.strength >= WEAKEST)
         signs = _tempered(journal, signs)
-        evidence = [_evidence(journal, signs, i, not leads[i]) for i in np.flatnonzero(supports)]
+        evidence = [
+            _evidence(journal, signs, i, not leads[i]) for i in np.flatnonzero(supports).tolist()
+        ]
         shown = int(journal.tested[signs.entry].sum())
         summary = f"Entries {test.showing}: {shown:,} of the {journal.tested.sum():,} tested."
         if shown > len(evidence):
@@ -99,11 +106,21 @@ def _allowing_for_size(journal: Journal, signs: Signs) -> Signs:
     return replace(signs, strength=signs.strength - np.log10(commoner))
 
 
+def _speaking_for(signs: Signs, others: Signs) -> Signs:
+    """Where both are about the same money, a clear sign takes the other's strength and leads."""
+    _, own, other = np.intersect1d(signs.entry, others.entry, return_indices=True)
+    same = (signs.units[own] == others.units[other]) & (signs.strength[own] >= CLEAR)
+    strength = signs.strength.copy()
+    strength[own] = np.maximum(strength[own], (others.strength[other] + AHEAD) * same)
+    return replace(signs, strength=strength)
+
+
 def _tempered(journal: Journal, signs: Signs) -> Signs:
     """What no normal entry shows is less rare if many tested ones do, as a new clerk's will."""
     strength, seen = signs.strength.round(6), journal.normal | journal.tested
     as_strong = at_least(strength, np.zeros_like(signs.entry), journal.tested[signs.entry])
-    return replace(signs, strength=np.minimum(strength, rarity(as_strong, seen.sum())))
+    most = rarity(as_strong, seen.sum()) if journal.marked else np.inf
+    return replace(signs, strength=np.minimum(strength, most))
 
 
 def _leads(journal: Journal, test: EntryTest, signs: Signs) -> np.ndarray:
