@@ -28,12 +28,13 @@ def photograph(page: Page, ledger: Path) -> None:
 
     find("run").click()
     find("result").wait_for()
-    page.goto(page.url + "output/report")
-    third = find("finding").nth(2).bounding_box()
-    assert third is not None
-    first_screen = {"x": 0, "y": 0, "width": 1180, "height": third["y"] + third["height"] + 1}
+    page.goto(find("open-report").evaluate("link => link.href"))
+    last = find("lead").nth(3).bounding_box()
+    assert last is not None
+    first_screen = {"x": 0, "y": 0, "width": 1180, "height": last["y"] + last["height"] + 1}
     page.screenshot(path=IMAGES / "report.png", full_page=True, clip=first_screen)
-    find("finding").first.click()
+    page.set_viewport_size({"width": 1180, "height": 1200})  # so that the dialog need not scroll
+    find("lead").first.click()
     find("detail").screenshot(path=IMAGES / "finding.png")
     find("close").click()
     for _ in range(5):

@@ -6,8 +6,8 @@ import auditkit
 
 result = auditkit.audit(Path(__file__).with_name("purchases.csv"), normal="Status=OK")
 
-for finding in result.flagged.query("priority == 'high'").itertuples():
-    print(finding.Invoice, finding.reason)
+for lead in result.leads.query("priority != 'low'").itertuples():
+    print(lead.priority, f"{lead.at_stake:,.2f}", lead.reason)
 
 result.to_excel("reports/purchases.audit.xlsx")
 result.to_html("reports/purchases.audit.html")

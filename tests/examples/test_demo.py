@@ -21,6 +21,8 @@ def test_the_demo_finds_what_was_planted(tmp_path):
     hit = {check.name: check.hit.tolist() for check in result.findings.checks}
     assert hit["recomputation"] == ledger.index[wrong_sum | wrong_product].tolist()
     assert hit["duplicates"] == ledger.index[ledger.duplicated("Invoice", keep=False)].tolist()
+    first = result.leads.query("priority != 'low'")["rows"].explode()
+    assert {*padded, *hit["recomputation"], *hit["duplicates"]} <= set(first)
 
 
 def test_a_folder_that_cannot_be_made_is_refused(tmp_path):

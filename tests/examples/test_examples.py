@@ -33,9 +33,12 @@ def test_the_ledgers_are_what_their_generator_makes(tmp_path):
 
 def test_checked_rows(run, tmp_path):
     ledger = pd.read_csv(EXAMPLES / "purchases.csv")
-    padded = ledger.query("Item == 'Toner cartridge' and `Unit price` == 46")["Invoice"].item()
+    padded = ledger.query("Item == 'Toner cartridge' and `Unit price` == 46")["Net"].item()
+    doubled = ledger.loc[ledger.duplicated("Invoice"), "Invoice"].item()
 
-    assert padded in [line.split()[0] for line in run("checked_rows.py")]
+    leads = "\n".join(run("checked_rows.py"))
+
+    assert f"Net {padded:,.2f} is" in leads and doubled in leads
     assert {path.suffix for path in tmp_path.glob("reports/purchases.*")} == {".xlsx", ".html"}
 
 
