@@ -143,6 +143,7 @@ def assemble(
         columns=columns,
         accounts=accounts,
         counts=counts,
+        marked=baseline.marked,
         fits=tuple(map(_without_comfort, detector.fits)) if _leaks(scored) else detector.fits,
         forest_threshold=detector.forest_threshold,
         materiality=detector.materiality,

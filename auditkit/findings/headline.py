@@ -51,7 +51,7 @@ def headline(
         f"Tested {columns.target} in {count(tested.scored, 'row')}{using}, against {against}."
         if any(each.scored for each in counts)
         else f"No {columns.target} was compared with an expectation. The other tests still ran.",
-        _found(tested),
+        _found(tested, baseline.marked),
         _materiality(materiality, tally),
         _shifts(shifts),
         *(check.headline for check in checks),
@@ -67,16 +67,15 @@ def _by_chance(flags: FlagCount) -> str:
     return f"Chance alone would give {f'about {expected:,.0f}' if expected >= 1 else 'under 1'}."
 
 
-def _found(tested: FlagCount) -> str:
+def _found(tested: FlagCount, marked: bool) -> str:
+    """Rows that set their own range give as many flags as chance does, wrong or not."""
     if not tested.scored:
         return ""
     outside = tested.high + tested.medium
     found = "No tested row is outside its expected range."
     if outside:
-        found = (
-            f"{count(outside, 'tested row')} {is_or_are(outside)} outside the expected range. "
-            f"{_by_chance(tested)}"
-        )
+        found = f"{count(outside, 'tested row')} {is_or_are(outside)} outside the expected range."
+        found += f" {_by_chance(tested)}" * marked
     return found
 
 
@@ -93,12 +92,14 @@ def _materiality(materiality: float, tally: Tally) -> str:
     removed = {name: tally.totals[name, "immaterial"] for name in tally.currencies}
     rows = sum(total.rows for total in removed.values())
     said = f"Materiality is {money(materiality)}"
+    small = tally.rows("too small")
+    blind = f" {count(small, 'tested row')} could be doubled and stay below it." * bool(small)
     if not rows:
-        return f"{said}, and it removed no flag."
+        return f"{said}, and it removed no flag.{blind}"
     net = series(money(total.amount, name) for name, total in removed.items() if total.rows)
     return (
         f"{said}. It removed the flags of {count(rows, 'tested row')} that differ by less, with "
-        f"a net difference of {net}."
+        f"a net difference of {net}.{blind}"
     )
 
 
@@ -108,7 +109,7 @@ def _odd_reference(reference: FlagCount) -> str:
         return ""
     return (
         f"{outside:,} of the {count(reference.scored, 'normal row')} {is_or_are(outside)} outside "
-        f"the range too. {_by_chance(reference)}"
+        "the range too."
     )
 
 

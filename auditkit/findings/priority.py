@@ -46,7 +46,7 @@ def _small_and_scored(rows: ScoredRows) -> tuple[dict[str, np.ndarray], pd.Serie
 def prioritise(judged: pd.DataFrame, cuts: Mapping[str, float]) -> pd.DataFrame:
     outside = judged["verdict"].isin(OUTSIDE).to_numpy()
     cut = np.where(judged["role"] == "tested", cuts["tested"], cuts["reference"])
-    survives = judged["p_value"].to_numpy() <= cut
+    survives = (judged["p_value"].to_numpy() <= cut) & ~judged["unsupported"].to_numpy(dtype=bool)
     rank = np.select([outside & survives, outside, judged["verdict"] == "forest"], [0, 1, 2], 3)
     return judged.assign(priority=pd.array([*PRIORITIES, ""], dtype="str").take(rank))
 

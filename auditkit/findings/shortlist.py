@@ -11,6 +11,7 @@ from auditkit.records.findings import OUTSIDE, RESULT_COLUMNS
 SAMPLE_ROWS = 2_000
 NEAR_ROWS = 1_000  # for each of the two thresholds
 KEPT = [*(name for name in RESULT_COLUMNS if name != "priority"), "recorded", "currency", "sign"]
+KEPT += ["unsupported"]
 
 
 @dataclass(frozen=True)

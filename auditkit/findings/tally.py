@@ -47,12 +47,12 @@ class Tally:
                 money = differences if name in DIFFERENCES else amounts
                 chosen = money[members & (codes == code)]
                 totals[currency, name] = Total(len(chosen), exact_total(chosen))
-        p_values = judged["p_value"].to_numpy()
+        p_values = np.where(judged["unsupported"], 1.0, judged["p_value"])  # which is never high
         return cls(
             totals,
             small_p_values(judged),
             {role: p_values[sets[f"{role} outside"]] for role in ROLES},
-            judged.loc[judged["known"], ["p_value", "verdict"]],
+            judged.loc[judged["known"], ["p_value", "verdict", "unsupported"]],
             pd.Series({role: np.nansum(judged["chance"].to_numpy()[sets[role]]) for role in ROLES}),
         )
 
@@ -123,8 +123,9 @@ class Tally:
             return ()
         p_values, verdicts = self.known["p_value"], self.known["verdict"]
         outside, flagged = verdicts.isin(OUTSIDE), tested.high + tested.medium
+        high = outside & (p_values <= self.cuts()["tested"]) & ~self.known["unsupported"]
         thresholds: Mapping[str, tuple[int, pd.Series]] = {
-            "High priority": (tested.high, outside & (p_values <= self.cuts()["tested"])),
+            "High priority": (tested.high, high),
             "High or medium priority": (flagged, outside),
             "Any priority": (flagged + tested.low, outside | verdicts.isin(RARE)),
             "The cross-check": (tested.cross_check, verdicts.isin(RARE)),
@@ -178,6 +179,7 @@ def _sets(judged: pd.DataFrame, materiality: float) -> dict[str, np.ndarray]:
         "below": sets["tested outside"] & ~above,
         "inside": sets["tested"] & ~outside,
         "immaterial": sets["tested"] & judged["immaterial"].to_numpy(dtype=bool),
+        "too small": sets["tested"] & (judged["expected"].abs().to_numpy() < materiality),
         "weak": sets["tested"] & judged["weak"].to_numpy(dtype=bool),
         "new code": sets["tested"] & judged["new_code"].to_numpy(dtype=bool),
     }

@@ -13,6 +13,7 @@ from auditkit.keys import canonical_order, code_key
 from auditkit.model import tuning
 from auditkit.model.currency_model import MEASURES, CurrencyModel, fit_currency
 from auditkit.model.inputs import amounts_of, kind_of
+from auditkit.model.sensitivity import how_often
 from auditkit.phrases import count, number
 from auditkit.records.columns import Columns
 from auditkit.records.fit import Fit
@@ -60,8 +61,8 @@ class Detector:
             amount = self.columns.target + f" in {model.fit.currency}" * bool(model.fit.currency)
             if caught < tuning.POOR_BELOW:
                 said.append(
-                    f"The columns explain {amount} too poorly to test it well: even a doubled "
-                    f"amount would be flagged only {count(round(100 * caught), 'time')} in 100. "
+                    f"The columns explain {amount} too poorly to test it well: a doubled "
+                    f"amount would be flagged {how_often(caught)}. "
                     "Take little comfort from rows that are not flagged. If the ledger has a "
                     "column that drives the amount, such as a quantity, add it with --using."
                 )
@@ -90,6 +91,7 @@ class Detector:
             cutoff[rows], no_credits[rows] = model.fit.cutoff, model.credit_score is not None
         material = ~(np.abs(amounts - expected) < self.materiality)
         outside = material & (score > cutoff)
+        weak = (low <= 2 * expected) & (2 * expected <= high) & (expected != 0)
         low = np.minimum(low, expected - self.materiality)
         high = np.maximum(high, expected + self.materiality)
         # The range ends at zero, except around a credit that the thresholds let pass.
@@ -103,7 +105,7 @@ class Detector:
             chance=chance,
             difference=table[self.columns.target].to_numpy(float, na_value=np.nan) - expected,
             verdict=pd.array(VERDICTS, dtype="str").take(verdicts),
-            weak=(low <= 2 * expected) & (2 * expected <= high) & (expected != 0),
+            weak=weak,
         )
 
     def cutoff_for(self, confidence: float) -> float:

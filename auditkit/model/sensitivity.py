@@ -60,8 +60,8 @@ class PowerCurve:
         under = np.where(np.array(self.sizes) < 1, (self.understated > cutoff).mean(axis=1), np.nan)
         covered = float(np.mean(self.material_scores > cutoff))
         statements = [
-            f"An overstatement of 20% would be flagged {_in_ten(over[0.2])}; one of 5%, "
-            f"{_in_ten(over[0.05])}; a doubled amount, {_in_ten(over[1.0])}.",
+            f"An overstatement of 20% would be flagged {how_often(over[0.2])}; one of 5%, "
+            f"{how_often(over[0.05])}; a doubled amount, {how_often(over[1.0])}.",
             f"An overstatement of {money(self.material, currency)} would be flagged in rows that "
             f"hold {covered:.0%} of the money.",
             self.blind,
@@ -117,9 +117,10 @@ def _blind_spots(codes: pd.DataFrame, sizes: np.ndarray, missed: np.ndarray) -> 
     return f"{said}, above all in {series(names)}." if names else f"{said}."
 
 
-def _in_ten(share: float) -> str:
+def how_often(share: float) -> str:
+    """'7 times in 10', 'almost never'."""
     if share >= 0.995 or share < 0.005:
         return "nearly always" if share > 0.5 else "almost never"
-    if share >= 0.95 or share < 0.05:
+    if share >= 0.95 or share <= 0.05:
         return f"{count(round(100 * share), 'time')} in 100"
     return f"{count(round(10 * share), 'time')} in 10"

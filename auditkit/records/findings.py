@@ -129,6 +129,7 @@ class Findings:
     columns: Columns
     accounts: tuple[Reconciliation, ...]
     counts: tuple[FlagCount, ...]
+    marked: bool  # whether other rows set the tested rows' range, so that chance is a yardstick
     fits: tuple[Fit, ...]
     forest_threshold: float
     materiality: float

@@ -123,6 +123,7 @@ def check_all(table, rows, sheet, target, marked):
         except (AssertionError, TypeError) as error:
             raise AssertionError(reason) from error
     assert quoting
+    assert not (rows.loc[reasons.index[~np.array(quoting)], "priority"] == "high").any()
     return np.mean(quoting)
 
 
@@ -204,6 +205,17 @@ def test_a_row_with_no_comparable_row_gets_no_expectation_in_its_reason():
         "No normal row has Item 'Gold', so nothing says what this one should be. "
         "Amount 10,000,000.00 is only high for the ledger at large."
     )
+    assert row["priority"] == "medium"
+
+
+def test_flags_are_set_beside_chance_only_where_other_rows_set_the_range():
+    table = misstated(purchases(400))
+    normal = pd.Series(table.index < 300)
+
+    marked, unmarked = (auditkit.audit(table, "Amount", USING, normal=n) for n in (normal, None))
+
+    assert " ".join(marked.findings.headline).count("Chance alone") == 1
+    assert "Chance alone" not in " ".join(unmarked.findings.headline)
 
 
 def test_an_old_model_file_quotes_no_other_rows():

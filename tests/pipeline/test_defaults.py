@@ -82,10 +82,14 @@ def test_materiality_says_what_it_removed_and_lowers_the_count_by_chance():
         for one in (plain, material)
     ]
     removed = plain.rows["difference"][outside[0] & ~outside[1]]
+    small = ((plain.rows["expected"].abs() < 100) & (plain.rows["role"] == "tested")).sum()
+    weak = [one.findings.accounts[0].weakly_tested for one in (plain, material)]
+    assert weak[0] == weak[1]
     assert len(removed) > 3 and material.warnings == plain.warnings
     assert (
         f"Materiality is 100.00. It removed the flags of {len(removed)} tested rows that differ by "
-        f"less, with a net difference of {removed.round(2).sum():,.2f}."
+        f"less, with a net difference of {removed.round(2).sum():,.2f}. "
+        f"{small} tested rows could be doubled and stay below it."
     ) in material.findings.headline
     by_chance = [one.findings.counts[0].outside_by_chance for one in (plain, material)]
     assert by_chance[1] < by_chance[0] / 2
