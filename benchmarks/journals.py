@@ -13,6 +13,8 @@ import numpy as np
 import pandas as pd
 
 import auditkit
+from auditkit import pipeline
+from auditkit.settings import Settings
 
 FIRST = 30
 ROLES = ("entry", "date", "account", "description", "user")
@@ -20,9 +22,6 @@ ROLES = ("entry", "date", "account", "description", "user")
 
 def read_journal(path):
     """The ledger's lines under plain headings."""
-    from auditkit import pipeline
-    from auditkit.settings import Settings
-
     seen = pipeline.preview(path, Settings())
     names = {role.title(): seen.columns.roles[role] for role in ROLES if role in seen.columns.roles}
     names["Amount"] = seen.columns.target

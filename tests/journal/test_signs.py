@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from journal_ledgers import EXAMPLES, books, leads_by_entry, reasons, with_entry
+from journal_ledgers import EXAMPLES, MAKER, books, leads_by_entry, reasons, with_entry
 
 import auditkit
 from auditkit.checks.journal import CHECKS
@@ -133,6 +133,12 @@ def test_honest_books_have_no_high_lead_and_their_routines_none_at_all(seed):
     assert not set(lines.Entry[routine]) & set(leads.entry)
 
 
+def test_a_standing_order_may_fall_on_a_weekend_but_a_purchase_may_not():
+    lines = with_entry(books(), PURCHASE, Date="2025-05-18").drop(columns=["Entered", "User"])
+    (found,) = auditkit.audit(lines).checks["hours"].patterns
+    assert found.reason.startswith("Entry 'X1': it was dated on 2025-05-18, a Sunday.")
+
+
 def test_accounts_closed_one_by_one_are_quiet():
     lines = books()
     results = lines.groupby("Account").Amount.sum().round(2).loc["4000":]
@@ -229,3 +235,8 @@ def test_the_twelve_textbook_entries(data):
         columns={"Entry ID": "Entry"}
     )
     assert len(key.keys() & set(leads_by_entry(lines).entry.head(30))) >= 10
+
+
+def test_the_example_is_what_its_script_makes():
+    made = MAKER["make_journal"](improper=True, daily=1).to_csv(index=False, float_format="%.2f")
+    assert made.splitlines() == (EXAMPLES / "journal.csv").read_text(encoding="utf-8").splitlines()

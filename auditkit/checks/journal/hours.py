@@ -9,9 +9,9 @@ import pandas as pd
 
 from auditkit.checks.journal.book import Journal
 from auditkit.checks.journal.habits import habit, of_lines
-from auditkit.checks.journal.signs import EntryTest, Signs
+from auditkit.checks.journal.signs import ROUTINE_MONTHS, EntryTest, Signs
 from auditkit.dates import holiday_names
-from auditkit.keys import BLANK, NO_DAY
+from auditkit.keys import BLANK, NO_DAY, distinct_within, joint_ids, sizes
 
 SELDOM = 0.02  # of the entries; with so few days and watches, chance leaves some of them thin
 WATCH = 4  # hours: the day is cut into six
@@ -26,6 +26,7 @@ def find(journal: Journal) -> Signs:
     weekday = entered.dt.day_of_week
     if country:
         weekday = weekday.mask(holiday_names(entered, country) != "", DAYS.index("holiday"))
+    weekday = weekday.mask(_scheduled(journal, entered.dt.day.to_numpy()))
     watch = (entered.dt.hour // WATCH).where(entered != entered.dt.normalize())
     has_user = journal.columns.user is not None
     users = journal.user.ids if has_user else np.zeros_like(journal.entry)
@@ -53,6 +54,13 @@ def find(journal: Journal) -> Signs:
         )
 
     return of_lines(journal, np.maximum(by_day, by_watch), journal.size[journal.entry], describe)
+
+
+def _scheduled(journal: Journal, day_of_month: np.ndarray) -> np.ndarray:
+    """By entry: its kind mostly falls on that day of the month, as a standing order does."""
+    slot = joint_ids(journal.kind, day_of_month)
+    months = distinct_within(slot, journal.month)
+    return (months >= ROUTINE_MONTHS) & (2 * sizes(slot) > sizes(journal.kind))
 
 
 TEST = EntryTest(
