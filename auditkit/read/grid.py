@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +75,12 @@ class Sheet:
         if self.path is None:
             return "the table"
         return self.path.name if self.name is None else f"sheet {self.name!r} of {self.path.name}"
+
+
+def loaded_once(load: Callable[..., Grid], *arguments: object) -> Callable[[], Iterator[Grid]]:
+    """`Sheet.grids` for a sheet that is held whole, and read only when first asked for."""
+    grid = cache(partial(load, *arguments))
+    return lambda: iter([grid()])
 
 
 def check_size(title: str, rows: int, columns: int) -> None:

@@ -51,7 +51,7 @@ def _tally(cells: Cells) -> Counter[str]:
     if (shape == Shape.WORDS).any() or amounts.dressed.any():
         figures = (shape != Shape.DATE) & matches(values.text, FIGURE)
         like_amounts = figures & matches(values.text, LIKE_AMOUNT) if figures.any() else figures
-    two_numbers = matches(values.text, r"\d\D+\d")
+    words_with_digits = (shape == Shape.WORDS) & matches(values.text, r"\d")
     day_numbers = ~np.isnat(dates_from_numbers(numbers, EPOCH_1900))
     traits = {
         "filled": (shape > Shape.FILLER) & (shape != Shape.ERROR),
@@ -69,30 +69,24 @@ def _tally(cells: Cells) -> Counter[str]:
         "months": dated & (shape != Shape.DATE),
         "day numbers": day_numbers,
         "packed dates": day_numbers & (numbers > 1e7) & (numbers < 1e8) & ~amounts.dressed,
-        "like dates": np.where(whole, numbers >= 1e4, (shape == Shape.WORDS) & two_numbers),
+        "like dates": np.where(whole, numbers >= 1e4, words_with_digits),
         "zeros": numbers == 0,
         "gaps": pc.count_substring(values.text, " ").to_numpy(),
     }
     counts = Counter({name: int(cells.counts @ trait) for name, trait in traits.items()})
-    counts["distinct"] = int((cells.counts > 0).sum())
+    counts.update(distinct=int((cells.counts > 0).sum()), tables=1)
     return counts
 
 
-def _seen(columns: list[Cells]) -> Counter[str]:
-    return sum(map(_tally, columns), Counter[str]())
-
-
-def choose_kind(name: str, columns: list[Cells], typed: bool) -> Kind:
-    """`typed`: the columns come from a DataFrame, where a number is meant as one."""
-    seen = _seen(columns)
+def _choose_kind(name: str, seen: Counter[str], typed: bool) -> Kind:
+    """`typed`: the column comes from a DataFrame, where a number is meant as one."""
     says, filled = heading_type(name), seen["filled"]
     if not filled:
         return "date" if says == "date" else "number" if says in MEASURES else "code"
     if _is_date(name, seen, typed):
         return "date"
-    if (names_side(name) and seen["distinct"] <= 2 * len(columns)) or _is_unread_date(
-        name, seen, typed
-    ):
+    two_marks = names_side(name) and seen["distinct"] <= 2 * seen["tables"]
+    if two_marks or _is_unread_date(name, seen, typed):
         return "code"
     if _is_number(says, seen, typed) or _is_unreadable_amount(name, seen):
         return "number"
@@ -213,18 +207,10 @@ class TypeInference:
         told = options.kinds(names)
         likely = [table.likely_cells(table.first) for table in sample]
         typed = sample[0].sheet.path is None
-        self.kinds: dict[str, Kind] = {
-            name: told.get(name)
-            or choose_kind(name, [one[name] for one in likely if name in one], typed)
-            for name in names
-        }
-        self.warnings += [
-            f"Column {name!r} is headed as a date, but its values cannot be read as dates, so they "
-            "are kept as codes. Write them in a form such as 2024-01-31."
-            for name in names
-            if self.kinds[name] == "code" and name not in told and heading_type(name) == "date"
-            if _is_unread_date(name, _seen([one[name] for one in likely if name in one]), typed)
-        ]
+        self.kinds: dict[str, Kind] = {}
+        for name in names:
+            columns = (one[name] for one in likely if name in one)
+            self.kinds[name] = told.get(name) or self._infer(name, columns, typed)
         if pair := options.pair(names):  # its second column holds credits, or else each row's side
             cells = [one[pair[1]] for one in likely if pair[1] in one]
             filled = sum(int((one.shapes > Shape.FILLER).sum()) for one in cells)
@@ -233,6 +219,16 @@ class TypeInference:
         self.conventions = Conventions(tables, self.kinds, options)
         for table in sample:
             self._settle(table)
+
+    def _infer(self, name: str, columns: Iterator[Cells], typed: bool) -> Kind:
+        seen = sum(map(_tally, columns), Counter[str]())
+        kind = _choose_kind(name, seen, typed)
+        if kind == "code" and _is_unread_date(name, seen, typed):
+            self.warnings.append(
+                f"Column {name!r} is headed as a date, but its values cannot be read as dates, so "
+                "they are kept as codes. Write them in a form such as 2024-01-31."
+            )
+        return kind
 
     def _settle(self, table: Table) -> None:
         """Ask now about the columns that matter, and leave as text those that do not."""

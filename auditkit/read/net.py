@@ -1,7 +1,7 @@
 """Debits and credits as one amount: from two columns, or from an amount and its side.
 
 Headings suggest a pair and values decide. Under headings that say nothing, two columns are a pair
-if each row fills one and a running balance follows them.
+if each row fills one and a running balance follows them. A doubtful pair draws a warning.
 """
 
 import re
@@ -15,13 +15,16 @@ import pandas as pd
 
 from auditkit.errors import InputError
 from auditkit.lexicon import SIDES, heading_type, meaning, plain, senses, word_senses, words
+from auditkit.read.layout.totals import HALF_CENT
 from auditkit.read.options import LESS, SIGNED_BY
 from auditkit.records.ledger import Choice, Kind
 
 MOST_MARKS = 8
 ROWS_COMPARED = 2_000
+FOLLOWING = 0.8  # the share of rows that a running balance must follow
 MOST_COMPARED = 12  # columns of numbers, beyond which a table is no statement of account
-ANY_MARK = SIDES["debit"] | SIDES["credit"] | set("".join(SIDES["pairs"]))
+SIDE_WORDS = dict.fromkeys(SIDES["debit"], 1) | dict.fromkeys(SIDES["credit"], -1)
+ANY_MARK = SIDE_WORDS.keys() | set("/".join(SIDES["pairs"]).split("/"))
 ENDING = re.compile("[ぁ-ゖ]+")  # what Japanese grammar puts around a word
 FLAG_WORDS = frozenset(("ind", "indicator", "flag", "code", "kz", "kennzeichen"))
 
@@ -65,14 +68,16 @@ def asked_net(table: pd.DataFrame, kinds: dict[str, Kind], first: str, second: s
         raise InputError(f"--target names {first!r} twice. Name the debit and the credit column.")
     if kinds[second] == "number":
         return _of_two(table, first, second)
-    if net := _side_by_marks(table, first, second):
-        return net
     numbers = [name for name, kind in kinds.items() if kind == "number"]
+    if net := (
+        _side_by_marks(table, first, second, names_side(second))
+        or _side_by_balance(table, first, second, numbers)
+        or _side_by_marks(table, first, second, named=True)
+    ):
+        return net
     written = set(_marks(table[second]))
     marks = _known_marks(written, named=True)
     if strange := written - marks.keys():
-        if net := _side_by_balance(table, first, second, numbers):
-            return net
         raise InputError(
             f"Column {second!r} holds {min(strange)!r}, which is neither a debit nor a "
             f'credit. Correct it, or pass --target "{first}".'
@@ -82,8 +87,7 @@ def asked_net(table: pd.DataFrame, kinds: dict[str, Kind], first: str, second: s
 
 def find_net(table: pd.DataFrame, kinds: dict[str, Kind], skip: Collection[str]) -> Net | None:
     """An obvious pair of columns, other than those to `skip`, whose net the file does not give."""
-    numbers = [name for name, kind in kinds.items() if kind == "number" and name not in skip]
-    codes = [name for name, kind in kinds.items() if kind == "code"]
+    numbers, codes = _candidates(table, kinds, skip)
     if table.empty or not numbers:
         return None
     net = next(_pairs(table, numbers, codes), None)
@@ -96,6 +100,51 @@ def find_net(table: pd.DataFrame, kinds: dict[str, Kind], skip: Collection[str])
         if name not in (net.debit, net.credit)
     )
     return None if any(given) else net
+
+
+def unsigned_doubt(table: pd.DataFrame, kinds: dict[str, Kind], skip: Collection[str]) -> str:
+    """A warning, where no pair was found and yet money seems to go both ways. Otherwise ""."""
+    numbers, codes = _candidates(table, kinds, skip)
+    head = table.iloc[:ROWS_COMPARED]
+    amount = _main_amount(table, numbers)
+    signed = amount and (table[amount] < 0).any()
+    if signed or len(numbers) > MOST_COMPARED or any(_pairs(head, numbers, codes)):
+        return ""
+    for pair in _sharing_pairs(head, numbers):
+        if amount in (None, *pair):
+            return (
+                f"Columns {pair[0]!r} and {pair[1]!r} share the rows between them, and only one "
+                f'can be tested. If they are money out and in, pass --target "{",".join(pair)}".'
+            )
+    if amount is None:
+        return ""
+    unsigned = f"Column {amount!r} is added up as written, with no credits, though"
+    for name in codes:
+        sides = set(map(SIDE_WORDS.get, _marks(head[name])))
+        if {1, -1} <= sides and "no_side" not in senses(name):
+            return (
+                f"{unsigned} column {name!r} calls some rows debits and some credits. To sign "
+                f'those, and leave its other rows unscored, pass --target "{amount},{name}".'
+            )
+    for signs in _balance_signs(head, head[amount].to_numpy(), numbers):
+        if {1, -1} <= set(signs):
+            return (
+                f"{unsigned} a running balance rises by some of its amounts and falls by others. "
+                "Export the ledger with signs, or with a column that gives each row's side."
+            )
+    return ""
+
+
+def _candidates(
+    table: pd.DataFrame, kinds: dict[str, Kind], skip: Collection[str]
+) -> tuple[list[str], list[str]]:
+    """The columns that may hold amounts, and those with few enough values to hold sides."""
+    head = table.iloc[:ROWS_COMPARED]
+    codes = (name for name, kind in kinds.items() if kind == "code")
+    return (
+        [name for name, kind in kinds.items() if kind == "number" and name not in skip],
+        [name for name in codes if head[name].nunique() <= MOST_MARKS],
+    )
 
 
 def _pairs(table: pd.DataFrame, numbers: list[str], codes: list[str]) -> Iterator[Net]:
@@ -113,18 +162,16 @@ def _pairs(table: pd.DataFrame, numbers: list[str], codes: list[str]) -> Iterato
                 yield _of_two(table, *pair)
     amount = _main_amount(table, numbers)
     head = table.iloc[:ROWS_COMPARED]
-    few = [name for name in codes if amount and head[name].nunique() <= MOST_MARKS]
-    for name in sorted(few, key=lambda name: not names_side(name)):
-        likely = names_side(name) or _marks(head[name]).keys() & ANY_MARK
-        if likely and (net := _side_by_marks(table, str(amount), name)):
+    for name in sorted(codes if amount else (), key=lambda name: not names_side(name)):
+        named = names_side(name)
+        likely = named or ("no_side" not in senses(name) and _marks(head[name]).keys() & ANY_MARK)
+        if likely and (net := _side_by_marks(table, str(amount), name, named)):
             yield net
     if 1 < len(numbers) <= MOST_COMPARED:
-        for first, second in combinations(numbers, 2):
-            if _one_a_row(head, first, second) and (
-                net := _by_values(head, first, second, numbers)
-            ):
+        for pair in _sharing_pairs(head, numbers):
+            if net := _by_values(head, *pair, numbers):
                 yield net
-        for name in few:
+        for name in codes if amount else ():
             if net := _side_by_balance(head, str(amount), name, numbers):
                 yield net
 
@@ -153,18 +200,37 @@ def _one_a_row(table: pd.DataFrame, first: str, second: str) -> bool:
     return bool(((table[first].abs() > 0) & (table[second].abs() > 0)).mean() < 0.1)
 
 
+def _sharing_pairs(table: pd.DataFrame, numbers: list[str]) -> Iterator[tuple[str, str]]:
+    """The pairs of columns of which nearly every row fills one, and hardly any row both."""
+    filled = (np.abs(table[numbers].to_numpy(float)) > 0).astype(float)
+    both = filled.T @ filled
+    for first, second in combinations(range(len(numbers)), 2):
+        alone = both[first, first], both[second, second]
+        if 10 * both[first, second] < min(alone) and sum(alone) >= 0.9 * len(table):
+            yield numbers[first], numbers[second]
+
+
 def _by_values(table: pd.DataFrame, first: str, second: str, numbers: list[str]) -> Net | None:
-    """Two columns that share out the rows, if a balance follows them or their totals are equal."""
-    filled = table[[first, second]].abs() > 0
-    if not filled.any().all() or filled.any(axis=1).mean() < 0.9:
-        return None
+    """Two columns that are headed by marks, or that a balance follows, or with equal totals."""
+    marks = _known_marks({_mark(first), _mark(second)}, named=False)
+    sides = marks.get(_mark(first)), marks.get(_mark(second))
     net = _of_two(table, first, second)
     amounts = net.of(table)
-    if direction := _moves_a_balance(table, net, numbers):
-        # As on a bank statement, the debit is what lowers the balance.
-        return net if direction < 0 else _of_two(table, second, first)
+    others = [name for name in numbers if name not in (first, second)]
+    moves = {
+        np.sign(np.nansum(signs))
+        for signs in _balance_signs(table, amounts.to_numpy(), others)
+        if abs(np.nansum(signs)) >= FOLLOWING * (len(signs) - 1)
+    }
+    if _main_amount(table, others):
+        sides = None, None  # they are details of another amount
+    # As on a bank statement, the debit is what lowers the balance.
+    if sides == (1, -1) or -1 in moves:
+        return net
+    if sides == (-1, 1) or moves:
+        return _of_two(table, second, first)
     # Equal totals also come of a yes-or-no column and its opposite.
-    journal = abs(amounts.sum()) < 0.005 and amounts.abs().nunique() > 2
+    journal = abs(amounts.sum()) < HALF_CENT and amounts.abs().nunique() > 2
     return (
         net
         if journal and not any(heading_type(one) in ("money", "quantity") for one in numbers)
@@ -172,16 +238,19 @@ def _by_values(table: pd.DataFrame, first: str, second: str, numbers: list[str])
     )
 
 
-def _moves_a_balance(table: pd.DataFrame, net: Net, numbers: list[str]) -> int:
-    """1 if some column mostly rises by the net, in either order of rows; -1 if it falls."""
-    moves = net.of(table).to_numpy()
-    for name in (one for one in numbers if one not in (net.debit, net.credit)):
-        steps = np.diff(table[name].to_numpy())
-        for sign, expected in product((1, -1), (moves[1:], -moves[:-1])):
-            fits = (np.abs(steps - sign * expected) < 0.005) & (expected != 0)
-            if fits.sum() >= max(2, 0.8 * len(steps)):
-                return sign
-    return 0
+def _balance_signs(
+    table: pd.DataFrame, amounts: np.ndarray, numbers: list[str]
+) -> Iterator[np.ndarray]:
+    """For each running balance, in either order of rows: 1 where a row's amount raises it.
+
+    It is -1 where the amount lowers it, and NaN where it does neither.
+    """
+    for name in numbers:
+        balance = table[name].to_numpy()
+        for steps in (np.diff(balance, prepend=np.nan), -np.diff(balance, append=np.nan)):
+            fits = (np.abs(np.abs(steps) - np.abs(amounts)) < HALF_CENT) & (amounts != 0)
+            if fits.sum() >= max(2, FOLLOWING * (len(steps) - 1)):
+                yield np.where(fits, np.sign(steps * amounts), np.nan)
 
 
 def _main_amount(table: pd.DataFrame, numbers: list[str]) -> str | None:
@@ -212,19 +281,19 @@ def names_side(heading: str) -> bool:
 
 def _known_marks(written: set[str], named: bool) -> dict[str, int]:
     """The sign of every word for a side, and of the pair of letters that fits `written` best."""
-    marks = dict.fromkeys(SIDES["debit"], 1) | dict.fromkeys(SIDES["credit"], -1)
     listed = sorted(SIDES["pairs"]) + (sorted(SIDES["headed_pairs"]) if named else [])
     debit, credit = max(
         (pair.split("/") for pair in listed), key=lambda pair: len(written.intersection(pair))
     )
-    return marks | {debit: 1, credit: -1} if named or {debit, credit} <= written else marks
+    return SIDE_WORDS | ({debit: 1, credit: -1} if named or {debit, credit} <= written else {})
 
 
-def _side_by_marks(table: pd.DataFrame, amount: str, name: str) -> Net | None:
-    """An amount with no signs of its own, and a column whose values are sides."""
-    counts, named = _marks(table[name]), names_side(name)
-    if not named and "no_side" in senses(name):
-        return None
+def _side_by_marks(table: pd.DataFrame, amount: str, name: str, named: bool) -> Net | None:
+    """An amount with no signs of its own, and a column whose values are sides.
+
+    `named`: its heading or the user says that they are.
+    """
+    counts = _marks(table[name])
     marks = _known_marks(set(counts), named)
     known = counts.keys() & marks.keys()
     spelt_out = named and all(len(mark) > 1 for mark in known)  # DC may be a depot: C, D or E
@@ -243,11 +312,14 @@ def _side_by_marks(table: pd.DataFrame, amount: str, name: str) -> Net | None:
 
 
 def _side_by_balance(table: pd.DataFrame, amount: str, name: str, numbers: list[str]) -> Net | None:
-    """Two marks in any language, if a running balance falls with one and rises with the other."""
-    marks = sorted(_marks(table[name]))
-    if len(marks) != 2 or (table[amount] < 0).any():
+    """Marks in any language, if a running balance falls with some and rises with the others."""
+    if (table[amount] < 0).any():
         return None
-    net = Net(amount, name, marks={marks[0]: 1, marks[1]: -1})
-    direction = _moves_a_balance(table, net, numbers)
-    turned = {marks[0]: -direction, marks[1]: direction}
-    return Net(amount, name, marks=turned) if direction else None
+    for signs in _balance_signs(table, table[amount].to_numpy(), numbers):
+        moves = pd.Series(signs, table.index).groupby(table[name].fillna("").map(_mark)).mean()
+        if len(moves) == 2:  # the first row shows no step, and may be the only one of its side
+            moves = moves.fillna(-moves.mean())
+        marks = {str(mark): -int(np.sign(move)) for mark, move in moves.dropna().items()}
+        if (moves.dropna().abs() >= FOLLOWING).all() and set(marks.values()) == {1, -1}:
+            return Net(amount, name, marks=marks)
+    return None

@@ -16,7 +16,7 @@ from auditkit.read.currency import find_currencies
 from auditkit.read.inference import TypeInference, why_unreadable
 from auditkit.read.layout.doubts import listed_rows
 from auditkit.read.layout.table import Body, Table
-from auditkit.read.net import Net, asked_net, find_net
+from auditkit.read.net import Net, asked_net, find_net, unsigned_doubt
 from auditkit.read.options import ReadOptions
 from auditkit.read.row_filter import RowFilter
 from auditkit.records.ledger import Choice, Kind, Ledger, Source
@@ -41,6 +41,7 @@ class LedgerReader:
         self.currency = self.currencies.column
         self.bad_dates: dict[str, list[int]] = {}  # the rows, in the table being read
         self.net: Net | None = None
+        self.net_warnings: list[str] = []
         self.sources: tuple[Source, ...] = ()
         self.records = 0
 
@@ -104,7 +105,7 @@ class LedgerReader:
         chunk = _numbered(chunk, self.records)
         converted = self.currency.converted if self.currency and self.currency.found else ()
         if not self.records:
-            self.net = self._find_net(chunk, (*converted, *self.currencies.foreign))
+            self._find_net(chunk, (*converted, *self.currencies.foreign))
         self.records += len(chunk.table)
         chunk = _with_net(chunk, self.net) if self.net else chunk
         return replace(
@@ -117,16 +118,20 @@ class LedgerReader:
             warnings=(
                 *self.inference.warnings,
                 *self.inference.conventions.warnings.values(),
+                *self.net_warnings,
                 *self._date_warnings(chunk, table, last),
                 *chunk.warnings,
             ),
         )
 
-    def _find_net(self, chunk: Ledger, skip: tuple[str, ...]) -> Net | None:
-        if asked := self.options.pair(chunk.kinds):
-            return asked_net(chunk.table, chunk.kinds, *asked)
-        named = self.options.settings.target or self.options.like
-        return None if named else find_net(chunk.table, chunk.kinds, skip)
+    def _find_net(self, chunk: Ledger, skip: tuple[str, ...]) -> None:
+        table, kinds = chunk.table, chunk.kinds
+        if asked := self.options.pair(kinds):
+            self.net = asked_net(table, kinds, *asked)
+        elif not (self.options.settings.target or self.options.like):
+            self.net = find_net(table, kinds, skip)
+            if not self.net and (doubt := unsigned_doubt(table, kinds, skip)):
+                self.net_warnings = [doubt]
 
     def _choices(self, table: Table) -> Iterator[Choice]:
         if table.sheet.encoding not in (None, "utf_8"):

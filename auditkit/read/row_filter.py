@@ -9,11 +9,11 @@ import pandas as pd
 from auditkit.phrases import series
 from auditkit.read.inference import TypeInference
 from auditkit.read.layout.balances import BalanceLines
-from auditkit.read.layout.doubts import MOST_LISTED, doubts, spilled
+from auditkit.read.layout.doubts import doubts, spilled
 from auditkit.read.layout.groups import BlockHeadings, EntryHeads, GroupHeadings
 from auditkit.read.layout.rows import BLANK, RECORD, RowClassifier
 from auditkit.read.layout.table import Body, Table
-from auditkit.read.layout.totals import RunningSum, in_units
+from auditkit.read.layout.totals import MOST_LISTED, RunningSum, in_units
 from auditkit.read.net import find_net
 from auditkit.read.values.cells import Shape
 from auditkit.records.ledger import Choice, Ledger, SetAside
@@ -41,7 +41,7 @@ class RowFilter:
         chunk = spilled(chunk, self.table, body)
         if self.balances.possible(body, why, first and last):
             amounts = self._amounts(chunk, why == RECORD).to_numpy()
-            self.balances.mark(body, why, amounts, first and last)
+            self.balances.mark(body, why, amounts, first, last)
         if first:
             self.blocks = BlockHeadings(self.table, why)
             self.groups = None if self.blocks.columns else GroupHeadings(self.table, why)

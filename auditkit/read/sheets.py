@@ -45,20 +45,7 @@ def choose_sheets(sheets: list[Sheet], options: ReadOptions) -> SheetSelection:
     alike = [table for table in tables if table is main or not _differences(main, table)]
     hidden = [table for table in alike if table.sheet.hidden and table is not main]
     joined = alike if everything else _without_copies([one for one in alike if one not in hidden])
-    warnings = [
-        f"{_start(table.sheet.title)} was not read, though its columns are like the ledger's: "
-        f"{_why_not(main, table)}. To read it, name it with --sheet."
-        for table in tables
-        if table not in joined and _shared(main, table) >= ALIKE_SHARE
-    ]
-    warnings += [
-        f"{_start(table.sheet.title)} was not read. It has {count(_size(table), 'row')} of figures "
-        "under other columns than the ledger's. To test them, name it with --sheet in another run."
-        for table in tables
-        if table not in joined
-        and _shared(main, table) < ALIKE_SHARE
-        and _holds_records(table, main)
-    ]
+    warnings = [said for one in tables if one not in joined and (said := _left_out(one, main))]
     if len(tables) == 1:
         return SheetSelection(joined)
     why = "they have the same columns" if len(joined) > 1 else "it holds the largest table"
@@ -147,10 +134,23 @@ def _differences(one: Table, other: Table) -> list[str]:
     return list(columns) if figures or all(extra) or _shared(one, other) < ALIKE_SHARE else []
 
 
-def _why_not(main: Table, table: Table) -> str:
-    if differences := _differences(main, table):
-        return f"only one of the two has {series(map(repr, differences[:6]))}"
-    return "it is hidden" if table.sheet.hidden else "its rows are already on another sheet"
+def _left_out(table: Table, main: Table) -> str:
+    """The warning on a sheet that is not read, or "" if it is no part of a ledger."""
+    unread = f"{_start(table.sheet.title)} was not read"
+    if _shared(main, table) >= ALIKE_SHARE:
+        why = "it is hidden" if table.sheet.hidden else "its rows are already on another sheet"
+        if differences := _differences(main, table):
+            why = f"only one of the two has {series(map(repr, differences[:6]))}"
+        return (
+            f"{unread}, though its columns are like the ledger's: {why}. "
+            "To read it, name it with --sheet."
+        )
+    if _holds_records(table, main):
+        return (
+            f"{unread}. It has {count(_size(table), 'row')} of figures under other columns than "
+            "the ledger's. To test them, name it with --sheet in another run."
+        )
+    return ""
 
 
 def _without_copies(tables: list[Table]) -> list[Table]:

@@ -74,6 +74,8 @@ def test_a_refusal_names_the_cause(content, cause, tmp_path):
         ("cp1251", "Сумма", "Ромашка"),
         ("cp1251", "Amount", "Оплата услуг связи"),
         ("cp1253", "Ποσό", "Πληρωμή"),
+        ("cp1253", "Amount", "Παπαδόπουλος ΑΕ Δημόσια Επιχείρηση"),
+        ("cp1250", "Amount", "Księgarnia Świat Usługi Błażej"),
         ("cp1254", "İşlem tutarı", "Şahin Gıda"),
         ("cp1255", "סכום", "תשלום"),
         ("cp1256", "المبلغ", "فاتورة"),

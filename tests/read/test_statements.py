@@ -90,6 +90,42 @@ class TestSides:
 
         assert net(read(csv_file(tmp_path, rows))) == -116.71
 
+    @pytest.mark.parametrize("sides", [("Ma", "Wn"), ("CR", "DB"), ("贷", "借"), ("H", "S")])
+    def test_marks_as_headings_pair_their_columns(self, sides, tmp_path):
+        rows = [["Date", "Shop", *sides], *(row[:4] for row in in_two_columns())]
+
+        assert net(read(csv_file(tmp_path, rows))) == -116.71
+
+    def test_a_balance_gives_a_side_to_any_number_of_marks(self, tmp_path):
+        rows = with_marks("Type", "Debit", "Credit")
+        rows[3][2] = rows[4][2] = "Transfer"
+
+        assert net(read(csv_file(tmp_path, rows))) == -116.71
+
+    def test_sides_among_other_marks_are_pointed_out_and_can_be_asked_for(self, tmp_path):
+        rows = [row[:3] for row in with_marks("Type", "Debit", "Credit")]
+        rows[3][2] = "Transfer"  # of 33.15
+        path = csv_file(tmp_path, rows)
+
+        assert 'pass --target "Amount,Type"' in read(path).warnings[0]
+        asked = read(path, target="Amount,Type")
+        assert (net(asked), list(asked.unreadable[asked.net])) == (-149.86, [2])
+
+    def test_an_amount_that_lost_its_signs_is_pointed_out(self, tmp_path):
+        path = csv_file(tmp_path, with_marks("Text", "Shop", "Shop"))
+
+        assert "rises by some of its amounts and falls by others" in read(path).warnings[0]
+
+    def test_a_pair_that_nothing_confirms_is_pointed_out(self, tmp_path):
+        path = csv_file(tmp_path, [row[:4] for row in in_two_columns()])
+
+        assert 'pass --target "Column C,Column D"' in read(path).warnings[0]
+
+    def test_a_rare_extra_is_no_other_side(self, tmp_path):
+        rows = [["Fare", "Tolls"], *([n + 0.5, 5.75 * (n == 7)] for n in range(30))]
+
+        assert not read(csv_file(tmp_path, rows)).warnings
+
     def test_a_flag_and_its_opposite_are_not_netted(self):
         assert read(pd.DataFrame({"a": [0, 1] * 5, "b": [1, 0] * 5, "y": 2.5})).net is None
 
@@ -129,6 +165,22 @@ class TestBalanceLines:
         ledger = self.statement(tmp_path, "Opening balance", "Shop", closing=5)
 
         assert values(ledger, "Amount") == [*MOVES, 5]
+
+    @pytest.mark.parametrize("missing", [0, 100])
+    @pytest.mark.parametrize("order", [1, -1])
+    def test_they_are_tied_out_across_chunks(self, order, missing, tmp_path, monkeypatch):
+        rows = [[DAYS[1], "Shop", move] for move in MOVES * 10]
+        closing = round(OPENING + 1167.1 + missing, 2)
+        rows = [[DAYS[0], "Opening balance", OPENING], *rows, [DAYS[2], "Closing balance", closing]]
+        path = csv_file(tmp_path, [["Date", "Text", "Amount"], *rows[::order]])
+        monkeypatch.setattr(delimited, "BLOCK", 256)
+        chunks = list(read_chunks(path, Settings(), rows=10))
+        ledger, whole = concat(chunks), read(path)
+
+        assert len(chunks) > 3
+        assert values(ledger, "Amount") == (MOVES * 10)[::order]
+        assert (ledger.sum_checks, ledger.warnings) == (whole.sum_checks, whole.warnings)
+        assert "the 60 records" in (ledger.warnings if missing else ledger.sum_checks)[0]
 
     def test_a_balance_for_each_day(self, tmp_path):
         rows = [["Data", "Histórico", "Valor"], [DAYS[0], "Saldo anterior", OPENING]]
@@ -197,7 +249,7 @@ class TestDates:
 
         assert read(csv_file(tmp_path, rows)).kinds["Invoice"] == "code"
 
-    @pytest.mark.parametrize("written", ["240113", "13 Foo 2024", "13.01."])
+    @pytest.mark.parametrize("written", ["240113", "13 Foo 2024", "13.01.", "13 Jan"])
     def test_a_column_of_unreadable_dates_is_reported(self, written, tmp_path):
         ledger = read(csv_file(tmp_path, [["Date", "Amount"], [written, 1.5], [written, 2.5]]))
 
@@ -282,6 +334,18 @@ class TestCurrencies:
 
 
 class TestLayouts:
+    @pytest.mark.parametrize("first", [20, 150])
+    def test_a_second_export_with_one_more_column_is_read_by_name(self, first, tmp_path):
+        rows = [["Date", "Item", "Net", "VAT"], *[[DAYS[0], "A", 10, 2]] * first]
+        rows += [["Date", "Item", "Qty", "Net", "VAT"], *[[DAYS[1], "B", 3, 20, 4]] * 30]
+        ledger = read(csv_file(tmp_path, rows))
+
+        assert values(ledger, "Net") == [10] * first + [20] * 30
+        assert values(ledger, "VAT") == [2] * first + [4] * 30
+        assert (
+            [one for one in ledger.warnings if "adds 'Qty'" in one] == list(ledger.warnings) != []
+        )
+
     def test_a_second_export_with_other_column_order_is_read_by_name(self, tmp_path, monkeypatch):
         rows = [["Item", "Net", "VAT"], *[["A", 10, 2]] * 30, ["vat", "Item", "Net"]]
         rows += [*[[4, "B", 20]] * 30, ["Item", "Net", "VAT"], ["C", 30, 6]]

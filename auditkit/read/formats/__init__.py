@@ -11,14 +11,13 @@ from auditkit.read.formats.frames import open_parquet
 from auditkit.read.grid import Sheet, locked
 from auditkit.settings import Settings
 
-ZIP, OLD_EXCEL, PARQUET, GZIP, TEXT = (
-    "a zipped workbook",
-    "an .xls workbook",
-    "Parquet",
-    "gzipped",
-    "plain text",
-)
-WEB_PAGE, PDF = "a web page or XML", "a PDF or a picture"
+ZIP = "a zipped workbook"
+OLD_EXCEL = "an .xls workbook"
+PARQUET = "Parquet"
+GZIP = "gzipped"
+TEXT = "plain text"
+WEB_PAGE = "a web page or XML"
+PDF = "a PDF or a picture"
 SIGNATURES = {
     b"PK": ZIP,
     b"\xd0\xcf\x11\xe0": OLD_EXCEL,
@@ -31,20 +30,7 @@ SIGNATURES = {
     b"\x89PNG": PDF,
     b"\xff\xd8\xff": PDF,
 }
-MARKUP = (
-    b"<html",
-    b"<!doctype",
-    b"<?xml",
-    b"<table",
-    b"<head",
-    b"<meta",
-    b"<workbook",
-    b"<div",
-    b"<style",
-    b"<body",
-    b"<!--",
-    b"mime-version",
-)
+MARKUP = rb"(?i)<(?:html|!doctype|\?xml|table|head|meta|workbook|div|style|body|!--)|mime-version"
 BY_SUFFIX = dict.fromkeys(files.ZIPPED, ZIP)
 BY_SUFFIX |= dict.fromkeys(files.PARQUET, PARQUET)
 BY_SUFFIX |= {".gz": GZIP, ".csv": TEXT, ".tsv": TEXT}
@@ -110,7 +96,7 @@ def _form(path: Path) -> str:
                 f"{path.name} is {name}, which auditkit does not read. "
                 "Export its transactions as .xlsx or CSV."
             )
-    if text.lower().startswith(MARKUP):
+    if re.match(MARKUP, text):
         form = WEB_PAGE
     # Systems put the name .xls on anything that Excel opens, so it promises nothing.
     named = BY_SUFFIX.get(path.suffix.lower(), form)

@@ -1,6 +1,7 @@
 """Which of the usual code pages a text file is in."""
 
 import re
+from itertools import islice
 from pathlib import Path
 
 from charset_normalizer import CharsetMatch, from_bytes
@@ -11,17 +12,19 @@ from auditkit.lexicon import senses
 ENCODINGS = (
     "utf_8 utf_16 cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp932 gb18030 cp949 cp950"
 )
-LINES_SAMPLED = 60
+CELL = re.compile(rb"[^,;\t\r\n<>]+")
+CELLS_SAMPLED = 200
 WESTERN_LEAD = 0.25  # on the library's scale of disorder, where a wrong script scores 1 or more
 FEWEST_LETTERS = 4  # different ones beyond ASCII, to make a case for another script
+WORD = re.compile(r"\w{4,}|[\u3040-\ud7af]+")  # garbled text makes shorter words by chance
 PRICE = re.compile(r"[£€] ?\d|\d ?€")
 
 
 def choose_encoding(content: bytes) -> str:
     """The library's best fit. Raises `UnicodeError` if there is none."""
-    if b"\0" not in content:  # in all but UTF-16, only lines beyond ASCII tell encodings apart
-        telling = dict.fromkeys(line for line in content.splitlines() if not line.isascii())
-        content = b"\n".join(list(telling)[:LINES_SAMPLED])
+    if b"\0" not in content:  # in all but UTF-16, only cells beyond ASCII tell encodings apart
+        telling = (cell[0] for cell in CELL.finditer(content) if not cell[0].isascii())
+        content = b"\n".join(islice(telling, CELLS_SAMPLED))
     fits = from_bytes(
         content,
         steps=1,
@@ -38,7 +41,7 @@ def choose_encoding(content: bytes) -> str:
 def _merit(fit: CharsetMatch) -> tuple[bool, int, bool, float, float]:
     """Unicode first, then the reading with most words of a ledger, then the most orderly."""
     text = str(fit)[:4096]
-    foreign = {word for word in re.findall(r"\w+", text) if not word.isascii()}
+    foreign = {word for word in WORD.findall(text) if not word.isascii()}
     # Garbled words often end like a code's heading, in nr.
     known = sum(bool(senses(word) - {"code_last"}) for word in foreign) + bool(PRICE.search(text))
     western = "cp1252" in fit.could_be_from_charset

@@ -5,8 +5,6 @@ Many systems export these under the name .xls, which Excel opens by their conten
 
 import email
 import re
-from collections.abc import Iterator
-from functools import partial
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -16,7 +14,7 @@ import numpy as np
 from auditkit.errors import InputError
 from auditkit.read.formats.encoding import choose_encoding, misfit
 from auditkit.read.formats.extras import Extras, Rows, as_block
-from auditkit.read.grid import Grid, Sheet, cut_short
+from auditkit.read.grid import Grid, Sheet, cut_short, loaded_once
 
 SS = "{urn:schemas-microsoft-com:office:spreadsheet}"
 CHARSET = re.compile(rb"""<meta[^>]+charset=["']?([\w-]+)""", re.IGNORECASE)
@@ -45,15 +43,15 @@ def open_markup(path: Path, encoding: str | None) -> list[Sheet]:
         Sheet(
             path,
             f"Sheet{number}" if found[1:] else None,
-            partial(_grids, path, page.rows, page.extras),
+            loaded_once(_grid, path, page.rows, page.extras),
             encoding=guessed,
         )
         for number, (page, guessed) in enumerate(found, 1)
     ]
 
 
-def _grids(path: Path, rows: Rows, extras: Extras) -> Iterator[Grid]:
-    yield extras.apply(path.name, *as_block(path.name, rows))
+def _grid(path: Path, rows: Rows, extras: Extras) -> Grid:
+    return extras.apply(path.name, *as_block(path.name, rows))
 
 
 def _web_page(path: Path, body: bytes, encoding: str | None) -> tuple["_HtmlTables", str | None]:
@@ -120,7 +118,7 @@ class _HtmlTables(HTMLParser):
 def _xml_sheets(path: Path, content: bytes) -> list[Sheet]:
     try:
         return [
-            Sheet(path, sheet.get(f"{SS}Name"), partial(_grids, path, *_xml_rows(sheet)))
+            Sheet(path, sheet.get(f"{SS}Name"), loaded_once(_grid, path, *_xml_rows(sheet)))
             for sheet in ElementTree.fromstring(content.lstrip()).iter(f"{SS}Worksheet")
         ]
     except (ElementTree.ParseError, ValueError) as error:

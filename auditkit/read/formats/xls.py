@@ -2,8 +2,6 @@
 
 import io
 import struct
-from collections.abc import Iterator
-from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +12,7 @@ from auditkit.dates import EPOCH_1900, EPOCH_1904
 from auditkit.ooxml.package import damaged
 from auditkit.read.formats.colors import color_test
 from auditkit.read.formats.extras import Extras
-from auditkit.read.grid import Grid, Sheet, locked
+from auditkit.read.grid import Grid, Sheet, loaded_once, locked
 from auditkit.read.values.amounts import currency_in_format
 from auditkit.read.values.dates import from_serials
 from auditkit.settings import Settings
@@ -37,7 +35,6 @@ def open_xls(path: Path, settings: Settings) -> list[Sheet]:
         raise (locked(path) if "encrypted" in str(error) else damaged(path, error)) from error
     epoch = EPOCH_1904 if book.datemode else EPOCH_1900
 
-    @cache
     def load(name: str) -> Grid:
         sheet = book.sheet_by_name(name)
         objects = _objects(sheet, epoch)
@@ -45,12 +42,13 @@ def open_xls(path: Path, settings: Settings) -> list[Sheet]:
         extras = _extras(book, sheet, settings.normal_color)
         return extras.apply(f"Sheet {name!r} of {path.name}", objects, rows, positions)
 
-    def grids(name: str) -> Iterator[Grid]:
-        yield load(name)
-
     return [
         Sheet(
-            path, sheet.name, partial(grids, sheet.name), epoch=epoch, hidden=bool(sheet.visibility)
+            path,
+            sheet.name,
+            loaded_once(load, sheet.name),
+            epoch=epoch,
+            hidden=bool(sheet.visibility),
         )
         for sheet in book.sheets()
     ]

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar
@@ -21,7 +20,7 @@ from auditkit.errors import InputError
 from auditkit.ooxml.package import Package, damaged
 from auditkit.read.formats import ods, xlsx
 from auditkit.read.formats.extras import Block, Extras
-from auditkit.read.grid import Grid, Sheet, locked
+from auditkit.read.grid import Grid, Sheet, loaded_once, locked
 from auditkit.settings import Settings
 
 T = TypeVar("T")
@@ -39,7 +38,6 @@ def open_zipped(path: Path, settings: Settings) -> list[Sheet]:
         hidden_rows = ods.hidden_rows(package) if is_ods else {}
     book = _guarded(path, lambda: CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes())))
 
-    @cache
     def load(name: str) -> Grid:
         title = f"Sheet {name!r} of {path.name}"
         extras = Extras(hidden=hidden_rows.get(name, []))
@@ -50,14 +48,11 @@ def open_zipped(path: Path, settings: Settings) -> list[Sheet]:
                 return extras.apply(title, *xlsx.scattered_cells(path, name))
         return extras.apply(title, *_guarded(path, lambda: _cells(book, name)))
 
-    def grids(name: str) -> Iterator[Grid]:
-        yield load(name)
-
     return [
         Sheet(
             path,
             tab.name,
-            partial(grids, tab.name),
+            loaded_once(load, tab.name),
             epoch=epoch,
             hidden=tab.visible != SheetVisibleEnum.Visible,
         )

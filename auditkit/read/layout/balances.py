@@ -4,7 +4,7 @@ Their words alone are not enough, as a journal's opening entry is a true record.
 tying out: one balance and the records after it come to the next.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -13,8 +13,8 @@ from auditkit.phrases import count, money
 from auditkit.read.layout import labels
 from auditkit.read.layout.rows import BALANCE, RECORD, TOTAL
 from auditkit.read.layout.table import Body
+from auditkit.read.layout.totals import HALF_CENT
 
-HALF_CENT = 0.005
 MOST_TURNOVER_LINES = 3  # of debits, of credits, and net
 LONGEST_UNLABELLED = 20_000  # records in a statement whose balance lines have no known label
 
@@ -34,74 +34,126 @@ class Period:
         return abs(self.gap) < HALF_CENT
 
 
+@dataclass(frozen=True)
+class StatementRows:
+    """A run of a statement's rows. One row may stand for many records of earlier runs."""
+
+    numbers: np.ndarray
+    amounts: np.ndarray  # signed
+    counts: np.ndarray  # of the records that each row stands for
+    balance: np.ndarray  # labelled as a balance
+    turnover: np.ndarray  # labelled as turnover
+
+    def after(self, earlier: "StatementRows") -> "StatementRows":
+        return StatementRows(*map(np.append, astuple(earlier), astuple(self)))
+
+    def since(self, line: int) -> "StatementRows":
+        """A balance line and the rows after it, as three rows: it, all rises, and all falls."""
+        counts = self.counts[line + 1 :]
+        moves = self.amounts[line + 1 :][counts > 0]
+        sums = [moves[moves > 0].sum(), moves[moves <= 0].sum()]
+        tallies = [counts[counts > 0][side].sum() for side in (moves > 0, moves <= 0)]
+        return StatementRows(
+            np.full(3, self.numbers[line]),
+            np.array([self.amounts[line], *sums]),
+            np.array([0, *tallies]),
+            np.array([True, False, False]),
+            np.zeros(3, dtype=bool),
+        )
+
+
 @dataclass
 class BalanceLines:
     """Sets aside one table's dated balance lines, and says whether they agree with the records."""
 
     title: str
-    agreed: list[str] = field(default_factory=list)
     differing: list[str] = field(default_factory=list)
+    tied: list[tuple[int, int, int]] = field(default_factory=list)  # two rows, and their records
+    open: StatementRows | None = None  # from the last balance line of an earlier chunk
 
-    @staticmethod
-    def possible(body: Body, why: np.ndarray, whole: bool) -> bool:
+    def possible(self, body: Body, why: np.ndarray, whole: bool) -> bool:
         labelled = ((body.label_column >= 0) & (why == RECORD)).any()
-        return bool(labelled or (whole and len(why) <= LONGEST_UNLABELLED))
+        return bool(labelled or self.open or (whole and len(why) <= LONGEST_UNLABELLED))
 
-    def mark(self, body: Body, why: np.ndarray, amounts: np.ndarray, whole: bool) -> None:
-        """Give them their reasons in `why`. `amounts` is signed; `whole`: the body is the table."""
-        valued = ~np.isnan(amounts)
-        records = np.flatnonzero((why == RECORD) & valued)
-        labelled = (body.label_column >= 0) & ((why == RECORD) | (why == BALANCE)) & valued
-        if labelled.any():
-            labelled &= body.says(labels.BALANCE_LINE)
-        if labelled.sum() == 1 and whole and _stands_alone(body, labelled, records, amounts):
-            why[labelled], periods = BALANCE, []
-        elif (labelled & (why == RECORD)).any():
-            periods = _labelled(body, np.flatnonzero(labelled), records, amounts, whole)
-        else:
-            periods = _unlabelled(records, amounts) if whole and not labelled.any() else []
+    def mark(
+        self, body: Body, why: np.ndarray, amounts: np.ndarray, first: bool, last: bool
+    ) -> None:
+        """Give them their reasons in `why`. The body may be its table's `first` and `last`."""
+        rows = _statement_rows(body, why, amounts)
+        rows = rows.after(self.open) if self.open else rows
+        start = len(rows.numbers) - len(why)
+        reasons = np.append(np.full(start, BALANCE, dtype=object), why)
+        records, lines = np.flatnonzero(rows.counts), np.flatnonzero(rows.balance)
+        periods = []
+        if len(lines) == 1 and not start:
+            if _stands_alone(body, lines[0], records, amounts, first, last):
+                reasons[lines] = BALANCE
+        elif (reasons[lines] == RECORD).any():
+            periods = _labelled(rows, lines, records, whole=(first or start > 0) and last)
+        elif first and last and not len(lines):
+            periods = _unlabelled(records, amounts)
         for period in periods:
-            why[[period.first, period.last]] = BALANCE
-            why[period.turnover] = TOTAL
-        self._report([one for one in periods if len(one.records)], body.grid.rows)
+            reasons[[period.first, period.last]] = BALANCE
+            reasons[period.turnover] = TOTAL
+            self._report(period, rows)
+        why[:] = reasons[start:]
+        aside = lines[reasons[lines] == BALANCE]
+        self.open = rows.since(aside[-1]) if len(aside) else None
 
-    def _report(self, periods: list[Period], rows: np.ndarray) -> None:
-        tied = [period for period in periods if period.ties]
-        if tied:
-            records = count(sum(len(period.records) for period in tied), "record")
-            self.agreed.append(
-                f"The balances from row {rows[tied[0].first]} to row {rows[tied[-1].last]} of "
-                f"{self.title} agree with the {records} between them."
+    def _report(self, period: Period, rows: StatementRows) -> None:
+        first, last = rows.numbers[[period.first, period.last]].tolist()
+        records = int(rows.counts[period.records].sum())
+        if records and period.ties:
+            self.tied.append((first, last, records))
+        elif records:
+            self.differing.append(
+                f"The balances in rows {first} and {last} of {self.title} do not agree with the "
+                f"{count(records, 'record')} between them: there is a difference of "
+                f"{money(abs(period.gap))}."
             )
-        self.differing += [
-            f"The balances in rows {rows[period.first]} and {rows[period.last]} of {self.title} do "
-            f"not agree with the {count(len(period.records), 'record')} between them: there is a "
-            f"difference of {money(abs(period.gap))}."
-            for period in periods
-            if not period.ties
+
+    @property
+    def agreed(self) -> list[str]:
+        if not self.tied:
+            return []
+        firsts, lasts, records = zip(*self.tied, strict=True)
+        return [
+            f"The balances from row {firsts[0]} to row {lasts[-1]} of {self.title} agree with "
+            f"the {count(sum(records), 'record')} between them."
         ]
 
 
-def _stands_alone(body: Body, line: np.ndarray, records: np.ndarray, amounts: np.ndarray) -> bool:
-    """Whether the one balance line opens or closes a table that is no balanced journal."""
+def _statement_rows(body: Body, why: np.ndarray, amounts: np.ndarray) -> StatementRows:
+    valued = ~np.isnan(amounts)
+    balance = turnover = (body.label_column >= 0) & ((why == RECORD) | (why == BALANCE)) & valued
+    if balance.any():
+        balance, turnover = balance & body.says(labels.BALANCE_LINE), body.says(labels.TURNOVER)
+    counts = ((why == RECORD) & valued).astype(int)
+    return StatementRows(body.grid.rows, amounts, counts, balance, turnover)
+
+
+def _stands_alone(
+    body: Body, line: int, records: np.ndarray, amounts: np.ndarray, first: bool, last: bool
+) -> bool:
+    """Whether the one balance line is at an end of a table that is no balanced journal."""
     if len(records) < 3 or abs(amounts[records].sum()) < HALF_CENT:
         return False
-    ends = ((records[0], labels.OPENS), (records[-1], labels.CLOSES))
-    return any(line[row] and body.says(pattern)[row] for row, pattern in ends)
+    top, bottom = first and line == records[0], last and line == records[-1]
+    opens, closes = (body.says(pattern)[line] for pattern in (labels.OPENS, labels.CLOSES))
+    return bool((top and opens) or ((top or bottom) and closes))  # the newest may come first
 
 
 def _labelled(
-    body: Body, lines: np.ndarray, records: np.ndarray, amounts: np.ndarray, whole: bool
+    rows: StatementRows, lines: np.ndarray, records: np.ndarray, whole: bool
 ) -> list[Period]:
     """The periods, if most tie out, or if the only two lines are the table's first and last."""
-    named = body.says(labels.TURNOVER)
-    periods = []
+    periods, amounts = [], rows.amounts
     for first, last in pairwise(lines.tolist()):
         between = records[records.searchsorted(first, "right") : records.searchsorted(last)]
         period = _period(first, last, between, amounts)
         if not period.ties:
             ending = between[-MOST_TURNOVER_LINES:]
-            turnover = ending[named[ending]]
+            turnover = ending[rows.turnover[ending]]
             between = np.setdiff1d(between, turnover)
             period = Period(first, last, between, turnover, _gap(first, last, between, amounts))
         periods.append(period)

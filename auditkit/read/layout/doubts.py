@@ -6,10 +6,9 @@ from auditkit.ooxml.references import column_letters
 from auditkit.phrases import count, series
 from auditkit.read.layout.rows import FIGURES, RECORD, SECOND_HEADER
 from auditkit.read.layout.table import Body, Table
+from auditkit.read.layout.totals import MOST_LISTED
 from auditkit.read.values.cells import Cells, Shape
 from auditkit.records.ledger import Kind, Ledger
-
-MOST_LISTED = 5
 
 
 def spilled(chunk: Ledger, table: Table, body: Body) -> Ledger:
@@ -60,6 +59,12 @@ def doubts(
             f"Another table seems to start in {listed_rows(rows[why == SECOND_HEADER])} of "
             f"{title}. Any records in it are read under the first table's column names; if they do "
             "not belong there, move it to a sheet of its own."
+        )
+    if last and table.unread:
+        found.append(
+            f"A second header in row {min(table.unread.values())} of {title} adds "
+            f"{series(map(repr, table.unread))}, which was not read. To keep it, give every part "
+            "of the table the same columns."
         )
     fields = body.grid.facts.get("fields")
     if fields is not None and table.fields and records.any():

@@ -13,6 +13,7 @@ import pandas as pd
 from auditkit.read.layout.labels import BALANCE_LINE, PAGE_LINE
 from auditkit.read.layout.rows import NOTE, PAGE, RECORD, REPEATED, TOTAL
 from auditkit.read.layout.table import Body, Table
+from auditkit.read.layout.totals import HALF_CENT
 from auditkit.read.values.cells import Shape
 from auditkit.records.ledger import Kind
 
@@ -170,7 +171,7 @@ class EntryHeads:
         if not 0 < heads.sum() <= 0.6 * len(heads) or not heads.iloc[0]:
             return
         entries = amounts().groupby(heads.cumsum())
-        if ((entries.sum().abs() < 0.005) & (entries.count() > 1)).mean() >= 0.8:
+        if ((entries.sum().abs() < HALF_CENT) & (entries.count() > 1)).mean() >= 0.8:
             self.date = dates[0]
             self.columns = [
                 name

@@ -124,7 +124,15 @@ class _HeaderSearch:
             return int(wide[0])
         wide = wide[: records[-1]] if len(records) and records[-1] else wide
         close = wide[score[wide] >= score[wide].max() - self.used.sum() // 12]
-        return int(max(close[:2] if close[0] + 1 in close else close[:1], key=score.__getitem__))
+        best = max(close[:2] if close[0] + 1 in close else close[:1], key=score.__getitem__)
+        return self._first_of_repeats(int(best))
+
+    def _first_of_repeats(self, row: int) -> int:
+        """Where exports were pasted together, a later header may be the fuller."""
+        names = [label.lower() for label in self.grid.labels(row).values()]
+        hits = sum(cells.among(names).astype(int) for cells in self.grid.columns.values())
+        above = np.flatnonzero((2 * hits > len(names))[:row] & ~self.figures[:row].any(axis=1))
+        return int(above[0]) if len(above) and self.figures[above[0] : row].any() else row
 
     def known_headings(self) -> int | None:
         """An early row of words alone, several of which are known as headings."""

@@ -137,7 +137,10 @@ class RowRules:
         return any(rest == fold(cell).strip(":") for cell in (*self.heading, *above))
 
     def _after_break(self, row: DoubtfulRow) -> bool:
-        return row.at_end and 0 < self.sums.gap.records == row.printed.at.records
+        return 0 < self.sums.gap.records == row.printed.at.records
+
+    def _below_table(self, row: DoubtfulRow) -> bool:
+        return row.at_end and self._after_break(row)
 
     def _with_amount(self, row: DoubtfulRow) -> str:
         if not row.keys:
@@ -155,7 +158,7 @@ class RowRules:
             return NOTE
         if bare and (self.bare_totals or (row.at_end and self._sized_as_total(row.printed))):
             return TOTAL
-        return FIGURES if self._after_break(row) else RECORD
+        return FIGURES if self._below_table(row) else RECORD
 
     def _sized_as_total(self, figures: PrintedTotal) -> bool:
         """A record may be the largest of all, and still be far short of their sum."""
@@ -168,9 +171,8 @@ class RowRules:
     def _is_header(self, row: DoubtfulRow) -> bool:
         """Whether, after a break, it has nothing but words, also where records have figures."""
         shapes = row.body.shapes[row.at]
-        after_break = 0 < self.sums.gap.records == row.printed.at.records
         wide = len(row.text) >= max(3, 0.8 * len(shapes))
-        return after_break and row.undated and wide and shapes.max() == Shape.WORDS
+        return self._after_break(row) and row.undated and wide and shapes.max() == Shape.WORDS
 
     def _without_amount(self, row: DoubtfulRow) -> str:
         few = len(row.text) <= 2
@@ -181,11 +183,11 @@ class RowRules:
         if self.one_column:
             return RECORD
         if len(row.text) == 1:
-            only_key = row.keys == row.has == 1 and not self._after_break(row)
+            only_key = row.keys == row.has == 1 and not self._below_table(row)
             return RECORD if only_key and not row.says(labels.NOTE) else NOTE
         if not row.keys:
             return RECORD
-        signs = few + row.undated + self._after_break(row)
+        signs = few + row.undated + self._below_table(row)
         return NOTE if row.thin or signs >= 2 else RECORD
 
 

@@ -93,7 +93,8 @@ class Table:
             self.header = Header(0, {}, {})
         self.start = int(self.top.rows.searchsorted(self.header.end, side="right"))
         below = self.top.take(slice(self.start, None))
-        below, self._order = _realigned(below, self.header, {})
+        self.unread: dict[str, int] = {}  # names that only a later header has -> its row
+        below, self._order = self._realigned(below, {})
         self.beside: list[int] = []  # the positions of other things on the sheet
         self.fields = self._usual_fields()
         self.names = column_names(
@@ -119,7 +120,7 @@ class Table:
         later = chain([self._second], rest) if rest else islice(self.sheet.grids(), 1, None)
         order = self._order
         for grid in later:
-            grid, order = _realigned(grid, self.header, order)
+            grid, order = self._realigned(grid, order)
             yield self._body(grid)
 
     def spell_like(self, other: "Table") -> None:
@@ -162,44 +163,48 @@ class Table:
         columns = {name: grid.columns.get(at, absent) for at, name in self.names.items()}
         return Body(grid, columns, self.header)
 
+    def _realigned(self, grid: Grid, order: Order) -> tuple[Grid, Order]:
+        """The grid with the rows under any changed repeat of the header put back in its order.
 
-def _realigned(grid: Grid, header: Header, order: Order) -> tuple[Grid, Order]:
-    """The grid with the rows under any reordered repeat of the header put back in its order.
-
-    Also the order in force at its end. `order` is that at its start.
-    """
-    repeats = _header_repeats(grid, header)
-    orders = [order, *repeats.values()]
-    moved = {position for one in orders for position in one}
-    if not moved:
-        return grid, {}
-    which = np.searchsorted(list(repeats), np.arange(len(grid)), side="right")
-    distinct = list({tuple(one.items()): one for one in orders}.values())
-    which = np.array([distinct.index(one) for one in orders])[which]
-    absent = no_cells(len(grid))
-    columns = {
-        at: pick([grid.columns.get(one.get(at, at), absent) for one in distinct], which)
-        for at in moved
-    }
-    return replace(grid, columns=dict(sorted((grid.columns | columns).items()))), orders[-1]
-
-
-def _header_repeats(grid: Grid, header: Header) -> dict[int, Order]:
-    """The rows that hold most of the header's names, in any order."""
-    line = {at: name.lower() for at, name in header.lines.get(header.row, {}).items()}
-    names = list(line.values())
-    if len(names) < 2:
-        return {}
-    hits = sum((cells.among(names) for cells in grid.columns.values()), np.zeros(len(grid), int))
-    repeats = {}
-    for row in np.flatnonzero(2 * hits > len(names)).tolist():
-        labels = {at: label.lower() for at, label in grid.labels(row).items()}
-        places = {label: at for at, label in labels.items()}
-        # A name that is gone was renamed where it stood, unless another has taken its place.
-        order = {
-            at: places.get(name, -1 if labels.get(at) in names else at)
-            for at, name in line.items()
-            if labels.get(at) != name and names.count(name) == 1
+        Also the order in force at its end. `order` is that at its start.
+        """
+        repeats = dict(self._header_repeats(grid))
+        orders = [order, *repeats.values()]
+        moved = {position for one in orders for position in one}
+        if not moved:
+            return grid, {}
+        which = np.searchsorted(list(repeats), np.arange(len(grid)), side="right")
+        distinct = list({tuple(one.items()): one for one in orders}.values())
+        which = np.array([distinct.index(one) for one in orders])[which]
+        absent = no_cells(len(grid))
+        columns = grid.columns | {
+            at: pick([grid.columns.get(one.get(at, at), absent) for one in distinct], which)
+            for at in moved
         }
-        repeats[row] = {at: source for at, source in order.items() if source != at}
-    return repeats
+        facts = dict(grid.facts)
+        if "fields" in facts:  # under a wider header, longer lines are no sign of shifted cells
+            wider = [max(max(one, default=0) - max(self.header.names), 0) for one in distinct]
+            facts["fields"] = facts["fields"] - np.array(wider)[which]
+        return replace(grid, columns=dict(sorted(columns.items())), facts=facts), orders[-1]
+
+    def _header_repeats(self, grid: Grid) -> Iterator[tuple[int, Order]]:
+        """The rows that hold most of the header's names, in any order."""
+        line = {at: name.lower() for at, name in self.header.lines.get(self.header.row, {}).items()}
+        names = list(line.values())
+        if len(names) < 2:
+            return
+        hits = sum((one.among(names) for one in grid.columns.values()), np.zeros(len(grid), int))
+        for row in np.flatnonzero(2 * hits > len(names)).tolist():
+            written = grid.labels(row)
+            labels = {at: label.lower() for at, label in written.items()}
+            places = {label: at for at, label in labels.items()}
+            # A name that is gone was renamed where it stood, unless another has taken its place.
+            order = {
+                at: places.get(name, -1 if labels.get(at) in names else at)
+                for at, name in line.items()
+                if labels.get(at) != name and names.count(name) == 1
+            }
+            order |= {at: -1 for at in labels if at > max(self.header.names)}
+            for at in order.keys() & written.keys() - set(order.values()):
+                self.unread.setdefault(written[at], int(grid.rows[row]))
+            yield row, {at: source for at, source in order.items() if source != at}

@@ -7,6 +7,7 @@ import numpy as np
 from auditkit.phrases import count, money
 
 UNITS = 10_000  # sums are kept in whole hundredths of a cent
+HALF_CENT = 0.005
 MOST_LISTED = 5
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from auditkit.lexicon import CURRENCIES
 from auditkit.read.values.text import clean, each_distinct, matches
 
 CURRENCY_CODES = (
@@ -16,21 +17,6 @@ CURRENCY_CODES = (
     "SGD|THB|TRY|TWD|TZS|UAH|UGX|USD|VND|XAF|XOF|ZAR|"
     "BAM|BYN|CRC|DOP|DZD|EEK|ETB|GEL|GTQ|HRK|JOD|KZT|LTL|LVL|MUR|NPR|RSD|RUR|TND|UYU|UZS|ZMW"
 )
-SIGNS = {"£": "GBP", "€": "EUR", "US$": "USD", "₹": "INR", "ZŁ": "PLN", "KČ": "CZK", "RM": "MYR"}
-SIGNS |= {"C$": "CAD", "CA$": "CAD", "A$": "AUD", "AU$": "AUD", "NZ$": "NZD", "R$": "BRL"}
-SIGNS |= {"HK$": "HKD", "MX$": "MXN", "S$": "SGD", "NT$": "TWD", "S/": "PEN", "SFR": "CHF"}
-SIGNS |= {"₩": "KRW", "₪": "ILS", "₫": "VND", "₱": "PHP", "₺": "TRY", "₽": "RUB", "₴": "UAH"}
-SIGNS |= {"₦": "NGN", "฿": "THB", "円": "JPY", "元": "CNY", "원": "KRW", "RP": "IDR", "TL": "TRY"}
-SIGNS |= {
-    "РУБ": "RUB",
-    "ГРН": "UAH",
-    "ЛВ": "BGN",
-    "LEI": "RON",
-    "KSH": "KES",
-    "R": "ZAR",
-    "FT": "HUF",
-}
-SIGNS |= {"RUR": "RUB", "RMB": "CNY", "人民币": "CNY", "EURO": "EUR", "EUROS": "EUR"}
 CURRENCY_SIGN = r"(?:US|CA?|AU?|NZ|HK|MX|NT|R|S)?\$|[£€¥₹₩₪₫₱₺₽₴₦฿円元원]"
 CURRENCY = (
     rf"{CURRENCY_SIGN}|euros?|{CURRENCY_CODES}|kr\.?|S?Fr\.|Rs\.?|\bR |zł|Kč|"
@@ -90,7 +76,7 @@ class Amounts:
 def currency_name(written: str) -> str:
     """The ISO code for a sign that has only one, otherwise the sign itself."""
     name = written.strip(" .").upper()
-    return SIGNS.get(name, name)
+    return CURRENCIES.get(name, name)
 
 
 def currency_in_format(code: str) -> str:
