@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from auditkit.checks.histories import Found, Histories, scan_subjects
+from auditkit.checks.histories import BUYER, Found, Histories, scan_subjects
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import Scope
 from auditkit.checks.strength import exponential_tail, from_chance
@@ -19,7 +19,7 @@ LEAST_STRENGTH = 1.5
 
 
 def run(scope: Scope) -> Outcome:
-    found = scan_subjects(scope, _scan)
+    found = scan_subjects(scope, _scan, BUYER)
     summary = summarise(found, "dormant party that returns", "dormant parties that return")
     return Outcome(summary, {"least ratio": str(LEAST_RATIO)}, found)
 

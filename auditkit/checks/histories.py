@@ -32,6 +32,12 @@ class LedgerFacts:
     sign: int  # of a payment; a bank statement writes them as negative
     first_day: int
     last_day: int
+    by_day: pd.Series  # rows
+
+    def share_before(self, days: np.ndarray) -> np.ndarray:
+        """The ledger's own clock, which runs fast in a busy season: its rows before each day."""
+        before = np.append(0, self.by_day.to_numpy().cumsum())
+        return before[self.by_day.index.searchsorted(days)] / max(before[-1], 1)
 
 
 @dataclass(frozen=True)
@@ -205,10 +211,12 @@ def scan_histories(
     return added(scope.map(_scan, facts, roles, dated, scan, arguments, by=roles))
 
 
-def scan_subjects(scope: Scope, scan: Callable[..., Found], dated: bool = True) -> list[Evidence]:
-    """`tempered` evidence on each party and, if there are buyers, each buyer and each pair."""
+def scan_subjects(
+    scope: Scope, scan: Callable[..., Found], *others: Key, dated: bool = True
+) -> list[Evidence]:
+    """`tempered` evidence on each party and, if there are buyers, on those `others`."""
     found: dict[tuple[int, ...], Evidence] = {}
-    for roles in (PARTY, BUYER, PAIR) if scope.columns.buyer else (PARTY,):
+    for roles in (PARTY, *others) if scope.columns.buyer else (PARTY,):
         for one in tempered(*scan_histories(scope, scan, roles=roles, dated=dated)):
             if roles != PARTY:
                 one = replace(one, among=(one.among or 1) * OTHER_SUBJECTS)
@@ -225,7 +233,7 @@ def ledger_facts(scope: Scope) -> LedgerFacts:
     counts = scope.counts
     first, last = day_quantiles(counts.by_day, [0.01, 0.99]) if len(counts.by_day) else (0, 0)
     sign = -1 if counts.credits > counts.debits else 1
-    return LedgerFacts(scope.shared(reversed_records), sign, int(first), int(last))
+    return LedgerFacts(scope.shared(reversed_records), sign, int(first), int(last), counts.by_day)
 
 
 def _scan(

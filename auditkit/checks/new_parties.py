@@ -14,7 +14,7 @@ from auditkit.keys import BLANK, NO_DAY, code_ids, distinct_within
 from auditkit.phrases import count, is_or_are
 from auditkit.records.evidence import Evidence
 
-LATE, SHORTEST_ABSENCE = 0.15, 45  # a share of the ledger's period, and days
+LATE, SHORTEST_ABSENCE = 0.15, 45  # a share of the ledger's period and of its rows, and days
 FEWEST_DAYS, LEAST_STRENGTH, PLAINLY_NEW = 3, 0.7, 2
 SHORTEST_SPAN = 30  # days; a burst of payments shows no pace
 
@@ -73,6 +73,7 @@ def _late(rows: Histories) -> Found:
     absence = np.maximum(first - facts.first_day, 0)
     strength = exponential_tail(absence, np.maximum(last - first, SHORTEST_SPAN), days - 1)
     late = absence >= max(LATE * (facts.last_day - facts.first_day), SHORTEST_ABSENCE)
+    late &= facts.share_before(first) >= LATE
     listed = late & (days >= FEWEST_DAYS) & (strength >= LEAST_STRENGTH) & rows.small
     listed &= ~rows.paid_between(first - NO_DAY, first)
 

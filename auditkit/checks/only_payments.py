@@ -7,7 +7,7 @@ import numpy as np
 from auditkit.checks.entries import Entries
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import PARTY, AmountSizes, Scope
-from auditkit.checks.strength import by_size_alone
+from auditkit.checks.strength import rank_only
 from auditkit.checks.wording import when
 from auditkit.keys import BLANK, code_key, sizes
 from auditkit.records.evidence import RARER_RISK, Evidence
@@ -19,7 +19,7 @@ STRIKING = 20  # times the second of those
 
 def run(scope: Scope) -> Outcome:
     found = scope.collect(_scan, scope.sizes, scope.known_parties, by=PARTY)
-    found = by_size_alone(
+    found = rank_only(
         found, 1 if any(one.strength >= STRIKING for one in found) else RARER_RISK
     )
     return Outcome(summarise(found, "only payment"), evidence=found)

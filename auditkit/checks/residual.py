@@ -16,7 +16,7 @@ from auditkit.checks.entries import Entries, to_units
 from auditkit.checks.only_payments import without_comparison
 from auditkit.checks.protocol import Check, Outcome, Skipped
 from auditkit.checks.scope import PARTY, Scope
-from auditkit.checks.strength import by_size_alone, from_chance
+from auditkit.checks.strength import from_chance, rank_only
 from auditkit.checks.wording import when
 from auditkit.keys import BLANK, joint_ids
 from auditkit.phrases import count, is_or_are
@@ -36,7 +36,7 @@ def run(scope: Scope) -> Outcome:
         for parts in zip(*scope.map(_scan, scope.known_parties, by=PARTY), strict=True)
     )
     # A party's own history says more of a row's size than a weak model does.
-    weak = by_size_alone(weak, RARER_RISK if scope.columns.party else 1)
+    weak = rank_only(weak, RARER_RISK if scope.columns.party else 1)
     found = [*(_by_direction(one) for one in _discoveries(sound, scored)), *weak]
     summary = (
         f"{outside:,} of the {count(scored, 'scored row')} {is_or_are(outside)} outside the "

@@ -1,6 +1,5 @@
 """Entries cancelled by an equal and opposite one. Other tests leave these pairs out."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from auditkit.checks.entries import Entries
 from auditkit.checks.protocol import Check, Outcome, Skipped, summarise
 from auditkit.checks.scope import CHARGE, Scope
-from auditkit.checks.strength import counted
+from auditkit.checks.strength import rank_only
 from auditkit.checks.wording import when
 from auditkit.keys import BLANK, NO_DAY, joint_ids
 from auditkit.phrases import count
@@ -32,8 +31,8 @@ def run(scope: Scope) -> Outcome:
         return Outcome(summary, parameters)
     found = scope.collect(_evidence, pairs, by=CHARGE)
     late = sum(each.strength > 0 for each in found)
-    # The two rows cancel, so no money is lost unless the period matters.
-    found = [replace(one, among=rows * RARER_RISK**2) for one in counted(found, rows)]
+    # The two rows cancel, so no money is lost, and they strengthen no other sign.
+    found = rank_only(found, RARER_RISK**2)
     summary = summarise(found, "reversal", money_is="reversed")
     if late:
         summary += f" A month end lies between the two rows of {count(late, 'pair')}."

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from auditkit.checks.histories import Found, Histories, Runs, scan_subjects
+from auditkit.checks.histories import BUYER, PAIR, Found, Histories, Runs, scan_subjects
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import Scope
 from auditkit.checks.strength import from_chance
@@ -30,7 +30,7 @@ class Change(NamedTuple):
 
 
 def run(scope: Scope) -> Outcome:
-    found = scan_subjects(scope, _scan)
+    found = scan_subjects(scope, _scan, BUYER, PAIR)
     summary = summarise(found, "rising charge", money_is="above the earlier level")
     return Outcome(summary, {"least rise": f"{LEAST_RISE - 1:.0%}"}, found)
 

@@ -60,9 +60,9 @@ class AmountSizes:
     def total(self) -> float:
         return float(self.units.astype(float) @ self.rows)
 
-    @property
-    def mean(self) -> float:
-        return self.total / self.rows.sum()
+    def winsorised_mean(self, share: float) -> float:
+        """The mean, with no amount counted as more than that quantile."""
+        return float(np.average(np.minimum(self.units, self.quantile(share)), weights=self.rows))
 
     def quantile(self, share: float) -> float:
         return float(self.units[self.rows.cumsum().searchsorted(share * self.rows.sum())])

@@ -33,8 +33,8 @@ def habits(found: Sequence[Evidence], parties: int) -> list[Evidence]:
     return [replace(one, supporting=one.strength < NOTABLE) for one in customs(found, parties)]
 
 
-def by_size_alone(found: Sequence[Evidence], doubt: float = 1) -> list[Evidence]:
-    """For rows that are only large. Some row must be the largest, so they strengthen no lead."""
+def rank_only(found: Sequence[Evidence], doubt: float = 1) -> list[Evidence]:
+    """For signs that can be ranked but are no evidence, such as size. They strengthen no lead."""
     measures = _strengths(found)
     ranks = _at_least(measures, measures).tolist()
     return [

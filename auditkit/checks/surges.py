@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from auditkit.checks.histories import Found, Histories, scan_subjects
+from auditkit.checks.histories import BUYER, PAIR, Found, Histories, scan_subjects
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import Scope
 from auditkit.checks.strength import from_chance
@@ -20,7 +20,7 @@ LEAST_STRENGTH = 1.5
 def run(scope: Scope) -> Outcome:
     # Projects and seasons make surges too.
     found = [
-        replace(one, among=(one.among or 1) * RARER_RISK) for one in scan_subjects(scope, _scan)
+        replace(one, among=(one.among or 1) * RARER_RISK) for one in scan_subjects(scope, _scan, BUYER, PAIR)
     ]
     summary = summarise(found, "surge of payments", "surges of payments", "above the usual pace")
     return Outcome(summary, {"window": f"{WINDOW} days"}, found)
@@ -32,14 +32,16 @@ def _scan(rows: Histories) -> Found:
     within = moment.searchsorted(moment + WINDOW) - np.arange(len(day))
     first = days.best(within)
     inside = within[first]
-    span = day[days.starts + days.lengths - 1] - day[days.starts] + 1
-    share = np.minimum(WINDOW / span, 1)
+    begin, end = day[days.starts], day[days.starts + days.lengths - 1] + 1
+    span, clock = end - begin, rows.facts.share_before
+    busy = (clock(day[first] + WINDOW) - clock(day[first])) / (clock(end) - clock(begin))
+    share = np.maximum(WINDOW / span, busy).clip(max=1)
     usual = (days.lengths - inside) * share / np.maximum(1 - share, 0.01)
     compared = (days.lengths >= FEWEST_OUTSIDE) & (span >= FEWEST_WINDOWS * WINDOW)
     # The scan statistic's tail, nearly: the window might have begun at any payment.
     strength = from_chance(days.lengths * special.bdtrc(inside - 2, days.lengths - 1, share))
     listed = compared & (inside >= np.maximum(FEWEST_INSIDE, LEAST_RATIO * usual))
-    listed &= (days.lengths - inside >= FEWEST_OUTSIDE) & (strength >= LEAST_STRENGTH)
+    listed &= rows.small & (days.lengths - inside >= FEWEST_OUTSIDE) & (strength >= LEAST_STRENGTH)
     start = day[first][rows.group]
     chosen = listed[rows.group] & (rows.day >= start) & (rows.day < start + WINDOW)
 

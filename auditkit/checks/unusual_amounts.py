@@ -7,7 +7,7 @@ set against the gaps between the next largest, so small fees beside large fares 
 import numpy as np
 from scipy import special
 
-from auditkit.checks.histories import Found, Histories, scan_subjects
+from auditkit.checks.histories import BUYER, Found, Histories, scan_subjects
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import Scope
 from auditkit.checks.strength import exponential_tail
@@ -23,7 +23,7 @@ LEAST_RATIO, LEAST_STRENGTH = 1.5, 1.5
 
 
 def run(scope: Scope) -> Outcome:
-    found = scan_subjects(scope, _scan, dated=False)
+    found = scan_subjects(scope, _scan, BUYER, dated=False)
     summary = summarise(found, "unusual amount or set", "unusual amounts or sets", "over the usual")
     return Outcome(summary, {"least ratio": number(LEAST_RATIO)}, found)
 

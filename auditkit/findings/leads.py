@@ -39,6 +39,7 @@ SLOPE, SURE = 0.4, 2.5
 COINCIDENCE = 0.7  # is taken off each further sign, as there are many that might have joined
 MOST_ADDED = 1.5  # by one further sign, as no two are wholly independent
 SHARE_OF_TOTAL, SHARE_OF_MEDIAN = 1e-4, 0.05  # the yardstick is the larger of these
+BUT_GIANTS = 0.995  # the quantile above which amounts add no more to that total
 MOST_ROWS = 40_000  # count towards that total, so that a vast ledger still has leads
 BY_NATURE = 2  # yardsticks
 NO_MONEY = 0.1  # of the yardstick, where none can be named, as for a gap
@@ -101,7 +102,7 @@ def _weighed(checks: Iterable[CheckResult], scope: Scope) -> Iterator[WeighedSig
     # With no exchange rates, each currency is measured as if the whole ledger were in it.
     share_of_mean = SHARE_OF_TOTAL * min(scope.counts.rows, MOST_ROWS)
     yardsticks = {
-        currency: max(share_of_mean * sizes.mean, SHARE_OF_MEDIAN * sizes.quantile(0.5)) / UNITS
+        currency: max(share_of_mean * sizes.winsorised_mean(BUT_GIANTS), SHARE_OF_MEDIAN * sizes.quantile(0.5)) / UNITS
         for currency, sizes in scope.sizes.items()
     }
     for check in checks:
