@@ -38,13 +38,13 @@ class Digits(NamedTuple):
     currency: str
     sign: int
     minimum: float
-    count: int
+    width: int
 
     def of(self, entries: Entries) -> np.ndarray:
         """Each row's leading digits, or 0 if it is not among those amounts."""
         tested = entries.units * self.sign >= to_units(self.minimum)
         tested &= (entries.currencies == self.currency)[entries.currency]
-        return _significant(entries.units)[1] // 10 ** (3 - self.count) * tested
+        return _significant(entries.units)[1] // 10 ** (3 - self.width) * tested
 
 
 def _significant(units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

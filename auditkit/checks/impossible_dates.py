@@ -8,7 +8,7 @@ import pandas as pd
 from auditkit.checks.entries import Entries
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import Scope, day_quantiles
-from auditkit.checks.wording import date_of
+from auditkit.checks.wording import date_of, when
 from auditkit.keys import NO_DAY, day_numbers, joint_ids
 from auditkit.phrases import count
 from auditkit.records.evidence import Evidence, rarity
@@ -103,8 +103,8 @@ def _evidence(
     def describe(members: np.ndarray) -> str:
         first, value = members[0], values[members[0]]
         if bounds.column == date:
-            said = f"{date} is {date_of(value)}"
-            usual = f"The other rows run from {date_of(bounds.low)} to {date_of(bounds.high)}."
+            said = f"{date} is {date_of(int(value))}"
+            usual = f"The other rows run{when(np.array([bounds.low, bounds.high]))}."
         else:
             # The other column may not be one for forwarding, so its value is not given.
             side = "after" if value > 0 else "before"

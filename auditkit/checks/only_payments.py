@@ -19,9 +19,7 @@ STRIKING = 20  # times the second of those
 
 def run(scope: Scope) -> Outcome:
     found = scope.collect(_scan, scope.sizes, scope.known_parties, by=PARTY)
-    found = rank_only(
-        found, 1 if any(one.strength >= STRIKING for one in found) else RARER_RISK
-    )
+    found = rank_only(found, 1 if any(one.strength >= STRIKING for one in found) else RARER_RISK)
     return Outcome(summarise(found, "only payment"), evidence=found)
 
 

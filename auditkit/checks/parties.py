@@ -127,7 +127,12 @@ def _evidence(entries: Entries, flagged: pd.DataFrame) -> list[Evidence]:
             amount, currency = round(float(line["difference"]), 3), line["currency"]
             found.append(
                 Evidence(
-                    reason, tuple(records.tolist()), amount, currency, round(float(strength), 6)
+                    reason,
+                    tuple(records.tolist()),
+                    amount,
+                    currency,
+                    round(float(strength), 6),
+                    modelled=True,
                 )
             )
     return found

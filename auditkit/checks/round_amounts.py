@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit.checks.entries import Entries, to_units
-from auditkit.checks.histories import added
+from auditkit.checks.history.payments import added
 from auditkit.checks.protocol import Check, Outcome, quiet_note, total
 from auditkit.checks.scope import CHARGE, Scope
 from auditkit.checks.strength import customs

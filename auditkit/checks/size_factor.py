@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit.checks.entries import Entries, to_units
-from auditkit.checks.histories import ledger_facts
+from auditkit.checks.history.payments import ledger_facts
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.reversals import standing
 from auditkit.checks.scope import PARTY, Scope

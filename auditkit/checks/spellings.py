@@ -16,6 +16,7 @@ from auditkit.checks.strength import (
     capped_by_ledger,
     coarseness,
     from_chance,
+    rows_as_large,
 )
 from auditkit.checks.wording import when
 from auditkit.keys import BLANK, NO_DAY, joint_ids, sizes
@@ -25,6 +26,7 @@ from auditkit.records.evidence import rarity
 FEW = 4  # an amount on more rows than this is a common price
 SHORTEST, ALIKE = 4, 0.85  # letters of a name, and the share of them that two spellings match in
 SOON, COINCIDENCES = 30, 2.0  # days; and the pairs, of that size or more, that chance may give
+LIKE_SIZE = 0.67
 FILLERS = {"the", "and", "co", "com", "www"}
 
 
@@ -84,7 +86,11 @@ def same_name(one: list[str], other: list[str]) -> bool:
 def words_of(name: object) -> list[str]:
     """A name's words, without case, accents, punctuation or legal form."""
     words = re.findall(r"\w+", re.sub(r"[.']", "", plain(str(name)).casefold()))
-    return [word for word in words if word not in FILLERS and "company" not in word_senses(word)]
+    return [word for word in words if word not in FILLERS and not _is_legal_form(word)]
+
+
+def _is_legal_form(word: str) -> bool:
+    return word.isalpha() and "company" in word_senses(word)
 
 
 def _pairs(entries: Entries, reversals: np.ndarray, amounts: dict[str, AmountSizes]) -> np.ndarray:
@@ -124,11 +130,7 @@ def _coincidence(
     entries: Entries, at: np.ndarray, amounts: dict[str, AmountSizes]
 ) -> tuple[np.ndarray, np.ndarray]:
     """About how likely each row is to share its amount by chance, and the rows that could."""
-    size, rivals = np.abs(entries.units[at]), np.zeros(len(at))
-    for currency, name in enumerate(entries.currencies):
-        own = entries.currency[at] == currency
-        if name in amounts:
-            rivals[own] = amounts[name].at_least(size[own] * 2 // 3)
+    size, rivals = np.abs(entries.units[at]), rows_as_large(entries, at, amounts, LIKE_SIZE)
     return rivals * coarseness(size) / size, rivals
 
 

@@ -36,7 +36,8 @@ def run(scope: Scope) -> Outcome:
     also = [[find_name(by, scope.names, "column")]] if by else [[]]
     if not by and scope.columns.buyer:
         also.insert(0, [scope.columns.buyer])
-    reversals, sets = scope.shared(reversed_records), {}
+    reversals = scope.shared(reversed_records)
+    sets: dict[frozenset[int], Evidence] = {}
     for names in also:
         parts = scope.map(_scan, limit, reversals, period, names, by=PARTY)
         sets = {frozenset(one.records): one for found, _, _ in parts for one in found} | sets

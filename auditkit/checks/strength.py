@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from auditkit.checks.entries import to_units
+from auditkit.checks.entries import Entries, to_units
 from auditkit.checks.scope import AmountSizes
 from auditkit.records.evidence import RARER_RISK, Evidence, rarity
 
@@ -14,6 +14,7 @@ BEYOND_COUNT = 2.5  # powers of ten that a fitted tail may add to a counted rari
 NEARLY = 0.7  # of a sign's strength makes another one comparable to it
 UNSEEN = 300  # rows; a party with no habit of its own is taken to slip once in so many
 FEWEST_AS_LARGE = 3
+RECOVERABLE = 3  # a second payment is the commonest loss, so it has more of the false alarms
 NOTABLE = 1.0  # a habit that one party in ten has is no lead of its own
 
 
@@ -75,7 +76,21 @@ def among_as_large(
 def _as_large(one: Evidence, sizes: dict[str, AmountSizes], whole: bool) -> int:
     each = to_units(abs(one.amount) / (1 if whole else max(one.rows - 1, 1)))
     own, rows = sizes[one.currency], sum(int(of.rows.sum()) for of in sizes.values())
-    return max(round(int(own.at_least(each)) * rows / own.rows.sum()), FEWEST_AS_LARGE)
+    return max(
+        round(int(own.at_least(each)) * rows / own.rows.sum() / RECOVERABLE), FEWEST_AS_LARGE
+    )
+
+
+def rows_as_large(
+    entries: Entries, at: np.ndarray, sizes: dict[str, AmountSizes], share: float = 1
+) -> np.ndarray:
+    """For the rows `at`, how many rows of their currency have at least that share of their size."""
+    least, rows = (np.abs(entries.units[at]) * share).astype(np.int64), np.ones(len(at))
+    for currency, name in enumerate(entries.currencies):
+        if name in sizes:
+            own = entries.currency[at] == currency
+            rows[own] = sizes[name].at_least(least[own])
+    return rows.clip(1)
 
 
 def coarseness(units: np.ndarray) -> np.ndarray:

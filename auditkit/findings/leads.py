@@ -16,7 +16,9 @@ currency: a hundredth of a percent of the ledger's total, or more in a small led
 material by nature counts as a little more than that, at least.
 
 Rank. A lead's *weight* is log10 of its money over the yardstick, plus its surprise, which counts
-for only `SLOPE` above 0 and no further than `SURE`. Each priority needs both a surprise and a
+for only `SLOPE` above 0 and no further than `SURE`. Unless it rests on the model, it loses a little
+for each weightier lead of its check, as a sign that keeps turning up is a habit of this ledger. It
+also loses if its money is only the sum of many rows. Each priority needs both a surprise and a
 weight (`BARS`), so neither size alone nor a certain trifle is high. With `--materiality`, a lead
 with less at stake is low, and one with more needs only the surprise.
 """
@@ -26,19 +28,23 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from auditkit.checks.entries import UNITS
-from auditkit.checks.scope import Scope
+from auditkit.checks.scope import AmountSizes, Scope
 from auditkit.phrases import count, money
 from auditkit.records.evidence import CheckResult, Evidence
 from auditkit.records.findings import PRIORITIES
 from auditkit.records.leads import Lead, Sign, Stake
 
 BARS = {"high": (1.8, 1.5), "medium": (0.0, 0.75)}  # the least surprise and weight
-SLOPE, SURE = 0.4, 2.5
+SLOPE, SURE = 0.4, 4.0
+MOST_IF_CHANCE = 1.3  # of money, in powers of ten, for evidence that chance could explain
+MANY_ROWS = 0.4  # the power of their number by which the sum of many rows is discounted
+CROWDING = 0.6  # times log10 of a lead's place among those of its check is taken off its weight
 COINCIDENCE = 0.7  # is taken off each further sign, as there are many that might have joined
 MOST_ADDED = 1.5  # by one further sign, as no two are wholly independent
-SHARE_OF_TOTAL, SHARE_OF_MEDIAN = 1e-4, 0.05  # the yardstick is the larger of these
+SHARE_OF_TOTAL, SHARE_OF_MEDIAN = 1e-4, 0.02  # the yardstick is the larger of these
 BUT_GIANTS = 0.995  # the quantile above which amounts add no more to that total
 MOST_ROWS = 40_000  # count towards that total, so that a vast ledger still has leads
 BY_NATURE = 2  # yardsticks
@@ -81,11 +87,30 @@ class Cluster:
         return one_matter and part.weight <= first.weight
 
 
+class LeadDraft(NamedTuple):
+    """A lead that has no number or priority yet."""
+
+    lead: Lead
+    surprise: float
+    weight: float
+
+
 def rank_leads(checks: Iterable[CheckResult], scope: Scope) -> tuple[Lead, ...]:
-    materiality = scope.settings.materiality
-    leads = [_lead(cluster, materiality) for cluster in _merged(list(_weighed(checks, scope)))]
-    leads.sort(key=lambda each: (PRIORITIES.index(each[0].priority), -each[1], each[0].reason))
-    return tuple(replace(lead, number=number) for number, (lead, _) in enumerate(leads, 1))
+    drafts = [_draft(cluster) for cluster in _merged(list(_weighed(checks, scope)))]
+    place: Counter[str] = Counter()
+    ranked = []
+    for lead, surprise, weight in sorted(drafts, key=lambda one: (-one.weight, one.lead.reason)):
+        main = lead.signs[0]
+        if not (main.evidence.modelled or main.evidence.material_by_nature):
+            place[main.test] += 1
+            weight -= CROWDING * math.log10(place[main.test])
+        priority = _priority(surprise, weight, lead.at_stake, scope.settings.materiality)
+        ranked.append((PRIORITIES.index(priority), -weight, lead))
+    ranked.sort(key=lambda each: each[:2])
+    return tuple(
+        replace(lead, number=number, priority=PRIORITIES[rank])
+        for number, (rank, _, lead) in enumerate(ranked, 1)
+    )
 
 
 def stakes(leads: Iterable[Lead]) -> tuple[Stake, ...]:
@@ -99,12 +124,7 @@ def stakes(leads: Iterable[Lead]) -> tuple[Stake, ...]:
 
 
 def _weighed(checks: Iterable[CheckResult], scope: Scope) -> Iterator[WeighedSign]:
-    # With no exchange rates, each currency is measured as if the whole ledger were in it.
-    share_of_mean = SHARE_OF_TOTAL * min(scope.counts.rows, MOST_ROWS)
-    yardsticks = {
-        currency: max(share_of_mean * sizes.winsorised_mean(BUT_GIANTS), SHARE_OF_MEDIAN * sizes.quantile(0.5)) / UNITS
-        for currency, sizes in scope.sizes.items()
-    }
+    yardsticks = {name: _yardstick(sizes, scope.counts.rows) for name, sizes in scope.sizes.items()}
     for check in checks:
         for evidence in (*_by_cause(check.patterns), *check.patterns):
             surprise = evidence.surprise(scope.counts.rows)
@@ -112,6 +132,12 @@ def _weighed(checks: Iterable[CheckResult], scope: Scope) -> Iterator[WeighedSig
             share = max(share, BY_NATURE * evidence.material_by_nature)
             sign = Sign(check.name, check.title, evidence)
             yield WeighedSign(sign, check.family, surprise, math.log10(share))
+
+
+def _yardstick(sizes: AmountSizes, rows: int) -> float:
+    """With no exchange rates, each currency is measured as if the whole ledger were in it."""
+    total = sizes.winsorised_mean(BUT_GIANTS) * min(rows, MOST_ROWS)
+    return max(SHARE_OF_TOTAL * total, SHARE_OF_MEDIAN * sizes.quantile(0.5)) / UNITS
 
 
 def _by_cause(found: Iterable[Evidence]) -> Iterator[Evidence]:
@@ -162,8 +188,7 @@ def _merged(signs: list[WeighedSign]) -> list[Cluster]:
     return clusters
 
 
-def _lead(cluster: Cluster, materiality: float) -> tuple[Lead, float]:
-    """The lead, as yet with no number, and its weight."""
+def _draft(cluster: Cluster) -> LeadDraft:
     main, *others = sorted(cluster.signs, key=lambda one: -one.weight)
     records = tuple(dict.fromkeys(at for one in (main, *others) for at in one.evidence.records))
     adding: dict[str, tuple[float, WeighedSign]] = {}
@@ -182,9 +207,11 @@ def _lead(cluster: Cluster, materiality: float) -> tuple[Lead, float]:
     everything = (main, *independent, *others, *(one for one, _ in cluster.support))
     signs = tuple({id(one): one.sign for one in everything}.values())
     reason = _reason([one.evidence.reason for one in (main, *independent)])
-    weight = round(_weight(surprise, main.money), 6)
-    priority = _priority(round(surprise, 4), weight, at_stake, materiality)
-    return Lead(0, priority, records, at_stake, main.evidence.currency, reason, signs), weight
+    weight = _weight(surprise, main.money)
+    if not main.evidence.modelled and main.evidence.among != 1:
+        weight -= MANY_ROWS * math.log10(max(len(records) / 2, 1))
+    lead = Lead(0, "", records, at_stake, main.evidence.currency, reason, signs)
+    return LeadDraft(lead, round(surprise, 4), round(weight, 6))
 
 
 def _reason(reasons: list[str]) -> str:
@@ -200,7 +227,9 @@ def _reason(reasons: list[str]) -> str:
 
 
 def _weight(surprise: float, money: float) -> float:
-    return min(surprise, SLOPE * min(surprise, SURE)) + money
+    if surprise < 0:
+        return surprise + min(money, MOST_IF_CHANCE)
+    return SLOPE * min(surprise, SURE) + money
 
 
 def _priority(surprise: float, weight: float, at_stake: float, materiality: float) -> str:

@@ -174,6 +174,15 @@ def test_padded_rows_lead_where_the_model_is_good_and_every_flagged_row_is_in_a_
     assert set(outside) <= set(result.leads["rows"].sum())
 
 
+@pytest.mark.parametrize("unit", [1, 1000])
+def test_a_tripled_price_in_a_small_row_is_high_in_any_unit_of_money(unit):
+    table = clean_purchases(4, 200)
+    row = (table["Amount"] - table["Amount"].quantile(0.2)).abs().idxmin()
+    table["Amount"] *= np.where(table.index == row, 3, 1) * unit
+    first = auditkit.audit(table).leads.loc[1]
+    assert (first["priority"], first["rows"]) == ("high", [row])
+
+
 def test_a_duplicate_and_an_only_payment_lead_and_trifles_do_not():
     table = joined(
         payments(

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from auditkit.checks.entries import UNITS
-from auditkit.checks.histories import Found, Histories, scan_histories
+from auditkit.checks.history.payments import Found, Histories, scan_histories
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import AmountSizes, Scope
 from auditkit.checks.strength import (

@@ -6,7 +6,7 @@ and without. Instalments look like it too, so it counts only where the party sel
 
 import numpy as np
 
-from auditkit.checks.histories import Found, Histories, scan_histories
+from auditkit.checks.history.payments import Found, Histories, scan_histories
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import Scope
 from auditkit.checks.strength import UNSEEN, among_as_large, capped_by_ledger

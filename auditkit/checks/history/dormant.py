@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from auditkit.checks.histories import BUYER, Found, Histories, scan_subjects
+from auditkit.checks.history.payments import BUYER, Found, Histories, scan_subjects
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import Scope
 from auditkit.checks.strength import exponential_tail, from_chance

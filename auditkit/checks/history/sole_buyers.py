@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auditkit.checks.histories import Found, Histories, scan_histories
+from auditkit.checks.history.payments import Found, Histories, scan_histories
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import Scope
 from auditkit.checks.strength import habits

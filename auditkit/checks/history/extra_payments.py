@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from auditkit.checks.histories import Found, Histories, Runs, numbered, scan_histories
+from auditkit.checks.history.payments import Found, Histories, Runs, numbered, scan_histories
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import Scope
 from auditkit.checks.strength import tempered
 from auditkit.checks.wording import date_of
-from auditkit.records.evidence import rarity
+from auditkit.records.evidence import Evidence, rarity
 
 FEWEST_WAITS, SETTLED_WAITS = 3, 6  # that kept to the schedule
 SHORTEST_PERIOD = 6  # days
@@ -28,7 +28,8 @@ def run(scope: Scope) -> Outcome:
 def _scan(rows: Histories) -> Found:
     """A charge is one amount of a party, or a cluster of like amounts, as a meter's bills are."""
     by_size = np.lexsort((rows.size, rows.group))
-    size, found, schedules = rows.size[by_size], {}, 0
+    size, schedules = rows.size[by_size], 0
+    found: dict[frozenset[int], Evidence] = {}
     for widest in (LIKE_AMOUNT, 1):
         charge = numbered(rows.group, np.cumsum(size > widest * np.roll(size, 1)))
         order = np.lexsort((rows.day[by_size], charge))

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from auditkit.checks.histories import PAIR, Found, Histories, scan_histories
+from auditkit.checks.history.payments import PAIR, Found, Histories, scan_histories
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import Scope
 from auditkit.checks.strength import from_chance, tempered

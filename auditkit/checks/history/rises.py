@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from auditkit.checks.histories import BUYER, PAIR, Found, Histories, Runs, scan_subjects
+from auditkit.checks.history.payments import BUYER, PAIR, Found, Histories, Runs, scan_subjects
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import Scope
 from auditkit.checks.strength import from_chance

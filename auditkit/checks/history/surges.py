@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from auditkit.checks.histories import BUYER, PAIR, Found, Histories, scan_subjects
+from auditkit.checks.history.payments import BUYER, PAIR, Found, Histories, scan_subjects
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import Scope
 from auditkit.checks.strength import from_chance
@@ -20,7 +20,8 @@ LEAST_STRENGTH = 1.5
 def run(scope: Scope) -> Outcome:
     # Projects and seasons make surges too.
     found = [
-        replace(one, among=(one.among or 1) * RARER_RISK) for one in scan_subjects(scope, _scan, BUYER, PAIR)
+        replace(one, among=(one.among or 1) * RARER_RISK)
+        for one in scan_subjects(scope, _scan, BUYER, PAIR)
     ]
     summary = summarise(found, "surge of payments", "surges of payments", "above the usual pace")
     return Outcome(summary, {"window": f"{WINDOW} days"}, found)

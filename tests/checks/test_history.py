@@ -139,7 +139,31 @@ def test_the_same_amount_again_under_an_unrelated_number():
         "2025-01-30 (Invoice 'Acme-23757'). Of its 2 other amounts, none came more than once."
     )
     assert quiet("repeats", billed("Acme", [8310.55] * 3, every=12))
-    assert quiet("repeats", billed("Acme", [8310.55] * 2, every=12, numbers=["4471", "4472"]))
+    assert quiet(
+        "repeats",
+        billed("Acme", [8310.55] * 2, every=12, numbers=["4471", "4472"]).assign(
+            Date=pd.Timestamp("2025-03-03")
+        ),
+    )
+
+
+def test_one_bill_paid_by_two_buyers():
+    table = joined(billed("Acme", [8310.55] * 2, every=3), ordinary(600)).drop(columns="Invoice")
+    table["Buyer"] = ["Ann", "Bo"] * 301
+    assert (
+        check("repeats", table)
+        .patterns[0]
+        .reason.startswith(
+            "Vendor 'Acme': 8,310.55 is entered on 2025-01-06 (Buyer 'Ann') and again on 2025-01-09 "
+            "(Buyer 'Bo')."
+        )
+    )
+
+
+def test_transfers_to_and_from_one_account_are_no_payments():
+    assert quiet(
+        "unusual-amount", billed("Savings", [210, -50, 190, -75, 240, 2450, -90, 200, -60])
+    )
 
 
 def test_a_repeat_means_less_from_a_party_that_often_repeats():

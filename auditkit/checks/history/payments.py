@@ -21,6 +21,7 @@ BUYER: Key = ("buyer",)
 PAIR: Key = ("party", "buyer")
 OTHER_SUBJECTS = 3  # a buyer's needs change more readily than a party's prices
 MOST_IF_EXPLAINED = 1.5
+TWO_WAY, FEWEST_BACK = 0.3, 3  # the share of a party's rows that go the other way, and their number
 SMALL_PARTY = 100  # payments
 
 
@@ -102,7 +103,9 @@ class Histories(Runs):
     ) -> "Histories":
         """A subject is a value of each of the `roles`."""
         ids = [entries.ids(entries.columns.roles[role]) for role in roles]
-        usable = standing(entries, facts.reversals) & (entries.units * facts.sign > 0)
+        usable = standing(entries, facts.reversals)
+        back = usable & (entries.units * facts.sign < 0)
+        usable &= ~back & ~_two_way(ids[0] + 1, usable, back)
         usable &= np.all([each != BLANK for each in ids], axis=0)
         at = np.flatnonzero(usable & (entries.day != NO_DAY) if dated else usable)
         subject = joint_ids(entries.currency[at], *(each[at] for each in ids))
@@ -196,6 +199,12 @@ class Histories(Runs):
         return self.entries.evidence(
             self.at[chosen], group, money[chosen], lambda at: describe(item[at]), strength[group]
         )
+
+
+def _two_way(party: np.ndarray, rows: np.ndarray, back: np.ndarray) -> np.ndarray:
+    """The rows of parties that money goes to and comes from, as between a client's own accounts."""
+    returned = np.bincount(party, back)
+    return ((returned >= FEWEST_BACK) & (returned >= TWO_WAY * np.bincount(party, rows)))[party]
 
 
 def scan_histories(

@@ -7,7 +7,7 @@ set against the gaps between the next largest, so small fees beside large fares 
 import numpy as np
 from scipy import special
 
-from auditkit.checks.histories import BUYER, Found, Histories, scan_subjects
+from auditkit.checks.history.payments import BUYER, Found, Histories, scan_subjects
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import Scope
 from auditkit.checks.strength import exponential_tail
