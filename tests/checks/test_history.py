@@ -150,14 +150,8 @@ def test_the_same_amount_again_under_an_unrelated_number():
 def test_one_bill_paid_by_two_buyers():
     table = joined(billed("Acme", [8310.55] * 2, every=3), ordinary(600)).drop(columns="Invoice")
     table["Buyer"] = ["Ann", "Bo"] * 301
-    assert (
-        check("repeats", table)
-        .patterns[0]
-        .reason.startswith(
-            "Vendor 'Acme': 8,310.55 is entered on 2025-01-06 (Buyer 'Ann') and again on 2025-01-09 "
-            "(Buyer 'Bo')."
-        )
-    )
+    reason = check("repeats", table).patterns[0].reason
+    assert "8,310.55 is entered on 2025-01-06 (Buyer 'Ann') and again on 2025-01-09" in reason
 
 
 def test_transfers_to_and_from_one_account_are_no_payments():

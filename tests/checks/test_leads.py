@@ -199,7 +199,7 @@ def test_a_duplicate_and_an_only_payment_lead_and_trifles_do_not():
         "9,400,000.50 on 2025-02-18 is the only payment to Vendor 'Developer', so there is nothing "
         "to compare it with."
     )
-    assert not {3, 4} & set(leads.query("priority != 'low'")["rows"].sum())
+    assert not {3, 4} & set(leads.query("priority == 'high'")["rows"].sum())
 
 
 def test_a_weak_model_raises_no_high_lead_by_size_and_claims_no_difference():

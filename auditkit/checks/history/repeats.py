@@ -88,7 +88,7 @@ def _closeness(rows: Histories, pairs: np.ndarray) -> np.ndarray:
 
 
 def _likeness(entries: Entries, pairs: np.ndarray) -> np.ndarray:
-    """How each pair's numbers and details change its chance; infinite if it is not for this test."""
+    """How each pair's numbers and details change its chance; infinite for an exact duplicate."""
     one, other = pairs.T
     details = entries.agreeing(pairs.ravel(), entries.details, np.zeros(pairs.size)).reshape(-1, 2)
     alike, one_day = details[:, 0] == details[:, 1], entries.day[one] == entries.day[other]
