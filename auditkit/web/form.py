@@ -58,6 +58,7 @@ LIST_FILES = {
     "staff_list": "Staff list",
     "account_list": "Chart of accounts",
     "trial_balance": "Trial balance",
+    "earlier": "Earlier ledgers",
 }
 SAMPLE_LABELS = {
     "materiality": "Materiality",
