@@ -98,8 +98,10 @@ class Entries:
 
     @cached_property
     def weak(self) -> np.ndarray:
-        """Rows that have no range, or one too wide to show a doubled amount."""
-        return ~(self.results["weak"].eq(False) & self.results["score"].notna()).to_numpy()
+        """Rows with no range, one too wide to show a doubled amount, or no like rows behind it."""
+        said = self.results.reindex(columns=["weak", "unsupported", "score"])  # none, if earlier
+        sound = said["weak"].eq(False) & said["unsupported"].ne(True) & said["score"].notna()
+        return ~sound.to_numpy()
 
     @property
     def party(self) -> np.ndarray:

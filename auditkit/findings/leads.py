@@ -1,10 +1,10 @@
 """Merges the checks' evidence into leads, and ranks them by evidence and money.
 
 Merging. Evidence joins a lead that holds most of its rows if it is about half of that lead's rows
-or more. A smaller part joins only if it weighs no more than the lead, and is of the same family or
-the lead has few rows. So a price rise takes in its own flagged rows, but not a duplicate among
-them. Only direct overlap counts, so leads do not chain. Supporting evidence joins the leads that
-it covers, and adds no rows.
+or more. A smaller part joins only if it is no weightier or surer than the lead, and is of the same
+family or the lead has few rows. So a price rise takes in its own flagged rows, but not a duplicate
+among them. Only direct overlap counts, so leads do not chain. Supporting evidence joins the leads
+that it covers, and adds no rows.
 
 Evidence. A lead's *surprise* is how far it goes beyond chance, in powers of ten: at 0, chance gives
 one such lead in a ledger like this, and at 2, one in a hundred such ledgers. It is the `strength`
@@ -84,7 +84,9 @@ class Cluster:
         if 2 * part.evidence.rows >= first.evidence.rows:
             return True
         one_matter = part.family == first.family or first.evidence.rows <= FEW_ROWS
-        return one_matter and part.weight <= first.weight
+        # A flagged row is often surer than the price rise that explains it.
+        surer = not part.evidence.modelled and part.surprise > max(first.surprise, 0) + COINCIDENCE
+        return one_matter and part.weight <= first.weight and not surer
 
 
 class LeadDraft(NamedTuple):
@@ -141,11 +143,14 @@ def _yardstick(sizes: AmountSizes, rows: int) -> float:
 
 
 def _by_cause(found: Iterable[Evidence]) -> Iterator[Evidence]:
-    """One piece of evidence for each run of pieces that share a cause and are of like size."""
-    runs: dict[tuple[str, str], list[list[Evidence]]] = defaultdict(list)
+    """One piece of evidence for each run of pieces that share a cause and are of like size.
+
+    A breach is kept apart from what may be coincidences, so that it is not lost among them.
+    """
+    runs: dict[tuple[str, str, bool], list[list[Evidence]]] = defaultdict(list)
     for one in sorted(found, key=lambda one: (-abs(one.amount), one.reason)):
         if one.cause:
-            own = runs[one.cause, one.currency]
+            own = runs[one.cause, one.currency, one.among == 1]
             if not own or abs(one.amount) * LIKE_SIZE < abs(own[-1][0].amount):
                 own.append([])
             own[-1].append(one)

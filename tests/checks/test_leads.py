@@ -94,6 +94,27 @@ def test_one_partys_duplicates_of_like_size_are_one_lead_with_all_the_money():
     assert large.reason.endswith("It has 1 more such case, with 700.00 in question.")
 
 
+def test_a_second_payment_is_not_lost_among_a_partys_equal_lines():
+    lines = [("Acme", f"A-{n}", f"2025-0{n}-03", 800 + n) for n in range(1, 6)]
+    twice = [("Acme", "B-1", day, 900) for day in ("2025-07-01", "2025-07-22")]
+    table = joined(payments(*twice, *lines * 3), ordinary(300))
+    scope = scope_of(as_ledger(table), columns_of(table), tests="duplicates")
+    assert rank_leads(run_checks(scope), scope)[0].records == (0, 1)
+
+
+@pytest.mark.parametrize("chunk_rows", [None, 30])
+def test_a_partys_history_reaches_back_into_the_reference_file(tmp_path, chunk_rows):
+    table = joined(clean_purchases(5).drop(columns="Item"), schemes()["dormant"].assign(Quantity=1))
+    earlier = table["Date"] < "2025-11-01"
+    table[earlier].to_csv(tmp_path / "earlier.csv", index=False)
+    table[~earlier].to_csv(tmp_path / "later.csv", index=False)
+    result = auditkit.audit(
+        tmp_path / "later.csv", reference=tmp_path / "earlier.csv", chunk_rows=chunk_rows
+    )
+    reasons = [pattern.reason for pattern in result.checks["dormant"].patterns]
+    assert any("Glazier" in one and "3 payments of at most 140.90" in one for one in reasons)
+
+
 def schemes():
     """Rows for six schemes, each at its own vendor, in no way the ledger's largest."""
 

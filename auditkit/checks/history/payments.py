@@ -165,7 +165,9 @@ class Histories(Runs):
         entries = self.entries
         if not any(entries.table[name].dtype.kind in "fiu" for name in entries.details):
             return strength
-        clear = ((entries.results["verdict"] == "clear").to_numpy() & ~entries.weak)[self.at]
+        clear = ~entries.weak[self.at]
+        if clear.any():
+            clear &= (entries.results["verdict"] == "clear").to_numpy()[self.at]
         explained = 2 * self.total(chosen & clear) > self.total(chosen)
         return np.where(explained, np.minimum(strength / 2, MOST_IF_EXPLAINED), strength)
 
