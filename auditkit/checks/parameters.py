@@ -28,7 +28,7 @@ class Parameters:
     """The value of each `--test-params` name, with its default."""
 
     listed: int | None = _parameter(None, values.whole(1))
-    duplicate_days: int = _parameter(100, values.whole(0))
+    duplicate_days: int = _parameter(180, values.whole(0))
     reversal_days: int = _parameter(30, values.whole(0))
     split_days: int = _parameter(3, values.whole(0))
     split_part: float = _parameter(0.1, values.share)

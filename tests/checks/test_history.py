@@ -180,6 +180,7 @@ def test_one_number_with_and_without_tax():
         "Vendor 'Acme': Invoice 'A-17' is entered for 5,000.00 on 2025-01-06 and again for "
         "6,000.00 on 2025-02-03."
     )
+    assert only("reissues", billed("Acme", [1942.5, 9142.5], numbers=["A-17"] * 2)).amount == 9142.5
     assert quiet("reissues", billed("Acme", [600, 5400], numbers=["A-17"] * 2))
 
 

@@ -36,7 +36,8 @@ def _scan(rows: Histories) -> Found:
     pairs = items[twice][np.argsort(document[twice], kind="stable")].reshape(-1, 2)
     low, high = np.sort(rows.size[pairs], axis=1).T
     soon = np.ptp(rows.day[pairs], axis=1) <= entries.parameters.duplicate_days
-    pairs = pairs[soon & (low < high) & (high <= CLOSE * low)]
+    alike = (high <= CLOSE * low) | (_digits(low) == _digits(high)).all(axis=1)
+    pairs = pairs[soon & (low < high) & alike]
     party = rows.group[pairs[:, 0]]
 
     def describe(pair: np.ndarray) -> str:
@@ -50,6 +51,11 @@ def _scan(rows: Histories) -> Found:
     strength = rarity(reused[party] ** 1.5, rows.lengths[party] + UNSEEN)
     money = rows.size[pairs] * [0, 1]
     return entries.evidence_of_pairs(rows.at[pairs], money, describe, strength, by_party=True), 0
+
+
+def _digits(units: np.ndarray) -> np.ndarray:
+    """Each amount's digits in rising order, which a transposition leaves the same."""
+    return np.sort(units.astype(np.int64)[:, None] // 10 ** np.arange(19) % 10, axis=1)
 
 
 CHECK = Check(
