@@ -9,6 +9,7 @@ from scipy import special
 from auditkit.checks import CHECKS, Scope, run_checks
 from auditkit.checks.parties import party_table
 from auditkit.engine.partitions import InMemory, OnDisk, Scratch, spill
+from auditkit.findings.peer_scores import without_peers
 from auditkit.money_options import resolve_amounts
 from auditkit.records.columns import Columns
 from auditkit.records.ledger import Ledger
@@ -75,7 +76,7 @@ def scope_of(ledger, columns, results=None, known=(), chunk_rows=None, **options
     """With `chunk_rows`, the rows lie on disk in chunks of that size."""
     if results is None:
         results = pd.DataFrame({"role": "tested"} | UNSCORED, index=ledger.table.index)
-    rows = ScoredRows(ledger, results)
+    rows = ScoredRows(ledger, without_peers(results) if "score" in results else results)
     partitions = InMemory(rows)
     if chunk_rows:
         scratch, chunk = Scratch(), np.arange(len(rows)) // chunk_rows

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import special
 
 from auditkit.checks.entries import Entries
+from auditkit.checks.movements import party_movements
 from auditkit.checks.party_effects import FEWEST_ROWS, residual_terms, weigh
 from auditkit.checks.protocol import Check, Outcome, Skipped
 from auditkit.checks.scope import PARTY, Scope
@@ -46,6 +47,9 @@ def run(scope: Scope) -> Outcome:
         "others by more than chance and the usual differences between them explain."
     )
     parameters = {"false alarm rate": f"{FALSE_ALARM:.0%}", "interval": f"{INTERVAL:.0%}"}
+    # A movement names the rows and dates, which a lead of all the party's rows would blur.
+    moved = [one.cause for one in scope.shared(party_movements) if one.amount > 0]
+    flagged = flagged[~flagged["key"].isin(moved) | (flagged["difference"] < 0)]
     found = tempered(scope.collect(_evidence, flagged, by=PARTY), compared)
     if ranked["close"].sum() < ranked["rows"].sum() / 2:
         # Parties that sell different things differ in size, which is no evidence.

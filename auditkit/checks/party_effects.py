@@ -83,7 +83,7 @@ def _by_level(sums: pd.DataFrame, solid: np.ndarray) -> tuple[np.ndarray, np.nda
     """Each party's signed distance from the others in standard errors, and its one-sided chance."""
     level, chance = _levels(sums)
     level = level - np.median(level[solid])
-    distance = level / np.sqrt(chance + _between(level[solid], chance[solid]) ** 2)
+    distance = level / np.sqrt(chance + spread_between(level[solid], chance[solid]) ** 2)
     among_parties = max(QUANTILE_EFFICIENCY * solid.sum(), 1)
     freedom = np.minimum(sums["rows"].to_numpy() - 1 + POOLED_ROWS, among_parties)
     return distance, special.stdtr(freedom, -np.abs(distance))
@@ -113,9 +113,9 @@ def _levels(sums: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     return total / rows, np.maximum(own, max(pooled, 0)) / rows
 
 
-def _between(level: np.ndarray, chance: np.ndarray) -> float:
+def spread_between(level: np.ndarray, chance: np.ndarray, least: float = LEAST_BETWEEN) -> float:
     """The spread between honest parties: the least that leaves no quantile wider than chance."""
-    needed = [LEAST_BETWEEN**2]
+    needed = [least**2]
     for share in QUANTILES:
         if share == QUANTILES[0] or (1 - share) * len(level) >= FEWEST_BEYOND:
             usual = special.ndtri((1 + share) / 2)

@@ -1,5 +1,7 @@
 """Rows whose amount lies outside the range that the model expects of them.
 
+A row counts by its peer score. One that only moved with its peers is left to `shifts`.
+
 Where the range is too wide to show a doubled amount, the model knows little more than a row's size.
 No difference is claimed for such a row, and its size is no evidence.
 Rows that only the cross-check flags support a lead, if the model is sound enough for them to be
@@ -53,10 +55,12 @@ def _counts(entries: Entries) -> pd.Series:
 
 def _scan(entries: Entries, known: Collection[str]) -> tuple[list[Evidence], ...]:
     """Rows outside a sound range, those outside a weak one, and those that are only rare."""
-    verdict = entries.results["verdict"]
-    outside = verdict.isin(OUTSIDE).to_numpy() & ~without_comparison(entries, known)
+    results = entries.results
+    verdict = results["verdict"]
+    own = (verdict.isin(OUTSIDE) | results["apart"]) & ~results["shared"]
+    outside = own.to_numpy() & ~without_comparison(entries, known)
     return (
-        _evidence(entries, outside & ~entries.weak, "p_value"),
+        _evidence(entries, outside & ~entries.weak, "peer_p"),
         _weakly_outside(entries, outside & entries.weak),
         _evidence(
             entries, (verdict == "forest").to_numpy() & ~entries.weak, "forest_p", supporting=True
@@ -72,7 +76,7 @@ def _evidence(
         return []
     results = entries.results.iloc[at]
     reasons = dict(zip(at.tolist(), results["reason"].tolist(), strict=True))
-    difference = to_units(results["difference"].to_numpy(dtype=float))
+    difference = to_units(results["peer_difference"].to_numpy(dtype=float))
 
     def describe(members: np.ndarray) -> str:
         first, more = members[0], len(members) - 1
@@ -96,8 +100,8 @@ def _evidence(
 def _weakly_outside(entries: Entries, chosen: np.ndarray) -> list[Evidence]:
     """No difference is claimed, so the money is the row's own."""
     at = entries.in_date_order(np.flatnonzero(chosen))
-    above = entries.results["difference"].to_numpy(dtype=float) > 0
-    score = entries.results["score"].to_numpy(dtype=float)
+    above = entries.results["peer_difference"].to_numpy(dtype=float) > 0
+    score = entries.results["peer_score"].to_numpy(dtype=float)
 
     def describe(members: np.ndarray) -> str:
         first = members[0]

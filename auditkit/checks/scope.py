@@ -89,6 +89,7 @@ class Scope:
     tables: Mapping[str, Ledger] = field(default_factory=dict)  # such as master lists, by option
     reference: "Scope | None" = None  # the normal rows of a separate reference
     rules: tuple[Rule, ...] = ()  # the auditor's own
+    item: str | None = None  # the code that says most about the price
     _shared: dict[Callable, Any] = field(default_factory=dict, init=False)
 
     def map(self, scan: Callable[..., T], *arguments: Any, by: Key = ANY_ORDER) -> list[T]:

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -10,6 +10,12 @@ import pandas as pd
 from scipy import special
 
 from auditkit.checks.entries import Entries
+from auditkit.checks.movements import (
+    ORDINARY_RISE,
+    lesser_movements,
+    market_movements,
+    party_movements,
+)
 from auditkit.checks.protocol import Check, Outcome
 from auditkit.checks.scope import Scope
 from auditkit.checks.wording import LARGEST_SHARE, date_of, money_by_currency, named, when
@@ -19,7 +25,7 @@ from auditkit.records.columns import Columns
 from auditkit.records.evidence import RARER_RISK, Evidence
 from auditkit.records.findings import OUTSIDE
 
-MOST_SHIFTS = 20
+FEW_SHIFTS, MOST_SHIFTS = 3, 20
 FALSE_ALARM = 0.001  # over every code and run of weeks that could have been chosen
 WHOLE_LEDGER_SHARE = 0.5  # with no other rows to contrast with, most rows must have moved
 FEWEST_FLAGS = 10
@@ -27,7 +33,6 @@ LEAST_SHARE = 0.2  # of the code's tested rows in those weeks
 LEAST_CONTRAST = 4  # times the share flagged among the other tested rows
 USUAL_SHARE = 0.005  # of normal rows lie beyond each end of a 99% range
 LEEWAY = 1.3  # half-widths of its range that a row may lie from the shifted expectation
-ORDINARY_RISE = 0.08
 MOST_CAUSES = 12  # code columns in which a cause is looked for
 WEEK_BITS = np.uint64(20)  # enough for every year of four digits
 LAST_WEEK = 2**20 - 1
@@ -35,18 +40,32 @@ EVERY_ROW = ""  # stands for the whole ledger where a column is named
 
 
 def run(scope: Scope) -> Outcome:
-    flags = _merge_flags(scope.map(_gather_flags))
-    shifts = islice(BurstSearch(flags).shifts(), MOST_SHIFTS)
-    found = [_evidence(cause, burst, flags, scope.columns) for cause, burst in shifts]
+    """The sharper causes take their rows first."""
+    found = list(scope.shared(party_movements))
+    found += market_movements(scope, _records(found))
+    flags = _merge_flags(scope.map(_gather_flags, _records(found)))
+    shifts = list(islice(BurstSearch(flags).shifts(), MOST_SHIFTS))
+    # Where many codes move, as in a ledger with seasons, that one does is no surprise.
+    usual = max(len(shifts) / FEW_SHIFTS, 1) ** 3
+    bursts = (_evidence(cause, burst, flags, scope.columns) for cause, burst in shifts)
+    found += [replace(one, among=(one.among or 1) * usual) for one in bursts]
+    lesser = lesser_movements(scope, _records(found))
     summary = "No large group of flags shares a cause."
     if found:
         summary = (
-            f"{count(sum(each.rows for each in found), 'flagged row')} belong to "
+            f"{count(sum(each.rows for each in found), 'row')} belong to "
             f"{count(len(found), 'shift')}. One explanation, such as a new price, may cover all "
             "the rows of a shift."
         )
+    if lesser:
+        rows = count(sum(each.rows for each in lesser), "row")
+        summary += f" Smaller movements that are shared with comparable rows hold {rows}."
     parameters = {"fewest rows": str(FEWEST_FLAGS), "least share": f"{LEAST_SHARE:.0%}"}
-    return Outcome(summary, parameters, found)
+    return Outcome(summary, parameters, [*found, *lesser])
+
+
+def _records(found: list[Evidence]) -> np.ndarray:
+    return np.array([record for one in found for record in one.records], dtype=np.int64)
 
 
 @dataclass(frozen=True)
@@ -67,13 +86,16 @@ class Flags:
         return (self.cells[start:end] - code).astype(np.int64), self.counts[start:end]
 
 
-def _gather_flags(entries: Entries) -> Flags:
+def _gather_flags(entries: Entries, taken: np.ndarray) -> Flags:
+    """Without the records that are `taken` by another cause."""
     table, judged, columns = entries.table, entries.results, entries.columns
     outside = judged["verdict"].isin(OUTSIDE).to_numpy()
     rare = (judged["verdict"] == "forest").to_numpy() & judged["new_code"].to_numpy(dtype=bool)
     tested = ((judged["role"] == "tested") & judged["score"].notna()).to_numpy()
+    free = ~table.index.isin(taken)
+    tested = tested & free
     day, currency, currencies = entries.day, entries.currency, entries.currencies
-    at = np.flatnonzero(outside | rare)
+    at = np.flatnonzero((outside | rare) & free)
     found = judged[["difference", "expected", "low", "high", "score"]].iloc[at]
     rows = pd.DataFrame(
         {
@@ -128,7 +150,7 @@ def _week_of(day: np.ndarray) -> np.ndarray:
 
 def _causes(table: pd.DataFrame, columns: Columns) -> list[str]:
     codes = [name for name in columns.using if table[name].dtype.kind not in "fiuM"]
-    named = (columns.party, columns.currency, *codes)
+    named = (columns.party, columns.buyer, columns.currency, *codes)
     return list(dict.fromkeys(name for name in named if name is not None))[:MOST_CAUSES]
 
 

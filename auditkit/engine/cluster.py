@@ -12,7 +12,14 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from auditkit.engine.chunks import Chunks, ReadPlan, Score, Streamed
-from auditkit.engine.partitions import Partitions, Scratch, View, split_by_hash, unchanged
+from auditkit.engine.partitions import (
+    Annotation,
+    Partitions,
+    Scratch,
+    View,
+    split_by_hash,
+    unchanged,
+)
 from auditkit.errors import InputError
 from auditkit.records.ledger import Ledger
 from auditkit.records.scored import ScoredRows, renumbered
@@ -171,6 +178,28 @@ class OnDask(Partitions):
 
     def changed(self, change: View) -> Partitions:
         return OnDask(self.bag.map(change))
+
+    def annotated(self, annotation: Annotation) -> Partitions:
+        parts, shared = self.bag.to_delayed(), dask.delayed(annotation, traverse=False)
+        each = range(len(parts))
+        sent = [shared.sent(len(parts), at, parts[at][0]) for at in each]
+        back = [shared.returned(at, _shares(sent, at)) for at in each]
+        merged = [dask.delayed(_merged)(shared, parts[at][0], _shares(back, at)) for at in each]
+        return OnDask(_persisted(db.from_delayed(merged)))
+
+
+def _shares(senders: list[Any], bucket: int) -> Any:
+    return dask.delayed(_present)([sender.get(bucket) for sender in senders])
+
+
+def _present(shares: list[pd.DataFrame | None]) -> list[pd.DataFrame]:
+    return [share for share in shares if share is not None]
+
+
+def _merged(
+    annotation: Annotation, rows: ScoredRows, shares: list[pd.DataFrame]
+) -> list[ScoredRows]:
+    return [annotation.merge(rows, pd.concat(shares))]
 
 
 def _scheduler() -> Any:

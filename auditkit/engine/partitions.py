@@ -36,6 +36,28 @@ def unchanged(rows: ScoredRows) -> ScoredRows:
     return rows
 
 
+class Annotation(NamedTuple):
+    """Work that adds results to each row, for which it must see other partitions' rows too."""
+
+    key: str  # a column of hashes in the extract; rows that agree in it are seen together
+    extract: Callable[[ScoredRows], pd.DataFrame]  # what the work needs, indexed by record
+    work: Callable[[pd.DataFrame], pd.DataFrame]  # keeps the index
+    merge: Callable[[ScoredRows, pd.DataFrame], ScoredRows]
+
+    def sent(self, buckets: int, origin: int, rows: ScoredRows) -> dict[int, pd.DataFrame]:
+        """The extract by bucket. Its own bucket gets a share even if that is empty."""
+        frame = self.extract(rows).assign(origin=origin)
+        shares = frame.groupby(frame[self.key].to_numpy() % np.uint64(buckets))
+        return {origin: frame.iloc[:0]} | {int(bucket): share for bucket, share in shares}
+
+    def returned(self, bucket: int, shares: Sequence[pd.DataFrame]) -> dict[int, pd.DataFrame]:
+        """The work's results by origin, likewise."""
+        frame = pd.concat(shares)
+        done = self.work(frame.drop(columns="origin"))
+        by_origin = done.groupby(frame["origin"].loc[done.index].to_numpy())
+        return {bucket: done.iloc[:0]} | {int(origin): share for origin, share in by_origin}
+
+
 class Partitions(ABC):
     """Scored rows to map work over. The work must pickle, as it may go to another machine."""
 
@@ -56,6 +78,10 @@ class Partitions(ABC):
     @abstractmethod
     def changed(self, change: View) -> "Partitions":
         """`change(rows)` for each of these partitions."""
+
+    @abstractmethod
+    def annotated(self, annotation: Annotation) -> "Partitions":
+        """These partitions with the annotation's results. Only its extracts are regrouped."""
 
     def parts(self) -> Iterator[ScoredRows]:
         return self.map(unchanged)
@@ -83,6 +109,10 @@ class InMemory(Partitions):
 
     def changed(self, change: View) -> Partitions:
         return InMemory(change(self._rows))
+
+    def annotated(self, annotation: Annotation) -> Partitions:
+        _, extract, work, merge = annotation
+        return InMemory(merge(self._rows, work(extract(self._rows))))
 
 
 class Scratch:
@@ -115,14 +145,14 @@ def _remove_if_abandoned(lock: Path) -> None:
 
 
 class Piece(NamedTuple):
-    """Where some scored rows lie in a scratch file."""
+    """Where some scored rows, or an extract of them, lie in a scratch file."""
 
     path: Path
     start: int
     packed: int  # bytes in the file
     size: int  # bytes once unpacked
 
-    def load(self) -> ScoredRows:
+    def load(self) -> Any:
         with self.path.open("rb") as file:
             file.seek(self.start)
             return pickle.loads(pa.decompress(file.read(self.packed), self.size, "lz4"))
@@ -143,7 +173,7 @@ def _space_needed(folder: Path) -> Iterator[None]:
         ) from None
 
 
-def _spill_all(folder: Path, parts: Iterable[ScoredRows]) -> list[Piece]:
+def _spill_all(folder: Path, parts: Iterable[Any]) -> list[Piece]:
     pieces = []
     with _space_needed(folder), NamedTemporaryFile(dir=folder, delete=False) as file:
         for rows in parts:
@@ -176,13 +206,26 @@ class OnDisk(Partitions):
     def changed(self, change: View) -> Partitions:
         return OnDisk(self._scratch, [], self._spread).including(self, change)
 
+    def annotated(self, annotation: Annotation) -> Partitions:
+        folder, numbered = self._scratch.path, list(enumerate(self._pieces))
+        sent = self._shuffled(partial(_send, folder, annotation, len(numbered)), numbered)
+        back = self._shuffled(partial(_return, folder, annotation), list(sent.items()))
+        pairs = [(piece, back[origin]) for origin, piece in numbered]
+        merged = self._spread(partial(_merge, folder, annotation), pairs)
+        return OnDisk(self._scratch, list(merged), self._spread)
+
     def _regrouped(self, by: str) -> list[list[Piece]]:
         split = partial(_split_piece, self._scratch.path, by, len(self._pieces))
+        return list(self._shuffled(split, self._pieces).values())
+
+    def _shuffled(
+        self, split: Callable[[Any], dict[int, Piece]], items: Sequence[Any]
+    ) -> dict[int, list[Piece]]:
         buckets: dict[int, list[Piece]] = {}
-        for pieces in self._spread(split, self._pieces):
+        for pieces in self._spread(split, items):
             for bucket, piece in pieces.items():
                 buckets.setdefault(bucket, []).append(piece)
-        return list(buckets.values())
+        return buckets
 
 
 def _work_on_pieces(work: Callable[[Any], T], view: View, pieces: list[Piece]) -> T:
@@ -190,7 +233,27 @@ def _work_on_pieces(work: Callable[[Any], T], view: View, pieces: list[Piece]) -
 
 
 def _split_piece(folder: Path, by: str, buckets: int, piece: Piece) -> dict[int, Piece]:
-    parts = dict(split_by_hash(by, buckets, piece.load()))
+    return _spill_each(folder, dict(split_by_hash(by, buckets, piece.load())))
+
+
+def _send(
+    folder: Path, annotation: Annotation, buckets: int, numbered: tuple[int, Piece]
+) -> dict[int, Piece]:
+    return _spill_each(folder, annotation.sent(buckets, numbered[0], numbered[1].load()))
+
+
+def _return(
+    folder: Path, annotation: Annotation, bucket: tuple[int, list[Piece]]
+) -> dict[int, Piece]:
+    return _spill_each(folder, annotation.returned(bucket[0], [one.load() for one in bucket[1]]))
+
+
+def _merge(folder: Path, annotation: Annotation, pair: tuple[Piece, list[Piece]]) -> Piece:
+    results = pd.concat([piece.load() for piece in pair[1]])
+    return spill(folder, annotation.merge(pair[0].load(), results))
+
+
+def _spill_each(folder: Path, parts: dict[int, Any]) -> dict[int, Piece]:
     return dict(zip(parts, _spill_all(folder, parts.values()), strict=True))
 
 

@@ -71,11 +71,16 @@ def _found(tested: FlagCount, marked: bool) -> str:
     """Rows that set their own range give as many flags as chance does, wrong or not."""
     if not tested.scored:
         return ""
-    outside = tested.high + tested.medium
+    outside = tested.high + tested.medium - tested.inside
     found = "No tested row is outside its expected range."
     if outside:
         found = f"{count(outside, 'tested row')} {is_or_are(outside)} outside the expected range."
         found += f" {_by_chance(tested)}" * marked
+    if tested.inside:
+        found += (
+            f" {count(tested.inside, 'row')} inside it {is_or_are(tested.inside)} far from "
+            "comparable tested rows."
+        )
     return found
 
 

@@ -1,4 +1,4 @@
-"""Row priorities by false discovery rate: the one part of a result that depends on other rows."""
+"""Row priorities, by the false discovery rate of the rows' own evidence: their peer scores."""
 
 from collections.abc import Iterable, Mapping
 
@@ -13,10 +13,10 @@ from auditkit.records.scored import ScoredRows
 FALSE_DISCOVERY_RATE = 0.1
 
 
-def small_p_values(judged: pd.DataFrame) -> dict[str, np.ndarray]:
+def small_p_values(judged: pd.DataFrame, column: str = "peer_p") -> dict[str, np.ndarray]:
     """By role, the only p-values that can bear on the false discovery cut."""
-    small = judged.loc[judged["p_value"] <= FALSE_DISCOVERY_RATE, ["role", "p_value"]]
-    return {role: small["p_value"][small["role"] == role].to_numpy() for role in ROLES}
+    small = judged.loc[judged[column] <= FALSE_DISCOVERY_RATE, ["role", column]]
+    return {role: small[column][small["role"] == role].to_numpy() for role in ROLES}
 
 
 def discovery_cut(small: np.ndarray, scored: int) -> float:
@@ -43,16 +43,26 @@ def _small_and_scored(rows: ScoredRows) -> tuple[dict[str, np.ndarray], pd.Serie
     return small_p_values(results), results["role"][results["p_value"].notna()].value_counts()
 
 
+def is_flagged(judged: pd.DataFrame) -> np.ndarray:
+    """The rows of high or medium priority: outside their range, or far from their peers."""
+    return (judged["verdict"].isin(OUTSIDE) | judged["apart"]).to_numpy()
+
+
+def high_from(judged: pd.DataFrame) -> np.ndarray:
+    """The least false discovery cut at which each row is high."""
+    cases = [judged[name].to_numpy(dtype=bool) for name in ("unsupported", "gross", "apart")]
+    return np.select(cases, [np.inf, -np.inf, judged["peer_p"]], np.inf)
+
+
 def prioritise(judged: pd.DataFrame, cuts: Mapping[str, float]) -> pd.DataFrame:
-    outside = judged["verdict"].isin(OUTSIDE).to_numpy()
     cut = np.where(judged["role"] == "tested", cuts["tested"], cuts["reference"])
-    survives = (judged["p_value"].to_numpy() <= cut) & ~judged["unsupported"].to_numpy(dtype=bool)
-    rank = np.select([outside & survives, outside, judged["verdict"] == "forest"], [0, 1, 2], 3)
+    levels = [high_from(judged) <= cut, is_flagged(judged), judged["verdict"] == "forest"]
+    rank = np.select(levels, [0, 1, 2], 3)
     return judged.assign(priority=pd.array([*PRIORITIES, ""], dtype="str").take(rank))
 
 
 def worst_first(rows: pd.DataFrame, checks: Iterable[CheckResult]) -> pd.DataFrame:
-    """The flagged rows by priority, tested before reference, lone before shifts, then by score.
+    """The flagged rows by priority, tested before reference, lone before shifts, by peer score.
 
     They gain `shift`, the label of any cause that the row shares with many others.
     """
@@ -61,5 +71,11 @@ def worst_first(rows: pd.DataFrame, checks: Iterable[CheckResult]) -> pd.DataFra
     for found in (each for check in checks for each in check.patterns if each.label):
         shift[rows.index.isin(found.records)] = found.label
     rank = pd.Index(PRIORITIES).get_indexer(rows["priority"])
-    keys = (-rows["difference"].abs(), -rows["score"], shift != "", rows["role"] != "tested", rank)
+    keys = (
+        -rows["difference"].abs(),
+        -rows["peer_score"],
+        shift != "",
+        rows["role"] != "tested",
+        rank,
+    )
     return rows.assign(shift=pd.array(shift, dtype="str")).iloc[np.lexsort(keys)]

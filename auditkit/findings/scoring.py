@@ -15,6 +15,7 @@ from auditkit.baseline.split import RowSplit, readable, unreadable
 from auditkit.checks.scope import Scope
 from auditkit.engine.partitions import Partitions
 from auditkit.findings.earlier import earlier_rows, keep_rows, reference_scope
+from auditkit.findings.peer_scores import item_column, with_peers, without_peers
 from auditkit.findings.reasons import reasons
 from auditkit.model.detector import Detector
 from auditkit.records.columns import Columns
@@ -53,6 +54,7 @@ class ScoredLedger:
             inputs.tables,
             reference_scope(inputs, baseline.plan, reference),
             rules=inputs.rules,
+            item=item_column(baseline.detector),
         )
 
 
@@ -60,6 +62,8 @@ def score_rows(inputs: AuditInputs, baseline: Baseline) -> ScoredLedger:
     if inputs.ledger.whole is not None:
         inputs.progress("Scoring", None)
     partitions = inputs.ledger.keep(RowScorer.of(baseline).score, "Scoring")
+    if baseline.detector.models:
+        partitions = with_peers(partitions, baseline, only_outside=inputs.settings.top is not None)
     return ScoredLedger(inputs, baseline, partitions)
 
 
@@ -115,7 +119,7 @@ class RowScorer:
         said = reasons(detector, table, judged, learnt, self.marked)
         if len(unread := unreadable(chunk, self.columns)):
             said.loc[unread.index, "reason"] = unread
-        results = judged.assign(
+        results = without_peers(judged).assign(
             reason=said["reason"],
             unsupported=said["unsupported"],
             role=pd.array(ROLES, dtype="str").take(self.split.reference(chunk).astype(np.intp)),

@@ -6,19 +6,20 @@ import numpy as np
 import pandas as pd
 
 from auditkit.engine.sample import scramble
-from auditkit.records.findings import OUTSIDE, RESULT_COLUMNS
+from auditkit.findings.priority import is_flagged
+from auditkit.records.findings import RESULT_COLUMNS
 
 SAMPLE_ROWS = 2_000
 NEAR_ROWS = 1_000  # for each of the two thresholds
 KEPT = [*(name for name in RESULT_COLUMNS if name != "priority"), "recorded", "currency", "sign"]
-KEPT += ["unsupported"]
+FOR_PRIORITY = ["peer_p", "apart", "gross", "unsupported"]
 
 
 @dataclass(frozen=True)
 class Shortlist:
     """The flagged and unscored rows, those nearest a threshold, and an even sample of all."""
 
-    rows: pd.DataFrame  # KEPT, and `draw`, the key that picks the even sample
+    rows: pd.DataFrame  # KEPT, FOR_PRIORITY and `draw`, the key that picks the even sample
     limit: int | None  # of flagged rows, and again of unscored rows
     near_score: float  # the highest of the tested rows that were let go
     near_forest_p: float  # the lowest
@@ -26,7 +27,8 @@ class Shortlist:
     @classmethod
     def of(cls, judged: pd.DataFrame, places: pd.DataFrame, limit: int | None) -> "Shortlist":
         place = places["source"].to_numpy(np.int64) * 2**40 + places["row"].to_numpy(np.int64)
-        return cls(judged[KEPT].assign(draw=scramble(place)), limit, 0.0, 1.0)._trimmed()
+        rows = judged[KEPT + FOR_PRIORITY].assign(draw=scramble(place))
+        return cls(rows, limit, 0.0, 1.0)._trimmed()
 
     def merge(self, other: "Shortlist") -> "Shortlist":
         return Shortlist(
@@ -37,9 +39,9 @@ class Shortlist:
         )._trimmed()
 
     def flagged(self) -> np.ndarray:
-        outside = self.rows["verdict"].isin(OUTSIDE).to_numpy()
+        outside = is_flagged(self.rows)
         flagged = outside | (self.rows["verdict"] == "forest").to_numpy()
-        return _lowest(self.limit, flagged, self.rows["p_value"] - outside)
+        return _lowest(self.limit, flagged, self.rows["peer_p"] - outside)
 
     def unscored(self) -> np.ndarray:
         return _lowest(self.limit, self.rows["verdict"] == "unscored", self.rows.index)
@@ -52,6 +54,7 @@ class Shortlist:
         return (
             (self.rows["role"] == "tested")
             & (self.rows["verdict"] == "clear")
+            & ~self.rows["apart"]
             & self.rows["score"].notna()
         ).to_numpy()
 

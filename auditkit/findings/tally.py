@@ -8,7 +8,13 @@ import numpy as np
 import pandas as pd
 
 from auditkit.errors import InputError, find_name
-from auditkit.findings.priority import FALSE_DISCOVERY_RATE, discovery_cut, small_p_values
+from auditkit.findings.priority import (
+    FALSE_DISCOVERY_RATE,
+    discovery_cut,
+    high_from,
+    is_flagged,
+    small_p_values,
+)
 from auditkit.records.findings import (
     OUTSIDE,
     RARE,
@@ -30,9 +36,10 @@ class Tally:
     """Counts and totals of scored rows, which add up across partitions."""
 
     totals: dict[tuple[str, str], Total]  # by currency and by the name of a set of rows
-    small_p: dict[str, np.ndarray]  # by role
-    outside_p: dict[str, np.ndarray]  # by role, the p-values of the rows outside their range
-    known: pd.DataFrame  # p_value and verdict of the `--known` rows
+    small_p: dict[str, np.ndarray]  # of peer scores, by role
+    flagged_p: dict[str, np.ndarray]  # by role, `high_from` of the high and medium rows
+    tested_p: np.ndarray  # the tested rows' small p-values
+    known: pd.DataFrame  # the results of the `--known` rows
     by_chance: pd.Series  # by role, how many normal rows would fall outside their range
 
     @classmethod
@@ -47,12 +54,13 @@ class Tally:
                 money = differences if name in DIFFERENCES else amounts
                 chosen = money[members & (codes == code)]
                 totals[currency, name] = Total(len(chosen), exact_total(chosen))
-        p_values = np.where(judged["unsupported"], 1.0, judged["p_value"])  # which is never high
+        p_values, flagged = high_from(judged), is_flagged(judged)
         return cls(
             totals,
             small_p_values(judged),
-            {role: p_values[sets[f"{role} outside"]] for role in ROLES},
-            judged.loc[judged["known"], ["p_value", "verdict", "unsupported"]],
+            {role: p_values[sets[role] & flagged] for role in ROLES},
+            small_p_values(judged, "p_value")["tested"],
+            judged[judged["known"]],
             pd.Series({role: np.nansum(judged["chance"].to_numpy()[sets[role]]) for role in ROLES}),
         )
 
@@ -63,7 +71,8 @@ class Tally:
         return Tally(
             totals,
             {role: np.append(self.small_p[role], other.small_p[role]) for role in ROLES},
-            {role: np.append(self.outside_p[role], other.outside_p[role]) for role in ROLES},
+            {role: np.append(self.flagged_p[role], other.flagged_p[role]) for role in ROLES},
+            np.append(self.tested_p, other.tested_p),
             pd.concat([self.known, other.known]),
             self.by_chance + other.by_chance,
         )
@@ -104,17 +113,18 @@ class Tally:
         )
 
     def flags(self, role: str, forest_threshold: float) -> FlagCount:
-        outside = self.outside_p[role]
-        high = int((outside <= self.cuts()[role]).sum())
+        flagged = self.flagged_p[role]
+        high = int((flagged <= self.cuts()[role]).sum())
         return FlagCount(
             role=role,
             scored=self.rows(role),
             high=high,
-            medium=len(outside) - high,
+            medium=len(flagged) - high,
             low=self.rows(f"{role} only rare"),
             outside_by_chance=round(float(self.by_chance[role]), 6),
             cross_check=self.rows(f"{role} rare"),
             cross_check_by_chance=forest_threshold * self.rows(f"{role} material"),
+            inside=len(flagged) - self.rows(f"{role} outside"),
         )
 
     def catches(self, tested: FlagCount) -> tuple[KnownCatch, ...]:
@@ -122,16 +132,15 @@ class Tally:
         if self.known.empty:
             return ()
         p_values, verdicts = self.known["p_value"], self.known["verdict"]
-        outside, flagged = verdicts.isin(OUTSIDE), tested.high + tested.medium
-        high = outside & (p_values <= self.cuts()["tested"]) & ~self.known["unsupported"]
-        thresholds: Mapping[str, tuple[int, pd.Series]] = {
-            "High priority": (tested.high, high),
+        outside, flagged = is_flagged(self.known), tested.high + tested.medium
+        thresholds: Mapping[str, tuple[int, np.ndarray | pd.Series]] = {
+            "High priority": (tested.high, high_from(self.known) <= self.cuts()["tested"]),
             "High or medium priority": (flagged, outside),
             "Any priority": (flagged + tested.low, outside | verdicts.isin(RARE)),
             "The cross-check": (tested.cross_check, verdicts.isin(RARE)),
         } | {
             f"--confidence {level:g}": (
-                int((self.small_p["tested"] < 1 - level).sum()),
+                int((self.tested_p < 1 - level).sum()),
                 p_values < 1 - level,
             )
             for level in CONFIDENCES
@@ -166,11 +175,12 @@ def _sets(judged: pd.DataFrame, materiality: float) -> dict[str, np.ndarray]:
     scored = (verdicts != "unscored").to_numpy()
     outside, rare = verdicts.isin(OUTSIDE).to_numpy(), verdicts.isin(RARE).to_numpy()
     sets = {"unscored": ~scored, "copy": judged["copy"].to_numpy()}
+    flagged = is_flagged(judged)
     material = judged["difference"].abs().to_numpy() >= materiality
     for role in ROLES:
         rows = scored & (judged["role"] == role).to_numpy()
         sets |= {role: rows, f"{role} outside": rows & outside, f"{role} rare": rows & rare}
-        sets |= {f"{role} only rare": rows & rare & ~outside, f"{role} material": rows & material}
+        sets |= {f"{role} only rare": rows & rare & ~flagged, f"{role} material": rows & material}
     above = judged["difference"].to_numpy() > 0
     return sets | {
         "debits": judged["recorded"].to_numpy() > 0,

@@ -84,7 +84,7 @@ class Encoder:
             if kind == "code":
                 parts.append((column, "code"))
                 continue
-            values = _values(table[column], kind == "date")
+            values = number_values(table[column], kind == "date")
             known = values[~np.isnan(values)]
             lowest, highest = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
             numbers.append(NumberColumn(column, kind == "date", lowest, highest))
@@ -110,7 +110,7 @@ class Encoder:
     def encode(self, table: pd.DataFrame) -> Inputs:
         numbers = np.empty((len(table), len(self.numbers)), order="F")
         for at, number in enumerate(self.numbers):
-            numbers[:, at] = _values(table[number.column], number.is_date)
+            numbers[:, at] = number_values(table[number.column], number.is_date)
         codes = np.empty((len(table), len(self.codes)), dtype=np.int32, order="F")
         for at, code in enumerate(self.codes):
             rows, keys = _keys(table[code.column], code.part, self.country)
@@ -120,7 +120,7 @@ class Encoder:
 
 def amounts_of(table: pd.DataFrame, columns: Columns) -> np.ndarray:
     """The target's values; NaN where it has none."""
-    return _values(table[columns.target], is_date=False)
+    return number_values(table[columns.target], is_date=False)
 
 
 def kind_of(values: pd.Series) -> Kind:
@@ -129,7 +129,7 @@ def kind_of(values: pd.Series) -> Kind:
     return "number" if pd.api.types.is_numeric_dtype(values) else "code"
 
 
-def _values(cells: pd.Series, is_date: bool) -> np.ndarray:
+def number_values(cells: pd.Series, is_date: bool) -> np.ndarray:
     values = serial_days(cells) if is_date else cells.to_numpy(dtype=float, na_value=np.nan)
     bounded = np.where(np.abs(values) < SMALLEST, 0.0, values.clip(-LARGEST, LARGEST))
     return np.where(np.isfinite(values), bounded, np.nan)

@@ -27,6 +27,7 @@ RESULT_COLUMNS = (
     "high",
     "difference",
     "score",
+    "peer_score",
     "p_value",
     "forest_score",
     "forest_p",
@@ -79,9 +80,10 @@ class FlagCount:
     high: int
     medium: int
     low: int
-    outside_by_chance: float  # to set beside high + medium
+    outside_by_chance: float  # to set beside high + medium, less `inside`
     cross_check: int  # verdict `both` or `forest`
     cross_check_by_chance: float
+    inside: int = 0  # of high + medium: inside their range, but far from their peers
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,309 @@
+"""Adds to a scored ledger what the other tested rows say of each row.
+
+The results gain these columns.
+
+- `peer_score`, `peer_p`, `peer_difference`: the model's figures, less the movement.
+- `apart`: the peer score is beyond the cutoff. `gross`: and so far beyond that the row is high.
+- `shared`: the row is outside its range, and most of that is a movement.
+- `LATER_COLUMNS`, which are NaN unless the rows come later.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from auditkit.baseline.learning import Baseline
+from auditkit.engine.partitions import Annotation, Partitions
+from auditkit.keys import code_hashes
+from auditkit.model import tuning
+from auditkit.model.detector import Detector
+from auditkit.model.inputs import NumberColumn, number_values
+from auditkit.model.peers import PeerGroups, market_movement
+from auditkit.phrases import money
+from auditkit.records.columns import Columns
+from auditkit.records.findings import OUTSIDE
+from auditkit.records.scored import ScoredRows
+
+# The row's place in time; as logs of ratios, its residual, its spread among its peers, and the
+# movements of the market and of its item's other parties.
+LATER_COLUMNS = ("time", "residual", "peer_spread", "market", "others")
+NOTHING = 1e-6  # the share of its expectation for which an amount of zero stands
+UNDATED = -1e18  # before every time
+
+
+def without_peers(judged: pd.DataFrame) -> pd.DataFrame:
+    """`Detector.judge`'s frame with the peer columns of rows that share no movement."""
+    return judged.assign(
+        peer_score=judged["score"],
+        peer_p=judged["p_value"],
+        peer_difference=judged["difference"],
+        apart=judged["verdict"].isin(OUTSIDE),
+        gross=False,
+        shared=False,
+        **dict.fromkeys(LATER_COLUMNS, np.nan),
+    )
+
+
+def with_peers(partitions: Partitions, baseline: Baseline, only_outside: bool) -> Partitions:
+    """With `only_outside`, no row is flagged that is inside its range."""
+    scorer = peer_scorer(partitions, baseline, only_outside)
+    if scorer is None:
+        return partitions
+    return partitions.annotated(Annotation("item", scorer.extract, scorer.compare, scorer.merge))
+
+
+def item_column(detector: Detector) -> str | None:
+    if not detector.models or (item := detector.models[0].precedents.unit_price.item) < 0:
+        return None
+    return detector.models[0].amount.encoder.codes[item].column
+
+
+@dataclass(frozen=True)
+class PeerScorer:
+    """How one ledger's rows are compared with each other, here or on another machine.
+
+    If the rows are `later`, all are scored against their peers. If not, the model already knows
+    their period, and only a movement that many neighbours share is taken out.
+    """
+
+    detector: Detector
+    columns: Columns
+    only_outside: bool
+    later: bool = False
+    time: NumberColumn | None = None
+    market: pd.Series | None = None  # as `market_movement` gives it
+
+    @property
+    def numbers(self) -> tuple[NumberColumn, ...]:
+        return self.detector.models[0].amount.encoder.numbers
+
+    @property
+    def quantity(self) -> NumberColumn | None:
+        at = self.detector.models[0].precedents.unit_price.quantity
+        return self.numbers[at] if at >= 0 else None
+
+    @property
+    def party(self) -> str | None:
+        """Or else the code that says most about the price, after the item."""
+        codes = (name for name in self.columns.using if self.detector.kinds.get(name) == "code")
+        by_effect = sorted(codes, key=lambda name: name not in self.detector.drivers)
+        others = (self.columns.party, *by_effect)
+        return next((one for one in others if one not in (None, item_column(self.detector))), None)
+
+    def extract(self, rows: ScoredRows) -> pd.DataFrame:
+        """What `PeerGroups` needs, of the tested rows that have the expected sign."""
+        table, results = rows.ledger.table, rows.results
+        amount, residual = results["recorded"].to_numpy(dtype=float), _residuals(results)
+        spread, cutoff, unit = np.full((3, len(table)), np.nan)
+        for model, at in self.detector.rows_by_currency(table, ~np.isnan(residual)):
+            transform, own = model.amount.smooth.transform, results["spread"].to_numpy()[at]
+            size = np.abs(results["expected"].to_numpy()[at])
+            spread[at] = own if transform.scale == "log" else np.log1p(own / size)
+            cutoff[at], unit[at] = model.fit.cutoff, transform.unit
+        quantity = np.abs(_values(table, self.quantity, missing=1.0))
+        size = np.abs(results["expected"].to_numpy()) * np.exp(residual)
+        time = _values(table, self.time, missing=UNDATED)
+        ordering = [one for one in self.numbers if one not in (self.time, self.quantity)]
+        frame = {
+            "item": _hashes(table, item_column(self.detector), self.columns.currency),
+            "party": _hashes(table, self.party),
+            "time": time,
+            **{f"by {at}": _values(table, one, UNDATED) for at, one in enumerate(ordering[:2])},
+            "by quantity": quantity,
+            "residual": residual,
+            "price": np.where(
+                amount == 0, np.log(NOTHING), np.log(size / np.where(quantity > 0, quantity, 1))
+            ),
+            "spread": spread,
+            "rounding": unit / np.where(amount == 0, size / NOTHING, size),
+            "score": results["score"].to_numpy(),
+            "cutoff": cutoff,
+            "market": self._market_at(time),
+        }
+        return pd.DataFrame(frame, index=table.index, copy=False)[~np.isnan(residual)]
+
+    def compare(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The results of those rows whose peers count."""
+        if not self.later:
+            side = np.sign(rows["residual"]) * (rows["score"] > rows["cutoff"])
+            rows = rows[_outside_in_item(rows["item"], side) > tuning.SHARED_WITH]
+        groups = PeerGroups(rows)
+        score, own = groups.scores(rows, np.arange(len(rows)))
+        found = pd.DataFrame(
+            {"score": score, "own": own, "peer_spread": groups.spreads()}, rows.index
+        )
+        if self.later:
+            found = found.assign(others=groups.other_parties())
+            return found.assign(**rows[["time", "residual", "market"]])
+        shared = groups.moved_together(rows["cutoff"].to_numpy()) & (score < rows["score"])
+        return found[shared & (rows["score"] > rows["cutoff"])]
+
+    def merge(self, rows: ScoredRows, found: pd.DataFrame) -> ScoredRows:
+        table, results = rows.ledger.table, rows.results
+        found = found.reindex(results.index)
+        score, own, spread = (found[name].to_numpy() for name in ("score", "own", "peer_spread"))
+        compared = ~np.isnan(score)
+        if not compared.any():
+            return rows
+        chance, cutoff = self.thresholds(table, score)
+        amount = results["recorded"].to_numpy(dtype=float)
+        expected = results["expected"].to_numpy() * np.exp(np.nan_to_num(_residuals(results) - own))
+        outside = results["verdict"].isin(OUTSIDE).to_numpy()
+        apart = (score > cutoff) & (np.abs(amount - expected) >= self.detector.materiality)
+        apart &= outside | (not self.only_outside)
+        far = (score > tuning.GROSS_SCORE) & (np.abs(own) > np.log(tuning.GROSS_RATIO))
+        changes = {
+            "peer_score": np.where(compared, score, results["score"]),
+            "peer_p": np.where(compared, chance, results["p_value"]),
+            "peer_difference": amount - expected,
+            "apart": np.where(compared, apart, outside),
+            "gross": apart & far & self.later,
+            "shared": outside & ~apart & (score < results["score"].to_numpy() / 2),
+            "weak": results["weak"].to_numpy() & ~(spread * cutoff < np.log(2)),
+        }
+        if self.later:
+            changes |= {name: found[name] for name in LATER_COLUMNS}
+            changes |= self._blind_to_market(rows, found["market"].fillna(0).to_numpy())
+        results = results.assign(**changes)
+        return ScoredRows(rows.ledger, results.assign(reason=self._reasons(results, compared)))
+
+    def thresholds(self, table: pd.DataFrame, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each peer score's chance, and its cutoff.
+
+        Peers explain much of what gives the normal rows' scores a heavy tail, so neither is taken
+        from those alone.
+        """
+        chance, cutoff = np.full((2, len(table)), np.nan)
+        for model, at in self.detector.rows_by_currency(table, ~np.isnan(score)):
+            chance[at] = model.amount.calibration.chance(score[at])
+            heaviest = -special.stdtrit(tuning.PEER_FREEDOM, model.fit.chance / 2)
+            cutoff[at] = min(model.fit.cutoff, heaviest) if self.later else model.fit.cutoff
+        if self.later:
+            far = score > 1
+            heavy = 2 * special.stdtr(tuning.PEER_FREEDOM, -score[far])
+            chance[far] = np.minimum(chance[far], heavy)
+        return chance, cutoff
+
+    def _blind_to_market(self, rows: ScoredRows, market: np.ndarray) -> dict[str, np.ndarray]:
+        """The measures by which parties are compared, less what the whole market did."""
+        results, amount = rows.results, rows.results["recorded"].to_numpy(dtype=float)
+        expected = results["blind_expected"].to_numpy() * np.exp(market)
+        residual = results["blind_residual"].to_numpy(copy=True)
+        for model, at in self.detector.rows_by_currency(rows.ledger.table, market != 0):
+            residual[at] = model.amount.smooth.transform.residual(amount[at], expected[at])
+        return {"blind_expected": expected, "blind_residual": residual}
+
+    def _market_at(self, time: np.ndarray) -> np.ndarray:
+        if self.market is None or self.market.empty:
+            return np.zeros(len(time))
+        period = self.market.index.searchsorted(np.floor(time), side="right") - 1
+        return self.market.to_numpy()[np.maximum(period, 0)]
+
+    def _reasons(self, results: pd.DataFrame, compared: np.ndarray) -> pd.Series:
+        """With a sentence on the peers, where they change what the model's range says."""
+        item = item_column(self.detector)
+        peers = "tested rows" + f" of the same {item}" * bool(item)
+        peers = f"Nearby {peers}" if self.time else peers[0].upper() + peers[1:]
+        reasons, apart = results["reason"].copy(), results["apart"].to_numpy()
+        outside = results["verdict"].isin(OUTSIDE).to_numpy()
+        reasons[results["shared"]] += " Comparable tested rows differ in like measure."
+        moved = (results["peer_difference"] - results["difference"]).abs()
+        told = compared & apart & (~outside | (moved > results["difference"].abs() / 10))
+        figures = results.loc[told, ["recorded", "peer_difference", "low", "high", "reason"]]
+        reasons[told] = [
+            (
+                said
+                or f"{self.columns.target} {money(amount)} is within the expected range of "
+                f"{money(low)} to {money(high)}."
+            )
+            + f" {peers} point to {money(amount - gap)}, and it is {money(abs(gap))} "
+            f"{'above' if gap > 0 else 'below'} that."
+            for amount, gap, low, high, said in figures.itertuples(index=False)
+        ]
+        return reasons
+
+
+def peer_scorer(
+    partitions: Partitions, baseline: Baseline, only_outside: bool
+) -> PeerScorer | None:
+    """None if there is nothing for peers to say."""
+    scorer = PeerScorer(baseline.detector, baseline.plan.columns, only_outside)
+    numbers = [one for one in scorer.numbers if one != scorer.quantity]
+    date = scorer.columns.date
+    unlearnt = date is not None and all(one.column != date for one in numbers)
+    axes = [*numbers, *[NumberColumn(str(date), True, -np.inf, np.inf)] * unlearnt]
+    survey = pd.DataFrame(partitions.map(partial(_survey, tuple(axes))))
+    if unlearnt and survey["latest"].notna().any():
+        axes[-1] = replace(axes[-1], highest=survey["latest"].max())
+        survey = pd.DataFrame(partitions.map(partial(_survey, tuple(axes))))
+    totals = survey.sum()
+    if (tested := totals["tested"]) < 2:
+        return None
+    beyond = {axis: totals[at] / tested for at, axis in enumerate(axes)}
+    passed = [axis for axis in axes if beyond[axis] >= tuning.BEYOND_SHARE]
+    misfit = totals["misfit"] > tuning.MISFIT_SHARE * tested + np.sqrt(tested)
+    # A model that was learnt without dates cannot tell whether another file is later.
+    later = bool(passed or misfit or (unlearnt and baseline.later))
+    if not later and totals["outside"] <= tuning.SHARED_WITH:
+        return None
+    dates = [axis for axis in axes if axis.is_date]
+    time = max(
+        [*dates, *passed], key=lambda a: (a.column == date, a.is_date, beyond[a]), default=None
+    )
+    scorer = replace(scorer, later=later, time=time)
+    if not later:
+        return scorer
+    counts = pd.concat(partitions.map(partial(_by_time_and_residual, time)))
+    return replace(scorer, market=market_movement(counts.groupby(level=[0, 1]).sum()))
+
+
+def _survey(axes: tuple[NumberColumn, ...], rows: ScoredRows) -> dict[str | int, float]:
+    """Counts of tested rows; by position, of those beyond the normal rows on each axis."""
+    results, table = rows.results, rows.ledger.table
+    is_tested = (results["role"] == "tested").to_numpy()
+    tested = is_tested & results["score"].notna().to_numpy()
+    found: dict[str | int, float] = {
+        "tested": tested.sum(),
+        "outside": (tested & results["apart"].to_numpy()).sum(),
+        "misfit": (tested & (results["p_value"].to_numpy() < tuning.MISFIT_CHANCE)).sum(),
+    }
+    for at, axis in enumerate(axes):
+        values = _values(table, axis, np.nan)
+        found[at] = (tested & ((values > axis.highest) | (values < axis.lowest))).sum()
+        found["latest"] = pd.Series(values[~is_tested]).max()  # on the last axis
+    return found
+
+
+def _by_time_and_residual(time: NumberColumn | None, rows: ScoredRows) -> pd.Series:
+    steps = np.rint(_residuals(rows.results).clip(-5, 5) / tuning.MARKET_STEP)
+    times = np.floor(_values(rows.ledger.table, time, UNDATED))
+    return pd.Series(steps).groupby([times, steps * tuning.MARKET_STEP + 0.0]).size()
+
+
+def _residuals(results: pd.DataFrame) -> np.ndarray:
+    """The log of each tested amount over its expectation; NaN if their signs are opposite."""
+    amount, expected = (results[name].to_numpy(dtype=float) for name in ("recorded", "expected"))
+    usable = (expected != 0) & (results["role"] == "tested").to_numpy()
+    ratio = np.divide(amount, expected, out=np.full(len(amount), np.nan), where=usable)
+    return np.log(np.where(ratio < 0, np.nan, np.maximum(ratio, NOTHING)))
+
+
+def _outside_in_item(items: pd.Series, side: pd.Series) -> pd.Series:
+    """For each row, how many of its item's rows are outside on the commoner side."""
+    return np.maximum(*((side == way).groupby(items).transform("sum") for way in (-1, 1)))
+
+
+def _values(table: pd.DataFrame, number: NumberColumn | None, missing: float) -> np.ndarray:
+    if number is None:
+        return np.full(len(table), missing)
+    return np.nan_to_num(number_values(table[number.column], number.is_date), nan=missing)
+
+
+def _hashes(table: pd.DataFrame, *names: str | None) -> np.ndarray:
+    joint = np.zeros(len(table), dtype=np.uint64)
+    for name in filter(None, names):
+        joint = joint * np.uint64(31) + code_hashes(table[name])
+    return joint

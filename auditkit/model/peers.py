@@ -1,0 +1,229 @@
+"""Scores later rows against their peers: the other tested rows of the same item and nearby dates.
+
+Prices move after the normal rows end. Besides the model's, a row therefore gets a forecast from the
+whole market's movement and one for each of `COMPARISONS`. No forecast uses the row's own amount.
+Each has a spread and a weight from how well it did for the row's neighbours, and the peer score is
+that of their mixture. So a row scores high only if every forecast that works there misses it.
+
+All figures are logs of ratios. Nothing here changes the fitted model.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from auditkit.keys import run_starts
+from auditkit.model import tuning
+
+FIXED_POINT = 2.0**24  # running totals are of whole numbers, so no other item's rows affect them
+
+
+class Comparison(NamedTuple):
+    """One way to forecast a row from its neighbours in time."""
+
+    among: Literal["item", "party"]  # all the item's rows, or those of the row's own party
+    value: Literal["residual", "price"]  # the model explains differences, or else the quantity
+    reach: int  # rows on each side
+    by: Literal["median", "nearest"]  # the nearest value suits items with several set prices
+    weight: float  # beside the model's 1, where both do equally well
+
+
+COMPARISONS = (
+    Comparison("item", "residual", 6, "median", 0.6),
+    Comparison("item", "price", 2, "median", 0.2),
+    Comparison("item", "price", 12, "nearest", 0.2),
+    Comparison("party", "residual", 2, "median", 0.5),
+    Comparison("party", "price", 6, "nearest", 0.3),
+)
+
+
+class Neighbours:
+    """Rows in order of group and time, each with a window of the nearest rows of its group."""
+
+    def __init__(self, order: np.ndarray, *keys: np.ndarray) -> None:
+        """`order` sorts the rows by the `keys` that make a group, and then by time."""
+        self.order, self.place = order, np.empty_like(order)
+        self.place[order] = np.arange(len(order))
+        starts = np.unique(np.concatenate([run_starts(key[order]) for key in keys]))
+        lengths = np.diff(starts, append=len(order))
+        self.start = starts.repeat(lengths)[self.place]
+        self.end = (starts + lengths).repeat(lengths)[self.place]
+
+    def window(self, reach: int) -> tuple[np.ndarray, np.ndarray]:
+        """Its first place and the one after its last. At a group's ends it slides inwards."""
+        first = np.maximum(np.minimum(self.place - reach, self.end - 2 * reach - 1), self.start)
+        return first, np.minimum(first + 2 * reach + 1, self.end)
+
+    def values(self, values: np.ndarray, reach: int) -> np.ndarray:
+        """Rows x neighbours, without the row itself. NaN fills a short window."""
+        first, end = self.window(reach)
+        places = first[:, None] + np.arange(2 * reach)
+        places += places >= self.place[:, None]
+        places[places >= end[:, None]] = len(values)
+        return np.append(values[self.order], np.nan)[places]
+
+    def totals(self, values: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
+        """The sum of each row's neighbours' values, and their number."""
+        first, end = self.window(reach)
+        whole = np.rint(np.nan_to_num(values) * FIXED_POINT).astype(np.int64)
+        running = np.append(0, whole[self.order].cumsum())
+        return (running[end] - running[first] - whole) / FIXED_POINT, end - first - 1
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What one comparison says of each row. Its weight is 0 where it has nothing to say."""
+
+    value: str
+    candidates: np.ndarray  # rows x values, of which the nearest to the row's own counts
+    spread: np.ndarray
+    weight: np.ndarray
+
+
+class PeerGroups:
+    """All the tested rows of some items, ready to be scored against each other.
+
+    `rows` has `item` and `party` (hashes), `time`, `residual`, `price`, `spread`, `rounding`,
+    `score`, `market`, and any further columns named `by...`, which order rows of one time.
+    """
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self.rows = rows
+        item, party, time = (rows[name].to_numpy() for name in ("item", "party", "time"))
+        # A hash settles the last ties, so that neither the file's order nor the amounts' does.
+        tie = pd.util.hash_array(rows["residual"].to_numpy().round(6) + 0.0)
+        tie ^= pd.util.hash_array(rows["spread"].to_numpy().round(6)) >> np.uint64(1)
+        further = [rows[name].to_numpy() for name in rows if name.startswith("by")]
+        keys = [tie, *further[::-1], party, time, item]
+        order = np.lexsort(keys)
+        starts = np.unique(np.concatenate([run_starts(key[order]) for key in keys]))
+        self.first_twin = np.empty_like(order)  # equal rows must get equal results
+        self.first_twin[order] = order[starts].repeat(np.diff(starts, append=len(order)))
+        self.neighbours = {
+            "item": Neighbours(order, item),
+            "party": Neighbours(order[np.lexsort((party[order], item[order]))], item, party),
+        }
+        self.model_error = self._usual_error(rows["residual"].to_numpy(), "item")[0]
+        market = rows["market"].to_numpy()[:, None]
+        self.forecasts = [self._forecast("item", "residual", market, tuning.MARKET_WEIGHT)]
+        for among, value, reach, by, weight in COMPARISONS:
+            found = self.neighbours[among].values(rows[value].to_numpy(), reach)
+            found = _medians(found)[:, None] if by == "median" else found
+            self.forecasts.append(self._forecast(among, value, found, weight))
+
+    def scores(self, rows: pd.DataFrame, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The peer scores of the rows `at`, were they as in `rows`, and their own residuals.
+
+        A row's own residual is from the likeliest forecast that has one value.
+        """
+        total = np.ones(len(at))
+        chance = likeliest = _cauchy_tail(rows["score"].to_numpy() / tuning.PEER_SCALE)
+        own = rows["residual"].to_numpy()
+        at = self.first_twin[at]
+        for one in self.forecasts:
+            gap = np.nan_to_num(_gaps(rows[one.value].to_numpy(), one.candidates[at]))
+            share = one.weight[at] * _cauchy_tail(gap / one.spread[at])
+            chance, total = chance + share, total + one.weight[at]
+            if one.candidates.shape[1] == 1:
+                own, likeliest = np.where(share > likeliest, gap, own), np.maximum(share, likeliest)
+        return tuning.PEER_SCALE * np.sqrt(np.maximum((total / chance) ** 2 - 1, 0)), own
+
+    def spreads(self) -> np.ndarray:
+        """Roughly, a large residual over the peer score that it would get."""
+        total = 1 + sum(one.weight for one in self.forecasts)
+        spread = sum(one.weight * one.spread for one in self.forecasts) / tuning.PEER_SCALE
+        return ((self.rows["spread"].to_numpy() + spread) / total)[self.first_twin]
+
+    def moved_together(self, cutoff: np.ndarray) -> np.ndarray:
+        """Rows of which many neighbours lie well to the same side of their expectations."""
+        side = np.sign(self.rows["residual"].to_numpy())
+        far = self.rows["score"].to_numpy() > cutoff / 2
+        votes = (
+            side * near.totals(side * far, tuning.SHARED_WITH)[0]
+            for near in self.neighbours.values()
+        )
+        return (np.maximum(*votes) >= tuning.SHARED_WITH)[self.first_twin]
+
+    def other_parties(self) -> np.ndarray:
+        """The median residual of the item's nearest rows of other parties. NaN if they are few.
+
+        A party that supplies most of an item has none in an ordinary window, so the rows of each
+        item's main party are set against the rest, however far those are.
+        """
+        item, party = self.neighbours["item"], self.neighbours["party"]
+        residual, reach = self.rows["residual"].to_numpy(), tuning.PEER_REACH // 2
+        residual = np.where(np.abs(residual) < tuning.WILDEST_MOVE, residual, np.nan)
+        same = item.values(party.start.astype(float), reach) == party.start[:, None]
+        found = np.where(same, np.nan, item.values(residual, reach))
+        is_main = 2 * (party.end - party.start) > item.end - item.start
+        before = np.append(0, np.cumsum(~is_main[item.order]))
+        rest = np.append(residual[item.order][~is_main[item.order]], np.nan)
+        first, end = before[item.start[is_main]], before[item.end[is_main]]
+        places = before[item.place[is_main]][:, None] + np.arange(-reach // 2, reach // 2)
+        inside = (places >= first[:, None]) & (places < end[:, None])
+        found[is_main] = np.nan
+        found[is_main, : places.shape[1]] = rest[np.where(inside, places, -1)]
+        enough = (~np.isnan(found)).sum(axis=1) >= tuning.FEWEST_OTHERS
+        return np.where(enough, _medians(found), np.nan)[self.first_twin]
+
+    def _forecast(self, among: str, value: str, candidates: np.ndarray, weight: float) -> Forecast:
+        gaps = _gaps(self.rows[value].to_numpy(), candidates)
+        error, neighbours = self._usual_error(gaps, among)
+        own = error * (tuning.MEDIAN_SPREAD if candidates.shape[1] == 1 else tuning.NEAREST_SPREAD)
+        kept = tuning.MODEL_SPREAD_KEPT
+        spread = own ** (1 - kept) * self.rows["spread"].to_numpy() ** kept
+        record = self.model_error / error
+        weights = weight * record * (neighbours + tuning.UNTRIED_WEIGHT) / (neighbours + 1)
+        spread += self.rows["rounding"].to_numpy()
+        return Forecast(value, candidates, spread, np.where(np.isnan(gaps), 0, weights))
+
+    def _usual_error(self, gaps: np.ndarray, among: str) -> tuple[np.ndarray, np.ndarray]:
+        """Among each row's neighbours, and their number. Square roots keep wrong rows in check."""
+        roots = np.sqrt(np.minimum(np.abs(gaps), tuning.LARGEST_GAP))
+        total, neighbours = self.neighbours[among].totals(roots, tuning.PEER_REACH)
+        prior = tuning.PRIOR_ERROR * self.rows["spread"].to_numpy()
+        return ((total + np.sqrt(prior)) / (neighbours + 1)) ** 2 + tuning.LEAST_ERROR, neighbours
+
+
+def market_movement(counts: pd.Series) -> pd.Series:
+    """By first time, the median residual of each period, or 0 if chance could have given it.
+
+    `counts` has the rows by time and by rounded residual, in order. A period is a run of times with
+    enough rows.
+    """
+    times = counts.groupby(level=0).sum()
+    size = max(tuning.PERIOD_ROWS, times.sum() // tuning.MOST_PERIODS)
+    period = np.minimum((times.cumsum() - times) // size, max(times.sum() // size - 1, 0))
+    found = {}
+    for _, rows in counts.groupby(period.reindex(counts.index.get_level_values(0)).to_numpy()):
+        # The sign test's interval for a median.
+        doubt = min(tuning.MARKET_EVIDENCE / 2 / np.sqrt(rows.sum()), 0.5)
+        low, median, high = np.quantile(
+            rows.index.get_level_values(1),
+            [0.5 - doubt, 0.5, 0.5 + doubt],
+            weights=rows.to_numpy(),
+            method="inverted_cdf",
+        )
+        found[rows.index[0][0]] = median if low * high > 0 and doubt < 0.5 else 0.0
+    return pd.Series(found, dtype=float)
+
+
+def _gaps(values: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """From the one candidate, with its sign, or else the distance to the nearest."""
+    if candidates.shape[1] == 1:
+        return values - candidates[:, 0]
+    return np.fmin.reduce(np.abs(values[:, None] - candidates), axis=1)
+
+
+def _medians(values: np.ndarray) -> np.ndarray:
+    """Of each row, ignoring NaN; many times faster than `np.nanmedian`."""
+    rising, known = np.sort(values, axis=1), (~np.isnan(values)).sum(axis=1)
+    each = np.arange(len(values))
+    return (rising[each, np.maximum(known - 1, 0) // 2] + rising[each, known // 2]) / 2
+
+
+def _cauchy_tail(scores: np.ndarray) -> np.ndarray:
+    """Falls as slowly as a Cauchy tail, so that no one forecast's miss counts for too much."""
+    return 1 / np.hypot(1, scores)
