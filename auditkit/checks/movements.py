@@ -17,12 +17,12 @@ from auditkit.checks.strength import from_chance, tempered
 from auditkit.checks.wording import date_of, named, when
 from auditkit.keys import BLANK, NO_DAY, code_key, joint_ids
 from auditkit.model.robust import MAD_TO_SIGMA
+from auditkit.model.tuning import LEAST_MOVE
 from auditkit.phrases import count, money, quoted, series
 from auditkit.records.evidence import RARER_RISK, Evidence
 
 FEWEST_ROWS = 3
 STEP_ROWS = 6  # on each side of a start, to show whether the party's own prices stepped there
-LEAST_MOVE = 0.03
 ORDINARY_RISE = 0.08
 LARGEST_PULL = 0.5  # of one row on the search for a movement's start
 LEAST_SCATTER = 0.01

@@ -76,7 +76,8 @@ def _evidence(
         return []
     results = entries.results.iloc[at]
     reasons = dict(zip(at.tolist(), results["reason"].tolist(), strict=True))
-    difference = to_units(results["peer_difference"].to_numpy(dtype=float))
+    gap = results["peer_difference"].to_numpy(dtype=float)
+    difference = to_units(np.where(np.abs(gap) >= 1, gap.round(2), gap))  # as the reason has it
 
     def describe(members: np.ndarray) -> str:
         first, more = members[0], len(members) - 1

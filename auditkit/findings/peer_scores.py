@@ -5,7 +5,7 @@ The results gain these columns.
 - `peer_score`, `peer_p`, `peer_difference`: the model's figures, less the movement.
 - `apart`: the peer score is beyond the cutoff. `gross`: and so far beyond that the row is high.
 - `shared`: the row is outside its range, and most of that is a movement.
-- `LATER_COLUMNS`, which are NaN unless the rows come later.
+- `LATER_COLUMNS`, which are NaN unless the rows may come later.
 """
 
 from dataclasses import dataclass, replace
@@ -17,21 +17,22 @@ from scipy import special
 
 from auditkit.baseline.learning import Baseline
 from auditkit.engine.partitions import Annotation, Partitions
+from auditkit.findings.peer_reasons import UNDATED, PeerWording, quotes
 from auditkit.keys import code_hashes
 from auditkit.model import tuning
 from auditkit.model.detector import Detector
 from auditkit.model.inputs import NumberColumn, number_values
 from auditkit.model.peers import PeerGroups, market_movement
-from auditkit.phrases import money
 from auditkit.records.columns import Columns
 from auditkit.records.findings import OUTSIDE
+from auditkit.records.fit import Fit
 from auditkit.records.scored import ScoredRows
 
 # The row's place in time; as logs of ratios, its residual, its spread among its peers, and the
 # movements of the market and of its item's other parties.
 LATER_COLUMNS = ("time", "residual", "peer_spread", "market", "others")
+NOTABLE_MOVE = 0.2  # of what is left of a difference, before a reason speaks of the peers
 NOTHING = 1e-6  # the share of its expectation for which an amount of zero stands
-UNDATED = -1e18  # before every time
 
 
 def without_peers(judged: pd.DataFrame) -> pd.DataFrame:
@@ -66,7 +67,8 @@ class PeerScorer:
     """How one ledger's rows are compared with each other, here or on another machine.
 
     If the rows are `later`, all are scored against their peers. If not, the model already knows
-    their period, and only a movement that many neighbours share is taken out.
+    their period, and only a movement that many neighbours share is taken out. Where the
+    rows may be later, `market` is set, and the checks get what they need to look for movements.
     """
 
     detector: Detector
@@ -94,98 +96,111 @@ class PeerScorer:
         return next((one for one in others if one not in (None, item_column(self.detector))), None)
 
     def extract(self, rows: ScoredRows) -> pd.DataFrame:
-        """What `PeerGroups` needs, of the tested rows that have the expected sign."""
+        """What `PeerGroups` and `quotes` need of the tested rows."""
         table, results = rows.ledger.table, rows.results
         amount, residual = results["recorded"].to_numpy(dtype=float), _residuals(results)
+        expected = np.abs(results["expected"].to_numpy())
         spread, cutoff, unit = np.full((3, len(table)), np.nan)
         for model, at in self.detector.rows_by_currency(table, ~np.isnan(residual)):
             transform, own = model.amount.smooth.transform, results["spread"].to_numpy()[at]
-            size = np.abs(results["expected"].to_numpy()[at])
-            spread[at] = own if transform.scale == "log" else np.log1p(own / size)
-            cutoff[at], unit[at] = model.fit.cutoff, transform.unit
-        quantity = np.abs(_values(table, self.quantity, missing=1.0))
-        size = np.abs(results["expected"].to_numpy()) * np.exp(residual)
-        time = _values(table, self.time, missing=UNDATED)
+            spread[at] = own if transform.scale == "log" else np.log1p(own / expected[at])
+            cutoff[at], unit[at] = self.cutoff(model.fit), transform.unit
+        quantity = _values(table, self.quantity, np.nan) if self.quantity else np.ones(len(table))
+        quantity = np.where(quantity == 0, np.nan, quantity)
+        size, each = expected * np.exp(residual), np.nan_to_num(np.abs(quantity), nan=1.0)
+        time = _values(table, self.time, UNDATED)
         ordering = [one for one in self.numbers if one not in (self.time, self.quantity)]
         frame = {
             "item": _hashes(table, item_column(self.detector), self.columns.currency),
             "party": _hashes(table, self.party),
             "time": time,
             **{f"by {at}": _values(table, one, UNDATED) for at, one in enumerate(ordering[:2])},
-            "by quantity": quantity,
+            "by quantity": each,
             "residual": residual,
-            "price": np.where(
-                amount == 0, np.log(NOTHING), np.log(size / np.where(quantity > 0, quantity, 1))
-            ),
+            "price": np.log(np.where(amount == 0, NOTHING, size / each)),
             "spread": spread,
-            "rounding": unit / np.where(amount == 0, size / NOTHING, size),
+            "rounding": unit / np.where(amount == 0, expected + unit, size),
             "score": results["score"].to_numpy(),
             "cutoff": cutoff,
             "market": self._market_at(time),
+            "day": np.floor(time) if self.time and self.time.is_date else time,
+            "unit price": amount / quantity,
         }
-        return pd.DataFrame(frame, index=table.index, copy=False)[~np.isnan(residual)]
+        tested = (results["role"] == "tested").to_numpy()
+        return pd.DataFrame(frame, index=table.index, copy=False)[tested]
 
-    def compare(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The results of those rows whose peers count."""
-        if not self.later:
-            side = np.sign(rows["residual"]) * (rows["score"] > rows["cutoff"])
+    def compare(self, tested: pd.DataFrame) -> pd.DataFrame:
+        """The peer scores of those rows whose peers count, and what goes with them."""
+        rows = tested[tested["residual"].notna()]
+        outside = rows["score"] > rows["cutoff"]
+        if self.market is None:
+            side = np.sign(rows["residual"]) * outside
             rows = rows[_outside_in_item(rows["item"], side) > tuning.SHARED_WITH]
         groups = PeerGroups(rows)
         score, own = groups.scores(rows, np.arange(len(rows)))
-        found = pd.DataFrame(
-            {"score": score, "own": own, "peer_spread": groups.spreads()}, rows.index
-        )
-        if self.later:
+        found = rows[["time", "residual", "market", "cutoff", "unit price"]]
+        found = found.assign(score=score, own=own, peer_spread=groups.spreads())
+        if self.market is not None:
             found = found.assign(others=groups.other_parties())
-            return found.assign(**rows[["time", "residual", "market"]])
-        shared = groups.moved_together(rows["cutoff"].to_numpy()) & (score < rows["score"])
-        return found[shared & (rows["score"] > rows["cutoff"])]
+        if not self.later:
+            shared = groups.moved_together(rows["cutoff"].to_numpy()) & (score < rows["score"])
+            found[["score", "own"]] = found[["score", "own"]].where(shared & outside[rows.index])
+        far = found[found["score"] > found["cutoff"]]
+        return found.join(quotes(tested, np.sign(far["own"]) * np.copysign(1, far["unit price"])))
 
     def merge(self, rows: ScoredRows, found: pd.DataFrame) -> ScoredRows:
+        """The rows with what `compare` found."""
         table, results = rows.ledger.table, rows.results
         found = found.reindex(results.index)
-        score, own, spread = (found[name].to_numpy() for name in ("score", "own", "peer_spread"))
-        compared = ~np.isnan(score)
-        if not compared.any():
-            return rows
-        chance, cutoff = self.thresholds(table, score)
-        amount = results["recorded"].to_numpy(dtype=float)
-        expected = results["expected"].to_numpy() * np.exp(np.nan_to_num(_residuals(results) - own))
-        outside = results["verdict"].isin(OUTSIDE).to_numpy()
-        apart = (score > cutoff) & (np.abs(amount - expected) >= self.detector.materiality)
-        apart &= outside | (not self.only_outside)
+        score, own, residual = (found[name].to_numpy() for name in ("score", "own", "residual"))
+        compared, outside = ~np.isnan(score), results["verdict"].isin(OUTSIDE).to_numpy()
+        moved = results["expected"].to_numpy() * np.expm1(np.nan_to_num(residual - own))
+        difference = results["difference"].to_numpy() - moved
+        apart = (score > found["cutoff"].to_numpy()) & (outside | (not self.only_outside))
+        apart &= np.abs(difference) >= self.detector.materiality
+        # The model's own reason serves unless the peers change it, or only they bear it out.
+        unsupported, quoted = results["unsupported"].to_numpy(), found["median"].notna().to_numpy()
+        changed = np.abs(moved) > NOTABLE_MOVE * np.abs(difference)
+        told = apart & (~outside | quoted & (changed | unsupported))
         far = (score > tuning.GROSS_SCORE) & (np.abs(own) > np.log(tuning.GROSS_RATIO))
-        changes = {
-            "peer_score": np.where(compared, score, results["score"]),
-            "peer_p": np.where(compared, chance, results["p_value"]),
-            "peer_difference": amount - expected,
-            "apart": np.where(compared, apart, outside),
-            "gross": apart & far & self.later,
-            "shared": outside & ~apart & (score < results["score"].to_numpy() / 2),
-            "weak": results["weak"].to_numpy() & ~(spread * cutoff < np.log(2)),
-        }
-        if self.later:
-            changes |= {name: found[name] for name in LATER_COLUMNS}
-            changes |= self._blind_to_market(rows, found["market"].fillna(0).to_numpy())
-        results = results.assign(**changes)
-        return ScoredRows(rows.ledger, results.assign(reason=self._reasons(results, compared)))
+        sharp = compared & (found["peer_spread"] * found["cutoff"] < np.log(2)).to_numpy()
+        results = results.assign(
+            peer_score=np.where(compared, score, results["score"]),
+            peer_p=np.where(compared, self._chances(table, score), results["p_value"]),
+            peer_difference=np.where(told, difference, results["difference"]),
+            apart=np.where(compared, apart, outside),
+            gross=apart & far & self.later,
+            shared=outside & ~apart & (score < results["score"].to_numpy() / 2),
+            unsupported=np.where(told, ~quoted, unsupported),
+            weak=results["weak"].to_numpy() & ~sharp,
+            reason=results["reason"].copy(),
+        )
+        if told.any():
+            figures = results.loc[told, ["recorded", "expected", "peer_difference"]].join(found)
+            results.loc[told, "reason"] = self._wording.reasons(table[told], figures)
+        if self.market is not None:
+            blind = self._blind_to_market(rows, found["market"].fillna(0).to_numpy())
+            results = results.assign(**found[list(LATER_COLUMNS)], **blind)
+        return ScoredRows(rows.ledger, results)
 
-    def thresholds(self, table: pd.DataFrame, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each peer score's chance, and its cutoff.
+    def cutoff(self, fit: Fit) -> float:
+        """Peers explain much of the normal rows' heavy tail, so it may be below the model's."""
+        heaviest = -special.stdtrit(tuning.PEER_FREEDOM, max(fit.chance, 1e-30) / 2)
+        return min(fit.cutoff, heaviest) if self.later else fit.cutoff
 
-        Peers explain much of what gives the normal rows' scores a heavy tail, so neither is taken
-        from those alone.
-        """
-        chance, cutoff = np.full((2, len(table)), np.nan)
+    def _chances(self, table: pd.DataFrame, score: np.ndarray) -> np.ndarray:
+        """Of the peer scores, on the same reasoning as `cutoff`."""
+        chance = np.full(len(table), np.nan)
         for model, at in self.detector.rows_by_currency(table, ~np.isnan(score)):
             chance[at] = model.amount.calibration.chance(score[at])
-            heaviest = -special.stdtrit(tuning.PEER_FREEDOM, model.fit.chance / 2)
-            cutoff[at] = min(model.fit.cutoff, heaviest) if self.later else model.fit.cutoff
-        if self.later:
-            far = score > 1
-            heavy = 2 * special.stdtr(tuning.PEER_FREEDOM, -score[far])
-            chance[far] = np.minimum(chance[far], heavy)
-        return chance, cutoff
+        far = (score > 1) & self.later
+        chance[far] = np.minimum(chance[far], 2 * special.stdtr(tuning.PEER_FREEDOM, -score[far]))
+        return chance
+
+    @property
+    def _wording(self) -> PeerWording:
+        codes = tuple(filter(None, (item_column(self.detector), self.columns.currency)))
+        return PeerWording(self.columns.target, codes, self.party, self.time, self.quantity)
 
     def _blind_to_market(self, rows: ScoredRows, market: np.ndarray) -> dict[str, np.ndarray]:
         """The measures by which parties are compared, less what the whole market did."""
@@ -201,29 +216,6 @@ class PeerScorer:
             return np.zeros(len(time))
         period = self.market.index.searchsorted(np.floor(time), side="right") - 1
         return self.market.to_numpy()[np.maximum(period, 0)]
-
-    def _reasons(self, results: pd.DataFrame, compared: np.ndarray) -> pd.Series:
-        """With a sentence on the peers, where they change what the model's range says."""
-        item = item_column(self.detector)
-        peers = "tested rows" + f" of the same {item}" * bool(item)
-        peers = f"Nearby {peers}" if self.time else peers[0].upper() + peers[1:]
-        reasons, apart = results["reason"].copy(), results["apart"].to_numpy()
-        outside = results["verdict"].isin(OUTSIDE).to_numpy()
-        reasons[results["shared"]] += " Comparable tested rows differ in like measure."
-        moved = (results["peer_difference"] - results["difference"]).abs()
-        told = compared & apart & (~outside | (moved > results["difference"].abs() / 10))
-        figures = results.loc[told, ["recorded", "peer_difference", "low", "high", "reason"]]
-        reasons[told] = [
-            (
-                said
-                or f"{self.columns.target} {money(amount)} is within the expected range of "
-                f"{money(low)} to {money(high)}."
-            )
-            + f" {peers} point to {money(amount - gap)}, and it is {money(abs(gap))} "
-            f"{'above' if gap > 0 else 'below'} that."
-            for amount, gap, low, high, said in figures.itertuples(index=False)
-        ]
-        return reasons
 
 
 def peer_scorer(
@@ -245,19 +237,21 @@ def peer_scorer(
     beyond = {axis: totals[at] / tested for at, axis in enumerate(axes)}
     passed = [axis for axis in axes if beyond[axis] >= tuning.BEYOND_SHARE]
     misfit = totals["misfit"] > tuning.MISFIT_SHARE * tested + np.sqrt(tested)
+    later = bool(passed or misfit)
     # A model that was learnt without dates cannot tell whether another file is later.
-    later = bool(passed or misfit or (unlearnt and baseline.later))
-    if not later and totals["outside"] <= tuning.SHARED_WITH:
+    may_be_later = later or (baseline.later and not any(one.is_date for one in numbers))
+    if not may_be_later and totals["outside"] <= tuning.SHARED_WITH:
         return None
     dates = [axis for axis in axes if axis.is_date]
     time = max(
         [*dates, *passed], key=lambda a: (a.column == date, a.is_date, beyond[a]), default=None
     )
-    scorer = replace(scorer, later=later, time=time)
-    if not later:
-        return scorer
+    if not may_be_later:
+        return replace(scorer, time=time)
     counts = pd.concat(partitions.map(partial(_by_time_and_residual, time)))
-    return replace(scorer, market=market_movement(counts.groupby(level=[0, 1]).sum()))
+    market = market_movement(counts.groupby(level=[0, 1]).sum())
+    later = later or bool((market.abs() >= tuning.LEAST_MOVE).any())
+    return replace(scorer, later=later, time=time, market=market)
 
 
 def _survey(axes: tuple[NumberColumn, ...], rows: ScoredRows) -> dict[str | int, float]:

@@ -73,8 +73,8 @@ def _outside(
     encoder, comparisons = model.amount.encoder, model.precedents.comparisons
     inputs, amounts = encoder.encode(table), amounts_of(table, columns)
     write, target = _writer(model.amount.smooth.transform.unit), columns.target
-    currency = _cells(table[columns.currency]) if columns.currency else None
-    cells = {at: _cells(table[encoder.codes[at].column]) for at in encoder.own_codes}
+    currency = cell_texts(table[columns.currency]) if columns.currency else None
+    cells = {at: cell_texts(table[encoder.codes[at].column]) for at in encoder.own_codes}
     asides = dict(_allowances(encoder, table, inputs, cells, noun))
     figures = judged[["expected", "low", "high"]].to_numpy().tolist()
     said = [
@@ -143,12 +143,12 @@ def _precedent(
     """41 of the 44 normal rows with Item 'Toner' had 4.54 to 5.06 a unit of Quantity; ..."""
     if comparison.band != NONE:
         ends = comparison.bands[like.group[row]].tolist()
-        band = " to ".join(dict.fromkeys(map(_day if comparison.by_day else _in_full, ends)))
+        band = " to ".join(dict.fromkeys(map(day_text if comparison.by_day else full_text, ends)))
         shared = [*shared, f"{encoder.numbers[comparison.band].column} {band}"]
     inside, others = int(like.inside[row]), int(like.others[row])
     rows = count(others, f"other {noun}" if like.itself[row] or noun == "row" else noun)
     rows = f"The {rows}" if inside == others else f"{inside:,} of the {rows}"
-    lowest, highest = map(_price, like.span[row])
+    lowest, highest = map(price_text, like.span[row])
     span = f"{lowest} to {highest}" if like.exact[row] else f"between {lowest} and {highest}"
     per = ""
     if comparison.quantity != NONE:
@@ -156,7 +156,7 @@ def _precedent(
     return (
         f"{rows}{f' with {series(shared)}' * bool(shared)} had "
         f"{lowest if lowest == highest else span}{per}; this one "
-        f"{'credits' if like.as_credit[row] else 'has'} {_price(like.price[row])}."
+        f"{'credits' if like.as_credit[row] else 'has'} {price_text(like.price[row])}."
     )
 
 
@@ -188,7 +188,7 @@ def _rare(
     """The reasons of rows that only the cross-check flags."""
     amounts, write = amounts_of(table, columns), _writer(model.amount.smooth.transform.unit)
     causes = model.cross_check.causes(model.amount.encoder.encode(table), amounts)
-    cells = {name: _cells(table[name]) for name in {name for names in causes for name in names}}
+    cells = {name: cell_texts(table[name]) for name in {name for names in causes for name in names}}
     cells[model.cross_check.names[0]] = ["an amount of this size"] * len(table)
     figures = zip(amounts, judged["low"], judged["high"], causes, strict=True)
     return [
@@ -208,7 +208,7 @@ def _writer(unit: float) -> Callable[[float], str]:
     )
 
 
-def _cells(values: pd.Series) -> list[str]:
+def cell_texts(values: pd.Series) -> list[str]:
     """Each cell with its column's name: Item 'Toner', Quantity 12."""
     name = values.name
     if pd.api.types.is_numeric_dtype(values):
@@ -217,15 +217,15 @@ def _cells(values: pd.Series) -> list[str]:
     return [f"{name} {quoted(text)}" if text else f"an empty {name}" for text in texts]
 
 
-def _price(price: float) -> str:
+def price_text(price: float) -> str:
     whole, _, fraction = f"{price:z,.{int(shown_decimals(np.array(price)))}f}".partition(".")
     return f"{whole}.{fraction.rstrip('0'):0<2}"
 
 
-def _in_full(value: float) -> str:
+def full_text(value: float) -> str:
     """With every digit, as a filter needs it. A year has no comma."""
     return f"{value:z,.15g}" if abs(value) >= 10_000 else f"{value:z.15g}"
 
 
-def _day(serial: float) -> str:
+def day_text(serial: float) -> str:
     return str(EPOCH_1900.astype("datetime64[D]") + np.timedelta64(int(serial), "D"))

@@ -164,7 +164,8 @@ FEW_OUTLIERS = 0.005  # a share that cannot have moved the trees
 
 # Peers. An "error" is a forecast's usual distance from the row's neighbours, as a log ratio.
 BEYOND_SHARE = 0.1  # of the tested rows lie outside the normal rows' dates, if they come later
-MISFIT_CHANCE, MISFIT_SHARE = 0.2, 0.3  # or so many have a p-value this low
+MISFIT_CHANCE, MISFIT_SHARE = 0.2, 0.35  # or so many have a p-value this low
+LEAST_MOVE = 0.03  # a smaller movement is not reported
 PEER_REACH = 12  # rows on each side that show a forecast's error
 LARGEST_GAP = 0.5  # a neighbour that is further off counts as only this far
 PRIOR_ERROR = 0.4  # of the model's spread; it counts as one more neighbour
@@ -175,7 +176,7 @@ UNTRIED_WEIGHT = 0.2  # of a forecast's weight, where no neighbour shows its err
 PEER_SCALE = 1.3  # makes the peer scores of rows with normal errors about standard normal
 PEER_FREEDOM = 3  # real ledgers' peer scores have a tail no heavier than this t distribution's
 GROSS_SCORE, GROSS_RATIO = 9.0, 1.6  # a row that is this far from its peers in both is high
-SHARED_WITH = 5  # neighbours, before a movement is taken out of rows that are not later
+SHARED_WITH = 6  # neighbours, before a movement is taken out of rows that are not later
 FEWEST_OTHERS = 3  # rows of other parties, to show how an item has moved
 WILDEST_MOVE = 2.0  # a residual beyond this is an error or a gift, and shows no price
 MARKET_WEIGHT = 0.7
