@@ -138,7 +138,7 @@ def _party_runs(entries: Entries, item: str | None) -> tuple[pd.DataFrame, pd.Da
         name=entries.table[party].iloc[at],
         party=code_key(entries.table[party].iloc[at]),
         base=results["others"].fillna(results["market"]),
-        compared=results["others"].notna(),
+        compared=results["followed"] == 1,
         spread=results["peer_spread"],
     )
     rows["contrast"] = rows["residual"] - rows["base"]
@@ -150,7 +150,7 @@ def _party_runs(entries: Entries, item: str | None) -> tuple[pd.DataFrame, pd.Da
     rows = pd.concat(kinds).reset_index(names="record").sort_values(["run", "time", "contrast"])
     rows["id"] = joint_ids(rows["run"].to_numpy())
     # First where the rows' mean stands out most, then where a step of that size fits best.
-    pull = rows["contrast"].clip(-LARGEST_PULL, LARGEST_PULL)
+    pull = rows["pull"] = rows["contrast"].clip(-LARGEST_PULL, LARGEST_PULL)
     level = _level(rows, _from_best(rows, _to_end(rows, pull) ** 2 / _to_end(rows, pull * 0 + 1)))
     pull = (rows["contrast"] / level.mask(level == 0, 1)).clip(-0.5, 1.5) - 0.5
     moved = _from_best(rows, _to_end(rows, pull))
@@ -169,7 +169,7 @@ def _party_runs(entries: Entries, item: str | None) -> tuple[pd.DataFrame, pd.Da
     )
     runs = runs.assign(rows=groups.size(), compared=groups["compared"].mean() >= 0.5)
     runs["chance"] = np.pi / 2 * runs["scatter"] ** 2 / runs["rows"]
-    runs["gain"] = runs["rows"] * runs["level"] ** 2
+    runs["gain"] = groups["pull"].sum() ** 2 / runs["rows"]
     # When one party moves, the others only seem to move the opposite way.
     way = np.sign(runs["level"])
     itself = np.fmax(way * runs["own"], way * step.reindex(runs.index)) >= runs["level"].abs() / 2
@@ -198,14 +198,13 @@ def _level(rows: pd.DataFrame, chosen: pd.Series) -> pd.Series:
 def _strengths(runs: pd.DataFrame) -> pd.Series:
     """Against the ledger's other runs of the same kind, which show how honest parties move."""
     variance = runs["chance"].copy()
-    for _, kind in runs.groupby(["all items", "compared"]):
-        level, chance = kind["level"].to_numpy(), kind["chance"].to_numpy()
-        usual = np.abs(level) < np.abs(level).max()  # the oddest must not hide itself
-        between = (
-            spread_between(level[usual], chance[usual], LEAST_BETWEEN)
-            if usual.any()
-            else LEAST_BETWEEN
-        )
+    for (of_all, compared), kind in runs.groupby(["all items", "compared"]):
+        # With no other party to go by, a move may be the item's, as any run's may be.
+        like = kind if compared else runs[runs["all items"] == of_all]
+        level, chance = like["level" if compared else "own"].abs(), like["chance"]
+        usual = level < level.max()  # the oddest must not hide itself
+        figures = level[usual].to_numpy(), chance[usual].to_numpy()
+        between = spread_between(*figures, LEAST_BETWEEN) if usual.any() else LEAST_BETWEEN
         variance[kind.index] += between**2
     return from_chance(special.stdtr(FREEDOM, -runs["level"].abs() / np.sqrt(variance))).round(6)
 
@@ -226,7 +225,7 @@ def _party_evidence(scope: Scope, runs: pd.DataFrame, rows: pd.DataFrame) -> Evi
         f"taken out. That comes to {_total(rows)}."
     )
     one = _evidence(subject, reason, rows, level, runs["strength"].max())
-    return replace(one, cause=runs["party"].iloc[0])
+    return replace(one, cause=runs["party"].iloc[0] if level > 0 else "")
 
 
 def _scatter(values: pd.Series) -> float:

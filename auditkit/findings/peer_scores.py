@@ -29,8 +29,8 @@ from auditkit.records.fit import Fit
 from auditkit.records.scored import ScoredRows
 
 # The row's place in time; as logs of ratios, its residual, its spread among its peers, and the
-# movements of the market and of its item's other parties.
-LATER_COLUMNS = ("time", "residual", "peer_spread", "market", "others")
+# movements of the market and of its item's other parties; and 1 if such rows follow it.
+LATER_COLUMNS = ("time", "residual", "peer_spread", "market", "others", "followed")
 NOTABLE_MOVE = 0.2  # of what is left of a difference, before a reason speaks of the peers
 NOTHING = 1e-6  # the share of its expectation for which an amount of zero stands
 
@@ -141,7 +141,8 @@ class PeerScorer:
         found = rows[["time", "residual", "market", "cutoff", "unit price"]]
         found = found.assign(score=score, own=own, peer_spread=groups.spreads())
         if self.market is not None:
-            found = found.assign(others=groups.other_parties())
+            others, followed = groups.other_parties()
+            found = found.assign(others=others, followed=followed * 1.0)
         if not self.later:
             shared = groups.moved_together(rows["cutoff"].to_numpy()) & (score < rows["score"])
             found[["score", "own"]] = found[["score", "own"]].where(shared & outside[rows.index])

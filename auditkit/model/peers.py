@@ -1,7 +1,7 @@
 """Scores later rows against their peers: the other tested rows of the same item and nearby dates.
 
-Prices move after the normal rows end. Besides the model's, a row therefore gets a forecast from the
-whole market's movement and one for each of `COMPARISONS`. No forecast uses the row's own amount.
+Prices move after the normal rows end. Besides the model's, a row therefore gets a forecast for
+each of `COMPARISONS`. No forecast uses the row's own amount.
 Each has a spread and a weight from how well it did for the row's neighbours, and the peer score is
 that of their mixture. So a row scores high only if every forecast that works there misses it.
 
@@ -25,17 +25,18 @@ class Comparison(NamedTuple):
 
     among: Literal["item", "party"]  # all the item's rows, or those of the row's own party
     value: Literal["residual", "price"]  # the model explains differences, or else the quantity
-    reach: int  # rows on each side
+    reach: int  # rows on each side; 0 stands for the whole market's period
     by: Literal["median", "nearest"]  # the nearest value suits items with several set prices
     weight: float  # beside the model's 1, where both do equally well
 
 
-COMPARISONS = (
+COMPARISONS = (  # medians first
+    Comparison("item", "residual", 0, "median", 0.6),
     Comparison("item", "residual", 6, "median", 0.6),
-    Comparison("item", "price", 2, "median", 0.2),
-    Comparison("item", "price", 12, "nearest", 0.2),
+    Comparison("item", "price", 2, "median", 0.4),
     Comparison("party", "residual", 2, "median", 0.5),
-    Comparison("party", "price", 6, "nearest", 0.3),
+    Comparison("item", "price", 12, "nearest", 0.1),
+    Comparison("party", "price", 6, "nearest", 0.15),
 )
 
 
@@ -105,13 +106,7 @@ class PeerGroups:
             "item": Neighbours(order, item),
             "party": Neighbours(order[np.lexsort((party[order], item[order]))], item, party),
         }
-        self.model_error = self._usual_error(rows["residual"].to_numpy(), "item")[0]
-        market = rows["market"].to_numpy()[:, None]
-        self.forecasts = [self._forecast("item", "residual", market, tuning.MARKET_WEIGHT)]
-        for among, value, reach, by, weight in COMPARISONS:
-            found = self.neighbours[among].values(rows[value].to_numpy(), reach)
-            found = _medians(found)[:, None] if by == "median" else found
-            self.forecasts.append(self._forecast(among, value, found, weight))
+        self.forecasts = self._forecasts()
 
     def scores(self, rows: pd.DataFrame, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The peer scores of the rows `at`, were they as in `rows`, and their own residuals.
@@ -146,44 +141,71 @@ class PeerGroups:
         )
         return (np.maximum(*votes) >= tuning.SHARED_WITH)[self.first_twin]
 
-    def other_parties(self) -> np.ndarray:
-        """The median residual of the item's nearest rows of other parties. NaN if they are few.
+    def other_parties(self) -> tuple[np.ndarray, np.ndarray]:
+        """The residual of the item's nearest rows of other parties, and whether some come after.
 
-        A party that supplies most of an item has none in an ordinary window, so the rows of each
-        item's main party are set against the rest, however far those are.
+        Where those before and after differ, it is as near to the row's own as they allow. An item's
+        main party has few others in a window, so it is set against the rest, however far off.
         """
-        item, party = self.neighbours["item"], self.neighbours["party"]
-        residual, reach = self.rows["residual"].to_numpy(), tuning.PEER_REACH // 2
-        residual = np.where(np.abs(residual) < tuning.WILDEST_MOVE, residual, np.nan)
-        same = item.values(party.start.astype(float), reach) == party.start[:, None]
-        found = np.where(same, np.nan, item.values(residual, reach))
+        item, party, reach = self.neighbours["item"], self.neighbours["party"], tuning.OTHERS_REACH
+        own = self.rows["residual"].to_numpy()
+        residual = np.where(np.abs(own) < tuning.WILDEST_MOVE, own, np.nan)
         is_main = 2 * (party.end - party.start) > item.end - item.start
-        before = np.append(0, np.cumsum(~is_main[item.order]))
-        rest = np.append(residual[item.order][~is_main[item.order]], np.nan)
-        first, end = before[item.start[is_main]], before[item.end[is_main]]
-        places = before[item.place[is_main]][:, None] + np.arange(-reach // 2, reach // 2)
-        inside = (places >= first[:, None]) & (places < end[:, None])
-        found[is_main] = np.nan
-        found[is_main, : places.shape[1]] = rest[np.where(inside, places, -1)]
-        enough = (~np.isnan(found)).sum(axis=1) >= tuning.FEWEST_OTHERS
-        return np.where(enough, _medians(found), np.nan)[self.first_twin]
+        rest = item.order[~is_main[item.order]]
+        before = np.append(0, np.cumsum(~is_main[item.order]))  # rows of the rest, by place
+        sides = []
+        for steps in (np.arange(-reach, 0), np.arange(reach)):
+            places = before[item.place][:, None] + steps
+            inside = (places >= before[item.start][:, None]) & (places < before[item.end][:, None])
+            at = np.append(rest, 0)[np.where(inside, places, -1)]
+            inside &= party.start[at] != party.start[:, None]
+            sides.append(_medians(np.where(inside, residual[at], np.nan)))
+        others = own.clip(np.fmin(*sides), np.fmax(*sides))
+        return others[self.first_twin], ~np.isnan(sides[1])[self.first_twin]
 
-    def _forecast(self, among: str, value: str, candidates: np.ndarray, weight: float) -> Forecast:
-        gaps = _gaps(self.rows[value].to_numpy(), candidates)
-        error, neighbours = self._usual_error(gaps, among)
-        own = error * (tuning.MEDIAN_SPREAD if candidates.shape[1] == 1 else tuning.NEAREST_SPREAD)
-        kept = tuning.MODEL_SPREAD_KEPT
-        spread = own ** (1 - kept) * self.rows["spread"].to_numpy() ** kept
-        record = self.model_error / error
-        weights = weight * record * (neighbours + tuning.UNTRIED_WEIGHT) / (neighbours + 1)
-        spread += self.rows["rounding"].to_numpy()
-        return Forecast(value, candidates, spread, np.where(np.isnan(gaps), 0, weights))
+    def _forecasts(self) -> list[Forecast]:
+        """A forecast's weight grows as its error falls below the model's."""
+        rows = self.rows
+        market, rounding = rows["market"].to_numpy(), rows["rounding"].to_numpy()
+        model_error = least = self._usual_error(rows["residual"].to_numpy(), "item", market)[0]
+        forecasts = []
+        for among, value, reach, by, weight in COMPARISONS:
+            near, found = self.neighbours[among], market[:, None]
+            if reach:
+                found = near.values(rows[value].to_numpy(), reach)
+                found = _medians(found)[:, None] if by == "median" else found
+            gaps = _gaps(rows[value].to_numpy(), found)
+            error, neighbours = self._usual_error(gaps, among)
+            if by == "median":
+                record, spread = model_error / error, tuning.MEDIAN_SPREAD * error
+                least = np.where(np.isnan(gaps), least, np.minimum(least, error))
+            else:
+                # Some one of many values is always near. Unless the item has set prices, two rows
+                # that are padded alike must not vouch for each other.
+                unmatched, tried = near.totals(gaps > rounding, reach)
+                by_luck = 1 + tuning.NEAR_BY_LUCK * unmatched**2 / np.maximum(tried, 1)
+                record = model_error / least * (least / error / by_luck) ** tuning.SET_PRICE_POWER
+                spread = tuning.NEAREST_SPREAD * error
+            weights = weight * record * (neighbours + tuning.UNTRIED_WEIGHT) / (neighbours + 1)
+            weights[np.isnan(gaps)] = 0
+            forecasts.append(Forecast(value, found, self._own(spread, among) + rounding, weights))
+        return forecasts
 
-    def _usual_error(self, gaps: np.ndarray, among: str) -> tuple[np.ndarray, np.ndarray]:
+    def _own(self, spread: np.ndarray, among: str) -> np.ndarray:
+        """The neighbours' spread, wider where the model's is, above all for this row alone."""
+        logs = np.log(self.rows["spread"].to_numpy())
+        total, neighbours = self.neighbours[among].totals(logs, tuning.PEER_REACH)
+        relative = (neighbours * logs - total) / (neighbours + 1)
+        pull = tuning.MODEL_SPREAD_KEPT * (logs - np.log(spread))
+        return spread * np.exp(pull + tuning.ROW_SPREAD_KEPT * relative)
+
+    def _usual_error(
+        self, gaps: np.ndarray, among: str, bias: np.ndarray | float = 0.0
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Among each row's neighbours, and their number. Square roots keep wrong rows in check."""
         roots = np.sqrt(np.minimum(np.abs(gaps), tuning.LARGEST_GAP))
         total, neighbours = self.neighbours[among].totals(roots, tuning.PEER_REACH)
-        prior = tuning.PRIOR_ERROR * self.rows["spread"].to_numpy()
+        prior = np.hypot(tuning.PRIOR_ERROR * self.rows["spread"].to_numpy(), bias)
         return ((total + np.sqrt(prior)) / (neighbours + 1)) ** 2 + tuning.LEAST_ERROR, neighbours
 
 
@@ -206,7 +228,9 @@ def market_movement(counts: pd.Series) -> pd.Series:
             weights=rows.to_numpy(),
             method="inverted_cdf",
         )
-        found[rows.index[0][0]] = median if low * high > 0 and doubt < 0.5 else 0.0
+        found[rows.index[0][0]] = (
+            median if min(low * median, high * median) > median**2 / 4 and doubt < 0.5 else 0.0
+        )
     return pd.Series(found, dtype=float)
 
 

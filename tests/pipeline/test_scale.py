@@ -90,7 +90,7 @@ def test_a_long_file_is_cut_unasked_and_lists_only_its_worst_rows(tmp_path, mode
 
     pd.testing.assert_frame_equal(cut.rows, whole.rows)
     pd.testing.assert_frame_equal(cut.flagged, whole.flagged)
-    assert cut.findings.flagged["p_value"].max() == whole.flagged["p_value"].nsmallest(10).max()
+    assert set(cut.findings.flagged.index) == set(whole.flagged["peer_score"].nlargest(10).index)
     assert cut.findings.counts == whole.findings.counts
     assert "the worst 10 are listed" in cut.warnings[-1]
 
