@@ -140,6 +140,7 @@ def _party_runs(entries: Entries, item: str | None) -> tuple[pd.DataFrame, pd.Da
         base=results["others"].fillna(results["market"]),
         compared=results["followed"] == 1,
         spread=results["peer_spread"],
+        apart=results["apart"],
     )
     rows["contrast"] = rows["residual"] - rows["base"]
     rows["own"] = rows["residual"] - rows["market"]
@@ -161,7 +162,7 @@ def _party_runs(entries: Entries, item: str | None) -> tuple[pd.DataFrame, pd.Da
     scatter = MAD_TO_SIGMA * gaps.groupby(rows["id"]).transform("median")
     spread = rows.groupby("id")["spread"].transform("median")
     rows = rows.assign(scatter=np.maximum(scatter, spread))
-    rows = rows[gaps <= ALIKE * rows["scatter"].clip(lower=LEAST_SCATTER)]
+    rows = rows[(gaps <= ALIKE * rows["scatter"].clip(lower=LEAST_SCATTER)) | ~rows["apart"]]
     groups = rows.groupby("run")
     runs = groups[["party", "currency", "all items"]].first()
     runs = runs.join(groups[["contrast", "own", "scatter"]].median()).rename(

@@ -36,7 +36,7 @@ COMPARISONS = (  # medians first
     Comparison("item", "price", 2, "median", 0.4),
     Comparison("party", "residual", 2, "median", 0.5),
     Comparison("item", "price", 12, "nearest", 0.1),
-    Comparison("party", "price", 6, "nearest", 0.15),
+    Comparison("party", "price", 6, "nearest", 0.4),
 )
 
 
@@ -118,11 +118,12 @@ class PeerGroups:
         own = rows["residual"].to_numpy()
         at = self.first_twin[at]
         for one in self.forecasts:
-            gap = np.nan_to_num(_gaps(rows[one.value].to_numpy(), one.candidates[at]))
-            share = one.weight[at] * _cauchy_tail(gap / one.spread[at])
+            gaps = rows[one.value].to_numpy()[:, None] - one.candidates[at]
+            share = one.weight[at] * _witnessed(gaps, one.spread[at])
             chance, total = chance + share, total + one.weight[at]
-            if one.candidates.shape[1] == 1:
-                own, likeliest = np.where(share > likeliest, gap, own), np.maximum(share, likeliest)
+            if gaps.shape[1] == 1:
+                own = np.where(share > likeliest, gaps[:, 0], own)
+                likeliest = np.maximum(share, likeliest)
         return tuning.PEER_SCALE * np.sqrt(np.maximum((total / chance) ** 2 - 1, 0)), own
 
     def spreads(self) -> np.ndarray:
@@ -182,12 +183,12 @@ class PeerGroups:
             else:
                 # Some one of many values is always near. Unless the item has set prices, two rows
                 # that are padded alike must not vouch for each other.
-                unmatched, tried = near.totals(gaps > rounding, reach)
-                by_luck = 1 + tuning.NEAR_BY_LUCK * unmatched**2 / np.maximum(tried, 1)
+                unmatched, compared = near.totals(gaps > rounding, reach)
+                by_luck = 1 + tuning.NEAR_BY_LUCK * unmatched**2 / np.maximum(compared, 1)
                 record = model_error / least * (least / error / by_luck) ** tuning.SET_PRICE_POWER
                 spread = tuning.NEAREST_SPREAD * error
-            weights = weight * record * (neighbours + tuning.UNTRIED_WEIGHT) / (neighbours + 1)
-            weights[np.isnan(gaps)] = 0
+            tried = (neighbours + tuning.UNTRIED_WEIGHT) / (neighbours + 1) if reach else 1
+            weights = np.where(np.isnan(gaps), 0, weight * record * tried)
             forecasts.append(Forecast(value, found, self._own(spread, among) + rounding, weights))
         return forecasts
 
@@ -210,28 +211,34 @@ class PeerGroups:
 
 
 def market_movement(counts: pd.Series) -> pd.Series:
-    """By first time, the median residual of each period, or 0 if chance could have given it.
+    """By time, the median residual of its period, or 0 if chance could have given that.
 
     `counts` has the rows by time and by rounded residual, in order. A period is a run of times with
-    enough rows.
+    enough rows. Prices step within periods, so a time may take the median of one beside its own.
     """
+    if counts.empty:
+        return pd.Series(dtype=float)
     times = counts.groupby(level=0).sum()
     size = max(tuning.PERIOD_ROWS, times.sum() // tuning.MOST_PERIODS)
-    period = np.minimum((times.cumsum() - times) // size, max(times.sum() // size - 1, 0))
-    found = {}
-    for _, rows in counts.groupby(period.reindex(counts.index.get_level_values(0)).to_numpy()):
-        # The sign test's interval for a median.
-        doubt = min(tuning.MARKET_EVIDENCE / 2 / np.sqrt(rows.sum()), 0.5)
-        low, median, high = np.quantile(
-            rows.index.get_level_values(1),
-            [0.5 - doubt, 0.5, 0.5 + doubt],
-            weights=rows.to_numpy(),
-            method="inverted_cdf",
-        )
-        found[rows.index[0][0]] = (
-            median if min(low * median, high * median) > median**2 / 4 and doubt < 0.5 else 0.0
-        )
-    return pd.Series(found, dtype=float)
+    ordinal = np.minimum((times.cumsum() - times) // size, max(times.sum() // size - 1, 0))
+    period, time = pd.factorize(ordinal)[0], pd.factorize(counts.index.get_level_values(0))[0]
+    residual, rows = counts.index.get_level_values(1).to_numpy(), counts.to_numpy()
+    groups = pd.Series(rows).groupby(period[time]).indices.values()
+    medians = np.array([_sure_median(residual[at], rows[at]) for at in groups])
+    choices = medians[(period[:, None] + [0, -1, 1]).clip(0, len(medians) - 1)]
+    misses = [np.bincount(time, rows * np.abs(residual - one[time])) for one in choices.T]
+    best = np.argmin(np.round(misses, 9), axis=0)
+    return pd.Series(choices[np.arange(len(times)), best], times.index)
+
+
+def _sure_median(values: np.ndarray, rows: np.ndarray) -> float:
+    """Or 0, unless the sign test's interval for it lies well clear of 0."""
+    doubt = tuning.MARKET_EVIDENCE / 2 / np.sqrt(rows.sum())
+    if doubt >= 0.5:
+        return 0.0
+    shares = [0.5 - doubt, 0.5, 0.5 + doubt]
+    low, median, high = np.quantile(values, shares, weights=rows, method="inverted_cdf")
+    return float(median) if min(low * median, high * median) > median**2 / 4 else 0.0
 
 
 def _gaps(values: np.ndarray, candidates: np.ndarray) -> np.ndarray:
@@ -239,6 +246,15 @@ def _gaps(values: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     if candidates.shape[1] == 1:
         return values - candidates[:, 0]
     return np.fmin.reduce(np.abs(values[:, None] - candidates), axis=1)
+
+
+def _witnessed(gaps: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """The tail chance of the nearest value. Among many values, it takes a second to agree."""
+    if gaps.shape[1] == 1:
+        return _cauchy_tail(np.nan_to_num(gaps[:, 0]) / spread)
+    first, second = np.nan_to_num(_cauchy_tail(np.sort(np.abs(gaps), axis=1)[:, :2].T / spread))
+    alone = 1 / (1 + (((~np.isnan(gaps)).sum(axis=1) - 1) / tuning.FEW_WITNESSES) ** 2)
+    return alone * first + (1 - alone) * second
 
 
 def _medians(values: np.ndarray) -> np.ndarray:

@@ -168,13 +168,14 @@ MISFIT_CHANCE, MISFIT_SHARE = 0.2, 0.35  # or so many have a p-value this low
 LEAST_MOVE = 0.03  # a smaller movement is not reported
 PEER_REACH = 12  # rows on each side that show a forecast's error
 LARGEST_GAP = 0.5  # a neighbour that is further off counts as only this far
-PRIOR_ERROR = 0.4  # of the model's spread; it counts as one more neighbour
+PRIOR_ERROR = 0.65  # of the model's spread; it counts as one more neighbour
 LEAST_ERROR = 0.001
 MEDIAN_SPREAD, NEAREST_SPREAD = 1.8, 3.0  # times the error
 MODEL_SPREAD_KEPT = 0.1  # the model's part in a forecast's spread, as a power
 ROW_SPREAD_KEPT = 0.3  # and that of the row's spread over its neighbours'
 NEAR_BY_LUCK = 0.3  # for each candidate: how much nearer than the median the nearest is by chance
 SET_PRICE_POWER = 1.5  # of how much nearer still it is, which multiplies its weight
+FEW_WITNESSES = 5  # with so many more values, one that agrees counts half
 UNTRIED_WEIGHT = 0.2  # of a forecast's weight, where no neighbour shows its error
 PEER_SCALE = 1.3  # makes the peer scores of rows with normal errors about standard normal
 PEER_FREEDOM = 3  # real ledgers' peer scores have a tail no heavier than this t distribution's
@@ -183,7 +184,7 @@ SHARED_WITH = 6  # neighbours, before a movement is taken out of rows that are n
 OTHERS_REACH = 3  # rows of other parties on each side, to show how an item has moved
 WILDEST_MOVE = 2.0  # a residual beyond this is an error or a gift, and shows no price
 MARKET_STEP = 0.0025  # to which residuals are rounded for the market's median
-MARKET_EVIDENCE = 3.0  # standard errors
+MARKET_EVIDENCE = 2.5  # standard errors
 PERIOD_ROWS, MOST_PERIODS = 40, 200
 
 # Warnings

@@ -51,7 +51,7 @@ def test_rows_have_the_published_columns(result):
 
 
 def test_high_is_benjamini_hochberg_within_each_role():
-    table = supplies(2000)
+    table = supplies(4000)
     table.loc[1:300:2, "Amount"] *= np.linspace(1.03, 1.12, 150)
 
     rows = auditkit.audit(table, normal="Status=OK", **COLUMNS).rows
@@ -60,9 +60,7 @@ def test_high_is_benjamini_hochberg_within_each_role():
     for _, of_role in rows.groupby("role"):
         survives = multipletests(of_role["p_value"], 0.1, "fdr_bh")[0]
         outside = of_role["verdict"].isin(["both", "residual"])
-        unmoved = of_role["peer_score"] == of_role["score"]
-        assert ((of_role["priority"] == "high") == (outside & survives))[unmoved].all()
-        assert unmoved.mean() > 0.99
+        assert ((of_role["priority"] == "high") == (outside & survives)).all()
 
 
 def test_tested_rows_change_neither_the_fit_nor_each_other(result):
