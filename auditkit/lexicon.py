@@ -47,6 +47,7 @@ ROW_LABELS = {
     name: tuple(" ".join(phrase.split()) for phrase in text.split(","))
     for name, text in _TABLES["rows"].items()
 }
+ALPHABETS = [frozenset(one + one.upper()) for one in _TABLES["alphabets"]["latin"].split()]
 CURRENCIES = dict(pair.split("=") for pair in _TABLES["currencies"]["signs"].split())
 MONTHS = {start: int(month) for month, text in _TABLES["months"].items() for start in text.split()}
 

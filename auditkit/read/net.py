@@ -24,7 +24,6 @@ ROWS_COMPARED = 2_000
 FOLLOWING = 0.8  # the share of rows that a running balance must follow
 MOST_COMPARED = 12  # columns of numbers, beyond which a table is no statement of account
 SIDE_WORDS = dict.fromkeys(SIDES["debit"], 1) | dict.fromkeys(SIDES["credit"], -1)
-ANY_MARK = SIDE_WORDS.keys() | set("/".join(SIDES["pairs"]).split("/"))
 ENDING = re.compile("[ぁ-ゖ]+")  # what Japanese grammar puts around a word
 FLAG_WORDS = frozenset(("ind", "indicator", "flag", "code", "kz", "kennzeichen"))
 
@@ -120,8 +119,7 @@ def unsigned_doubt(table: pd.DataFrame, kinds: dict[str, Kind], skip: Collection
         return ""
     unsigned = f"Column {amount!r} is added up as written, with no credits, though"
     for name in codes:
-        sides = set(map(SIDE_WORDS.get, _marks(head[name])))
-        if {1, -1} <= sides and "no_side" not in senses(name):
+        if len(_sides_shown(head[name])) == 2 and "no_side" not in senses(name):
             return (
                 f"{unsigned} column {name!r} calls some rows debits and some credits. To sign "
                 f'those, and leave its other rows unscored, pass --target "{amount},{name}".'
@@ -164,7 +162,7 @@ def _pairs(table: pd.DataFrame, numbers: list[str], codes: list[str]) -> Iterato
     head = table.iloc[:ROWS_COMPARED]
     for name in sorted(codes if amount else (), key=lambda name: not names_side(name)):
         named = names_side(name)
-        likely = named or ("no_side" not in senses(name) and _marks(head[name]).keys() & ANY_MARK)
+        likely = named or ("no_side" not in senses(name) and _sides_shown(head[name]))
         if likely and (net := _side_by_marks(table, str(amount), name, named)):
             yield net
     if 1 < len(numbers) <= MOST_COMPARED:
@@ -254,12 +252,25 @@ def _balance_signs(
 
 
 def _main_amount(table: pd.DataFrame, numbers: list[str]) -> str | None:
-    """The column that a side would belong to: the first full one that may be money."""
-    filled = [name for name in numbers if table[name].notna().mean() > 0.5]
+    """The column that a side would belong to: a full one of money, and no running balance.
+
+    The amount comes before a fee, and the booked amount before an original one.
+    """
+    head = table.iloc[:ROWS_COMPARED]
+    filled = [name for name in numbers if head[name].notna().mean() > 0.5]
     money = [name for name in filled if meaning(name) == "money"]
     unknown = [name for name in filled if not meaning(name) and not heading_type(name)]
-    with_cents = [name for name in unknown if (table[name] % 1 > 0).any()]
-    return next(iter(money or with_cents or unknown), None)
+
+    def drawbacks(name: str) -> tuple[bool, ...]:
+        if not money:
+            moved = (_balance_signs(head, head[one].to_numpy(), [name]) for one in unknown)
+            return any(len(signs) for each in moved for signs in each), not (
+                head[name] % 1 > 0
+            ).any()
+        said = senses(name)
+        return "foreign" in said, not said & {"amount", "total"}, "home" not in said
+
+    return min(money or unknown[:MOST_COMPARED], key=drawbacks, default=None)
 
 
 def _mark(written: str) -> str:
@@ -279,13 +290,28 @@ def names_side(heading: str) -> bool:
     return "".join(word for word in words(heading) if word not in FLAG_WORDS) in SIDES["headings"]
 
 
+def _sides_shown(column: pd.Series) -> set[int]:
+    written = set(_marks(column))
+    return {sign for mark, sign in _known_marks(written, named=False).items() if mark in written}
+
+
 def _known_marks(written: set[str], named: bool) -> dict[str, int]:
     """The sign of every word for a side, and of the pair of letters that fits `written` best."""
     listed = sorted(SIDES["pairs"]) + (sorted(SIDES["headed_pairs"]) if named else [])
     debit, credit = max(
         (pair.split("/") for pair in listed), key=lambda pair: len(written.intersection(pair))
     )
-    return SIDE_WORDS | ({debit: 1, credit: -1} if named or {debit, credit} <= written else {})
+    phrases = {
+        mark: 1 if said == {"debit"} else -1
+        for mark in written
+        if len(words(mark)) > 1  # such as ACH credit, but not Credit card
+        and (said := senses(mark) & {"debit", "credit", "no_side"}) in ({"debit"}, {"credit"})
+    }
+    return (
+        SIDE_WORDS
+        | phrases
+        | ({debit: 1, credit: -1} if named or {debit, credit} <= written else {})
+    )
 
 
 def _side_by_marks(table: pd.DataFrame, amount: str, name: str, named: bool) -> Net | None:

@@ -46,7 +46,7 @@ class TestSides:
     @pytest.mark.parametrize(
         ("debit", "credit"),
         [("D", "K"), ("DBIT", "CRDT"), ("Af", "Bij"), ("Débit", "Crédit"), ("支出", "收入"),
-         ("Дебет", "Кредит"), ("-", "+"), ("", "CR")],
+         ("Дебет", "Кредит"), ("-", "+"), ("", "CR"), ("ACH_DEBIT", "ACH_CREDIT")],
     )  # fmt: skip
     @pytest.mark.parametrize("heading", ["Kind", ""])
     def test_a_side_is_known_by_its_marks(self, heading, debit, credit, tmp_path):
@@ -120,6 +120,21 @@ class TestSides:
         path = csv_file(tmp_path, [row[:4] for row in in_two_columns()])
 
         assert 'pass --target "Column C,Column D"' in read(path).warnings[0]
+
+    @pytest.mark.parametrize(
+        ("other", "amount"),
+        [("Fee", "Amount"), ("Salio", "Kiasi"), ("Original amount", "Amount"), ("WRBTR", "DMBTR")],
+    )
+    def test_a_side_signs_the_amount_and_not_a_column_before_it(self, other, amount, tmp_path):
+        rows = [[row[3], row[1], row[2]] for row in with_marks("", "D", "C")[1:]]
+
+        assert net(read(csv_file(tmp_path, [[other, amount, "Kind"], *rows]))) == -116.71
+
+    def test_debit_and_credit_cards_are_no_sides(self, tmp_path):
+        rows = [row[:3] for row in with_marks("Type", "Debit card", "Credit card")]
+        ledger = read(csv_file(tmp_path, rows))
+
+        assert (ledger.net, ledger.warnings) == (None, ())
 
     def test_a_rare_extra_is_no_other_side(self, tmp_path):
         rows = [["Fare", "Tolls"], *([n + 0.5, 5.75 * (n == 7)] for n in range(30))]

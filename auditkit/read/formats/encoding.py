@@ -7,16 +7,17 @@ from pathlib import Path
 from charset_normalizer import CharsetMatch, from_bytes
 
 from auditkit.errors import InputError
-from auditkit.lexicon import senses
+from auditkit.lexicon import ALPHABETS, senses
 
 ENCODINGS = (
     "utf_8 utf_16 cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp932 gb18030 cp949 cp950"
 )
 CELL = re.compile(rb"[^,;\t\r\n<>]+")
 CELLS_SAMPLED = 200
-WESTERN_LEAD = 0.25  # on the library's scale of disorder, where a wrong script scores 1 or more
-FEWEST_LETTERS = 4  # different ones beyond ASCII, to make a case for another script
-WORD = re.compile(r"\w{4,}|[\u3040-\ud7af]+")  # garbled text makes shorter words by chance
+LEAD = 0.25  # on the library's scale of disorder, where a wrong script scores 1 or more
+WORD = re.compile(r"\b[^\W\d²³¹]{4,}\b|[\u3040-\ud7af]+")  # shorter ones arise by chance
+LETTER = re.compile(r"[À-\u1fff\u3040-\uffef]|(?<=[a-z])[¡-¿](?=[a-z])")  # or a sign in a word
+FEWEST_LETTERS = 4  # different ones, to make a case for another script
 PRICE = re.compile(r"[£€] ?\d|\d ?€")
 
 
@@ -38,16 +39,20 @@ def choose_encoding(content: bytes) -> str:
     return min(max(fits, key=_merit).could_be_from_charset, key=ENCODINGS.index)
 
 
-def _merit(fit: CharsetMatch) -> tuple[bool, int, bool, float, float]:
-    """Unicode first, then the reading with most words of a ledger, then the most orderly."""
+def _merit(fit: CharsetMatch) -> tuple[bool, bool, float, float]:
+    """Unicode first, then the library's score, helped by what is likely in a ledger.
+
+    Alone, that score takes a British £ for a Polish Ł, and São for Săo.
+    """
     text = str(fit)[:4096]
-    foreign = {word for word in WORD.findall(text) if not word.isascii()}
-    # Garbled words often end like a code's heading, in nr.
-    known = sum(bool(senses(word) - {"code_last"}) for word in foreign) + bool(PRICE.search(text))
+    letters = set(LETTER.findall(text))
     western = "cp1252" in fit.could_be_from_charset
-    credible = western or sum(not letter.isascii() for letter in set(text)) >= FEWEST_LETTERS
-    order = WESTERN_LEAD * western - fit.chaos
-    return fit.encoding.startswith("utf"), known, credible, order, fit.coherence
+    one_language = len(letters) > 2 and any(letters <= alphabet for alphabet in ALPHABETS)
+    headed = any(senses(word) - {"code_last"} for word in WORD.findall(text) if not word.isascii())
+    headed |= bool(PRICE.search(text))
+    credible = western or headed or one_language or len(letters) >= FEWEST_LETTERS
+    leads = LEAD * (western + 2 * one_language + 4 * headed)
+    return fit.encoding.startswith("utf"), credible, leads - fit.chaos, fit.coherence
 
 
 def misfit(path: Path) -> InputError:
