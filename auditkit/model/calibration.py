@@ -49,9 +49,9 @@ def calibrate(scores: np.ndarray, cut_at: float = np.inf) -> Calibration:
     posterior = prior + _log_density(excess, shape, size).sum(axis=1)
     if cut_at < np.inf:
         reach = np.array([max(cut_at - start, typical)])
-        posterior -= top * np.log(-np.expm1(_log_survival(reach, shape, size)[:, 0]))
+        posterior -= top * np.log(-np.expm1(log_survival(reach, shape, size)[:, 0]))
     posterior -= logsumexp(posterior)
-    beyond = _log_survival(TAIL_POINTS * typical, shape, size) + posterior[:, None]
+    beyond = log_survival(TAIL_POINTS * typical, shape, size) + posterior[:, None]
 
     ranks = np.unique(np.geomspace(top + 1, rows, BODY_POINTS).round().astype(int))[::-1]
     body, first = np.unique(falling[ranks - 1], return_index=True)
@@ -87,8 +87,7 @@ def outlier_cutoff(scores: np.ndarray, heaviest: float) -> float:
     with wrong rows whose size could be of any order. Infinite if the tail alone explains them.
     """
     rising = at_least_rounding(scores)
-    middle, upper_tenth = (rising[int(share * len(rising)) - 1] for share in (0.5, 0.9))
-    middle = max(middle, min(tuning.USUAL_MEDIAN, upper_tenth))
+    middle = usual_score(rising)
     nearest = tuning.NEAREST_OUTLIER * middle
     if rising[-1] <= nearest:
         return np.inf
@@ -118,11 +117,18 @@ def at_least_rounding(scores: np.ndarray) -> np.ndarray:
     return np.maximum(np.sort(scores), 0.45 * ndtri(0.5 + shares / 2))
 
 
+def usual_score(rising: np.ndarray) -> float:
+    """The median of sorted scores, unless so many rows fit exactly that it would mislead."""
+    middle, upper_tenth = (rising[int(share * len(rising)) - 1] for share in (0.5, 0.9))
+    return float(max(middle, min(tuning.USUAL_MEDIAN, upper_tenth)))
+
+
 def _log_density(excess: np.ndarray, shape: np.ndarray, size: np.ndarray) -> np.ndarray:
     """Candidates x excesses."""
-    return _log_survival(excess, shape, size) * (1 + shape[:, None]) - np.log(size)[:, None]
+    return log_survival(excess, shape, size) * (1 + shape[:, None]) - np.log(size)[:, None]
 
 
-def _log_survival(excess: np.ndarray, shape: np.ndarray, size: np.ndarray) -> np.ndarray:
+def log_survival(excess: np.ndarray, shape: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """Of generalised Pareto tails: candidates x excesses."""
     stretched = 1 + (shape / size)[:, None] * excess
     return -np.log(np.maximum(stretched, 1e-300)) / shape[:, None]

@@ -60,6 +60,12 @@ def describe(trained: Trained, target: str, robust: bool) -> list[str]:
         rows = count(outliers, "row")
         said.append(f"The fit leaves out {rows} too far from the rest to learn from.")
     said.append("The range is set by how far normal rows fall from fits that left them out.")
+    if trained.padded_side:
+        many, few = ("above", "below")[:: trained.padded_side]
+        said.append(
+            f"A cluster of those rows lies well {many} the expectation, with nothing like it "
+            f"{few}. So that they cannot hide each other, only the rows {few} set the range."
+        )
     return said
 
 

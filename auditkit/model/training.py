@@ -24,6 +24,7 @@ from auditkit.model.expectation import (
 from auditkit.model.inference import textbook_fit
 from auditkit.model.inputs import Encoder, Inputs, amounts_of
 from auditkit.model.learners import Learner, fit_learner
+from auditkit.model.one_sided import padded_side
 from auditkit.model.prediction import Prediction
 from auditkit.model.prices import ListedPrediction, UnitPrice, with_price_list
 from auditkit.model.regression import LinearFeatures, Regression
@@ -216,6 +217,7 @@ class Trained:
     first: Prediction  # held out, from the fit to all the rows
     held_out: Prediction
     outliers: np.ndarray  # left out of the fit
+    padded_side: int  # 1 or -1 if the rows above or below the fit did not set the range, else 0
 
 
 def train(table: pd.DataFrame, columns: Columns, settings: Settings) -> Trained:
@@ -246,9 +248,10 @@ def train(table: pd.DataFrame, columns: Columns, settings: Settings) -> Trained:
         else:
             smooth, held_out = _finished(training, plan)
     prices = held_out.prices if isinstance(held_out, ListedPrediction) else None
-    calibration = _calibration(held_out, amounts, rejected)
+    side, clean = _clean_half(held_out, amounts)
+    calibration = _calibration(held_out[clean], amounts[clean], rejected[clean])
     model = AmountModel(encoder, smooth, prices, _has_trend(training), calibration)
-    return Trained(model, training, first, held_out, outliers)
+    return Trained(model, training, first, held_out, outliers, side)
 
 
 def _finished(training: Training, plan: FitPlan) -> tuple[LocationScaleModel, Prediction]:
@@ -276,6 +279,17 @@ def _outliers(held_out: Prediction, amounts: np.ndarray, heaviest: float) -> np.
     if isinstance(held_out, ListedPrediction):
         outliers &= ~held_out.quote(amounts).matched
     return outliers
+
+
+def _clean_half(held_out: Prediction, amounts: np.ndarray) -> tuple[int, np.ndarray]:
+    """The side on which rows look padded, if any, and the rows that may set the range."""
+    smooth = held_out.smooth_residuals(amounts)
+    sides = np.sign(smooth.residual)
+    if isinstance(held_out, ListedPrediction):  # a list price is no sign of padding
+        sides *= ~held_out.quote(amounts).matched
+    sides[sides == 0] = np.resize([1, -1], (sides == 0).sum())
+    side = padded_side(sides * smooth.score) if tuning.uses("one-sided check") else 0
+    return side, sides != side
 
 
 def _calibration(held_out: Prediction, amounts: np.ndarray, rejected: np.ndarray) -> Calibration:

@@ -22,6 +22,7 @@ OPTIONAL_STEPS = {
     "scale inflation": "a wider spread for catch-all codes",
     "price lists": "unit prices that other normal rows have",
     "outlier removal": "a second fit without the outliers",
+    "one-sided check": "a side on which rows look padded does not set the range",
 }
 _switched_off: ContextVar[frozenset[str]] = ContextVar("switched_off", default=frozenset())
 
@@ -160,6 +161,9 @@ TAIL_SIZE_DOUBT = 0.3  # an honest tail's size is about the median, give or take
 OUTLIER_EVIDENCE = 4.0  # in log-likelihood
 OUTLIER_ODDS = 2.0
 CLUSTER_ROWS, CLUSTER_GAP = 3, 1.5  # so many rejected rows, this many times the highest other score
+# In log-likelihood: how much better a hump on one side must fit than two unlike tails do, and than
+# an excess that thins out steadily, as overtime does.
+HUMP_OVER_SKEW, HUMP_OVER_SLOPE = 3.0, 6.0
 FEW_OUTLIERS = 0.005  # a share that cannot have moved the trees
 
 # Peers. An "error" is a forecast's usual distance from the row's neighbours, as a log ratio.
