@@ -10,13 +10,15 @@ from auditkit.model.precedents import NONE, Comparison
 PER_CONDITION = 0.96  # a comparison's merit falls so for each step away from the item alone
 OFF_EXPECTATION = 0.5  # and if its prices do not take in the expected one
 NEAR_SIDE = 0.5  # the least share of a group that the span must hold
+AGAINST = 1e-3  # the merit of a group that speaks against the flag; any that is for it has more
 
 
 @dataclass(frozen=True)
 class LikeRows:
     """By flagged row: `inside` of `others` like rows had a price in `span`, and it has `price`."""
 
-    comparison: np.ndarray  # its position, or NONE if none bears the flag out
+    comparison: np.ndarray  # its position, or NONE if none tells for the flag or against it
+    against: np.ndarray  # whether most of the group had much the same price as the row
     group: np.ndarray
     exact: np.ndarray  # whether the span ends at real prices
     span: np.ndarray  # rows x (lowest, highest)
@@ -35,7 +37,7 @@ def like_rows(
     expected: np.ndarray,
     learnt: np.ndarray,
 ) -> LikeRows:
-    """Only a span that the row lies beyond, on the side of its flag, is ever chosen.
+    """A span that the row lies beyond, on the side of its flag, or else a narrow one that it is in.
 
     `learnt` marks the rows that are themselves among the normal ones.
     """
@@ -77,10 +79,14 @@ def _best_span(
     merit = np.where(telling, merit, 0)
     # Of spans that hold the same rows, the first is the one that may be exact.
     merit[:, 1:] *= (inside[:, 1:] != inside[:, :-1]) | ~telling[:, :-1]
+    alike = (lowest <= price) & (price <= highest) & (inside > itself[:, None])
+    alike &= (highest - lowest <= np.abs(price - due) / 2) & (others[:, None] > 0)
+    merit[alike] = AGAINST
     span = merit.argmax(axis=1)
     best = np.arange(len(amounts)), span
     return LikeRows(
         np.where(merit[best] > 0, at, NONE),
+        alike[best],
         group,
         span < comparison.exact,
         spans[best],

@@ -33,7 +33,7 @@ def reasons(
 ) -> pd.DataFrame:
     """Why each row of `Detector.judge`'s frame is flagged or unscored, as `reason`; "" if clear.
 
-    `unsupported` marks the rows outside their range whose flag no like rows bear out. `learnt`
+    `unsupported` marks the rows outside their range that have no like rows, or equal them. `learnt`
     marks those that the model learnt from, and `marked` is whether anyone called them normal.
     """
     columns, verdicts = detector.columns, judged["verdict"]
@@ -74,7 +74,7 @@ def _outside(
     inputs, amounts = encoder.encode(table), amounts_of(table, columns)
     write, target = _writer(model.amount.smooth.transform.unit), columns.target
     currency = cell_texts(table[columns.currency]) if columns.currency else None
-    cells = {at: cell_texts(table[encoder.codes[at].column]) for at in encoder.own_codes}
+    cells = [_code_texts(table[code.column], code.part) for code in encoder.codes]
     asides = dict(_allowances(encoder, table, inputs, cells, noun))
     figures = judged[["expected", "low", "high"]].to_numpy().tolist()
     said = [
@@ -84,10 +84,12 @@ def _outside(
     unsupported = np.zeros(len(table), dtype=bool)
     if comparisons:
         like = like_rows(comparisons, inputs, amounts, judged["expected"].to_numpy(), learnt)
-        unsupported = like.comparison == NONE
+        unsupported = like.against.copy()
+        unsupported[[row for row, _ in _holidays(encoder, table)]] = False  # no day is like those
+        drivers = [cell_texts(table[name]) for name in model.precedents.drivers]
         for row, at in enumerate(like.comparison.tolist()):
-            if at == NONE:
-                said[row] += f" No group of like {noun}s bears this out, so the flag is weak."
+            if at == NONE or (like.against[row] and not unsupported[row]):
+                said[row] += _no_filter([each[row] for each in drivers], noun)
                 continue
             shared = [cells[code][row] for code in comparisons[at].codes]
             shared += [currency[row]] if currency else []
@@ -101,6 +103,12 @@ def _outside(
             f"should be. {target} {write(amounts[row])} is only {side} for the ledger at large."
         )
     return said, unsupported | alone
+
+
+def _no_filter(drivers: list[str], noun: str) -> str:
+    """Where like rows differ too much to speak either way, as when an amount sums its parts."""
+    source = f"; the expectation is calculated from {series(drivers)}" * bool(drivers)
+    return f" No filter finds {noun}s alike enough to show this{source}."
 
 
 def _without_precedent(
@@ -145,6 +153,9 @@ def _precedent(
         ends = comparison.bands[like.group[row]].tolist()
         band = " to ".join(dict.fromkeys(map(day_text if comparison.by_day else full_text, ends)))
         shared = [*shared, f"{encoder.numbers[comparison.band].column} {band}"]
+    whose = f" with {series(shared)}" * bool(shared)
+    if like.against[row]:
+        return f"But other {noun}s{whose} had much the same, so the flag is weak."
     inside, others = int(like.inside[row]), int(like.others[row])
     rows = count(others, f"other {noun}" if like.itself[row] or noun == "row" else noun)
     rows = f"The {rows}" if inside == others else f"{inside:,} of the {rows}"
@@ -154,21 +165,18 @@ def _precedent(
     if comparison.quantity != NONE:
         per = f" a unit of {encoder.numbers[comparison.quantity].column}"
     return (
-        f"{rows}{f' with {series(shared)}' * bool(shared)} had "
+        f"{rows}{whose} had "
         f"{lowest if lowest == highest else span}{per}; this one "
         f"{'credits' if like.as_credit[row] else 'has'} {price_text(like.price[row])}."
     )
 
 
 def _allowances(
-    encoder: Encoder, table: pd.DataFrame, inputs: Inputs, cells: dict[int, list[str]], noun: str
+    encoder: Encoder, table: pd.DataFrame, inputs: Inputs, cells: list[list[str]], noun: str
 ) -> Remarks:
     """What a row's range allows for. The last remark on a row matters most."""
-    for code in encoder.codes:
-        if code.part == "holiday":
-            for row, name in enumerate(holiday_names(table[code.column], encoder.country or "")):
-                if name:
-                    yield row, f", allowing for {name}"
+    for row, name in _holidays(encoder, table):
+        yield row, f", allowing for {name}"
     for at in encoder.own_codes:
         for new in np.flatnonzero(inputs.codes[:, at] == NEW):
             yield new, f", wider as no {noun} has {cells[at][new]}"
@@ -180,6 +188,13 @@ def _allowances(
                 yield far, f", wider as {seen.column} {number(values[far])} is unusually {side}"
         for empty in np.flatnonzero(np.isnan(values)):
             yield empty, f", wider as {seen.column} is empty"
+
+
+def _holidays(encoder: Encoder, table: pd.DataFrame) -> Remarks:
+    for code in encoder.codes:
+        if code.part == "holiday":
+            names = holiday_names(table[code.column], encoder.country or "")
+            yield from ((row, name) for row, name in enumerate(names) if name)
 
 
 def _rare(
@@ -215,6 +230,14 @@ def cell_texts(values: pd.Series) -> list[str]:
         return [f"{name} {number(v)}" if v == v else f"an empty {name}" for v in values.tolist()]
     texts = values.astype("str").fillna("").str.strip().tolist()
     return [f"{name} {quoted(text)}" if text else f"an empty {name}" for text in texts]
+
+
+def _code_texts(values: pd.Series, part: str) -> list[str]:
+    """As `cell_texts`, or the part of each date: Date on a Monday, Date in May."""
+    if part == "code":
+        return cell_texts(values)
+    names = "on a " + values.dt.day_name() if part == "weekday" else "in " + values.dt.month_name()
+    return (f"{values.name} " + names).fillna(f"an empty {values.name}").tolist()
 
 
 def price_text(price: float) -> str:

@@ -190,13 +190,18 @@ def _groups(keys: np.ndarray, values: np.ndarray, banded: bool) -> tuple[np.ndar
     return group, keys[starts], np.column_stack([values[starts], values[ends]])
 
 
+def _swing(training: Training, code: int) -> float:
+    fit = training.regression
+    return float(fit.effects[fit.design.slots[:, code]].std())
+
+
 def _swings(training: Training) -> dict[str, float]:
     """How far each column moves the expectation, the furthest first."""
     encoder, fit = training.encoder, training.regression
     names = (number.column for number in encoder.numbers)
     swings = dict(zip(names, fit.spec.swings(fit.slopes), strict=True))
     for at in encoder.own_codes:
-        swings[encoder.codes[at].column] = fit.effects[fit.design.slots[:, at]].std()
+        swings[encoder.codes[at].column] = _swing(training, at)
     return dict(sorted(swings.items(), key=lambda pair: -pair[1]))
 
 
@@ -216,6 +221,9 @@ def _filters(
     shared = (item, pair) if matters else ((), item)
     priced = [(each, band, quantity) for each in shared for band in bands]
     priced += [(tuple(each), NONE, quantity) for each in (pair, codes[::2], codes)]
+    calendar = [at for at, code in enumerate(encoder.codes) if code.part in ("weekday", "month")]
+    seasonal = [at for at in calendar if _swing(training, at) > training.regression.sigma / 2]
+    priced += [((*shared[0], at), NONE, quantity) for at in seasonal]
     plain = [(shared[0], band, NONE) for band in numbers if not proportional]
     return dict.fromkeys([*priced, *plain])
 

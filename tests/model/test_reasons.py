@@ -25,7 +25,7 @@ N = r"-?[\d,]*\d(?:\.\d+)?(?:e-?\d+)?"
 DIFFERENCE = re.compile(
     rf".+? (?P<amount>{N}) is (?:a credit )?(?P<gap>{N}) (?P<way>above|below|larger|smaller)"
     rf"(?: than)? the expected (?P<expected>{N}) \(range {N} to {N}(?:, .+?)?\)\. "
-    r"(?=The \d|[\d,]+ of the|No group)"
+    r"(?=The \d|[\d,]+ of the|No filter|But other)"
 )
 LIKE = re.compile(
     rf"(?:The|(?P<inside>{N}) of the) (?P<rows>{N}) (?P<other>other )?(?P<normal>normal )?rows?"
@@ -33,6 +33,12 @@ LIKE = re.compile(
     rf"(?P<low>{N})(?: (?:to|and) (?P<high>{N}))?"
     rf"(?: a unit of (?P<per>.+))?; this one (?P<verb>has|credits) (?P<price>{N})\.",
     re.DOTALL,
+)
+PEERS = re.compile(
+    rf".+? (?P<amount>{N}) is (?:a credit )?{N} (?P<way>above|below|larger|smaller)(?: than)? the {N} "
+    rf"that comparable tested rows point to \(.+?\)\. (?:No group.+|The (?P<rows>{N}) other tested "
+    rf"rows?(?: with (?P<filter>.+))? had a median of (?P<median>{N})(?: a unit of (?P<per>.+))?; "
+    rf"this one has (?P<price>{N})\.)"
 )
 
 
@@ -52,6 +58,9 @@ def filtered(sheet, row, words):
     """The rows that pass the filter in `words`, all of which must be understood."""
     keep = pd.Series(True, index=sheet.index)
     for name, cells in sheet.items():
+        if part := re.search(rf"{re.escape(name)} (?:on a|in) ([A-Z][a-z]+)", words):
+            keep &= (cells.dt.day_name() == part[1]) | (cells.dt.month_name() == part[1])
+            words = words.replace(part[0], "", 1)
         if cells.dtype == "str":
             own = "" if pd.isna(row[name]) else row[name].strip()
             said = f"{name} '{own if len(own) <= 60 else own[:57] + '...'}'"
@@ -91,7 +100,10 @@ def check(reason, row, sheet, target, marked):
     if new := re.search(r"wider as no (?:normal )?row has (.+)\)\. $", first[0]):
         assert filtered(others, row, new[1]).empty
     rest = reason[first.end() :]
-    if rest.startswith("No group"):
+    if rest.startswith("No filter"):
+        return False
+    if same := re.fullmatch(r"But other (?:normal )?rows(?: with (.+))? had much the same.+", rest):
+        assert len(filtered(others, row, same[1] or ""))
         return False
 
     said = LIKE.fullmatch(rest)
@@ -113,17 +125,37 @@ def check(reason, row, sheet, target, marked):
     return True
 
 
+def check_peers(reason, row, tested, target):
+    """As `check`, for a row that is set against the other tested rows."""
+    said = PEERS.fullmatch(reason)
+    if not said["rows"]:
+        return False
+    like, per = filtered(tested.drop(row.name), row, said["filter"] or ""), said["per"]
+    median = (like[target] / (like[per] if per else 1)).median()
+    price = row[target] / (row[per] if per else 1)
+    assert len(like) == figure(said["rows"])
+    assert [figure(said["median"]), figure(said["price"])] == pytest.approx(
+        [median, price], abs=0.0051
+    )
+    assert (price > median) == ((said["way"] in ("above", "smaller")) != bool(per and row[per] < 0))
+    return True
+
+
 def check_all(table, rows, sheet, target, marked):
-    """The share of the rows outside their range whose reason quotes like rows."""
-    reasons = rows.loc[rows["verdict"].isin(["residual", "both"]), "reason"]
+    """The share of the high and medium rows whose reason quotes like rows."""
+    reasons = rows.loc[rows["priority"].isin(["high", "medium"]), "reason"]
+    tested = table[rows["role"] == "tested"]
     quoting = []
     for label, reason in reasons.items():
         try:
-            quoting.append(check(reason, table.loc[label], sheet, target, marked))
+            if "comparable tested rows" in reason:
+                quoting.append(check_peers(reason, table.loc[label], tested, target))
+            else:
+                quoting.append(check(reason, table.loc[label], sheet, target, marked))
         except (AssertionError, TypeError) as error:
             raise AssertionError(reason) from error
     assert quoting
-    assert not (rows.loc[reasons.index[~np.array(quoting)], "priority"] == "high").any()
+    assert not (rows.loc[rows["reason"].str.contains("flag is weak|nothing says"), "priority"] == "high").any()
     return np.mean(quoting)
 
 
@@ -158,6 +190,17 @@ def test_the_figures_in_real_ledgers_reasons_are_on_the_sheet(data, name, marked
     rows = auditkit.audit(table, target, using, **options).rows
 
     assert check_all(table, rows, table[normal] if marked else table, target, marked) > 0.5
+
+
+@pytest.mark.parametrize("name", ["college_fuel_deliveries", "online_retail", "scms_shipments"])
+def test_the_figures_in_later_rows_reasons_are_on_the_sheet(data, name):
+    table, target, using = real_ledger(data, name)
+    dates = table.select_dtypes("datetime").iloc[:, 0]
+    normal = dates < dates.quantile(0.6)
+
+    rows = auditkit.audit(table, target, using, normal=normal).rows
+
+    assert check_all(table, rows, table[normal], target, True) > 0.5
 
 
 def test_a_saved_model_gives_the_reasons_of_a_run_with_the_reference(tmp_path):
@@ -218,10 +261,23 @@ def test_flags_are_set_beside_chance_only_where_other_rows_set_the_range():
     assert "Chance alone" not in " ".join(unmarked.findings.headline)
 
 
+def test_takings_are_compared_with_those_of_the_same_weekday():
+    days = pd.date_range("2025-01-01", periods=300)
+    usual = np.array([300, 500, 700, 900, 1500, 2500, 100])[days.dayofweek]
+    takings = usual * np.random.default_rng(0).normal(1, 0.03, len(days))
+    table = pd.DataFrame({"Date": days, "Takings": takings.round(2)})
+    table.loc[days == "2025-03-03", "Takings"] = 700
+
+    rows = auditkit.audit(table, "Takings", ["Date"]).rows
+
+    assert check_all(table, rows, table, "Takings", False) > 0.5
+    assert "The 42 other rows with Date on a Monday had" in rows["reason"][61]
+
+
 def test_an_old_model_file_quotes_no_other_rows():
     table = pd.read_csv(SAMPLES / "v1-auto.csv", parse_dates=["Date"])
 
     rows = auditkit.load(SAMPLES / "v1-auto.model").score(table).rows
 
     assert rows["reason"].str.contains("above the expected").any()
-    assert not rows["reason"].str.contains(" had |bears this out").any()
+    assert not rows["reason"].str.contains(" had |No filter").any()
