@@ -107,7 +107,7 @@ def _outside(
 
 def _no_filter(drivers: list[str], noun: str) -> str:
     """Where like rows differ too much to speak either way, as when an amount sums its parts."""
-    source = f"; the expectation is calculated from {series(drivers)}" * bool(drivers)
+    source = f"; the expectation comes mainly from {series(drivers)}" * bool(drivers)
     return f" No filter finds {noun}s alike enough to show this{source}."
 
 

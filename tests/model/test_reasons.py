@@ -35,9 +35,10 @@ LIKE = re.compile(
     re.DOTALL,
 )
 PEERS = re.compile(
-    rf".+? (?P<amount>{N}) is (?:a credit )?{N} (?P<way>above|below|larger|smaller)(?: than)? the {N} "
-    rf"that comparable tested rows point to \(.+?\)\. (?:No group.+|The (?P<rows>{N}) other tested "
-    rf"rows?(?: with (?P<filter>.+))? had a median of (?P<median>{N})(?: a unit of (?P<per>.+))?; "
+    rf".+? (?P<amount>{N}) is (?:a credit )?{N} (?P<way>above|below|larger|smaller)"
+    rf"(?: than)? the {N} that comparable tested rows point to \(.+?\)\. "
+    rf"(?:No group.+|The (?P<rows>{N}) other tested rows?"
+    rf"(?: with (?P<filter>.+))? had a median of (?P<median>{N})(?: a unit of (?P<per>.+))?; "
     rf"this one has (?P<price>{N})\.)"
 )
 
@@ -155,7 +156,9 @@ def check_all(table, rows, sheet, target, marked):
         except (AssertionError, TypeError) as error:
             raise AssertionError(reason) from error
     assert quoting
-    assert not (rows.loc[rows["reason"].str.contains("flag is weak|nothing says"), "priority"] == "high").any()
+    assert not (
+        rows.loc[rows["reason"].str.contains("flag is weak|nothing says"), "priority"] == "high"
+    ).any()
     return np.mean(quoting)
 
 
