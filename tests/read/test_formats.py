@@ -80,6 +80,8 @@ def test_a_refusal_names_the_cause(content, cause, tmp_path):
         ("cp1250", "Amount", "Kőbányai Sörgyár Műszaki"),
         ("cp1252", "Amount", "Müller Société Peña Ørsted"),
         ("cp1254", "Amount", "Doğan Gıda Çarşı"),
+        ("cp1250", "Amount", "Bilet 12 zł"),
+        ("cp1250", "Amount", "Jizdenka 12 Kč"),
         ("cp1254", "İşlem tutarı", "Şahin Gıda"),
         ("cp1255", "סכום", "תשלום"),
         ("cp1256", "المبلغ", "فاتورة"),

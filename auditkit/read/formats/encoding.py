@@ -18,7 +18,7 @@ LEAD = 0.25  # on the library's scale of disorder, where a wrong script scores 1
 WORD = re.compile(r"\b[^\W\d²³¹]{4,}\b|[\u3040-\ud7af]+")  # shorter ones arise by chance
 LETTER = re.compile(r"[À-\u1fff\u3040-\uffef]|(?<=[a-z])[¡-¿](?=[a-z])")  # or a sign in a word
 FEWEST_LETTERS = 4  # different ones, to make a case for another script
-PRICE = re.compile(r"[£€] ?\d|\d ?€")
+PRICE = re.compile(r"[£€] ?\d|\d ?(?:€|zł|Kč)")
 
 
 def choose_encoding(content: bytes) -> str:
