@@ -31,6 +31,7 @@ from auditkit.settings import Settings
 T = TypeVar("T")
 UNITS = 1000  # money is compared in whole thousandths, the smallest coin that any currency has
 LARGEST = 2.0**62 / UNITS
+WIDE_RANGE = 1.0  # times the expectation
 ROUTINE_ROWS = 20
 NO_NUMBER = ("", "-", "--", "?", "0", "n/a", "na", "none", "null", "nil", "tba", "tbc", "unknown")
 ROUNDED_BY_EXCEL = r"\d\.\d{1,5}e\+\d\d"  # what is left of a long number, such as 2.03E+11
@@ -96,11 +97,21 @@ class Entries:
             self._shared[work, arguments] = work(self, *arguments)
         return self._shared[work, arguments]
 
+    @property
+    def has_quantity(self) -> bool:
+        return any(self.table[name].dtype.kind in "fiu" for name in self.details)
+
     @cached_property
     def weak(self) -> np.ndarray:
-        """Rows with no range, one too wide to show a doubled amount, or no like rows behind it."""
-        said = self.results.reindex(columns=["weak", "unsupported", "score"])  # none, if earlier
-        sound = said["weak"].eq(False) & said["unsupported"].ne(True) & said["score"].notna()
+        """Rows with no range, one too wide to show a doubled amount, or no like rows behind it.
+
+        With no quantity, a wide range only says how large a kind of row tends to be.
+        """
+        # An earlier file's rows have none of these.
+        said = self.results.reindex(columns=["weak", "unsupported", "expected", "low", "high"])
+        sound = said["weak"].eq(False) & said["unsupported"].ne(True) & said["high"].notna()
+        if not self.has_quantity:
+            sound &= said["high"] - said["low"] <= WIDE_RANGE * said["expected"].abs()
         return ~sound.to_numpy()
 
     @property

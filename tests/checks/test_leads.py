@@ -233,6 +233,19 @@ def test_a_weak_model_raises_no_high_lead_by_size_and_claims_no_difference():
         assert not leads["reason"].str.contains("expected").any()
 
 
+def test_large_contracts_among_small_ones_of_their_area_are_only_large():
+    rng = np.random.default_rng(0)
+    area = np.repeat(["Acute", "Estates"], [34, 20])
+    amount = np.where(area == "Acute", 130_000, 40_000) * rng.uniform(0.35, 1.6, 54)
+    amount[:2] = 9_000_000.5, 2_100_000.5
+    table = pd.DataFrame({"Supplier": [f"Trust {n}" for n in range(54)], "Area": area})
+    leads = auditkit.audit(
+        table.assign(Amount=amount.round(2)), using="Area", party="Supplier"
+    ).leads
+    assert "high" not in set(leads["priority"])
+    assert leads["at_stake"].head(2).tolist() == [9_000_000.5, 2_100_000.5]
+
+
 def test_fares_beside_their_own_fees_are_not_pressing():
     rng = np.random.default_rng(0)
     rows = [

@@ -163,7 +163,7 @@ class Histories(Runs):
     def unless_explained(self, strength: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """By subject. Size counts for little where a quantity accounts for most `chosen` items."""
         entries = self.entries
-        if not any(entries.table[name].dtype.kind in "fiu" for name in entries.details):
+        if not entries.has_quantity:
             return strength
         clear = ~entries.weak[self.at]
         if clear.any():
