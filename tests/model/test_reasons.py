@@ -266,7 +266,7 @@ def test_flags_are_set_beside_chance_only_where_other_rows_set_the_range():
 
 def test_takings_are_compared_with_those_of_the_same_weekday():
     days = pd.date_range("2025-01-01", periods=300)
-    usual = np.array([300, 500, 700, 900, 1500, 2500, 100])[days.dayofweek]
+    usual = np.array([300, 500, 700, 900, 1500, 2500, 100])[days.day_of_week]
     takings = usual * np.random.default_rng(0).normal(1, 0.03, len(days))
     table = pd.DataFrame({"Date": days, "Takings": takings.round(2)})
     table.loc[days == "2025-03-03", "Takings"] = 700
