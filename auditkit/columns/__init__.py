@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from auditkit.columns.journal import Scan
 from auditkit.columns.leakage import leakage_warning
 from auditkit.columns.predictors import select_predictors
 from auditkit.columns.profile import ColumnProfile, profile
@@ -32,11 +33,16 @@ class ColumnSelection:
 
 
 def choose(
-    ledger: Ledger, normal: np.ndarray | None, settings: Settings, exclude: Collection[str] = ()
+    ledger: Ledger,
+    normal: np.ndarray | None,
+    settings: Settings,
+    exclude: Collection[str] = (),
+    scan: Scan | None = None,
 ) -> ColumnSelection:
     """Settle every column, judging by the `normal` rows, or by all if that is None.
 
-    The columns in `exclude` are used only where the user names them.
+    The columns in `exclude` are used only where the user names them. If `ledger` is a sample,
+    `scan` reaches all the rows.
     """
     target = None if settings.target is None else resolve_target(ledger, settings.target)
     using = _resolve_using(ledger, settings.using, target)
@@ -51,7 +57,7 @@ def choose(
         free = [c for c in profiles if c.name not in {*balances, *(using or ())}]
         choice, warnings = choose_target(ledger, free, relations)
         target, choices = choice.value, (choice,)
-    roles, role_choices = choose_roles(ledger, settings, profiles, target, using or ())
+    roles, role_choices = choose_roles(ledger, settings, profiles, target, using or (), scan)
     columns = Columns(
         target,
         (),

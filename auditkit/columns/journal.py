@@ -3,14 +3,16 @@
 A journal is a ledger whose lines fall into groups that balance. No heading makes one.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from auditkit.columns.profile import ColumnProfile
-from auditkit.keys import BLANK, code_ids, day_numbers, distinct_within, joint_ids
+from auditkit.keys import BLANK, code_ids, day_numbers, distinct_within, fingerprints, joint_ids
 from auditkit.lexicon import word_senses, words
 from auditkit.records.ledger import Ledger
 
@@ -18,6 +20,10 @@ ROUNDING = 0.004  # less than any coin
 LEAST_COVER = 0.5  # of the lines must be in groups of several lines
 LEAST_BALANCED = 0.6  # of those groups must balance; an extract may lack some lines
 LINES_BY_DAY = 20  # fewer lines than this may balance day by day by chance
+LEAST_SIDE = 0.05  # of a sample's lines on its smaller side, to look at the whole ledger
+
+# Applies some work to every chunk of a ledger.
+Scan = Callable[[Callable[[Ledger], Any]], Iterable[Any]]
 
 
 @dataclass(frozen=True)
@@ -31,36 +37,67 @@ class Grouping:
 
 
 def find_entry(
-    ledger: Ledger, profiles: list[ColumnProfile], target: str, date: ColumnProfile | None
+    ledger: Ledger,
+    profiles: list[ColumnProfile],
+    target: str,
+    date: ColumnProfile | None,
+    scan: Scan | None = None,
 ) -> str | None:
-    """The column that numbers the entries, or the date if only whole days are seen to balance."""
-    amounts = np.nan_to_num(ledger.table[target].to_numpy(float), posinf=0, neginf=0)
+    """The column that numbers the entries, or the date if only whole days are seen to balance.
+
+    A sample of a large ledger holds only part of each entry, so `scan` fetches whole ones.
+    """
+    amounts = _amounts(ledger, target)
+    share = len(ledger.table) / (ledger.table.index.max() + 1) if len(amounts) else 1
+    if scan is None or share == 1:
+        scan, share = lambda work: [work(ledger)], 1
+    # In a sample, a few large lines can upset the totals of the two sides.
+    has_both = share < 1 and min((amounts > 0).mean(), (amounts < 0).mean()) > LEAST_SIDE
     debits, credits = amounts.clip(min=0).sum(), -amounts.clip(max=0).sum()
-    if not 0 < max(debits, credits) < 2 * min(debits, credits):
+    if not (has_both or 0 < max(debits, credits) < 2 * min(debits, credits)):
         return None
-    lines = amounts != 0
-    amounts, days = amounts[lines], day_numbers(ledger.table, date.name if date else None)[lines]
-    # A large ledger is seen through a sample, which holds only part of many entries.
-    seen = len(ledger.table) / (ledger.table.index.max() + 1)
+
+    lines, day = amounts != 0, date.name if date else None
+    labels = [c for c in profiles if c.name != target and c.is_label and c.distinct > 1]
+    names = list(dict.fromkeys(c.name for c in (*labels, date) if c))
+    parts = list(scan(partial(_group_totals, names, target, day, share)))
 
     def grouped(column: ColumnProfile) -> Grouping:
+        groups = pd.concat(part[column.name] for part in parts).groupby(level=0).sum()
+        several = groups["size"][groups["size"] > 1]
+        balanced = int((groups["sum"].abs() < ROUNDING).sum())
         codes = pd.factorize(column.whole)[0][lines]
         named = codes != BLANK
-        groups = joint_ids(codes[named], days[named])
-        several = np.bincount(groups)
-        balanced = int((np.abs(np.bincount(groups, amounts[named])) < ROUNDING).sum())
-        covered = several[several > 1].sum() >= LEAST_COVER * seen * len(amounts)
-        enough = balanced >= max(2, LEAST_BALANCED * (several > 1).sum() * seen)
-        return Grouping(column, balanced, covered and enough, len(several) / (codes.max() + 1 or 1))
+        cover = named.mean() * several.sum() / max(groups["size"].sum(), 1)
+        is_journal = cover >= LEAST_COVER and balanced >= max(2, LEAST_BALANCED * len(several))
+        days = joint_ids(codes[named], day_numbers(ledger.table, day)[lines][named])
+        return Grouping(column, balanced, is_journal, len(pd.unique(days)) / (codes.max() + 1 or 1))
 
-    labels = (c for c in profiles if c.name != target and c.is_label and c.distinct > 1)
     ranks = {each.column.name: _entry_rank(each) for each in map(grouped, labels)}
     if best := max((name for name in ranks if ranks[name]), key=ranks.__getitem__, default=None):
         return best
     has_accounts = any(names_an_account(column) for column in profiles)
-    if date and has_accounts and len(amounts) >= LINES_BY_DAY and grouped(date).is_journal:
+    if date and has_accounts and lines.sum() >= LINES_BY_DAY and grouped(date).is_journal:
         return date.name
     return None
+
+
+def _amounts(ledger: Ledger, target: str) -> np.ndarray:
+    return np.nan_to_num(ledger.table[target].to_numpy(float), posinf=0, neginf=0)
+
+
+def _group_totals(
+    names: list[str], target: str, date: str | None, share: float, chunk: Ledger
+) -> dict[str, pd.DataFrame]:
+    """For each column, the sum and size of that `share` of its groups, the same in every chunk."""
+    amounts, days = _amounts(chunk, target), day_numbers(chunk.table, date)
+    totals = {}
+    for name in names:
+        cells = pd.DataFrame({"code": chunk.table[name], "day": days})
+        groups = fingerprints(cells, cells.columns).to_numpy()
+        kept = (groups / 2**64 <= share) & (amounts != 0) & cells["code"].notna().to_numpy()
+        totals[name] = pd.Series(amounts[kept]).groupby(groups[kept]).agg(["sum", "size"])
+    return totals
 
 
 def _entry_rank(grouping: Grouping) -> float:

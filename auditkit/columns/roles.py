@@ -39,6 +39,7 @@ def choose_roles(
     profiles: list[ColumnProfile],
     target: str,
     using: tuple[str, ...],
+    scan: journal.Scan | None = None,
 ) -> tuple[dict[str, str | None], tuple[Choice, ...]]:
     """The column for each role, and a `Choice` for each that the user left open."""
     roles = {role: _named(ledger, settings, role) for role in COLUMN_ROLES}
@@ -61,7 +62,7 @@ def choose_roles(
     choose("date", set(roles.values()) - {roles["entry"], roles["entered"]})
     if settings.entry is None:
         date = by_name.get(roles["date"] or "")
-        roles["entry"] = journal.find_entry(ledger, profiles, target, date)
+        roles["entry"] = journal.find_entry(ledger, profiles, target, date, scan)
     if roles["entry"] is not None:
         choose("entered", set())
         if roles["date"] == roles["entered"]:  # the day in the books, if another column has it
@@ -78,7 +79,7 @@ def choose_roles(
         if (name := roles[role])
     ]
     if settings.entry is None and roles["entry"]:
-        why = "the lines that share one balance, so this is a journal"
+        why = "its groups of lines balance, so this is a journal"
         choices.insert(0, Choice("Journal entry", roles["entry"], why, "--entry"))
     return roles, tuple(choices)
 
