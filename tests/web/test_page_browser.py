@@ -11,6 +11,7 @@ from contextlib import contextmanager
 import openpyxl
 import pandas as pd
 import pytest
+from journal_ledgers import EXAMPLES
 from ledger_files import workbook
 from openpyxl.styles import PatternFill
 from report_ledgers import findings_of, purchases
@@ -511,3 +512,15 @@ def test_a_master_list_and_a_rule(find, tmp_path):
 
     leads = json.loads(download(find, "json", tmp_path).read_text(encoding="utf-8"))["leads"]
     assert {"unlisted-party", "Many", "Few"} <= {test for lead in leads for test in lead["tests"]}
+
+
+def test_a_journal_is_rolled_forward_to_a_trial_balance(find, tmp_path):
+    add_ledger(find, EXAMPLES / "journal.csv")
+    type_in(find, "period_end", "2025-12-31")
+    find("list-options").locator("summary").click()
+    find("trial_balance").set_input_files(EXAMPLES / "trial_balance.csv")
+    expect(find("remove-trial_balance")).to_be_visible()
+    run(find)
+
+    leads = json.loads(download(find, "json", tmp_path).read_text(encoding="utf-8"))["leads"]
+    assert [lead["at_stake"] for lead in leads if "roll-forward" in lead["tests"]] == [7250, 7250]
