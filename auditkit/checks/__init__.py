@@ -4,6 +4,8 @@ To add one, write a module with a `CHECK` (see `protocol.py`) and list it in `CH
 `records/evidence.py` says how to weigh its evidence.
 """
 
+from dataclasses import replace
+
 from auditkit.checks import (
     benford,
     duplicates,
@@ -28,6 +30,7 @@ from auditkit.checks import (
     under_limit,
     weekend,
 )
+from auditkit.checks.journal.whole_entries import with_whole_entries
 from auditkit.checks.parameters import read_parameters
 from auditkit.checks.protocol import Check, Outcome, Skipped, Unusable
 from auditkit.checks.scope import Scope
@@ -65,11 +68,10 @@ CHECKS: tuple[Check, ...] = (
 def run_checks(scope: Scope) -> tuple[CheckResult, ...]:
     """The result of every chosen check, with the reason for any that could not run.
 
-    On a ledger that is no journal, the checks of entries are left out unless `--tests` names them.
+    A list leaves out the checks of journals, and a journal those of lists, unless they are named.
     """
     named = {str(name).replace("_", "-").lower() for name in scope.settings.tests or ()}
-    listed = {"lists", "both", *["journals"] * bool(scope.columns.entry)}
-    chosen = (c for c in _chosen(scope.settings) if c.suits in listed or c.name in named)
+    chosen = (c for c in _chosen(scope.settings) if _suits(c, scope) or c.name in named)
     return tuple(_result(check, scope) for check in chosen)
 
 
@@ -139,4 +141,7 @@ def _run(check: Check, scope: Scope) -> Outcome:
         if role not in scope.columns.roles:
             noun = COLUMN_ROLES[role].noun
             raise Skipped(f"No column holds {noun}. Pass {flag(role)} to name one.")
-    return check.run(scope)
+    outcome = check.run(scope)
+    if scope.columns.entry and check.suits == "both":
+        return replace(outcome, evidence=with_whole_entries(outcome.evidence, scope))
+    return outcome

@@ -110,3 +110,24 @@ def test_a_trial_balance_of_other_accounts_is_refused():
     given = pd.DataFrame({"Account": ["1000", "4000"], "Balance": [700, -700]})
     with pytest.raises(InputError, match="Pass --account"):
         leads_by_entry(SMALL, trial_balance=given)
+
+
+@pytest.mark.parametrize("chunk_rows", [None, 100])
+def test_a_rule_or_a_list_points_to_the_whole_entry(chunk_rows, tmp_path):
+    honest = books()[:400]
+    lines = with_entry(honest, {2000: -900.0, 5000: 123.0, 7777: 777.0})
+    lines.to_csv(tmp_path / "journal.csv", index=False)
+    given = {
+        "rule": ["Sevens: Amount = 777"],
+        "account_list": honest[["Account"]].drop_duplicates(),
+    }
+    result = auditkit.audit(tmp_path / "journal.csv", chunk_rows=chunk_rows, **given)
+    for name in ("Sevens", "unlisted-account"):
+        (found,) = result.checks[name].patterns
+        assert (found.records, found.amount) == ((402, 400, 401), 777)
+
+
+def test_a_line_at_fault_is_not_lost_in_its_batch():
+    lines = with_entry(books(), {2000: -927.0, 7777: 777.0} | dict.fromkeys(range(5000, 5150), 1.0))
+    (found,) = auditkit.audit(lines, rule=["Sevens: Account = 7777"]).checks["Sevens"].patterns
+    assert lines.Amount[list(found.records)].tolist() == [777]

@@ -26,7 +26,7 @@ def test_a_journal_is_recognised_and_each_choice_is_printed():
             "--description": "Description",
         }.items()
     )
-    assert not result.checks["duplicates"].ran
+    assert "duplicates" not in result.checks
 
 
 def test_the_entry_and_the_account_are_known_by_their_values():
