@@ -45,7 +45,8 @@ def net(ledger):
 class TestSides:
     @pytest.mark.parametrize(
         ("debit", "credit"),
-        [("D", "K"), ("DBIT", "CRDT"), ("Af", "Bij"), ("Débit", "Crédit"), ("支出", "收入"),
+        [("D", "K"), ("Sent", "Received"), ("DBIT", "CRDT"), ("Af", "Bij"), ("Débit", "Crédit"),
+         ("支出", "收入"),
          ("Дебет", "Кредит"), ("-", "+"), ("", "CR"), ("ACH_DEBIT", "ACH_CREDIT")],
     )  # fmt: skip
     @pytest.mark.parametrize("heading", ["Kind", ""])
