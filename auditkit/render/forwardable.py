@@ -42,7 +42,7 @@ def forwardable(findings: Findings) -> Findings:
     found = {*findings.flagged.index}.union(*(lead.records for lead in findings.leads))
     on_findings = cells[cells.index.isin(found)]
     shown = {
-        name: set(code_key(on_findings[name]))
+        name: set(code_key(on_findings[name].drop_duplicates()).tolist())
         for name in others
         if name in named or (_holds_codes(cells[name]) and not _is_impersonal(name, columns))
     }
@@ -84,7 +84,8 @@ class Redaction:
     def table(self, cells: pd.DataFrame) -> pd.DataFrame:
         cells = cells.copy()
         for name, keys in self.allowed.items():
-            kept = code_key(cells[name]).isin({*keys, ""})
+            # `isin` on Arrow strings converts the allowed values one by one.
+            kept = pd.Index(list({*keys, ""}), dtype="str").get_indexer(code_key(cells[name])) >= 0
             cells[name] = cells[name].astype("str").where(kept, WITHHELD)
         return cells
 
