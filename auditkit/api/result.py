@@ -73,6 +73,11 @@ class Result(Fitted):
         self._scored, self._ledger = scored, scored.inputs.ledger
         self._detector = scored.baseline.detector
 
+    @property
+    def fits(self) -> tuple[Fit, ...]:
+        """As the model's. If the tested rows come later, the sensitivity is measured on them."""
+        return self._scored.fits
+
     @cached_property
     def leads(self) -> pd.DataFrame:
         """The matters to follow up, in rank order from 1. `rows` has the input's index labels."""

@@ -144,7 +144,7 @@ def assemble(
         accounts=accounts,
         counts=counts,
         marked=baseline.marked,
-        fits=tuple(map(_without_comfort, detector.fits)) if _leaks(scored) else detector.fits,
+        fits=tuple(map(_without_comfort, scored.fits)) if _leaks(scored) else scored.fits,
         forest_threshold=detector.forest_threshold,
         materiality=detector.materiality,
         flagged=flagged.assign(similar=similar, also=_other_tests(flagged.index, checks)),

@@ -5,6 +5,7 @@ The results gain these columns.
 - `peer_score`, `peer_p`, `peer_difference`: the model's figures, less the movement.
 - `apart`: the peer score is beyond the cutoff. `gross`: and so far beyond that the row is high.
 - `shared`: the row is outside its range, and most of that is a movement.
+- `caught`: in a sample of later rows, which planted errors were flagged (see `later_power`).
 - `LATER_COLUMNS`, which are NaN unless the rows may come later.
 """
 
@@ -17,6 +18,7 @@ from scipy import special
 
 from auditkit.baseline.learning import Baseline
 from auditkit.engine.partitions import Annotation, Partitions
+from auditkit.findings import later_power
 from auditkit.findings.peer_reasons import UNDATED, PeerWording, quotes
 from auditkit.keys import code_hashes
 from auditkit.model import tuning
@@ -44,6 +46,7 @@ def without_peers(judged: pd.DataFrame) -> pd.DataFrame:
         apart=judged["verdict"].isin(OUTSIDE),
         gross=False,
         shared=False,
+        caught=np.nan,
         **dict.fromkeys(LATER_COLUMNS, np.nan),
     )
 
@@ -76,6 +79,7 @@ class PeerScorer:
     only_outside: bool
     later: bool = False
     time: NumberColumn | None = None
+    tested: int = 0  # rows in the whole ledger
     market: pd.Series | None = None  # as `market_movement` gives it
 
     @property
@@ -96,8 +100,17 @@ class PeerScorer:
         return next((one for one in others if one not in (None, item_column(self.detector))), None)
 
     def extract(self, rows: ScoredRows) -> pd.DataFrame:
-        """What `PeerGroups` and `quotes` need of the tested rows."""
+        """What `compare` needs of the tested rows."""
         table, results = rows.ledger.table, rows.results
+        frame = self._figures(table, results)
+        if self.later:
+            at = later_power.sampled(frame, self.tested)
+            planted = later_power.planted(self.detector, table.iloc[at])
+            frame["planted"] = later_power.packed(frame, at, self._figures(*planted), planted[1])
+        return frame[(results["role"] == "tested").to_numpy()]
+
+    def _figures(self, table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
+        """What `PeerGroups` and `quotes` need."""
         amount, residual = results["recorded"].to_numpy(dtype=float), _residuals(results)
         expected = np.abs(results["expected"].to_numpy())
         spread, cutoff, unit = np.full((3, len(table)), np.nan)
@@ -126,8 +139,7 @@ class PeerScorer:
             "day": np.floor(time) if self.time and self.time.is_date else time,
             "unit price": amount / quantity,
         }
-        tested = (results["role"] == "tested").to_numpy()
-        return pd.DataFrame(frame, index=table.index, copy=False)[tested]
+        return pd.DataFrame(frame, index=table.index, copy=False)
 
     def compare(self, tested: pd.DataFrame) -> pd.DataFrame:
         """The peer scores of those rows whose peers count, and what goes with them."""
@@ -143,7 +155,10 @@ class PeerScorer:
         if self.market is not None:
             others, followed = groups.other_parties()
             found = found.assign(others=others, followed=followed * 1.0)
-        if not self.later:
+        if self.later:
+            least = np.inf if self.only_outside else self.detector.materiality
+            found = found.assign(caught=later_power.caught(groups, least))
+        else:
             shared = groups.moved_together(rows["cutoff"].to_numpy()) & (score < rows["score"])
             found[["score", "own"]] = found[["score", "own"]].where(shared & outside[rows.index])
         far = found[found["score"] > found["cutoff"]]
@@ -176,6 +191,8 @@ class PeerScorer:
             weak=results["weak"].to_numpy() & ~sharp,
             reason=results["reason"].copy(),
         )
+        if self.later:
+            results = results.assign(caught=found["caught"])
         if told.any():
             figures = results.loc[told, ["recorded", "expected", "peer_difference"]].join(found)
             results.loc[told, "reason"] = self._wording.reasons(table[told], figures)
@@ -252,7 +269,7 @@ def peer_scorer(
     counts = pd.concat(partitions.map(partial(_by_time_and_residual, time)))
     market = market_movement(counts.groupby(level=[0, 1]).sum())
     later = later or bool((market.abs() >= tuning.LEAST_MOVE).any())
-    return replace(scorer, later=later, time=time, market=market)
+    return replace(scorer, later=later, time=time, tested=int(tested), market=market)
 
 
 def _survey(axes: tuple[NumberColumn, ...], rows: ScoredRows) -> dict[str | int, float]:

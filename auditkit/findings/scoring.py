@@ -15,11 +15,13 @@ from auditkit.baseline.split import RowSplit, readable, unreadable
 from auditkit.checks.scope import Scope
 from auditkit.engine.partitions import Partitions
 from auditkit.findings.earlier import earlier_rows, keep_rows, reference_scope
+from auditkit.findings.later_power import tested_fits
 from auditkit.findings.peer_scores import item_column, with_peers, without_peers
 from auditkit.findings.reasons import reasons
 from auditkit.model.detector import Detector
 from auditkit.records.columns import Columns
 from auditkit.records.findings import OUTSIDE, ROLES
+from auditkit.records.fit import Fit
 from auditkit.records.ledger import Ledger
 from auditkit.records.scored import ScoredRows
 
@@ -35,6 +37,12 @@ class ScoredLedger:
     @property
     def columns(self) -> Columns:
         return self.baseline.plan.columns
+
+    @cached_property
+    def fits(self) -> tuple[Fit, ...]:
+        """With the sensitivity of the rows that were tested, if they come later."""
+        detector = self.baseline.detector
+        return tested_fits(detector, self.partitions, item_column(detector))
 
     @cached_property
     def scope(self) -> Scope:

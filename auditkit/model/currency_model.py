@@ -166,7 +166,7 @@ def _party_blind(
     inputs = training.inputs.without_code(code)
     blind = Training.start(encoder, spec, inputs, training.amounts, training.seed)
     blind = blind.with_combinations() if plan.searching else blind
-    blind = blind if plan.is_linear else blind.with_proven_trends()
+    blind = blind.with_proven_trends()
     smooth, held_out = blind.finish(FitPlan(boosting=not plan.is_linear))
     return PartyBlindModel(code, smooth), held_out
 

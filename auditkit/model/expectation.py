@@ -77,7 +77,7 @@ class LocationScaleModel:
 
 @dataclass(frozen=True)
 class AmountModel:
-    """All that is needed to score an amount. `tuning` explains the last three fields."""
+    """All that is needed to score an amount. `tuning` explains the three constants."""
 
     encoder: Encoder
     smooth: LocationScaleModel
@@ -87,6 +87,7 @@ class AmountModel:
     most_widened: float = tuning.MOST_WIDENED
     step_days: float = tuning.STEP_DAYS
     trend_doubt: float = tuning.TREND_DOUBT
+    drift: tuple[float, float, float] = (0.0, 1.0, 0.0)  # a spread, its days, the most it grows to
 
     def cutoff(self, confidence: float) -> float:
         """The score below which this share of normal rows lie."""
@@ -95,7 +96,7 @@ class AmountModel:
     def predict(self, inputs: Inputs) -> Prediction:
         """Spreads grow for rows beyond the normal ones: leverage assumes that the line holds."""
         linear = self.smooth.mean.linear
-        beyond, drift = np.zeros((2, len(inputs)))
+        beyond, drift, days_ahead = np.zeros((3, len(inputs)))
         later, remote = np.zeros((2, len(inputs)), dtype=bool)
         quantity = self.prices.unit_price.quantity if self.prices else -1
         slopes = linear.spec.main_slopes(linear.slopes)
@@ -105,10 +106,13 @@ class AmountModel:
                 doubtful_days = np.where(days > 0, self.step_days + self.trend_doubt * days, 0)
                 drift = np.hypot(drift, slopes[at] * doubtful_days)
                 later |= days > 0
+                days_ahead = np.fmax(days_ahead, days)
             else:
                 widths = linear.spec.main_terms[at].beyond(inputs)
                 beyond = np.maximum(beyond, widths)
                 remote |= (widths > 1) & (at != quantity)
+        step, days, most = self.drift  # as a random walk spreads
+        drift = np.maximum(drift, np.minimum(step * np.sqrt(days_ahead / days), most))
         smooth = self.smooth.predict(inputs)
         widened = smooth.spread * np.minimum(1 + beyond, self.most_widened)
         smooth = replace(smooth, spread=np.hypot(widened, drift))

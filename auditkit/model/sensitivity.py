@@ -56,20 +56,34 @@ class PowerCurve:
     blind: str  # a sentence on where a doubled amount passed the default range, or ""
 
     def at(self, cutoff: float, currency: str) -> Sensitivity:
-        over = dict(zip(self.sizes, (self.overstated > cutoff).mean(axis=1).tolist(), strict=True))
-        under = np.where(np.array(self.sizes) < 1, (self.understated > cutoff).mean(axis=1), np.nan)
-        covered = float(np.mean(self.material_scores > cutoff))
-        statements = [
-            f"An overstatement of 20% would be flagged {how_often(over[0.2])}; one of 5%, "
-            f"{how_often(over[0.05])}; a doubled amount, {how_often(over[1.0])}.",
-            f"An overstatement of {money(self.material, currency)} would be flagged in rows that "
-            f"hold {covered:.0%} of the money.",
-            self.blind,
-        ]
-        said = tuple(filter(None, statements))
-        return Sensitivity(
-            self.sizes, (*over.values(),), (*under.tolist(),), self.material, covered, said
+        over, under = (
+            (scores > cutoff).mean(axis=1) for scores in (self.overstated, self.understated)
         )
+        covered = float(np.mean(self.material_scores > cutoff))
+        return described(self.sizes, over, under, self.material, covered, self.blind, currency)
+
+
+def described(
+    sizes: tuple[float, ...],
+    overstated: np.ndarray,
+    understated: np.ndarray,
+    material: float,
+    covered: float,
+    blind: str,
+    currency: str,
+) -> Sensitivity:
+    """The shares of planted errors that were flagged, by size, with sentences that tell them."""
+    over = dict(zip(sizes, overstated.tolist(), strict=True))
+    under = np.where(np.array(sizes) < 1, understated, np.nan)
+    statements = [
+        f"An overstatement of 20% would be flagged {how_often(over[0.2])}; one of 5%, "
+        f"{how_often(over[0.05])}; a doubled amount, {how_often(over[1.0])}.",
+        f"An overstatement of {money(material, currency)} would be flagged in rows that "
+        f"hold {covered:.0%} of the money.",
+        blind,
+    ]
+    said = tuple(filter(None, statements))
+    return Sensitivity(sizes, (*over.values(),), (*under.tolist(),), material, covered, said)
 
 
 def power_curve(
@@ -96,11 +110,11 @@ def power_curve(
         np.quantile(scores(1.0, least=0.0), QUANTILES),
         material,
         np.quantile(scores(material / sizes), QUANTILES, weights=sizes, method="inverted_cdf"),
-        _blind_spots(codes, sizes, scores(1.0) <= cutoff),
+        blind_spots(codes, sizes, scores(1.0) <= cutoff),
     )
 
 
-def _blind_spots(codes: pd.DataFrame, sizes: np.ndarray, missed: np.ndarray) -> str:
+def blind_spots(codes: pd.DataFrame, sizes: np.ndarray, missed: np.ndarray) -> str:
     if missed.mean() < 0.02:
         return ""
     share = sizes[missed].sum() / sizes.sum()

@@ -116,7 +116,10 @@ def formula(training: Training) -> Formula:
         special = np.array([fit.spec.terms[at].apply(np.array([np.nan, 0.0])) for at in own], float)
         if_empty, if_zero = (slopes[own] @ special).tolist()
         column, logged = encoder.numbers[main.number].column, main.function == "log"
-        numbers.append(NumberTerm(column, "log" if logged else "plain", slope, if_empty, if_zero))
+        within = (main.lowest, main.highest) if main.clipped else None
+        numbers.append(
+            NumberTerm(column, "log" if logged else "plain", slope, if_empty, if_zero, within)
+        )
     codes = []
     for at, code in enumerate(encoder.codes):
         effects = fit.spec.by_level(at, fit.effects, len(code.levels))[:-1].tolist()

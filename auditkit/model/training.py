@@ -33,6 +33,7 @@ from auditkit.model.selection import (
     ModelSpec,
     choose_spec,
     find_offset,
+    later_drift,
     with_combinations,
     with_proven_trends,
 )
@@ -230,8 +231,7 @@ def train(table: pd.DataFrame, columns: Columns, settings: Settings) -> Trained:
     training = Training.start(encoder, spec, inputs, amounts, seed)
     if plan.searching:
         training = training.with_offset().with_combinations()
-    if not plan.is_linear:  # whose formula is the textbook's
-        training = training.with_proven_trends()
+    training = training.with_proven_trends()
     # Outliers are found by a robust model that is at least as flexible as the final one.
     first_plan = replace(plan, robust=True, learner=None, boosting=not plan.is_linear)
     smooth, first = _finished(training, first_plan)
@@ -251,6 +251,9 @@ def train(table: pd.DataFrame, columns: Columns, settings: Settings) -> Trained:
     side, clean = _clean_half(held_out, amounts)
     calibration = _calibration(held_out[clean], amounts[clean], rejected[clean])
     model = AmountModel(encoder, smooth, prices, _has_trend(training), calibration)
+    if tuning.uses("later drift"):
+        step, days = later_drift(encoder, training.regressors, training.regression)
+        model = replace(model, drift=(step, days, tuning.MOST_DRIFT * step))
     return Trained(model, training, first, held_out, outliers, side)
 
 

@@ -16,6 +16,7 @@ OPTIONAL_STEPS = {
     "offset": "an amount taken as proportional to a quantity",
     "combinations": "effects of pairs of columns, and of bands and periods",
     "trend check": "a trend ends with the normal rows unless it predicts the later ones",
+    "later drift": "a wider range for later rows, as the latest normal rows needed",
     "boosting": "trees that correct the regression",
     "scale model": "trees that give each row its own spread",
     "stray discount": "large residuals that fall anywhere widen no spread",
@@ -67,6 +68,9 @@ INTERACTION_GAIN = 0.3  # the share of the squared residuals that the slopes mus
 FLATTENED_SLOPES = (0.5, 0.9)  # a quantity's log slope that may come from how rows were chosen
 TREND_LEARNT_FROM = 2 / 3  # of the rows, by date; the trend is tried on the rest
 TREND_EVIDENCE = 2.0  # standard errors
+TREND_BEND = 0.5  # the share by which the first or last rows' slope may differ from the whole
+DRIFT_ROWS, DRIFT_QUANTILE = 30, 0.9  # later rows, and the quantile of their errors that is matched
+DRIFT_EVIDENCE = 5.0  # over the root of those rows: the excess that chance could give
 PERIODS = {730: "two years", 365: "year", 91: "quarter", 28: "four weeks", 7: "week", 1: "day"}
 BANDS = (6, 24)  # into which a number is cut
 COMBINATION_PENALTIES = (0.5, 3.0, 20.0)
@@ -130,6 +134,7 @@ CALM_SHARE = 0.3  # of the rows, in which large residuals are taken to be errors
 # Rows beyond the normal ones. All are stored.
 MOST_WIDENED = 1.4  # times the spread, for a number outside the normal rows' range
 STEP_DAYS = 10  # prices rise in steps, so one may be this far ahead of its trend or behind it
+MOST_DRIFT = 2.0  # times the drift that the latest normal rows showed
 TREND_DOUBT = 0.1  # the share of a trend's further rise that is added to the spread
 
 # Price lists

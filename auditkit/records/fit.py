@@ -35,6 +35,7 @@ class NumberTerm:
     coefficient: float
     if_empty: float
     if_zero: float
+    within: tuple[float, float] | None = None  # the value is held between these, if it has no trend
 
 
 @dataclass(frozen=True)

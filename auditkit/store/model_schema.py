@@ -35,7 +35,8 @@ _PARTS: dict[str, tuple[type, str]] = {
     # From a row to its range
     "amount model": (
         expectation.AmountModel,
-        "inputs=encoder smooth prices prices_lapse calibration most_widened step_days trend_doubt",
+        "inputs=encoder smooth prices prices_lapse calibration most_widened step_days "
+        "trend_doubt drift",
     ),
     "inputs": (inputs.Encoder, "numbers codes country"),
     "number": (inputs.NumberColumn, "column is_date lowest highest"),
@@ -92,7 +93,7 @@ _PARTS: dict[str, tuple[type, str]] = {
     "quality": (fit.Quality, "rows r_squared typical_error"),
     "sensitivity": (fit.Sensitivity, "sizes overstated understated material covered statements"),
     "formula": (fit.Formula, "scale intercept numbers codes country"),
-    "formula number": (fit.NumberTerm, "column scale coefficient if_empty if_zero"),
+    "formula number": (fit.NumberTerm, "column scale coefficient if_empty if_zero within"),
     "formula code": (fit.CodeTerm, "column part effects"),
 }
 

@@ -203,3 +203,17 @@ def test_marked_rows_in_the_same_file_give_the_same(seasons):
     table = purchases(seed=2, season=0.4)
     rows = auditkit.audit(table, "Amount", USING, normal=table["Date"] < CUT).rows
     pd.testing.assert_frame_equal(rows.loc[tested.index], model.score(tested).rows)
+
+
+@pytest.mark.parametrize("size", [0.1, 0.2])
+def test_the_stated_sensitivity_is_true_of_the_later_rows(case, size):
+    model, table = case
+    flagged = []
+    for turn in range(6):
+        wrong = np.random.default_rng(turn).random(len(table)) < 0.03
+        priority = model.score(raised(table, wrong, 1 + size)).rows["priority"]
+        flagged += priority[wrong].isin(["high", "medium"]).tolist()
+
+    stated = model.score(table).sensitivity.loc[size, "overstated"]
+
+    assert stated == pytest.approx(np.mean(flagged), abs=0.12)

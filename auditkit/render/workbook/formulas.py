@@ -170,6 +170,10 @@ def _number_term(
         values = (values.where(values >= max(epoch, FIRST_DAY)) - EPOCH_1900) / day
         if epoch != EPOCH_1900:
             operand = "(" + cells + f"+{(epoch - EPOCH_1900) // day})"
+    if term.within:
+        labels = ("Earliest day that counts", "Latest day that counts")
+        first, last = map(coefficients.add, [term.column] * 2, labels, term.within)
+        operand, values = f"MEDIAN({first}," + operand + f",{last})", values.clip(*term.within)
     zero = values == 0
     if term.scale == "log":
         operand, unit = "LN(ABS(" + operand + "))", "Per unit of its logarithm"
