@@ -118,7 +118,7 @@ def _market_rows(entries: Entries, taken: np.ndarray) -> pd.DataFrame:
     return _frame(entries, at).assign(
         way=np.sign(np.where(market == 0, results["residual"], market))[at],
         outside=outside[at],
-        far=(results["apart"] & (results["peer_p"] < 1e-3) | results["gross"]).to_numpy()[at],
+        far=results["apart"].to_numpy()[at],
     )
 
 

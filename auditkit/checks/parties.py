@@ -58,6 +58,15 @@ def run(scope: Scope) -> Outcome:
     return Outcome(summary, parameters, found)
 
 
+def dearer_records(scope: Scope) -> np.ndarray:
+    """The rows of parties that are flagged for lying above the others."""
+    if scope.columns.party is None:
+        return np.empty(0, dtype=np.int64)
+    ranked = scope.shared(_ranked)
+    found = scope.collect(_evidence, ranked[ranked["flagged"] & (ranked["distance"] > 0)], by=PARTY)
+    return np.array([record for one in found for record in one.records], dtype=np.int64)
+
+
 def party_table(scope: Scope) -> pd.DataFrame:
     """A row for each party and currency, strongest evidence first."""
     if scope.columns.party is None:

@@ -16,6 +16,7 @@ from auditkit.checks.movements import (
     market_movements,
     party_movements,
 )
+from auditkit.checks.parties import dearer_records
 from auditkit.checks.protocol import Check, Outcome
 from auditkit.checks.scope import Scope
 from auditkit.checks.wording import LARGEST_SHARE, date_of, money_by_currency, named, when
@@ -42,7 +43,8 @@ EVERY_ROW = ""  # stands for the whole ledger where a column is named
 def run(scope: Scope) -> Outcome:
     """The sharper causes take their rows first."""
     found = list(scope.shared(party_movements))
-    found += market_movements(scope, _records(found))
+    # A lead of the whole market would swallow that of a party within it.
+    found += market_movements(scope, np.union1d(_records(found), dearer_records(scope)))
     flags = _merge_flags(scope.map(_gather_flags, _records(found)))
     shifts = list(islice(BurstSearch(flags).shifts(), MOST_SHIFTS))
     # Where many codes move, as in a ledger with seasons, that one does is no surprise.

@@ -113,15 +113,17 @@ class PeerScorer:
         """What `PeerGroups` and `quotes` need."""
         amount, residual = results["recorded"].to_numpy(dtype=float), _residuals(results)
         expected = np.abs(results["expected"].to_numpy())
-        spread, cutoff, unit = np.full((3, len(table)), np.nan)
+        time = _values(table, self.time, UNDATED)
+        spread, cutoff, unit, drift = np.full((4, len(table)), np.nan)
         for model, at in self.detector.rows_by_currency(table, ~np.isnan(residual)):
             transform, own = model.amount.smooth.transform, results["spread"].to_numpy()[at]
             spread[at] = own if transform.scale == "log" else np.log1p(own / expected[at])
             cutoff[at], unit[at] = self.cutoff(model.fit), transform.unit
+            ends = (one.highest for one in model.amount.encoder.numbers if one.is_date)
+            drift[at] = model.amount.drift_after(time[at] - next(ends, np.inf))
         quantity = _values(table, self.quantity, np.nan) if self.quantity else np.ones(len(table))
         quantity = np.where(quantity == 0, np.nan, quantity)
         size, each = expected * np.exp(residual), np.nan_to_num(np.abs(quantity), nan=1.0)
-        time = _values(table, self.time, UNDATED)
         ordering = [one for one in self.numbers if one not in (self.time, self.quantity)]
         frame = {
             "item": _hashes(table, item_column(self.detector), self.columns.currency),
@@ -134,6 +136,7 @@ class PeerScorer:
             "spread": spread,
             "rounding": unit / np.where(amount == 0, expected + unit, size),
             "score": results["score"].to_numpy(),
+            "drift": drift,
             "cutoff": cutoff,
             "market": self._market_at(time),
             "day": np.floor(time) if self.time and self.time.is_date else time,

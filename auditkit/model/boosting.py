@@ -1,5 +1,6 @@
 """Gradient boosting, kept only if it helps on held-out rows. scikit-learn grows the trees."""
 
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -85,7 +86,12 @@ def boost(
 
     learning = [usable & ~part for part in parts] + [usable] * keep
     judged = 1 if rows >= tuning.ONE_TRIAL_ROWS else len(parts)
-    with ThreadPoolExecutor(len(learning) if judged == 1 else 1) as pool:
+    # scikit-learn swaps the process's warning filters as it fits. Threads that do so at once warn
+    # of it, and can leave the user with no filters.
+    with (
+        warnings.catch_warnings(record=True),
+        ThreadPoolExecutor(len(learning) if judged == 1 else 1) as pool,
+    ):
         models = list(pool.map(grown, learning[:judged]))
         longest = max(model.n_iter_ for model in models)
         scores = (np.pad(m.validation_score_, (0, longest - m.n_iter_), "edge") for m in models)

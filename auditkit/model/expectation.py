@@ -87,11 +87,17 @@ class AmountModel:
     most_widened: float = tuning.MOST_WIDENED
     step_days: float = tuning.STEP_DAYS
     trend_doubt: float = tuning.TREND_DOUBT
-    drift: tuple[float, float, float] = (0.0, 1.0, 0.0)  # a spread, its days, the most it grows to
+    # A factor on the spread, the days after the normal rows at which it applies, and its limit.
+    drift: tuple[float, float, float] = (1.0, 1.0, 1.0)
 
     def cutoff(self, confidence: float) -> float:
         """The score below which this share of normal rows lie."""
         return self.calibration.score(1 - confidence)
+
+    def drift_after(self, days_ahead: np.ndarray) -> np.ndarray:
+        """The factor on later rows' spread. Their variance grows as a random walk's does."""
+        factor, days, most = self.drift
+        return np.minimum(np.sqrt(1 + (factor**2 - 1) * np.fmax(days_ahead, 0) / days), most)
 
     def predict(self, inputs: Inputs) -> Prediction:
         """Spreads grow for rows beyond the normal ones: leverage assumes that the line holds."""
@@ -111,11 +117,9 @@ class AmountModel:
                 widths = linear.spec.main_terms[at].beyond(inputs)
                 beyond = np.maximum(beyond, widths)
                 remote |= (widths > 1) & (at != quantity)
-        step, days, most = self.drift  # as a random walk spreads
-        drift = np.maximum(drift, np.minimum(step * np.sqrt(days_ahead / days), most))
         smooth = self.smooth.predict(inputs)
         widened = smooth.spread * np.minimum(1 + beyond, self.most_widened)
-        smooth = replace(smooth, spread=np.hypot(widened, drift))
+        smooth = replace(smooth, spread=np.hypot(widened * self.drift_after(days_ahead), drift))
         if self.prices is None:
             return smooth
         lapsed = later & self.prices_lapse

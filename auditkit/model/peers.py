@@ -87,7 +87,7 @@ class PeerGroups:
     """All the tested rows of some items, ready to be scored against each other.
 
     `rows` has `item` and `party` (hashes), `time`, `residual`, `price`, `spread`, `rounding`,
-    `score`, `market`, and any further columns named `by...`, which order rows of one time.
+    `score`, `drift`, `market`, and any further columns named `by...`, which order rows of one time.
     """
 
     def __init__(self, rows: pd.DataFrame) -> None:
@@ -106,15 +106,20 @@ class PeerGroups:
             "item": Neighbours(order, item),
             "party": Neighbours(order[np.lexsort((party[order], item[order]))], item, party),
         }
+        # The model widens its range for a drift that it cannot see, but that neighbours show.
+        neighbours = self.neighbours["item"].end - self.neighbours["item"].start - 1
+        self.seen_drift = rows["drift"].to_numpy() ** (neighbours / (neighbours + 2))
+        self.spread = rows["spread"].to_numpy() / self.seen_drift
         self.forecasts = self._forecasts()
 
     def scores(self, rows: pd.DataFrame, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The peer scores of the rows `at`, were they as in `rows`, and their own residuals.
 
-        A row's own residual is from the likeliest forecast that has one value.
+        A row's own residual is from the median with the most weight.
         """
         total = np.ones(len(at))
-        chance = likeliest = _cauchy_tail(rows["score"].to_numpy() / tuning.PEER_SCALE)
+        score = rows["score"].to_numpy() * self.seen_drift[at]
+        chance, best = _cauchy_tail(score / tuning.PEER_SCALE), np.zeros(len(at))
         own = rows["residual"].to_numpy()
         at = self.first_twin[at]
         for one in self.forecasts:
@@ -122,15 +127,15 @@ class PeerGroups:
             share = one.weight[at] * _witnessed(gaps, one.spread[at])
             chance, total = chance + share, total + one.weight[at]
             if gaps.shape[1] == 1:
-                own = np.where(share > likeliest, gaps[:, 0], own)
-                likeliest = np.maximum(share, likeliest)
+                own = np.where(one.weight[at] > best, gaps[:, 0], own)
+                best = np.maximum(one.weight[at], best)
         return tuning.PEER_SCALE * np.sqrt(np.maximum((total / chance) ** 2 - 1, 0)), own
 
     def spreads(self) -> np.ndarray:
         """Roughly, a large residual over the peer score that it would get."""
         total = 1 + sum(one.weight for one in self.forecasts)
         spread = sum(one.weight * one.spread for one in self.forecasts) / tuning.PEER_SCALE
-        return ((self.rows["spread"].to_numpy() + spread) / total)[self.first_twin]
+        return ((self.spread + spread) / total)[self.first_twin]
 
     def moved_together(self, cutoff: np.ndarray) -> np.ndarray:
         """Rows of which many neighbours lie well to the same side of their expectations."""
@@ -194,7 +199,7 @@ class PeerGroups:
 
     def _own(self, spread: np.ndarray, among: str) -> np.ndarray:
         """The neighbours' spread, wider where the model's is, above all for this row alone."""
-        logs = np.log(self.rows["spread"].to_numpy())
+        logs = np.log(self.spread)
         total, neighbours = self.neighbours[among].totals(logs, tuning.PEER_REACH)
         relative = (neighbours * logs - total) / (neighbours + 1)
         pull = tuning.MODEL_SPREAD_KEPT * (logs - np.log(spread))
@@ -206,7 +211,7 @@ class PeerGroups:
         """Among each row's neighbours, and their number. Square roots keep wrong rows in check."""
         roots = np.sqrt(np.minimum(np.abs(gaps), tuning.LARGEST_GAP))
         total, neighbours = self.neighbours[among].totals(roots, tuning.PEER_REACH)
-        prior = np.hypot(tuning.PRIOR_ERROR * self.rows["spread"].to_numpy(), bias)
+        prior = np.hypot(tuning.PRIOR_ERROR * self.spread, bias)
         return ((total + np.sqrt(prior)) / (neighbours + 1)) ** 2 + tuning.LEAST_ERROR, neighbours
 
 

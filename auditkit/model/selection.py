@@ -6,7 +6,6 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from auditkit.model import tuning
 from auditkit.model.arrays import spaced_rows
@@ -232,7 +231,7 @@ def _keeps_slope(fit: Regression, term: Term, days: np.ndarray, rows: np.ndarray
 
 
 def later_drift(encoder: Encoder, inputs: Inputs, fit: Regression) -> tuple[float, float]:
-    """What the spread grows by for later rows, and after how many days it has grown so much.
+    """The factor by which later rows' errors are larger, and how many days later they are.
 
     The latest normal rows are predicted from the earlier ones alone, and again from as many rows of
     all dates. Rows with a code that the earlier ones lack are left aside.
@@ -243,20 +242,21 @@ def later_drift(encoder: Encoder, inputs: Inputs, fit: Regression) -> tuple[floa
     seen = fit.design.totals((fit.usable & ~later).astype(float)) > 0
     judged = later & seen[fit.design.slots[:, encoder.own_codes]].all(axis=1)
     if judged.sum() < tuning.DRIFT_ROWS:
-        return 0.0, 1.0
+        return 1.0, 1.0
     early = fit.without(later)
     slope = fit.spec.main_slopes(early.slopes)[dates[0].number] * dates[0].clipped
     third = inputs.turns(encoder.own_codes) % 3 == 0
     forward, across = (
-        np.quantile(np.abs(errors), tuning.DRIFT_QUANTILE) / ndtri((1 + tuning.DRIFT_QUANTILE) / 2)
+        np.quantile(np.abs(errors), tuning.DRIFT_QUANTILE)
         for errors in (
             (early.residuals + slope * ahead)[judged],
             fit.without(third).residuals[third & later] if (third & later).any() else np.zeros(1),
         )
     )
+    across = max(across, fit.sigma)
     if forward <= across * (1 + tuning.DRIFT_EVIDENCE / np.sqrt(judged.sum())):
-        return 0.0, 1.0
-    return float(np.sqrt(forward**2 - across**2)), float(ahead[judged].mean())
+        return 1.0, 1.0
+    return float(min(forward / across, tuning.MOST_DRIFT)), float(ahead[judged].mean())
 
 
 def with_combinations(

@@ -252,8 +252,8 @@ def train(table: pd.DataFrame, columns: Columns, settings: Settings) -> Trained:
     calibration = _calibration(held_out[clean], amounts[clean], rejected[clean])
     model = AmountModel(encoder, smooth, prices, _has_trend(training), calibration)
     if tuning.uses("later drift"):
-        step, days = later_drift(encoder, training.regressors, training.regression)
-        model = replace(model, drift=(step, days, tuning.MOST_DRIFT * step))
+        factor, days = later_drift(encoder, training.regressors, training.regression)
+        model = replace(model, drift=(factor, days, min(factor**2, tuning.MOST_DRIFT)))
     return Trained(model, training, first, held_out, outliers, side)
 
 

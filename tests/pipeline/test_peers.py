@@ -217,3 +217,14 @@ def test_the_stated_sensitivity_is_true_of_the_later_rows(case, size):
     stated = model.score(table).sensitivity.loc[size, "overstated"]
 
     assert stated == pytest.approx(np.mean(flagged), abs=0.12)
+
+
+def test_a_market_wide_rise_does_not_excuse_a_vendor_who_adds_more(steady):
+    model, table = steady
+    rise = (table["Vendor"] == "Vendor 3") & (table["Date"] >= JULY)
+
+    result = model.score(raised(raised(table, table["Date"] >= JULY, 1.15), rise, 1.2))
+
+    vendor, market = result.leads["rows"][:2]
+    assert set(vendor) == set(table.index[rise])
+    assert len(market) > 4 * len(vendor) and not set(market) & set(vendor)
