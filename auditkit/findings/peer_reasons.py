@@ -11,13 +11,15 @@ from auditkit.phrases import count, money, series
 
 UNDATED = -1e18  # before every time
 REACH = 4  # rows on each side, before the band is widened to whole days
+LEAST_SHOWN = 0.3  # of a row's own residual must show in the quoted prices
 FEWEST_OF_PARTY = 3
 QUOTE = ("rows quoted", "median", "first", "last", "of party")
 
 
 def quotes(rows: pd.DataFrame, side: pd.Series) -> pd.DataFrame:
-    """The QUOTE of each row in `side`, if nearby rows' median price lies the other way from it.
+    """The QUOTE of each row in `side`, if nearby rows' median price bears out its own residual.
 
+    `side` has those residuals, turned round where the unit price is negative.
     `rows` has the `item`, `party`, `day` and `unit price` of all the tested rows of their items.
     The rows of a row's own party are preferred.
     """
@@ -42,7 +44,9 @@ def quotes(rows: pd.DataFrame, side: pd.Series) -> pd.DataFrame:
             middle = np.array([(others - 1) // 2, others // 2])
             median = band[middle + (middle >= band.searchsorted(prices[at]))].mean()
             differs = price_text(prices[at]) != price_text(median)
-            if differs and way * (prices[at] - median) > 0:
+            if differs and (prices[at] - median) / way > LEAST_SHOWN * min(
+                abs(prices[at]), abs(median)
+            ):
                 found[record] = others, median, days[start], days[end - 1], len(keys) - 1
     return pd.DataFrame(list(found.values()), pd.Index(found, dtype="int64"), QUOTE, dtype=float)
 

@@ -164,8 +164,10 @@ class PeerScorer:
         else:
             shared = groups.moved_together(rows["cutoff"].to_numpy()) & (score < rows["score"])
             found[["score", "own"]] = found[["score", "own"]].where(shared & outside[rows.index])
-        far = found[found["score"] > found["cutoff"]]
-        return found.join(quotes(tested, np.sign(far["own"]) * np.copysign(1, far["unit price"])))
+        far = found[(found["score"] > found["cutoff"]) & (found["own"] != 0)]
+        return found.join(
+            quotes(tested, far["own"].clip(-1, 1) * np.copysign(1, far["unit price"]))
+        )
 
     def merge(self, rows: ScoredRows, found: pd.DataFrame) -> ScoredRows:
         """The rows with what `compare` found."""
@@ -253,7 +255,7 @@ def peer_scorer(
         axes[-1] = replace(axes[-1], highest=survey["latest"].max())
         survey = pd.DataFrame(partitions.map(partial(_survey, tuple(axes))))
     totals = survey.sum()
-    if (tested := totals["tested"]) < 2:
+    if (tested := totals["tested"]) < tuning.FEWEST_TESTED:
         return None
     beyond = {axis: totals[at] / tested for at, axis in enumerate(axes)}
     passed = [axis for axis in axes if beyond[axis] >= tuning.BEYOND_SHARE]

@@ -81,7 +81,11 @@ class CurrencyModel:
         expected, sign = np.where(negative, 0.0, own.expected), np.where(negative, 0.0, own.sign)
         residual = self.amount.smooth.transform.residual(amounts, expected)
         most = np.where((amounts < 0) & (expected >= 0), -residual / self.credit_score, np.inf)
-        return Residuals(expected, sign, residual, np.minimum(own.spread, most))
+        # Raising an impossible expectation to 0 must not make its row look ordinary.
+        shrunk = np.divide(
+            residual, own.residual, out=np.ones(len(sign)), where=negative & (amounts > 0)
+        )
+        return Residuals(expected, sign, residual, np.minimum(own.spread * shrunk, most))
 
     def _measures(
         self, own: Residuals, blind: Prediction, inputs: Inputs, amounts: np.ndarray

@@ -174,6 +174,7 @@ class PeerGroups:
         rows = self.rows
         market, rounding = rows["market"].to_numpy(), rows["rounding"].to_numpy()
         model_error = least = self._usual_error(rows["residual"].to_numpy(), "item", market)[0]
+        alike = {among: self._priced_alike(among, model_error) for among in self.neighbours}
         forecasts = []
         for among, value, reach, by, weight in COMPARISONS:
             near, found = self.neighbours[among], market[:, None]
@@ -193,9 +194,18 @@ class PeerGroups:
                 record = model_error / least * (least / error / by_luck) ** tuning.SET_PRICE_POWER
                 spread = tuning.NEAREST_SPREAD * error
             tried = (neighbours + tuning.UNTRIED_WEIGHT) / (neighbours + 1) if reach else 1
+            record *= alike[among] if value == "price" else 1
             weights = np.where(np.isnan(gaps), 0, weight * record * tried)
             forecasts.append(Forecast(value, found, self._own(spread, among) + rounding, weights))
         return forecasts
+
+    def _priced_alike(self, among: str, model_error: np.ndarray) -> np.ndarray:
+        """1, falling to 0 where the model has cause to set a row's price apart, as on a holiday."""
+        expected = (self.rows["price"] - self.rows["residual"]).to_numpy()
+        total, neighbours = self.neighbours[among].totals(expected, tuning.PEER_REACH)
+        apart = (total - neighbours * expected) / np.maximum(neighbours, 1)
+        usual = np.maximum(self._usual_error(apart, among)[0], model_error)
+        return 1 / (1 + (apart / usual / tuning.PRICED_APART) ** 4)
 
     def _own(self, spread: np.ndarray, among: str) -> np.ndarray:
         """The neighbours' spread, wider where the model's is, above all for this row alone."""

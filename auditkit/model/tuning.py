@@ -172,6 +172,7 @@ HUMP_OVER_SKEW, HUMP_OVER_SLOPE = 3.0, 6.0
 FEW_OUTLIERS = 0.005  # a share that cannot have moved the trees
 
 # Peers. An "error" is a forecast's usual distance from the row's neighbours, as a log ratio.
+FEWEST_TESTED = 12  # rows; fewer cannot show a movement
 BEYOND_SHARE = 0.1  # of the tested rows lie outside the normal rows' dates, if they come later
 MISFIT_CHANCE, MISFIT_SHARE = 0.2, 0.35  # or so many have a p-value this low
 LEAST_MOVE = 0.03  # a smaller movement is not reported
@@ -185,6 +186,7 @@ ROW_SPREAD_KEPT = 0.3  # and that of the row's spread over its neighbours'
 NEAR_BY_LUCK = 0.3  # for each candidate: how much nearer than the median the nearest is by chance
 SET_PRICE_POWER = 1.5  # of how much nearer still it is, which multiplies its weight
 FEW_WITNESSES = 5  # with so many more values, one that agrees counts half
+PRICED_APART = 6.0  # errors between the prices expected of a row and of its neighbours
 UNTRIED_WEIGHT = 0.2  # of a forecast's weight, where no neighbour shows its error
 PEER_SCALE = 1.3  # makes the peer scores of rows with normal errors about standard normal
 PEER_FREEDOM = 3  # real ledgers' peer scores have a tail no heavier than this t distribution's

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from later_ledgers import START, fit_earlier, later, purchases, raised
 
+import auditkit
 from auditkit.model import tuning
 
 
@@ -53,7 +54,7 @@ def test_the_range_of_later_rows_allows_for_the_drift_that_the_normal_rows_show(
     with tuning.without("later drift"):
         narrow = fit_earlier(table)
 
-    assert outside(fit_earlier(table), table) < 0.05 < 0.1 < outside(narrow, table)
+    assert outside(fit_earlier(table), table) < 0.03 < 0.06 < outside(narrow, table)
 
 
 def test_steady_prices_widen_no_range():
@@ -64,3 +65,15 @@ def test_steady_prices_widen_no_range():
     rows = [model.score(later(table)).rows for model in (narrow, fit_earlier(table))]
 
     pd.testing.assert_frame_equal(*rows)
+
+
+def test_an_impossible_year_is_flagged_though_no_salary_is_expected_below_zero():
+    rng = np.random.default_rng(0)
+    hired = rng.integers(1985, 2020, 500)
+    pay = pd.DataFrame({"Hired": hired, "Pay": 900.0 * (2070 - hired) + rng.normal(0, 3000, 500)})
+    model = auditkit.fit(pay.round(), "Pay", ["Hired"])
+
+    row = model.score(pd.DataFrame({"Hired": [4000], "Pay": [60_000.0]})).rows.iloc[0]
+
+    assert (row["expected"], row["priority"]) == (0, "high")
+    assert row["high"] < 60_000

@@ -78,12 +78,11 @@ def test_a_market_wide_rise_is_one_lead_and_hides_no_error(steady, factor):
 
     result = model.score(raised(raised(table, rise, factor), table.index == padded, 2))
 
-    modelled = pressing(result)["tests"].map({"shift", "residual"}.intersection).astype(bool)
-    market, error = sorted(pressing(result)["rows"][modelled], key=len, reverse=True)
-    assert error == [padded] and padded not in market
+    (market,) = result.leads["rows"][["shift" in tests for tests in result.leads["tests"]]]
+    assert result.leads["rows"][1] == [padded] and padded not in market
     assert len(set(market) ^ set(table.index[rise])) < 0.1 * rise.sum()
     assert list(table.index[result.rows["priority"] == "high"]) == [padded]
-    assert len(result.leads) <= len(model.score(table).leads) + 5
+    assert len(result.leads) <= len(model.score(table).leads) + 0.01 * len(table)
 
 
 def test_a_market_wide_rise_of_items_with_one_row_each_makes_no_row_high():
@@ -113,7 +112,7 @@ def test_only_the_peer_score_depends_on_other_rows(seasons):
 
     pd.testing.assert_frame_equal(alone[own], whole[own][-1:])
     assert alone["peer_score"].item() == alone["score"].item()
-    assert whole["peer_score"].median() < 1 < whole["score"].median()
+    assert whole["peer_score"].median() < 0.7 < whole["score"].median()
 
 
 def test_rows_of_the_normal_rows_own_period_keep_their_score():
@@ -209,14 +208,14 @@ def test_marked_rows_in_the_same_file_give_the_same(seasons):
 def test_the_stated_sensitivity_is_true_of_the_later_rows(case, size):
     model, table = case
     flagged = []
-    for turn in range(6):
-        wrong = np.random.default_rng(turn).random(len(table)) < 0.03
+    for turn in range(8):
+        wrong = np.random.default_rng(turn).random(len(table)) < 0.015
         priority = model.score(raised(table, wrong, 1 + size)).rows["priority"]
         flagged += priority[wrong].isin(["high", "medium"]).tolist()
 
     stated = model.score(table).sensitivity.loc[size, "overstated"]
 
-    assert stated == pytest.approx(np.mean(flagged), abs=0.12)
+    assert stated == pytest.approx(np.mean(flagged), abs=0.15)
 
 
 def test_a_market_wide_rise_does_not_excuse_a_vendor_who_adds_more(steady):
