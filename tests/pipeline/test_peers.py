@@ -112,7 +112,7 @@ def test_only_the_peer_score_depends_on_other_rows(seasons):
 
     pd.testing.assert_frame_equal(alone[own], whole[own][-1:])
     assert alone["peer_score"].item() == alone["score"].item()
-    assert whole["peer_score"].median() < 0.7 < whole["score"].median()
+    assert whole["peer_score"].median() < 0.8 * whole["score"].median()
 
 
 def test_rows_of_the_normal_rows_own_period_keep_their_score():
