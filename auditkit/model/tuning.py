@@ -168,7 +168,7 @@ OUTLIER_ODDS = 2.0
 CLUSTER_ROWS, CLUSTER_GAP = 3, 1.5  # so many rejected rows, this many times the highest other score
 # In log-likelihood: how much better a hump on one side must fit than two unlike tails do, and than
 # an excess that thins out steadily, as overtime does.
-HUMP_OVER_SKEW, HUMP_OVER_SLOPE = 3.0, 6.0
+HUMP_OVER_SKEW, HUMP_OVER_SLOPE = 5.0, 6.0
 FEW_OUTLIERS = 0.005  # a share that cannot have moved the trees
 
 # Peers. An "error" is a forecast's usual distance from the row's neighbours, as a log ratio.
