@@ -1,7 +1,7 @@
 """A reason for each flagged row, in the ledger's own words.
 
 The first sentence sets the amount against its expectation. The second gives like rows, in figures
-that a filter on the sheet gives again, or says that there are none.
+that a filter on the sheet gives again, or says why it cannot.
 """
 
 from collections.abc import Callable, Iterator
@@ -21,7 +21,7 @@ from auditkit.records.columns import Columns
 
 WORTH_SAYING = 0.05  # how far past the normal rows' range a number must be, as a share of it
 
-Remarks = Iterator[tuple[int | np.integer, str]]
+Remarks = Iterator[tuple[int, str]]
 
 
 def reasons(
@@ -78,7 +78,7 @@ def _outside(
     asides = dict(_allowances(encoder, table, inputs, cells, noun))
     figures = judged[["expected", "low", "high"]].to_numpy().tolist()
     said = [
-        _difference(target, amount, *figures[row], asides.get(row, ""), write)
+        _difference(target, amount, figures[row], asides.get(row, ""), write)
         for row, amount in enumerate(amounts.tolist())
     ]
     unsupported = np.zeros(len(table), dtype=bool)
@@ -95,7 +95,7 @@ def _outside(
             shared += [currency[row]] if currency else []
             said[row] += f" {_precedent(encoder, comparisons[at], like, row, shared, noun)}"
     item, alone = _without_precedent(model, inputs, learnt)
-    for row in np.flatnonzero(alone):
+    for row in np.flatnonzero(alone).tolist():
         side = "high" if amounts[row] > figures[row][0] else "low"
         cell = series([cells[item][row], *([currency[row]] if currency else [])])
         said[row] = (
@@ -131,12 +131,11 @@ def _without_precedent(
 def _difference(
     target: str,
     amount: float,
-    expected: float,
-    low: float,
-    high: float,
+    figures: list[float],
     aside: str,
     write: Callable[[float], str],
 ) -> str:
+    expected, low, high = figures
     gap = write(abs(amount - expected))
     how = f"{gap} {'above' if amount > expected else 'below'}"
     if max(amount, expected) < 0:
@@ -178,15 +177,17 @@ def _allowances(
     for row, name in _holidays(encoder, table):
         yield row, f", allowing for {name}"
     for at in encoder.own_codes:
-        for new in np.flatnonzero(inputs.codes[:, at] == NEW):
+        for new in np.flatnonzero(inputs.codes[:, at] == NEW).tolist():
             yield new, f", wider as no {noun} has {cells[at][new]}"
     for values, seen in zip(inputs.numbers.T, encoder.numbers, strict=True):
         beyond = np.maximum(seen.lowest - values, values - seen.highest)
         if not seen.is_date:
-            for far in np.flatnonzero(beyond > WORTH_SAYING * (seen.highest - seen.lowest)):
+            for far in np.flatnonzero(
+                beyond > WORTH_SAYING * (seen.highest - seen.lowest)
+            ).tolist():
                 side = "large" if values[far] > seen.highest else "small"
                 yield far, f", wider as {seen.column} {number(values[far])} is unusually {side}"
-        for empty in np.flatnonzero(np.isnan(values)):
+        for empty in np.flatnonzero(np.isnan(values)).tolist():
             yield empty, f", wider as {seen.column} is empty"
 
 

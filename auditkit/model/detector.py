@@ -62,7 +62,7 @@ class Detector:
             if caught < tuning.POOR_BELOW:
                 said.append(
                     f"The columns explain {amount} too poorly to test it well: a doubled "
-                    f"amount would be flagged {how_often(caught)}. "
+                    f"amount would be flagged {how_often(float(caught))}. "
                     "Take little comfort from rows that are not flagged. If the ledger has a "
                     "column that drives the amount, such as a quantity, add it with --using."
                 )
