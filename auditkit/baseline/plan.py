@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from auditkit.baseline.agreement import adapted, has_column, with_full_names
@@ -46,7 +47,8 @@ class Plan:
 def make_plan(inputs: AuditInputs) -> Plan:
     if inputs.reference is not None:
         return _against_reference(inputs, inputs.reference)
-    return _plan(survey(inputs.ledger, inputs.settings), inputs.settings, inputs.review)
+    surveyed = survey(inputs.ledger, inputs.settings)
+    return _plan(inputs.ledger, surveyed, inputs.settings, inputs.review)
 
 
 def all_tested(inputs: AuditInputs) -> RowSplit:
@@ -58,7 +60,9 @@ def all_tested(inputs: AuditInputs) -> RowSplit:
     return RowSplit.of(marks, inputs.review, settings.trust_explained)
 
 
-def _plan(surveyed: Ledger, settings: Settings, review: Review, absent: Iterable[str] = ()) -> Plan:
+def _plan(
+    chunks: Chunks, surveyed: Ledger, settings: Settings, review: Review, absent: Iterable[str] = ()
+) -> Plan:
     """`absent` columns are not chosen, as the file to be tested lacks them."""
     marks = choose_marks(surveyed, settings)
     split = RowSplit.of(marks, review, settings.trust_explained and marks.marked)
@@ -68,6 +72,7 @@ def _plan(surveyed: Ledger, settings: Settings, review: Review, absent: Iterable
         None if normal.all() else normal,
         with_full_names(settings, surveyed),
         (*marks.columns, *absent),
+        partial(chunks.map, step="Looking for journal entries"),
     )
     choices = (*surveyed.choices, *marks.choices, *chosen.choices)
     return Plan(split, chosen.columns, choices, chosen.warnings, dict(chosen.leaky))
@@ -80,7 +85,7 @@ def _against_reference(inputs: AuditInputs, reference: Chunks) -> Plan:
     absent = [column for column in surveyed.kinds if column not in ledger.kinds]
     try:
         review = find_review(reference, settings)
-        learnt = _plan(surveyed, _for_reference(settings, surveyed), review, absent)
+        learnt = _plan(reference, surveyed, _for_reference(settings, surveyed), review, absent)
     except InputError as error:
         raise InputError(f"In {name}: {error}") from None
     if ledger.currency in surveyed.kinds:
@@ -118,7 +123,7 @@ def _noting_unshared(
         return plan
     alone = replace(inputs.settings, reference=None, normal="none", suspect=None, known=None)
     try:
-        own = _plan(ledger, alone, Review())
+        own = _plan(inputs.ledger, ledger, alone, Review())
     except InputError:  # then any of them might have been chosen
         telling, roles, choices = lacking, {}, []
     else:
