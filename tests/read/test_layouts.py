@@ -296,3 +296,15 @@ class TestBrokenLines:
         ledger = read(text_file(tmp_path, "Vendor,Amount,Status\nA,5,OK\nB,6,OK\nC,1"))
 
         assert "cut short" in ledger.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "accounts",
+    [["n/a", "pending", "31926819"], ["GB29 NWBK 6016 1331 9268 19", "31926819", "55779911"]],
+)
+def test_the_first_record_of_a_list_of_words_is_no_second_heading(tmp_path, accounts):
+    lines = [
+        f"E{n},Team {'ABC'[n]},{account},Site {'XYZ'[n]}" for n, account in enumerate(accounts)
+    ]
+    ledger = read_lines(tmp_path, "Staff,Team,Bank account,Site", *lines)
+    assert values(ledger, "Staff") == ["E0", "E1", "E2"]

@@ -21,6 +21,7 @@ YEAR = re.compile(r"(?:19[5-9]|20\d)\d")
 UNITS = re.compile(rf"[(\[]?(?:{CURRENCY}|{UNIT}|-)? ?(?:['’]?000s?|[km])?[)\]]?", re.IGNORECASE)
 
 Labels = dict[int, str]  # a row's text, by position
+MOST_HEADING_DIGITS = 8  # as in a date
 
 
 class NoHeaderThere(InputError):
@@ -195,7 +196,14 @@ class _HeaderSearch:
         if spans and (repeats or merged_down or (over & ~under & self.used).any()):
             return True
         names_figures = 2 * (under & self.typed & ~self.figures[lower]).sum() > self.typed.sum()
-        return bool(names_figures and len(above) >= max(3, 0.6 * self.used.sum()))
+        full_width = len(above) >= max(3, 0.6 * self.used.sum())
+        return bool(names_figures and full_width and not self._is_among_words(lower))
+
+    def _is_among_words(self, row: int) -> bool:
+        """Whether it is a record of a list with few figures, as one with IBANs or telephones is."""
+        below = self.figures[row + 1 :][self.widths[row + 1 :] >= 0.6 * self.width].any(axis=1)
+        digits = (sum(map(str.isdigit, label)) for label in self.grid.labels(row).values())
+        return 2 * below.sum() <= len(below) or max(digits) > MOST_HEADING_DIGITS
 
 
 def _joined(upper: Labels, lower: Labels, wanted: set[str]) -> Labels:
