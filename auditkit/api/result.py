@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from auditkit.checks import run_checks
+from auditkit.checks import checks_left_out, run_checks
 from auditkit.checks.parties import party_table
 from auditkit.errors import InputError
 from auditkit.findings.assemble import assemble
@@ -124,7 +124,10 @@ class Result(Fitted):
     @property
     def checks(self) -> dict[str, CheckResult]:
         """Each check's result, by name. Their `records` count the rows from 0."""
-        return {check.name: check for check in self._checks}
+        scope = self._scored.scope
+        # The tests of lists are always there, and say why they did not run on a journal.
+        others = checks_left_out(scope) if self.columns.entry else ()
+        return {check.name: check for check in (*self._checks, *others)}
 
     @property
     def columns(self) -> Columns:

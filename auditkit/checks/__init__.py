@@ -38,7 +38,7 @@ from auditkit.errors import find_name, says_none
 from auditkit.records.evidence import CheckResult
 from auditkit.settings import COLUMN_ROLES, Settings, flag
 
-__all__ = ["CHECKS", "Scope", "run_checks", "validate_options"]
+__all__ = ["CHECKS", "Scope", "checks_left_out", "run_checks", "validate_options"]
 
 CHECKS: tuple[Check, ...] = (
     *journal.CHECKS,
@@ -73,6 +73,11 @@ def run_checks(scope: Scope) -> tuple[CheckResult, ...]:
     named = {str(name).replace("_", "-").lower() for name in scope.settings.tests or ()}
     chosen = (c for c in _chosen(scope.settings) if _suits(c, scope) or c.name in named)
     return tuple(_result(check, scope) for check in chosen)
+
+
+def checks_left_out(scope: Scope) -> tuple[CheckResult, ...]:
+    """The chosen checks that are for the other kind of ledger, each saying so."""
+    return tuple(_result(c, scope) for c in _chosen(scope.settings) if not _suits(c, scope))
 
 
 def validate_options(settings: Settings) -> None:

@@ -26,7 +26,8 @@ def test_a_journal_is_recognised_and_each_choice_is_printed():
             "--description": "Description",
         }.items()
     )
-    assert "duplicates" not in result.checks
+    assert "not for journals" in result.checks["duplicates"].summary
+    assert "duplicates" not in [check.name for check in result.findings.checks]
 
 
 def test_the_entry_and_the_account_are_known_by_their_values():
