@@ -25,11 +25,12 @@ FEWEST_ROWS = 3
 STEP_ROWS = 6  # on each side of a start, to show whether the party's own prices stepped there
 ORDINARY_RISE = 0.08
 LARGEST_PULL = 0.5  # of one row on the search for a movement's start
+SPREAD_ROWS = 8  # the weight of the rows' usual spread beside a movement's own scatter
 LEAST_SCATTER = 0.01
 ALIKE = 4  # times a movement's scatter; a row that is further from it stays a finding of its own
 LEAST_BETWEEN = 0.015  # honest parties are taken to move apart by at least this
 FREEDOM = 10  # of the t distribution that their movements follow
-CHANCE_MOVES = 0.3  # a party's movement is listed if chance gives fewer such in a ledger
+CHANCE_MOVES = 0.1  # a party's movement is listed if chance gives fewer such in a ledger
 MARKET_STRENGTH = 1.2  # a market's rise is certain, but seldom anyone's fault
 MOST_NAMED = 3
 
@@ -161,7 +162,8 @@ def _party_runs(entries: Entries, item: str | None) -> tuple[pd.DataFrame, pd.Da
     gaps = (rows["contrast"] - _level(rows, rows["id"] >= 0)).abs()
     scatter = MAD_TO_SIGMA * gaps.groupby(rows["id"]).transform("median")
     spread = rows.groupby("id")["spread"].transform("median")
-    rows = rows.assign(scatter=np.maximum(scatter, spread))
+    trust = SPREAD_ROWS / (SPREAD_ROWS + rows.groupby("id")["id"].transform("size"))
+    rows = rows.assign(scatter=np.sqrt(trust * spread**2 + (1 - trust) * scatter**2))
     rows = rows[(gaps <= ALIKE * rows["scatter"].clip(lower=LEAST_SCATTER)) | ~rows["apart"]]
     groups = rows.groupby("run")
     runs = groups[["party", "currency", "all items"]].first()

@@ -15,6 +15,7 @@ from auditkit.model.detector import Detector
 from auditkit.model.inputs import amounts_of
 from auditkit.model.peers import PeerGroups
 from auditkit.model.sensitivity import SIZES, blind_spots, described
+from auditkit.model.tuning import INSIDE_CUTOFF
 from auditkit.records.findings import OUTSIDE
 from auditkit.records.fit import Fit
 from auditkit.records.scored import ScoredRows
@@ -65,7 +66,7 @@ def caught(groups: PeerGroups, materiality: float) -> np.ndarray:
     if len(at):
         errors = pd.DataFrame(np.concatenate(rows["planted"].to_numpy()[at]), columns=FIGURES)
         score, own = groups.scores(errors, at.repeat(ERRORS))
-        apart = score > rows["cutoff"].to_numpy()[at].repeat(ERRORS)
+        apart = score > INSIDE_CUTOFF * rows["cutoff"].to_numpy()[at].repeat(ERRORS)
         apart &= np.abs(errors["recorded"].to_numpy() * np.expm1(-own)) >= materiality
         flagged = apart | (errors["outside"].to_numpy() == 1)
         bits[at] = flagged.reshape(-1, ERRORS) @ 2.0 ** np.arange(ERRORS)

@@ -177,7 +177,8 @@ class PeerScorer:
         compared, outside = ~np.isnan(score), results["verdict"].isin(OUTSIDE).to_numpy()
         moved = results["expected"].to_numpy() * np.expm1(np.nan_to_num(residual - own))
         difference = results["difference"].to_numpy() - moved
-        apart = (score > found["cutoff"].to_numpy()) & (outside | (not self.only_outside))
+        inside = np.inf if self.only_outside else tuning.INSIDE_CUTOFF
+        apart = score > found["cutoff"].to_numpy() * np.where(outside, 1, inside)
         apart &= np.abs(difference) >= self.detector.materiality
         # The model's own reason serves unless the peers change it, or only they bear it out.
         unsupported, quoted = results["unsupported"].to_numpy(), found["median"].notna().to_numpy()
@@ -193,7 +194,7 @@ class PeerScorer:
             gross=apart & far & self.later,
             shared=outside & ~apart & (score < results["score"].to_numpy() / 2),
             unsupported=np.where(told, ~quoted, unsupported),
-            weak=results["weak"].to_numpy() & ~sharp,
+            weak=results["weak"].to_numpy() & ~sharp & ~(apart & far & quoted),
             reason=results["reason"].copy(),
         )
         if self.later:

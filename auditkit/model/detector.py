@@ -57,7 +57,7 @@ class Detector:
         if not self.models:
             said.append(f"No row was compared with an expectation. {self.why_no_fit}")
         for model in self.models:
-            caught = np.mean(model.power.doubled > model.amount.cutoff(Settings.confidence))
+            caught = float(np.mean(model.power.doubled > model.amount.cutoff(Settings.confidence)))
             amount = self.columns.target + f" in {model.fit.currency}" * bool(model.fit.currency)
             if caught < tuning.POOR_BELOW:
                 said.append(

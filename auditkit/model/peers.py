@@ -154,7 +154,8 @@ class PeerGroups:
         main party has few others in a window, so it is set against the rest, however far off.
         """
         item, party, reach = self.neighbours["item"], self.neighbours["party"], tuning.OTHERS_REACH
-        own = self.rows["residual"].to_numpy()
+        market = self.rows["market"].to_numpy()
+        own = self.rows["residual"].to_numpy() - market  # which has moved on since earlier rows
         residual = np.where(np.abs(own) < tuning.WILDEST_MOVE, own, np.nan)
         is_main = 2 * (party.end - party.start) > item.end - item.start
         rest = item.order[~is_main[item.order]]
@@ -166,7 +167,7 @@ class PeerGroups:
             at = np.append(rest, 0)[np.where(inside, places, -1)]
             inside &= party.start[at] != party.start[:, None]
             sides.append(_medians(np.where(inside, residual[at], np.nan)))
-        others = own.clip(np.fmin(*sides), np.fmax(*sides))
+        others = market + own.clip(np.fmin(*sides), np.fmax(*sides))
         return others[self.first_twin], ~np.isnan(sides[1])[self.first_twin]
 
     def _forecasts(self) -> list[Forecast]:
