@@ -30,7 +30,7 @@ LEAST_SCATTER = 0.01
 ALIKE = 4  # times a movement's scatter; a row that is further from it stays a finding of its own
 LEAST_BETWEEN = 0.015  # honest parties are taken to move apart by at least this
 FREEDOM = 10  # of the t distribution that their movements follow
-CHANCE_MOVES = 0.1  # a party's movement is listed if chance gives fewer such in a ledger
+CHANCE_MOVES = 0.2  # a party's movement is listed if chance gives fewer such in a ledger
 MARKET_STRENGTH = 1.2  # a market's rise is certain, but seldom anyone's fault
 MOST_NAMED = 3
 

@@ -65,7 +65,7 @@ def test_a_vendors_rise_on_an_item_that_it_mostly_supplies_leads_the_list(case):
     before, result = model.score(table), model.score(raised(table, rise, 1.2))
 
     lead = next(one for one in result.leads[:3].itertuples() if "Vendor 3" in one.reason)
-    assert set(table.index[rise]) <= set(lead.rows) and len(lead.rows) <= rise.sum() + 3
+    assert set(table.index[rise]) <= set(lead.rows) and len(lead.rows) <= 1.25 * rise.sum()
     assert lead.at_stake == pytest.approx(0.2 * table["Amount"][rise].sum(), rel=0.35)
     assert len(pressing(result)) <= len(pressing(before)) + 2
     assert (result.rows["priority"][rise] == "high").sum() <= 1
