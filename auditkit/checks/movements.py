@@ -26,6 +26,7 @@ STEP_ROWS = 6  # on each side of a start, to show whether the party's own prices
 ORDINARY_RISE = 0.08
 LARGEST_PULL = 0.5  # of one row on the search for a movement's start
 SPREAD_ROWS = 8  # the weight of the rows' usual spread beside a movement's own scatter
+MOST_WEAK = 0.5  # of a movement's rows may be too weakly tested to say what they should have been
 LEAST_SCATTER = 0.01
 ALIKE = 4  # times a movement's scatter; a row that is further from it stays a finding of its own
 LEAST_BETWEEN = 0.015  # honest parties are taken to move apart by at least this
@@ -59,6 +60,8 @@ def market_movements(scope: Scope, taken: np.ndarray) -> list[Evidence]:
     rows = pd.concat(scope.map(_market_rows, taken)).sort_values(["time", "residual", "difference"])
     found = []
     for (_, way), own in rows.groupby(["currency", "way"]):
+        if own["weak"].mean() > MOST_WEAK:
+            continue
         moved = own[own["market"] != 0]
         if len(moved) < FEWEST_ROWS or abs(level := moved["market"].median()) < LEAST_MOVE:
             continue
@@ -95,7 +98,7 @@ def lesser_movements(scope: Scope, taken: np.ndarray) -> list[Evidence]:
             f"{'above' if above else 'below'} the range as comparable tested rows are, by "
             f"{_total(own)} in all."
         )
-        strength = float(from_chance(own["p_value"].median()))
+        strength = float(from_chance(own["p_value"].mask(own["weak"], 1).median()))
         one = _evidence(subject, reason, own, 0.0, strength)
         found.append(replace(one, label="", cause=f"above: {above}"))
     # Where many items move, that one does says little.
@@ -107,6 +110,7 @@ def _frame(entries: Entries, at: np.ndarray, item: str | None = None) -> pd.Data
     results = entries.results.iloc[at]
     return results[["difference", "expected", "residual", "market", "time", "p_value"]].assign(
         day=entries.day[at],
+        weak=entries.weak[at],
         currency=entries.currencies[entries.currency[at]],
         item=entries.table[item].iloc[at].fillna("") if item else "",
     )
@@ -177,7 +181,9 @@ def _party_runs(entries: Entries, item: str | None) -> tuple[pd.DataFrame, pd.Da
     way = np.sign(runs["level"])
     itself = np.fmax(way * runs["own"], way * step.reindex(runs.index)) >= runs["level"].abs() / 2
     large = runs["level"].abs() >= np.maximum(LEAST_MOVE, 3 * np.sqrt(runs["chance"]))
-    runs = runs.assign(notable=itself & large)[runs["rows"] >= FEWEST_ROWS]
+    runs = runs.assign(notable=itself & large & (groups["weak"].mean() <= MOST_WEAK))[
+        runs["rows"] >= FEWEST_ROWS
+    ]
     return runs, rows[rows["run"].isin(runs.index[runs["notable"]])].set_index("record")
 
 

@@ -86,7 +86,7 @@ def _evidence(
 
     group = _one_matter(entries, at, difference > 0)
     strength = from_chance(results[chance].to_numpy(dtype=float))
-    return entries.evidence(
+    found = entries.evidence(
         at,
         group,
         difference,
@@ -96,6 +96,15 @@ def _evidence(
         modelled=True,
         supporting=supporting,
     )
+    # The lines of one party's document are one phone call.
+    numbered = at[entries.document[at] != BLANK]
+    if supporting or not len(numbered):
+        return found
+    texts = entries.document_text.iloc[numbered].str.lower()
+    causes = {
+        entries.records[row]: entries.lead_in(row, text).lower() for row, text in texts.items()
+    }
+    return [replace(one, cause=causes.get(one.records[0], "")) for one in found]
 
 
 def _weakly_outside(entries: Entries, chosen: np.ndarray) -> list[Evidence]:

@@ -261,7 +261,8 @@ def peer_scorer(
     beyond = {axis: totals[at] / tested for at, axis in enumerate(axes)}
     passed = [axis for axis in axes if beyond[axis] >= tuning.BEYOND_SHARE]
     misfit = totals["misfit"] > tuning.MISFIT_SHARE * tested + np.sqrt(tested)
-    later = bool(passed or misfit)
+    # With nothing marked, the model has learnt from the very rows that are tested.
+    later = bool(passed or misfit) and (baseline.later or baseline.plan.split.marks.marked)
     # A model that was learnt without dates cannot tell whether another file is later.
     may_be_later = later or (baseline.later and not any(one.is_date for one in numbers))
     if not may_be_later and totals["outside"] <= tuning.SHARED_WITH:

@@ -227,3 +227,11 @@ def test_a_market_wide_rise_does_not_excuse_a_vendor_who_adds_more(steady):
     vendor, market = result.leads["rows"][:2]
     assert set(vendor) == set(table.index[rise])
     assert len(market) > 4 * len(vendor) and not set(market) & set(vendor)
+
+
+def test_no_movement_is_claimed_where_the_model_is_too_weak_to_show_a_doubling():
+    table = purchases(rows=1200, noise=1.0)
+
+    leads = fit_earlier(table).score(raised(later(table), True, 1.5)).leads
+
+    assert not leads["reason"].str.contains("moved across|any movement").any()
