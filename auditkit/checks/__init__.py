@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from auditkit.checks import (
     benford,
+    blank_currency,
     duplicates,
     gaps,
     history,
@@ -72,7 +73,9 @@ def run_checks(scope: Scope) -> tuple[CheckResult, ...]:
     """
     named = {str(name).replace("_", "-").lower() for name in scope.settings.tests or ()}
     chosen = (c for c in _chosen(scope.settings) if _suits(c, scope) or c.name in named)
-    return tuple(_result(check, scope) for check in chosen)
+    first, *others = (_result(check, scope) for check in chosen)
+    assumed = blank_currency.choices(scope.blank_currency, scope.columns)
+    return (replace(first, choices=(*assumed, *first.choices)), *others)
 
 
 def checks_left_out(scope: Scope) -> tuple[CheckResult, ...]:

@@ -66,9 +66,11 @@ def _found(
     strength, breach = slip_strength(entries, at, group), np.zeros(len(at), dtype=bool)
     if entries.columns.document is not None:
         one_day = distinct_within(group, entries.day[at]) == 1
-        lines = one_day & (_has_single_lines(entries, at) | (sizes(group) > 2))
-        is_invoice = "invoice" in senses(entries.columns.document)
-        breach = ~one_day | (~lines & (is_invoice and not itemised))
+        one_line_each = "invoice" in senses(entries.columns.document) and not itemised
+        lone_slip = one_line_each & (distinct_within(joint_ids(entries.party[at]), group) == 1)
+        batch = sizes(group) >= np.where(lone_slip, BATCH_ROWS, 3)
+        lines = one_day & (_has_single_lines(entries, at) | batch)
+        breach = ~one_day | (~lines & one_line_each)
         # One payment settles several bills, of which two may well be equal.
         strength -= lines + 3 * one_day * _numbers_payments(entries.columns.document)
     money, describe = entries.units[at] * copy, partial(_describe, entries)

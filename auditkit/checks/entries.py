@@ -50,6 +50,7 @@ class Entries:
         columns: Columns,
         settings: Settings,
         earlier: Sequence[Source] = (),  # the files of any rows with negative record numbers
+        blank_currency: str = "",
     ) -> None:
         self.rows, self.columns, self.settings, self._earlier = rows, columns, settings, earlier
         self.table, self.results = rows.ledger.table, rows.results
@@ -58,7 +59,10 @@ class Entries:
         self.parameters = read_parameters(settings)
         amount = self.table[columns.target].to_numpy(dtype=float)
         self.units: np.ndarray = to_units(np.where(np.abs(amount) < LARGEST, amount, 0))
-        self.currency, self.currencies = currency_ids(self.table, columns.currency)
+        ids, names = currency_ids(self.table, columns.currency)
+        names = np.where(names == "", blank_currency, names)
+        self.currencies, merged = np.unique(names, return_inverse=True)
+        self.currency: np.ndarray = merged[ids]
         self.day = day_numbers(self.table, columns.date)
         self._ids: dict[str | None, np.ndarray] = {None: np.zeros(len(rows), dtype=np.int64)}
         self._cells: dict[str | None, Any] = {}
@@ -141,6 +145,13 @@ class Entries:
         parts = (self.columns.party, self.columns.document, self.columns.currency)
         using = dict.fromkeys(filter(None, (*self.columns.using, self.columns.buyer)))
         return [name for name in using if name not in parts and self.table[name].dtype.kind != "M"]
+
+    def lines_of_one_document(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        """For pairs of rows of a party: whether they share a number and a day, but not details."""
+        both = np.concatenate([one, other])
+        first, second = self.agreeing(both, self.details, self.party[both]).reshape(2, -1)
+        numbered = (self.document[one] == self.document[other]) & (self.document[one] != BLANK)
+        return numbered & (self.day[one] == self.day[other]) & (first != second)
 
     @cached_property
     def charge(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The rows that break an exact relation among the columns, such as Net + VAT = Gross."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from auditkit.checks.entries import Entries
 from auditkit.checks.protocol import Check, Outcome, Skipped
 from auditkit.checks.scope import Scope
 from auditkit.checks.strength import UNSEEN
+from auditkit.checks.wording import named
 from auditkit.columns.relations.arithmetic import PREVIOUS, differences, formula, opening_balances
 from auditkit.phrases import count, money, number
 from auditkit.records.columns import Columns, Relation
@@ -23,7 +25,7 @@ class Recomputed:
     """What one chunk showed of one relation."""
 
     rows: int
-    breaks: pd.DataFrame  # by record: difference, currency
+    breaks: pd.DataFrame  # by record: difference, currency, party
     edges: pd.DataFrame  # for a balance, each account's first and last row
 
 
@@ -40,7 +42,7 @@ def run(scope: Scope) -> Outcome:
         outcome = f"fails in {len(breaks):,} of" if len(breaks) else "holds in all"
         sentences.append(f"{relation.result} = {formula(relation)} {outcome} {count(rows, 'row')}.")
         strength = round(float(rarity(len(breaks), rows + UNSEEN)) + 0.5, 6)
-        found += [_evidence(relation, strength, *fields) for fields in breaks.itertuples()]
+        found += [_evidence(relation, strength, scope, row) for row in breaks.itertuples()]
     parameters = {f"Rounding allowed in {r.result}": number(r.tolerance) for r in by_relation}
     broken = count(len({each.records for each in found}), "row")
     headline = f"Recomputing one column from the others gives another figure in {broken}."
@@ -60,7 +62,7 @@ def _recompute(entries: Entries) -> dict[Relation, Recomputed]:
 
 def _cells(ledger: Ledger, relation: Relation, columns: Columns) -> pd.DataFrame:
     """An empty term counts as zero, but an unreadable one leaves its row untested."""
-    names = dict.fromkeys((*relation.columns, relation.within, columns.currency))
+    names = dict.fromkeys((*relation.columns, relation.within, columns.currency, columns.party))
     table = ledger.table[[name for name in names if name in ledger.kinds]]
     unreadable = [record for name in relation.terms for record in ledger.unreadable.get(name, ())]
     table[relation.result] = table[relation.result].mask(table.index.isin(unreadable))
@@ -76,7 +78,8 @@ def _test(relation: Relation, table: pd.DataFrame, columns: Columns) -> tuple[in
         difference[~table[OPEN].to_numpy(bool)] = np.nan
     broken = np.abs(difference) > 0
     currency = table[columns.currency][broken].fillna("") if columns.currency in table else ""
-    breaks = {"difference": difference[broken], "currency": currency}
+    party = table[columns.party][broken] if columns.party in table else None
+    breaks = {"difference": difference[broken], "currency": currency, "party": party}
     return int((~np.isnan(difference)).sum()), pd.DataFrame(breaks, index=table.index[broken])
 
 
@@ -99,15 +102,16 @@ def _closed(
     return sum(rows for rows, _ in tested), pd.concat(breaks for _, breaks in tested).sort_index()
 
 
-def _evidence(
-    relation: Relation, strength: float, record: int, difference: float, currency: str
-) -> Evidence:
+def _evidence(relation: Relation, strength: float, scope: Scope, row: Any) -> Evidence:
     """The reason gives the difference alone, as the other columns may not be for forwarding."""
-    size = abs(difference)
+    record, difference, currency, party = row
+    size, currency = abs(difference), currency or scope.blank_currency
     amount = money(size, currency) if size >= 0.01 else number(size)
     side = "more" if difference > 0 else "less"
     nearest = ", at the nearest rate" if len(relation.rates) > 1 else ""
     reason = f"{relation.result} is {amount} {side} than {formula(relation)}{nearest}."
+    if pd.notna(party):
+        reason = f"{named(scope.columns.party, party)}: {reason}"
     return Evidence(reason, (int(record),), size, currency, strength, among=1)
 
 

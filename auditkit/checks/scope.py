@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from auditkit.checks.blank_currency import blank_currency
 from auditkit.checks.entries import Entries
 from auditkit.checks.parameters import Parameters, read_parameters
 from auditkit.engine.partitions import Partitions
@@ -90,6 +91,7 @@ class Scope:
     reference: "Scope | None" = None  # the normal rows of a separate reference
     rules: tuple[Rule, ...] = ()  # the auditor's own
     item: str | None = None  # the code that says most about the price
+    own: "Scope | None" = None  # the ledger alone, if this scope adds earlier rows to it
     _shared: dict[Callable, Any] = field(default_factory=dict, init=False)
 
     def map(self, scan: Callable[..., T], *arguments: Any, by: Key = ANY_ORDER) -> list[T]:
@@ -125,6 +127,13 @@ class Scope:
         return read_parameters(self.settings)
 
     @cached_property
+    def blank_currency(self) -> str:
+        """What `Entries` take a blank currency for."""
+        if self.own is not None:
+            return self.own.blank_currency
+        return blank_currency(self.partitions, self.columns)
+
+    @cached_property
     def counts(self) -> RowCounts:
         signs, currencies, days = map(_added, zip(*self.map(_counts), strict=True))
         return RowCounts(int(currencies.sum()), int(signs[1]), int(signs[-1]), currencies, days)
@@ -156,14 +165,20 @@ class Scope:
         names = tuple(name for name in self.names if name in earlier.head.kinds)
         change = partial(_as_earlier, names, left_out)
         partitions = self.partitions.including(earlier.partitions, change)
-        return replace(self, partitions=partitions, names=names)
+        return replace(self, partitions=partitions, names=names, own=self)
 
     @cached_property
     def _view(self) -> Callable[[ScoredRows], Entries]:
         sources = ()
         if self.earlier is not None:
             sources = max(self.earlier.partitions.map(_sources), key=len)
-        return partial(Entries, columns=self.columns, settings=self.settings, earlier=sources)
+        return partial(
+            Entries,
+            columns=self.columns,
+            settings=self.settings,
+            earlier=sources,
+            blank_currency=self.blank_currency,
+        )
 
 
 def day_quantiles(by_day: pd.Series, shares: Iterable[float]) -> np.ndarray:

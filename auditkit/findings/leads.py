@@ -32,7 +32,7 @@ from typing import NamedTuple
 
 from auditkit.checks.entries import UNITS
 from auditkit.checks.scope import AmountSizes, Scope
-from auditkit.phrases import count, money
+from auditkit.phrases import count, money, series
 from auditkit.records.evidence import CheckResult, Evidence
 from auditkit.records.findings import PRIORITIES
 from auditkit.records.leads import Lead, Sign, Stake
@@ -51,6 +51,7 @@ BY_NATURE = 2  # yardsticks
 NO_MONEY = 0.1  # of the yardstick, where none can be named, as for a gap
 FEW_ROWS = 12
 LIKE_SIZE = 2.5  # the ratio of the largest to the smallest sum that one cause puts together
+MOST_NAMED = 5  # further cases whose sums a reason gives one by one
 QUOTED = re.compile(r"'[^']*'")
 
 
@@ -129,8 +130,9 @@ def _weighed(checks: Iterable[CheckResult], scope: Scope) -> Iterator[WeighedSig
     yardsticks = {name: _yardstick(sizes, scope.counts.rows) for name, sizes in scope.sizes.items()}
     for check in checks:
         for evidence in (*_by_cause(check.patterns), *check.patterns):
+            yardstick = yardsticks.get(evidence.currency or scope.blank_currency, 1.0)
             surprise = evidence.surprise(scope.counts.rows)
-            share = abs(evidence.amount) / yardsticks.get(evidence.currency, 1.0) or NO_MONEY
+            share = abs(evidence.amount) / yardstick or NO_MONEY
             share = max(share, BY_NATURE * evidence.material_by_nature)
             sign = Sign(check.name, check.title, evidence)
             yield WeighedSign(sign, check.family, surprise, math.log10(share))
@@ -156,13 +158,14 @@ def _by_cause(found: Iterable[Evidence]) -> Iterator[Evidence]:
             own[-1].append(one)
     for first, *rest in (run for own in runs.values() for run in own if run[1:]):
         best = max(first, *rest, key=lambda one: one.surprise(1))
-        more = math.fsum(abs(one.amount) for one in rest)
+        more = [abs(one.amount) for one in rest]
+        sums = more if len(more) <= MOST_NAMED else [math.fsum(more)]
         yield replace(
             best,
             reason=f"{first.reason} It has {count(len(rest), 'more such case')}, with "
-            f"{money(more, first.currency)} in question.",
+            f"{series(money(each, first.currency) for each in sums)} in question.",
             records=tuple(dict.fromkeys(at for one in (first, *rest) for at in one.records)),
-            amount=abs(first.amount) + more,
+            amount=abs(first.amount) + math.fsum(more),
         )
 
 

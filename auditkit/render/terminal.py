@@ -138,7 +138,8 @@ def _source(source: Source) -> str:
 def _tie_out(findings: Findings) -> Iterator[Line]:
     accounts = sorted(findings.accounts, key=lambda account: -account.records.rows)
     for each in accounts[:FEW]:
-        yield _item(_sides(each) if each.is_two_sided else _account(each, len(accounts) > 1))
+        is_journal = findings.columns.entry or each.is_two_sided
+        yield _item(_sides(each) if is_journal else _account(each, len(accounts) > 1))
     if rest := accounts[FEW:]:
         records = count(sum(each.records.rows for each in rest), "record")
         others = count(len(rest), "other currency", "other currencies")
@@ -151,12 +152,14 @@ def _sides(account: Reconciliation) -> str:
     """A journal's lines add up to nothing, so its two sides are totalled apart."""
     debits, credits, currency = account.debits, account.credits, account.currency
     gap = account.records.amount
-    return (
-        f"{count(account.records.rows, 'line')}: {count(debits.rows, 'debit')} of "
-        f"{money(debits.amount, currency)} and {count(credits.rows, 'credit')} of "
-        f"{money(-credits.amount, currency)}. "
-        + (f"They differ by {money(abs(gap), currency)}." if gap else "They agree.")
-    )
+    sides = [
+        f"{count(debits.rows, 'debit')} of {money(debits.amount, currency)}",
+        f"{count(credits.rows, 'credit')} of {money(abs(credits.amount), currency)}",
+    ]
+    if empty := account.records.rows - debits.rows - credits.rows:
+        sides.append(f"{empty:,} with no amount")
+    agreement = f"They differ by {money(abs(gap), currency)}." if gap else "They agree."
+    return f"{count(account.records.rows, 'line')}: {series(sides)}. {agreement}"
 
 
 def _account(account: Reconciliation, several: bool) -> str:

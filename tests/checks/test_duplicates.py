@@ -208,3 +208,13 @@ def test_people_on_one_pay_scale_who_were_hired_together_are_no_duplicates():
     staff = pd.DataFrame({"Date": days, "Amount": 40_000.0 + days.year * 7 + days.month})
     assert found("duplicates", staff) == []
     assert found("duplicates", staff[:5]) == [[2, 3], [0, 1]]
+
+
+def test_an_invoice_entered_three_times_is_as_sure_as_one_entered_twice():
+    row = ("Acme", "7001", "2025-03-03", 315.9)
+    twice, thrice = (
+        check("duplicates", joined(payments(*[row] * times), ordinary(400))).patterns[0]
+        for times in (2, 3)
+    )
+    assert (thrice.among, thrice.amount) == (1, pytest.approx(631.8))
+    assert thrice.strength == pytest.approx(twice.strength, abs=0.01)

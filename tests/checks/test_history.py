@@ -302,3 +302,41 @@ def test_dates_of_hire_over_many_years_are_possible():
         np.random.default_rng(0).exponential(3000, 300), "D"
     )
     assert found("dates", ordinary(300).assign(Hired=hired)) == []
+
+
+def test_a_surge_by_many_buyers_is_the_partys_season():
+    quiet_months = billed("Acme", [101, 102, 103, 104, 105], every=70)
+    table = joined(quiet_months, billed("Acme", list(range(200, 212)), "2025-06-03", every=2))
+    buyers = [f"B{number}" for number in range(len(table))]
+    assert not quiet("surge", table.assign(Buyer="Ann"))
+    assert quiet("surge", table.assign(Buyer=buyers))
+
+
+def test_ordinary_amounts_after_trial_charges_are_no_dormant_return():
+    trial = billed("Acme", [1, 0.5, 0.8], every=3)
+    assert quiet("dormant", joined(trial, billed("Acme", [61, 75, 58], "2025-10-01", every=5)))
+    assert not quiet("dormant", joined(trial, billed("Acme", [6100, 7500], "2025-10-01", every=5)))
+
+
+@pytest.mark.parametrize(("item", "listed"), [("Rent", True), ("Deposit", False)])
+def test_another_line_of_the_invoice_is_no_extra_payment(item, listed):
+    rent = payments(*monthly("Acme", 900)).assign(Item="Rent")
+    table = joined(rent, rent.iloc[[5]].assign(Item=item))
+    assert quiet("extra-payment", table, using=("Item",)) != listed
+
+
+def test_months_with_a_blank_currency_join_the_partys_history():
+    table = joined(billed("Acme", [210, 190, 240, 200, 180, 230, 205, 2450]), ordinary(600))
+    table["Currency"] = pd.Series("CHF", table.index).where(table["Date"] >= "2025-07-01")
+    pattern = next(one for one in check("unusual-amount", table).patterns if one.records == (7,))
+    assert pattern.currency == "CHF"
+    assert "its 7 other payments, 240.00 CHF" in pattern.reason
+    in_chunks = check("unusual-amount", table, chunk_rows=100)
+    assert pattern in in_chunks.patterns
+
+
+def test_blanks_among_stated_currencies_stay_apart():
+    table = joined(billed("Acme", [210, 190, 240, 200, 180, 230, 205, 2450]), ordinary(600))
+    table["Currency"] = pd.Series("JPY", table.index).where(table.index % 8 == 7)
+    table.loc[8:, "Currency"] = np.where(np.arange(600) % 8, "JPY", None)
+    assert [7] not in found("unusual-amount", table)

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import special
 
+from auditkit.checks.entries import to_units
 from auditkit.checks.history.payments import BUYER, Found, Histories, scan_subjects
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import Scope
@@ -15,11 +16,16 @@ SHORTEST_SILENCE, USUAL_WAIT = 45, 60  # days; the second counts as one wait of 
 LEAST_RATIO = 2  # of the largest earlier payment
 USUAL_SPREAD, USUAL_WEIGHT = 0.8, 4  # of log amounts, and the days that this is worth
 MOST_FROM_SILENCE = 1.5  # seasons and projects make long silences common
+LARGE = 0.75  # a quantile of the ledger's amounts; after a trial charge, any is many times as large
 LEAST_STRENGTH = 1.5
 
 
 def run(scope: Scope) -> Outcome:
-    found = scan_subjects(scope, _scan, BUYER)
+    found = [
+        one
+        for one in scan_subjects(scope, _scan, BUYER)
+        if to_units(one.amount / one.rows) >= scope.sizes[one.currency].quantile(LARGE)
+    ]
     summary = summarise(found, "dormant party that returns", "dormant parties that return")
     return Outcome(summary, {"least ratio": str(LEAST_RATIO)}, found)
 

@@ -65,6 +65,7 @@ def _extras(rows: Histories, is_charge: np.ndarray) -> Found:
     # only if it does not just bring one forward.
     strength = rarity(1, kept + 2) + settled * np.where(rows.lengths > due, ADDS, ADDS / 2)
     second = np.flatnonzero(early)
+    second = second[~rows.entries.lines_of_one_document(rows.at[second - 1], rows.at[second])]
     pairs = np.column_stack([second - 1, second])
     item_of = dict(zip(rows.at[second].tolist(), second.tolist(), strict=True))
 

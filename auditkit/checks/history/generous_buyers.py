@@ -39,7 +39,9 @@ def _scan(rows: Histories) -> Found:
     strength = rows.unless_explained(strength, np.ones(len(rows.at), dtype=bool))
     typical = np.exp(rows.total(np.log(rows.size)) / rows.lengths)
     usual = np.exp(other_logs / np.maximum(other_rows, 1))
-    strength = np.where(typical > OTHER_GOODS * usual, strength / 2, strength)
+    other_goods = typical > OTHER_GOODS * usual
+    strength = np.where(other_goods, strength / 2, strength)
+    compared &= rows.small | ~other_goods  # a standing account is no one's secret
     listed = compared & (strength >= LEAST_STRENGTH) & (typical >= LEAST_RATIO * usual)
 
     def describe(items: np.ndarray) -> str:

@@ -45,7 +45,9 @@ def _scan(rows: Histories, amounts: dict[str, AmountSizes]) -> Found:
     large = [amounts[name].quantile(LARGE) if name in amounts else 0 for name in entries.currencies]
     # Standing prices add up to each other in many ways, so no amount may be a repeated one.
     unique = sizes(joint_ids(rows.group, rows.size)) == 1
-    sums = np.flatnonzero(unique & (rows.size >= np.array(large)[entries.currency[rows.at]]))
+    # A statement has no quantity of goods behind it, and quantities add up easily.
+    is_large = rows.size >= np.array(large)[entries.currency[rows.at]]
+    sums = np.flatnonzero(unique & is_large & ~rows.explained)
     matches = [_matches(rows, unique, sums[n : n + BLOCK]) for n in range(0, len(sums), BLOCK)]
     sets = [(items, chance) for block in matches for items, chance in block if chance < MOST_CHANCE]
     if not sets:

@@ -10,6 +10,7 @@ from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import Scope
 from auditkit.checks.strength import from_chance
 from auditkit.checks.wording import when
+from auditkit.keys import joint_ids, sizes
 from auditkit.records.evidence import RARER_RISK
 
 WINDOW, FEWEST_WINDOWS = 30, 4  # days; and the windows that the party's other payments must span
@@ -45,6 +46,10 @@ def _scan(rows: Histories) -> Found:
     listed &= rows.small & (days.lengths - inside >= FEWEST_OUTSIDE) & (strength >= LEAST_STRENGTH)
     start = day[first][rows.group]
     chosen = listed[rows.group] & (rows.day >= start) & (rows.day < start + WINDOW)
+    # Where many buyers turn to a party at once, it is that party's season.
+    buyer = rows.entries.ids(rows.entries.columns.buyer)[rows.at]
+    own = np.where(chosen, sizes(joint_ids(rows.group, buyer, chosen)), 0)
+    chosen &= (2 * np.maximum.reduceat(own, rows.starts) >= rows.total(chosen))[rows.group]
 
     def describe(items: np.ndarray) -> str:
         party = rows.group[items[0]]
