@@ -240,3 +240,21 @@ def test_the_twelve_textbook_entries(data):
 def test_the_example_is_what_its_script_makes():
     made = MAKER["make_journal"](improper=True, daily=1).to_csv(index=False, float_format="%.2f")
     assert made.splitlines() == (EXAMPLES / "journal.csv").read_text(encoding="utf-8").splitlines()
+
+
+def test_slices_between_two_accounts_are_one_lead():
+    lines = books()
+    for day, amount in ((12, 910.15), (13, 870.25), (14, 990.35), (15, 940.45)):
+        moved = {"6300": amount, "1100": -amount}
+        lines = with_entry(lines, moved, f"X{day}", Date=f"2025-05-{day}")
+    leads = leads_by_entry(lines)
+    (lead,) = leads[leads.entry.str.contains("X")].itertuples()
+    assert (len(lead.rows), lead.at_stake) == (8, 3711.2)
+
+
+def test_a_short_journal_needs_no_long_habit_for_a_lead():
+    lines = books()[:120]
+    lines = lines[~lines.Entry.isin(sorted(entries(lines, "5000"))[6:])]
+    lines = with_entry(lines, {"2000": 9812.44, "5000": -9812.44}, Date="2025-01-14")
+    assert reasons(lines, "sides")
+    assert "X1" in set(leads_by_entry(lines[["Entry", "Date", "Account", "Amount"]]).entry)

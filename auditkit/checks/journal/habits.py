@@ -19,6 +19,7 @@ from auditkit.records.evidence import rarity
 FEWEST = 3  # other entries, to make a habit
 MOST_ALIKE = 0.1  # a value that a larger share of them have is part of the habit
 HABIT_MONTHS = 5  # and so is one that comes in so many months, as a payroll does
+PLAIN_ENTRY = 4  # accounts, such as a cost, its tax and two ways of paying; more make a batch
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def of_lines(
     A batch has as many chances of an odd line as it has accounts, and is allowed for them. The
     result is then moved half way to its counted rarity among the entries, and never beyond.
     """
-    strength = strength - np.log10(np.maximum(journal.postings / 2, 1))[journal.entry]
+    strength = strength - np.log10(np.maximum(journal.postings / PLAIN_ENTRY, 1))[journal.entry]
     at = np.flatnonzero((strength >= WEAKEST) & (units > 0))
     at = at[np.lexsort((-(strength[at] + np.log10(units[at])).round(6), journal.entry[at]))]
     at = at[run_starts(journal.entry[at])]

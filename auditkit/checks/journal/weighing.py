@@ -15,10 +15,13 @@ from auditkit.checks.journal.book import Journal, journal_of
 from auditkit.checks.journal.signs import WEAKEST, EntryTest, Signs, at_least
 from auditkit.checks.protocol import Check, Outcome, Skipped
 from auditkit.checks.scope import Scope
+from auditkit.keys import sizes
 from auditkit.records.evidence import Evidence, rarity
 
 BY_CHANCE = 10  # entries that would show a sign as rare, on as much money
 LEADING, CLEAR = 1.3, 1.5  # the least strength of a sign that is so
+FEW_LEADS = 30  # in a short journal, a sign that no more entries show may lead, though weaker
+RARE_KIND = 12  # entries between the same two accounts; up to so many are one matter
 AHEAD = 0.001  # of strength, to break a tie
 FEWEST_PEERS = 100
 SHRINKAGE = 5  # entries, so that a few large ones cannot excuse each other
@@ -71,8 +74,12 @@ class Battery:
         leads = _leads(journal, test, signs)
         supports = scope.shared(self.leading_entries)[signs.entry] & (signs.strength >= WEAKEST)
         signs = _tempered(journal, signs)
+        in_series = (
+            leads & (sizes(journal.kind)[signs.entry] <= RARE_KIND) & (test.family == "coding")
+        )
         evidence = [
-            _evidence(journal, signs, i, not leads[i]) for i in np.flatnonzero(supports).tolist()
+            _evidence(journal, signs, i, not leads[i], in_series[i])
+            for i in np.flatnonzero(supports).tolist()
         ]
         shown = int(journal.tested[signs.entry].sum())
         summary = f"Entries {test.showing}: {shown:,} of the {journal.tested.sum():,} tested."
@@ -126,15 +133,18 @@ def _tempered(journal: Journal, signs: Signs) -> Signs:
 def _leads(journal: Journal, test: EntryTest, signs: Signs) -> np.ndarray:
     as_large = journal.as_large(signs.units, signs.entry, journal.tested)
     by_chance = as_large / 10 ** _tempered(journal, signs).strength
+    least = np.clip(rarity(FEW_LEADS, (journal.normal | journal.tested).sum()), WEAKEST, LEADING)
     return (
-        (signs.strength >= LEADING)
+        (signs.strength >= least)
         & (by_chance <= BY_CHANCE)
         & journal.tested[signs.entry]
         & (not test.supporting)
     )
 
 
-def _evidence(journal: Journal, signs: Signs, at: int, supporting: bool) -> Evidence:
+def _evidence(
+    journal: Journal, signs: Signs, at: int, supporting: bool, in_series: bool
+) -> Evidence:
     entry = signs.entry[at]
     together = () if signs.partner is None else (signs.partner[at],)
     return Evidence(
@@ -145,4 +155,5 @@ def _evidence(journal: Journal, signs: Signs, at: int, supporting: bool) -> Evid
         round(float(signs.strength[at]), 6),
         among=int(journal.tested.sum()),
         supporting=supporting,
+        cause=f"kind {journal.kind[entry]}" if in_series else "",
     )
