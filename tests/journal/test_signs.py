@@ -252,9 +252,15 @@ def test_slices_between_two_accounts_are_one_lead():
     assert (len(lead.rows), lead.at_stake) == (8, 3711.2)
 
 
-def test_a_short_journal_needs_no_long_habit_for_a_lead():
-    lines = books()[:120]
-    lines = lines[~lines.Entry.isin(sorted(entries(lines, "5000"))[6:])]
-    lines = with_entry(lines, {"2000": 9812.44, "5000": -9812.44}, Date="2025-01-14")
-    assert reasons(lines, "sides")
-    assert "X1" in set(leads_by_entry(lines[["Entry", "Date", "Account", "Amount"]]).entry)
+def test_in_a_short_journal_one_entry_in_a_dozen_is_rare_enough():
+    lines = books()[:240]
+    for n, amount in enumerate([9812.44, *np.arange(8) + 11.25]):
+        lines = with_entry(lines, {f"90{n}": amount, "2000": -amount}, f"X{n}", Date="2025-01-14")
+    assert "X0" in set(leads_by_entry(lines[["Entry", "Date", "Account", "Amount"]]).entry)
+
+
+def test_a_handful_of_entries_has_no_habits():
+    lines = books()[["Entry", "Date", "Account", "Amount"]]
+    lines = lines[lines.Entry.isin(sorted(entries(books(), "5000"))[:5])]
+    lines = with_entry(lines, {"6100": 9812.44, "2000": -9812.44}, Date="2025-01-14")
+    assert leads_by_entry(lines[["Entry", "Date", "Account", "Amount"]]).empty

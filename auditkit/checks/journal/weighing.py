@@ -20,7 +20,7 @@ from auditkit.records.evidence import Evidence, rarity
 
 BY_CHANCE = 10  # entries that would show a sign as rare, on as much money
 LEADING, CLEAR = 1.3, 1.5  # the least strength of a sign that is so
-FEW_LEADS = 30  # in a short journal, a sign that no more entries show may lead, though weaker
+FEW_LEADS = 30  # entries that an auditor can follow up
 RARE_KIND = 12  # entries between the same two accounts; up to so many are one matter
 AHEAD = 0.001  # of strength, to break a tie
 FEWEST_PEERS = 100
@@ -133,13 +133,18 @@ def _tempered(journal: Journal, signs: Signs) -> Signs:
 def _leads(journal: Journal, test: EntryTest, signs: Signs) -> np.ndarray:
     as_large = journal.as_large(signs.units, signs.entry, journal.tested)
     by_chance = as_large / 10 ** _tempered(journal, signs).strength
-    least = np.clip(rarity(FEW_LEADS, (journal.normal | journal.tested).sum()), WEAKEST, LEADING)
     return (
-        (signs.strength >= least)
+        (signs.strength >= _least_leading(journal))
         & (by_chance <= BY_CHANCE)
         & journal.tested[signs.entry]
         & (not test.supporting)
     )
+
+
+def _least_leading(journal: Journal) -> float:
+    """Little can be rare in a short journal, so less is asked, unless it can be read whole."""
+    entries = (journal.normal | journal.tested).sum()
+    return np.clip(rarity(FEW_LEADS, entries), WEAKEST, LEADING) if entries > FEW_LEADS else LEADING
 
 
 def _evidence(
