@@ -340,3 +340,9 @@ def test_blanks_among_stated_currencies_stay_apart():
     table["Currency"] = pd.Series("JPY", table.index).where(table.index % 8 == 7)
     table.loc[8:, "Currency"] = np.where(np.arange(600) % 8, "JPY", None)
     assert [7] not in found("unusual-amount", table)
+
+
+def test_a_line_of_an_invoice_is_no_statement():
+    bills = billed("Acme", [3120.17, 2871.46, 5991.63], every=9)
+    assert not quiet("statements", bills)
+    assert quiet("statements", joined(bills, bills.tail(1).assign(Amount=44.1)))

@@ -160,18 +160,15 @@ class Histories(Runs):
         moments, own = np.sort(subject + self.day), subject[self.starts]
         return moments.searchsorted(own + before) > moments.searchsorted(own + after, "right")
 
-    @cached_property
-    def explained(self) -> np.ndarray:
-        """The items whose size a quantity accounts for."""
-        entries = self.entries
-        clear = ~entries.weak[self.at] & entries.has_quantity
-        if clear.any():
-            clear &= (entries.results["verdict"] == "clear").to_numpy()[self.at]
-        return clear
-
     def unless_explained(self, strength: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """By subject. Size counts for little where a quantity accounts for most `chosen` items."""
-        explained = 2 * self.total(chosen & self.explained) > self.total(chosen)
+        entries = self.entries
+        if not entries.has_quantity:
+            return strength
+        clear = ~entries.weak[self.at]
+        if clear.any():
+            clear &= (entries.results["verdict"] == "clear").to_numpy()[self.at]
+        explained = 2 * self.total(chosen & clear) > self.total(chosen)
         return np.where(explained, np.minimum(strength / 2, MOST_IF_EXPLAINED), strength)
 
     @property

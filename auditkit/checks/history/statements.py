@@ -16,7 +16,7 @@ from auditkit.checks.strength import (
     from_chance,
 )
 from auditkit.checks.wording import date_of, when
-from auditkit.keys import joint_ids, sizes
+from auditkit.keys import BLANK, joint_ids, sizes
 from auditkit.phrases import series
 
 LOOK_BACK, MOST_PARTS = 10, 4  # payments
@@ -45,9 +45,11 @@ def _scan(rows: Histories, amounts: dict[str, AmountSizes]) -> Found:
     large = [amounts[name].quantile(LARGE) if name in amounts else 0 for name in entries.currencies]
     # Standing prices add up to each other in many ways, so no amount may be a repeated one.
     unique = sizes(joint_ids(rows.group, rows.size)) == 1
-    # A statement has no quantity of goods behind it, and quantities add up easily.
+    # A statement is paid as a bill of its own, not as one line among an invoice's others.
+    document = entries.document[rows.at]
+    alone = (sizes(joint_ids(rows.group, document, rows.day)) == 1) | (document == BLANK)
     is_large = rows.size >= np.array(large)[entries.currency[rows.at]]
-    sums = np.flatnonzero(unique & is_large & ~rows.explained)
+    sums = np.flatnonzero(unique & is_large & alone)
     matches = [_matches(rows, unique, sums[n : n + BLOCK]) for n in range(0, len(sums), BLOCK)]
     sets = [(items, chance) for block in matches for items, chance in block if chance < MOST_CHANCE]
     if not sets:

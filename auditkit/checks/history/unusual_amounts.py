@@ -19,6 +19,7 @@ SECOND_LINE = 0.6  # is taken off for each further one, as several are likelier 
 FEWEST_OTHERS, MOST_GAPS = 3, 20
 UPPER = 0.7  # of the other amounts show the spread; the smallest say nothing of the largest
 USUAL_SPREAD, USUAL_GAPS = 0.4, 2  # of log amounts, and the gaps that this is worth
+STEADY, MOST_ODDS = 0.7, 3  # a spread that counts neither way; and the most that another can count
 LEAST_RATIO, LEAST_STRENGTH = 1.5, 1.5
 
 
@@ -38,9 +39,10 @@ def _scan(rows: Histories) -> Found:
     gaps = np.clip(np.ceil((length - place - 2) * UPPER).astype(int), 0, MOST_GAPS)
     running = rows.running(gap)
     below = running[np.arange(len(gap)) + gaps] - running
-    strength = exponential_tail(
-        gap, below + USUAL_GAPS * USUAL_SPREAD, gaps + USUAL_GAPS
-    ) - SECOND_LINE * (place - 0.5)
+    total, gaps = below + USUAL_GAPS * USUAL_SPREAD, gaps + USUAL_GAPS
+    strength = exponential_tail(gap, total, gaps) - SECOND_LINE * place
+    # A jump is rarer among steady amounts than among scattered ones, whose tails are long.
+    strength += np.log10(STEADY / np.clip(total / gaps, STEADY / MOST_ODDS, STEADY * MOST_ODDS))
     # Repeated prices leave no gaps, which must not make a modest step look vast.
     strength = np.minimum(strength, 2 + 5 * np.log10(ratio))
     others = length - place - 1
