@@ -1,5 +1,6 @@
 """The result in a few sentences: what was tested, against what, what was found, how much."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from auditkit.baseline.learning import Baseline
@@ -18,11 +19,12 @@ def worklist(leads: Sequence[Lead]) -> str:
     weaker = f" {count(low, 'weaker lead')} {is_or_are(low)} listed as low priority." * bool(low)
     if not pressing:
         return f"No lead has high or medium priority.{weaker}"
-    high = sum(lead.priority == "high" for lead in pressing)
+    counts = Counter(lead.priority for lead in pressing)
+    priorities = series(f"{counts[name]:,} {name}" for name in ("high", "medium") if counts[name])
     at_stake = money_by_currency([e.at_stake for e in pressing], [e.currency for e in pressing])
     return (
-        f"{count(len(pressing), 'lead')} to follow up, {high:,} high priority and "
-        f"{len(pressing) - high:,} medium, with {at_stake} at stake.{weaker}"
+        f"{count(len(pressing), 'lead')} to follow up ({priorities} priority), with {at_stake} at "
+        f"stake.{weaker}"
     )
 
 

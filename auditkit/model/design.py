@@ -64,7 +64,7 @@ def terms_of(inputs: Inputs, number: int, logged: bool) -> list[Term]:
 
 
 @dataclass(frozen=True)
-class Grouping:
+class Binning:
     """A way to group rows: by a code, by bands of a number, or by periods of a date."""
 
     source: int  # the position among the codes, or else among the numbers
@@ -83,7 +83,7 @@ class Grouping:
         return np.where(np.isnan(values), 0, bands + 1).astype(np.int64) % GROUPS
 
 
-def group_keys(groupings: tuple[Grouping, ...], inputs: Inputs) -> np.ndarray:
+def group_keys(groupings: tuple[Binning, ...], inputs: Inputs) -> np.ndarray:
     keys = groupings[0].groups(inputs)
     return keys if len(groupings) == 1 else keys * GROUPS + groupings[1].groups(inputs)
 
@@ -92,11 +92,11 @@ def group_keys(groupings: tuple[Grouping, ...], inputs: Inputs) -> np.ndarray:
 class Factor:
     """A categorical variable: the groups, or pairs of groups, that the normal rows have."""
 
-    groupings: tuple[Grouping, ...]
+    groupings: tuple[Binning, ...]
     keys: np.ndarray  # sorted
 
     @classmethod
-    def learn(cls, groupings: tuple[Grouping, ...], inputs: Inputs) -> Self:
+    def learn(cls, groupings: tuple[Binning, ...], inputs: Inputs) -> Self:
         return cls(groupings, np.unique(group_keys(groupings, inputs)))
 
     def levels(self, inputs: Inputs) -> np.ndarray:
@@ -159,7 +159,7 @@ class DesignSpec:
         _, strengths, directions = np.linalg.svd(triangle, full_matrices=False)
         kept = strengths > 1e-7
         rotation = weight[:, None] * directions[kept].T / strengths[kept]
-        factors = (Factor.learn((Grouping(at),), inputs) for at in range(inputs.codes.shape[1]))
+        factors = (Factor.learn((Binning(at),), inputs) for at in range(inputs.codes.shape[1]))
         return cls(tuple(terms), centre, rotation, tuple(factors))
 
     def design(self, inputs: Inputs) -> Design:

@@ -14,7 +14,7 @@ from auditkit.model import tuning
 from auditkit.model.currency_model import MEASURES, CurrencyModel, fit_currency
 from auditkit.model.inputs import amounts_of, kind_of
 from auditkit.model.sensitivity import how_often
-from auditkit.phrases import count, number
+from auditkit.phrases import count, number, series
 from auditkit.records.columns import Columns
 from auditkit.records.fit import Fit
 from auditkit.records.ledger import Kind
@@ -53,20 +53,25 @@ class Detector:
     @property
     def warnings(self) -> tuple[str, ...]:
         """Says where the columns explain the amount too poorly to test it."""
-        said = []
         if not self.models:
-            said.append(f"No row was compared with an expectation. {self.why_no_fit}")
-        for model in self.models:
-            caught = float(np.mean(model.power.doubled > model.amount.cutoff(Settings.confidence)))
-            amount = self.columns.target + f" in {model.fit.currency}" * bool(model.fit.currency)
-            if caught < tuning.POOR_BELOW:
-                said.append(
-                    f"The columns explain {amount} too poorly to test it well: a doubled "
-                    f"amount would be flagged {how_often(float(caught))}. "
-                    "Take little comfort from rows that are not flagged. If the ledger has a "
-                    "column that drives the amount, such as a quantity, add it with --using."
-                )
-        return tuple(said)
+            return (f"No row was compared with an expectation. {self.why_no_fit}",)
+        caught = {
+            model.fit.currency: np.mean(
+                model.power.doubled > model.amount.cutoff(Settings.confidence)
+            )
+            for model in self.models
+        }
+        poor = [currency for currency, share in caught.items() if share < tuning.POOR_BELOW]
+        if not poor:
+            return ()
+        some = len(poor) < len(caught)
+        where = f" in {series(name or 'rows with no currency' for name in poor)}" * some
+        return (  # The models are in order of their rows, so the figure is of the largest.
+            f"The columns explain {self.columns.target}{where} too poorly to test it well: a "
+            f"doubled amount would be flagged {how_often(float(caught[poor[0]]))}. "
+            "Take little comfort from rows that are not flagged. If the ledger has a "
+            "column that drives the amount, such as a quantity, add it with --using.",
+        )
 
     def measure(self, table: pd.DataFrame) -> pd.DataFrame:
         """Each row's MEASURES, which depend on no threshold. NaN where it cannot be scored."""

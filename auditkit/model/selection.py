@@ -9,7 +9,7 @@ import pandas as pd
 
 from auditkit.model import tuning
 from auditkit.model.arrays import spaced_rows
-from auditkit.model.design import DesignSpec, Factor, Grouping, Term, group_keys, terms_of
+from auditkit.model.design import Binning, DesignSpec, Factor, Term, group_keys, terms_of
 from auditkit.model.expectation import Offset
 from auditkit.model.inputs import Encoder, Inputs
 from auditkit.model.regression import Regression, fit_regression
@@ -293,17 +293,17 @@ def with_combinations(
 
 def _candidate_factors(
     encoder: Encoder, inputs: Inputs, leading_codes: list[int]
-) -> list[tuple[Grouping, ...]]:
+) -> list[tuple[Binning, ...]]:
     bands = []
     for at, number in enumerate(encoder.numbers):
         span, values = number.highest - number.lowest, inputs.numbers[:, at]
         if number.is_date:
-            bands += [Grouping(at, days=days) for days in tuning.PERIODS if 2 * days <= span]
+            bands += [Binning(at, days=days) for days in tuning.PERIODS if 2 * days <= span]
         elif span and not np.isnan(values).all():
             cuts = (np.nanquantile(values, np.arange(1, n) / n) for n in tuning.BANDS)
-            bands += [Grouping(at, edges=np.unique(edges)) for edges in cuts]
+            bands += [Binning(at, edges=np.unique(edges)) for edges in cuts]
     bands = bands[: tuning.MOST_GROUPINGS]
-    codes = [Grouping(at) for at in leading_codes[: tuning.MOST_GROUPINGS]]
+    codes = [Binning(at) for at in leading_codes[: tuning.MOST_GROUPINGS]]
     first = codes[: tuning.COMBINATION_CODES]
     return [
         *((band,) for band in bands),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit.model import tuning
-from auditkit.model.design import Grouping, Term, term_values
+from auditkit.model.design import Binning, Term, term_values
 from auditkit.model.inputs import Encoder
 from auditkit.model.prediction import Prediction
 from auditkit.model.regression import Regression
@@ -137,7 +137,7 @@ def _term_name(encoder: Encoder, term: Term) -> str:
     return names[term.function].format(number.column)
 
 
-def _group_name(encoder: Encoder, grouping: Grouping) -> str:
+def _group_name(encoder: Encoder, grouping: Binning) -> str:
     if grouping.is_code:
         return encoder.codes[grouping.source].column
     period = tuning.PERIODS[grouping.days] if grouping.days else "band"

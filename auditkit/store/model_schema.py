@@ -54,7 +54,7 @@ _PARTS: dict[str, tuple[type, str]] = {
     "design": (design.DesignSpec, "terms centre rotation factors"),
     "term": (design.Term, "number function if_empty if_zero only lowest highest deviation clipped"),
     "factor": (design.Factor, "groupings keys"),
-    "grouping": (design.Grouping, "source edges days"),
+    "grouping": (design.Binning, "source edges days"),
     "noise": (regression.Noise, "sigma power typical floor"),
     "scale": (ScaleModel, "overall trees contrast"),
     "trees": (TreeEnsemble, "sizes columns values empty_right"),
