@@ -14,7 +14,8 @@ import xlsxwriter
 from ledger_files import pack, parts
 from workbook_tools import assert_well_formed, page, purchases, run, saved, with_ledger_sheet
 
-from auditkit import pipeline
+import auditkit
+from auditkit import pipeline, sample_pipeline
 from auditkit.settings import Settings
 
 SHEET = "Bob's & Co"
@@ -151,3 +152,16 @@ def test_real_workbooks_gain_no_error(errors, data, tmp_path):
             assert_well_formed(output)
 
         assert errors(output) <= errors(path), path.name
+
+
+@pytest.mark.parametrize("method", ["units", "stratified"])
+def test_a_sample_and_its_evaluation_are_valid(errors, tmp_path, method):
+    drawn = auditkit.sample(purchases(), target="Amount", materiality=5000, method=method)
+    path = drawn.to_excel(tmp_path / "sample.xlsx")
+    assert errors(path) == set()
+
+    book = openpyxl.load_workbook(path)
+    for _, _, amount, audited, *_ in book["Sample"].iter_rows(min_row=2):
+        audited.value = amount.value - 1
+    book.save(path)
+    assert errors(sample_pipeline.conclude(path, tmp_path)[1]) == set()
