@@ -34,9 +34,6 @@ def test_listing_one_module_adds_a_check_to_the_leads(tmp_path, monkeypatch, chu
 
 def test_every_file_that_the_page_names_exists():
     named = re.findall(r"`([\w.]*\w/[\w/.]*|\w+\.(?:py|toml))`", PAGE)
-    missing = [
-        name
-        for name in named
-        if not any((top / name).exists() for top in (ROOT, ROOT / "auditkit"))
-    ]
+    tops = (ROOT, ROOT / "auditkit", ROOT / "auditkit" / "model", ROOT / "auditkit" / "checks")
+    missing = [name for name in named if not any((top / name).exists() for top in tops)]
     assert len(named) > 20 and missing == []

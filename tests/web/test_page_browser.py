@@ -205,7 +205,7 @@ def test_a_copied_address_gives_a_tab_of_its_own(page, browser, find, tmp_path):
         expect(find("ledger-names")).to_have_text("north.csv")
         expect(find("ran")).to_contain_text("north.csv: 400 records")
         assert download(find, "json", tmp_path).name == "north.audit.json"
-        expect(find("earlier")).to_have_count(0)
+        expect(find("earlier-run")).to_have_count(0)
     run(find)
     expect(find("ran")).to_contain_text("north.csv: 400 records")
 
