@@ -186,9 +186,12 @@ class PeerScorer:
         told = apart & (~outside | quoted & (changed | unsupported))
         far = (score > tuning.GROSS_SCORE) & (np.abs(own) > np.log(tuning.GROSS_RATIO))
         sharp = compared & (found["peer_spread"] * found["cutoff"] < np.log(2)).to_numpy()
+        # Peers that only bear the model out must not weaken its evidence, being the fewer rows.
+        agree = apart & ~changed & (score > tuning.PEERS_AGREE * results["score"].to_numpy())
+        chance = np.fmin(self._chances(table, score), results["p_value"].where(agree | ~compared))
         results = results.assign(
             peer_score=np.where(compared, score, results["score"]),
-            peer_p=np.where(compared, self._chances(table, score), results["p_value"]),
+            peer_p=chance,
             peer_difference=np.where(told, difference, results["difference"]),
             apart=np.where(compared, apart, outside),
             gross=apart & far & self.later,

@@ -190,6 +190,7 @@ PRICED_APART = 6.0  # errors between the prices expected of a row and of its nei
 UNTRIED_WEIGHT = 0.2  # of a forecast's weight, where no neighbour shows its error
 PEER_SCALE = 1.2  # makes the peer scores of rows with normal errors about standard normal
 PEER_FREEDOM = 3  # real ledgers' peer scores have a tail no heavier than this t distribution's
+PEERS_AGREE = 0.75  # of a row's score; a peer score above this differs from it only by chance
 INSIDE_CUTOFF = 1.15  # times the cutoff, for a row inside its range, as it has a second chance
 GROSS_SCORE, GROSS_RATIO = 9.5, 1.6  # a row that is this far from its peers in both is high
 SHARED_WITH = 6  # neighbours, before a movement is taken out of rows that are not later
