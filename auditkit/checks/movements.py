@@ -168,7 +168,8 @@ def _party_runs(entries: Entries, item: str | None) -> tuple[pd.DataFrame, pd.Da
     spread = rows.groupby("id")["spread"].transform("median")
     trust = SPREAD_ROWS / (SPREAD_ROWS + rows.groupby("id")["id"].transform("size"))
     rows = rows.assign(scatter=np.sqrt(trust * spread**2 + (1 - trust) * scatter**2))
-    rows = rows[(gaps <= ALIKE * rows["scatter"].clip(lower=LEAST_SCATTER)) | ~rows["apart"]]
+    rows["alike"] = gaps <= ALIKE * rows["scatter"].clip(lower=LEAST_SCATTER)
+    rows = rows[rows["alike"] | ~rows["apart"]]
     groups = rows.groupby("run")
     runs = groups[["party", "currency", "all items"]].first()
     runs = runs.join(groups[["contrast", "own", "scatter"]].median()).rename(
@@ -181,9 +182,8 @@ def _party_runs(entries: Entries, item: str | None) -> tuple[pd.DataFrame, pd.Da
     way = np.sign(runs["level"])
     itself = np.fmax(way * runs["own"], way * step.reindex(runs.index)) >= runs["level"].abs() / 2
     large = runs["level"].abs() >= np.maximum(LEAST_MOVE, 3 * np.sqrt(runs["chance"]))
-    runs = runs.assign(notable=itself & large & (groups["weak"].mean() <= MOST_WEAK))[
-        runs["rows"] >= FEWEST_ROWS
-    ]
+    sound = (groups["weak"].mean() <= MOST_WEAK) & (groups["alike"].sum() >= FEWEST_ROWS)
+    runs = runs.assign(notable=itself & large & sound)[runs["rows"] >= FEWEST_ROWS]
     return runs, rows[rows["run"].isin(runs.index[runs["notable"]])].set_index("record")
 
 

@@ -89,15 +89,13 @@ class Flags:
 
 
 def _gather_flags(entries: Entries, taken: np.ndarray) -> Flags:
-    """Without the records that are `taken` by another cause."""
+    """Records that are `taken` by another cause count as tested rows, but not as flags."""
     table, judged, columns = entries.table, entries.results, entries.columns
     outside = judged["verdict"].isin(OUTSIDE).to_numpy()
     rare = (judged["verdict"] == "forest").to_numpy() & judged["new_code"].to_numpy(dtype=bool)
     tested = ((judged["role"] == "tested") & judged["score"].notna()).to_numpy()
-    free = ~table.index.isin(taken)
-    tested = tested & free
     day, currency, currencies = entries.day, entries.currency, entries.currencies
-    at = np.flatnonzero((outside | rare) & free)
+    at = np.flatnonzero((outside | rare) & ~table.index.isin(taken))
     found = judged[["difference", "expected", "low", "high", "score"]].iloc[at]
     rows = pd.DataFrame(
         {
@@ -319,7 +317,7 @@ def _evidence(cause: Cause, burst: Burst, flags: Flags, columns: Columns) -> Evi
         f"{subject}: {count(len(rows), 'row')}{when(day)} {what} total "
         f"{money_by_currency(amounts, currency)}. They include "
         f"{rows['tested'].sum() / burst.tested:.0%} of its tested rows"
-        f"{' in that time' if when(day) else ''}."
+        f"{' in those weeks' if when(day) else ''}."
     )
     main = str(rows["currency"].mode().iloc[0])
     worst = rows.index.to_numpy()[np.argsort(-np.abs(amounts), kind="stable")]

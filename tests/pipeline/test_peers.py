@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from later_ledgers import CUT, JULY, USING, fit_earlier, later, purchases, raised
+from typed_ledgers import invoices
 
 import auditkit
 
@@ -235,3 +236,33 @@ def test_no_movement_is_claimed_where_the_model_is_too_weak_to_show_a_doubling()
     leads = fit_earlier(table).score(raised(later(table), True, 1.5)).leads
 
     assert not leads["reason"].str.contains("moved across|any movement").any()
+
+
+def test_errors_that_a_market_wide_rise_leaves_over_are_not_a_shift_of_their_own(steady):
+    model, table = steady
+    rise = table["Date"] >= JULY
+    doubled = rise & every(table, 30)
+
+    leads = model.score(raised(raised(table, rise, 1.2), doubled, 2)).leads
+
+    assert sum("shift" in tests for tests in leads["tests"]) == 1
+    assert all([label] in leads["rows"].tolist() for label in table.index[doubled])
+
+
+def test_two_errors_and_an_honest_row_are_not_a_vendors_movement():
+    table = purchases(seed=20)
+    tested = later(table)
+
+    leads = fit_earlier(table).score(raised(tested, every(tested), 2)).leads
+
+    assert not any("shift" in tests for tests in leads["tests"])
+
+
+def test_peers_that_bear_the_model_out_leave_a_row_high():
+    table = invoices(seed=0)[["Date", "Supplier", "Item", "Quantity", "Net"]]
+    table.loc[390, "Net"] = round(1.3 * table["Net"][390], 2)
+
+    rows = auditkit.audit(table, normal=table.index < 300).rows
+
+    assert rows["peer_score"][390] < rows["score"][390]
+    assert list(rows.index[rows["priority"] == "high"]) == [390]
