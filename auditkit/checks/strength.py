@@ -12,6 +12,7 @@ from auditkit.records.evidence import RARER_RISK, Evidence, rarity
 
 BEYOND_COUNT = 2.5  # powers of ten that a fitted tail may add to a counted rarity
 NEARLY = 0.7  # of a sign's strength makes another one comparable to it
+FIRST_RUNNER_UP, LAST_RUNNER_UP, MOST_DEFLATED = 3, 8, 1.3
 UNSEEN = 300  # rows; a party with no habit of its own is taken to slip once in so many
 FEWEST_AS_LARGE = 3
 RECOVERABLE = 3  # a second payment is the commonest loss, so it has more of the false alarms
@@ -49,9 +50,23 @@ def tempered(found: Sequence[Evidence], subjects: float) -> list[Evidence]:
     Ledgers have bonuses, seasons and projects that no distribution foresees. What a hundred parties
     do is not rare, however unlikely the fit finds it.
     """
-    fitted = _strengths(found)
+    fitted = _deflated(_strengths(found), subjects)
     most = rarity(_at_least(fitted, NEARLY * fitted), subjects) + BEYOND_COUNT
     return _with(found, np.minimum(fitted, most), subjects)
+
+
+def _deflated(strengths: np.ndarray, subjects: float) -> np.ndarray:
+    """Scaled down by as much as the ledger's runners-up outdo the fitted tail (genomic control).
+
+    If the tail were right, the k-th strongest of n subjects would have a strength of log10(n / k).
+    The very strongest are left out of the comparison, as they may be the faults sought.
+    """
+    ranks = np.arange(1, len(strengths) + 1)
+    expected, seen = np.log10(max(subjects, 1) / ranks), np.sort(strengths)[::-1]
+    compared = (ranks >= FIRST_RUNNER_UP) & (ranks <= LAST_RUNNER_UP) & (expected >= 1)
+    if not compared.any():
+        return strengths
+    return strengths / np.clip(np.median(seen[compared] / expected[compared]), 1, MOST_DEFLATED)
 
 
 def capped_by_ledger(found: Sequence[Evidence], rows: int) -> list[Evidence]:

@@ -271,3 +271,21 @@ def test_monthly_rent_is_no_round_amount_even_with_no_party():
     table = joined(payments(*monthly("", 9000), ("", "X", "2025-06-11", 7000)), ordinary(200))
     patterns = auditkit.audit(table.drop(columns="Vendor")).checks["round"].patterns
     assert [pattern.records for pattern in patterns] == [(12,)]
+
+
+def test_honest_amounts_with_long_tails_seldom_give_a_high_lead():
+    def has_high(seed):
+        rng = np.random.default_rng(seed)
+        vendor = rng.integers(200, size=3000)
+        noise = rng.uniform(0.2, 0.8, 200)[vendor] * rng.standard_t(5, 3000)
+        table = pd.DataFrame(
+            {
+                "Date": pd.Timestamp("2025-01-01")
+                + pd.to_timedelta(rng.integers(365, size=3000), "D"),
+                "Vendor": [f"V{number}" for number in vendor],
+                "Amount": np.exp(rng.normal(5, 1.2, 200)[vendor] + noise).round(2),
+            }
+        )
+        return (auditkit.audit(table, tests="unusual-amount").leads["priority"] == "high").any()
+
+    assert sum(map(has_high, range(100, 120))) <= 3
