@@ -1,5 +1,6 @@
 """Ledger rows as the checks see them: arrays of amounts, days and codes, each worked out once."""
 
+import weakref
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
@@ -98,7 +99,8 @@ class Entries:
     def shared(self, work: Callable[..., T], *arguments: Hashable) -> T:
         """The result of `work(self, *arguments)`, which several checks need, done once."""
         if (work, arguments) not in self._shared:
-            self._shared[work, arguments] = work(self, *arguments)
+            # A result that held these entries would keep every partition in memory, in a cycle.
+            self._shared[work, arguments] = work(weakref.proxy(self), *arguments)
         return self._shared[work, arguments]
 
     @property

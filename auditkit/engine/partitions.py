@@ -17,7 +17,6 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from auditkit.errors import InputError
@@ -149,13 +148,13 @@ class Piece(NamedTuple):
 
     path: Path
     start: int
-    packed: int  # bytes in the file
-    size: int  # bytes once unpacked
+    sizes: tuple[int, ...]  # in bytes, of a pickle and then of each of its arrays
 
     def load(self) -> Any:
         with self.path.open("rb") as file:
             file.seek(self.start)
-            return pickle.loads(pa.decompress(file.read(self.packed), self.size, "lz4"))
+            pickled, *arrays = (np.fromfile(file, np.uint8, size).data for size in self.sizes)
+        return pickle.loads(pickled, buffers=arrays)
 
 
 def spill(folder: Path, rows: ScoredRows) -> Piece:
@@ -169,7 +168,7 @@ def _space_needed(folder: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(
             f"Cannot keep working files in {folder.parent}: {error.strerror}. A large ledger needs "
-            "a few times its own size there. Free some space, or set TMPDIR to another folder."
+            "up to 3 KB a row there. Free some space, or set TMPDIR to another folder."
         ) from None
 
 
@@ -177,11 +176,10 @@ def _spill_all(folder: Path, parts: Iterable[Any]) -> list[Piece]:
     pieces = []
     with _space_needed(folder), NamedTemporaryFile(dir=folder, delete=False) as file:
         for rows in parts:
-            plain = pickle.dumps(rows, pickle.HIGHEST_PROTOCOL)
-            start = file.tell()
-            pieces.append(
-                Piece(Path(file.name), start, file.write(pa.compress(plain, "lz4")), len(plain))
-            )
+            arrays: list[pickle.PickleBuffer] = []  # kept apart, so that loading copies nothing
+            pickled = pickle.dumps(rows, pickle.HIGHEST_PROTOCOL, buffer_callback=arrays.append)
+            start, blocks = file.tell(), (pickled, *(array.raw() for array in arrays))
+            pieces.append(Piece(Path(file.name), start, tuple(map(file.write, blocks))))
     return pieces
 
 
@@ -190,14 +188,14 @@ class OnDisk(Partitions):
 
     def __init__(self, scratch: Scratch, pieces: Sequence[Piece], spread: Spread = map) -> None:
         self._scratch, self._pieces, self._spread = scratch, pieces, spread
-        self._groupings: dict[str | None, list[list[Piece]]] = {None: [[one] for one in pieces]}
+        self._groupings: dict[str | None, Sequence[Piece]] = {None: pieces}
 
     def map(
         self, work: Callable[[Any], T], by: str | None = None, view: View = unchanged
     ) -> Iterator[T]:
         if by is not None and by not in self._groupings:
             self._groupings[by] = self._regrouped(by)
-        yield from self._spread(partial(_work_on_pieces, work, view), self._groupings[by])
+        yield from self._spread(partial(_work_on_piece, work, view), self._groupings[by])
 
     def including(self, other: Partitions, change: View) -> Partitions:
         added = [spill(self._scratch.path, change(rows)) for rows in other.parts()]
@@ -211,12 +209,16 @@ class OnDisk(Partitions):
         sent = self._shuffled(partial(_send, folder, annotation, len(numbered)), numbered)
         back = self._shuffled(partial(_return, folder, annotation), list(sent.items()))
         pairs = [(piece, back[origin]) for origin, piece in numbered]
-        merged = self._spread(partial(_merge, folder, annotation), pairs)
-        return OnDisk(self._scratch, list(merged), self._spread)
+        merged = list(self._spread(partial(_merge, folder, annotation), pairs))
+        _discard([*sent.values(), *back.values()])
+        return OnDisk(self._scratch, merged, self._spread)
 
-    def _regrouped(self, by: str) -> list[list[Piece]]:
+    def _regrouped(self, by: str) -> list[Piece]:
         split = partial(_split_piece, self._scratch.path, by, len(self._pieces))
-        return list(self._shuffled(split, self._pieces).values())
+        buckets = list(self._shuffled(split, self._pieces).values())
+        joined = list(self._spread(partial(_join, self._scratch.path), buckets))
+        _discard(buckets)
+        return joined
 
     def _shuffled(
         self, split: Callable[[Any], dict[int, Piece]], items: Sequence[Any]
@@ -228,8 +230,17 @@ class OnDisk(Partitions):
         return buckets
 
 
-def _work_on_pieces(work: Callable[[Any], T], view: View, pieces: list[Piece]) -> T:
-    return work(view(ScoredRows.concat([piece.load() for piece in pieces])))
+def _work_on_piece(work: Callable[[Any], T], view: View, piece: Piece) -> T:
+    return work(view(piece.load()))
+
+
+def _discard(buckets: Iterable[list[Piece]]) -> None:
+    for path in {piece.path for pieces in buckets for piece in pieces}:
+        path.unlink()
+
+
+def _join(folder: Path, pieces: list[Piece]) -> Piece:
+    return spill(folder, ScoredRows.concat([piece.load() for piece in pieces]))
 
 
 def _split_piece(folder: Path, by: str, buckets: int, piece: Piece) -> dict[int, Piece]:

@@ -1,3 +1,4 @@
+import gc
 from dataclasses import fields, replace
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pandas as pd
 import pytest
 from pattern_ledgers import CLASSIC, all_checks, check, joined, ordinary
 
+from auditkit.checks.entries import Entries
 from auditkit.checks.parameters import Parameters
 from auditkit.errors import InputError
 from auditkit.keys import fingerprints
@@ -150,3 +152,16 @@ def test_every_test_and_parameter_is_in_the_manual():
     manual = (Path(__file__).parents[2] / "docs" / "checks.md").read_text(encoding="utf-8")
     names = [*CLASSIC, *(each.name for each in fields(Parameters))]
     assert [name for name in names if f"`{name}`" not in manual] == []
+
+
+def test_no_partition_outlives_the_work_on_it():
+    table, _ = eventful(0, ())
+    gc.collect()
+    gc.disable()  # as good as the command does, so that a cycle would hold its rows
+    try:
+        before = sum(isinstance(each, Entries) for each in gc.get_objects())
+        all_checks(table, None, ["Item"], approval_limit=5000, chunk_rows=400)
+        after = sum(isinstance(each, Entries) for each in gc.get_objects())
+    finally:
+        gc.enable()
+    assert after == before
