@@ -20,7 +20,7 @@ from auditkit.model import tuning
 FIXED_POINT = 2.0**24  # running totals are of whole numbers, so no other item's rows affect them
 
 
-class Comparison(NamedTuple):
+class Neighbourhood(NamedTuple):
     """One way to forecast a row from its neighbours in time."""
 
     among: Literal["item", "party"]  # all the item's rows, or those of the row's own party
@@ -31,12 +31,12 @@ class Comparison(NamedTuple):
 
 
 COMPARISONS = (  # medians first
-    Comparison("item", "residual", 0, "median", 0.6),
-    Comparison("item", "residual", 6, "median", 0.6),
-    Comparison("item", "price", 2, "median", 0.4),
-    Comparison("party", "residual", 2, "median", 0.5),
-    Comparison("item", "price", 12, "nearest", 0.1),
-    Comparison("party", "price", 6, "nearest", 0.4),
+    Neighbourhood("item", "residual", 0, "median", 0.6),
+    Neighbourhood("item", "residual", 6, "median", 0.6),
+    Neighbourhood("item", "price", 2, "median", 0.4),
+    Neighbourhood("party", "residual", 2, "median", 0.5),
+    Neighbourhood("item", "price", 12, "nearest", 0.1),
+    Neighbourhood("party", "price", 6, "nearest", 0.4),
 )
 
 

@@ -1,7 +1,9 @@
 """The check in docs/developing.md works as the page says, and the files that it names exist."""
 
+import ast
 import re
 import runpy
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -37,3 +39,10 @@ def test_every_file_that_the_page_names_exists():
     tops = (ROOT, ROOT / "auditkit", ROOT / "auditkit" / "model", ROOT / "auditkit" / "checks")
     missing = [name for name in named if not any((top / name).exists() for top in tops)]
     assert len(named) > 20 and missing == []
+
+
+def test_no_class_name_is_used_twice_and_every_module_says_what_it_is():
+    modules = [ast.parse(p.read_text(encoding="utf-8")) for p in (ROOT / "auditkit").rglob("*.py")]
+    names = Counter(n.name for tree in modules for n in tree.body if isinstance(n, ast.ClassDef))
+    assert [name for name, uses in names.items() if uses > 1] == []
+    assert all(map(ast.get_docstring, modules))

@@ -21,7 +21,7 @@ NEAR_TOP = 200  # one entry, and one more in so many, may be larger than a sign
 MOST_FREEDOM = 4  # degrees; real amounts have heavier tails than a log-normal's
 
 
-class Comparison(NamedTuple):
+class AmountNorm(NamedTuple):
     """By line: its entry's money of that kind, set against the other normal entries'."""
 
     money: np.ndarray
@@ -40,7 +40,7 @@ def find(journal: Journal) -> Signs:
     } | {"": flow}
     compared = [_compare(journal, kind) for kind in kinds.values()]
     closest = np.argmax([each.others >= FEWEST for each in compared], axis=0)
-    best = Comparison(*(np.choose(closest, each) for each in zip(*compared, strict=True)))
+    best = AmountNorm(*(np.choose(closest, each) for each in zip(*compared, strict=True)))
 
     def describe(line: int) -> str:
         entry, likeness = journal.entry[line], list(kinds)[closest[line]]
@@ -56,7 +56,7 @@ def find(journal: Journal) -> Signs:
     return of_lines(journal, best.strength, best.excess.round(-1), describe)
 
 
-def _compare(journal: Journal, kind: np.ndarray) -> Comparison:
+def _compare(journal: Journal, kind: np.ndarray) -> AmountNorm:
     usable, kind = kind != BLANK, joint_ids(kind)
     money = journal.money_of(kind)
     normal, logs = journal.normal[journal.entry] & usable, np.log(np.maximum(money, 1))
@@ -80,7 +80,7 @@ def _compare(journal: Journal, kind: np.ndarray) -> Comparison:
     score = (logs[at] - mean[at]) / spread[at]
     strength[at] = -np.log10(stdtr(np.minimum(others[at], MOST_FREEDOM), -score)) * near_top
     excess = money - np.minimum(most, np.exp(mean + 2 * spread))
-    return Comparison(money, others.astype(int), least, most, excess, strength)
+    return AmountNorm(money, others.astype(int), least, most, excess, strength)
 
 
 TEST = EntryTest(
