@@ -178,7 +178,7 @@ def _spill_all(folder: Path, parts: Iterable[Any]) -> list[Piece]:
         for rows in parts:
             arrays: list[pickle.PickleBuffer] = []  # kept apart, so that loading copies nothing
             pickled = pickle.dumps(rows, pickle.HIGHEST_PROTOCOL, buffer_callback=arrays.append)
-            start, blocks = file.tell(), (pickled, *(array.raw() for array in arrays))
+            start, blocks = file.tell(), [memoryview(pickled), *(one.raw() for one in arrays)]
             pieces.append(Piece(Path(file.name), start, tuple(file.write(b) for b in blocks)))
     return pieces
 
