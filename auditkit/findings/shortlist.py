@@ -39,9 +39,11 @@ class Shortlist:
         )._trimmed()
 
     def flagged(self) -> np.ndarray:
+        """The highest peer scores, and the rows that only the cross-check flags after those."""
         outside = is_flagged(self.rows)
         flagged = outside | (self.rows["verdict"] == "forest").to_numpy()
-        return _lowest(self.limit, flagged, self.rows["peer_p"] - outside)
+        score = self.rows["peer_score"]
+        return _lowest(self.limit, flagged, (-score).where(outside, 1 / (1 + score)))
 
     def unscored(self) -> np.ndarray:
         return _lowest(self.limit, self.rows["verdict"] == "unscored", self.rows.index)
