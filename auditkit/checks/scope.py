@@ -15,7 +15,7 @@ from auditkit.engine.partitions import Partitions
 from auditkit.keys import NO_DAY
 from auditkit.records.columns import Columns
 from auditkit.records.evidence import Evidence
-from auditkit.records.ledger import Ledger
+from auditkit.records.ledger import Ledger, Source
 from auditkit.records.scored import ScoredRows, renumbered
 from auditkit.rules.parser import Rule
 from auditkit.settings import Settings
@@ -37,6 +37,11 @@ class EarlierRows:
 
     partitions: Partitions
     head: Ledger
+
+    @cached_property
+    def sources(self) -> tuple[Source, ...]:
+        """Each partition lists the files read so far, so the longest list has them all."""
+        return max(self.partitions.map(_sources), key=len)
 
 
 @dataclass(frozen=True)
@@ -150,9 +155,8 @@ class Scope:
     @cached_property
     def with_earlier(self) -> "Scope":
         """The ledger together with the earlier rows, on the columns that both have."""
-        earlier, columns = self.earlier, self.columns
-        needed = filter(None, (columns.target, columns.currency, *columns.roles.values()))
-        if earlier is None or any(name not in earlier.head.kinds for name in needed):
+        earlier = self.earlier
+        if earlier is None or missing_columns(earlier.head, self.columns):
             return self
         both = self._including(earlier, np.empty(0, dtype=np.int64))
         copied = np.concatenate(both.map(_copied, by=CHARGE))
@@ -169,16 +173,19 @@ class Scope:
 
     @cached_property
     def _view(self) -> Callable[[ScoredRows], Entries]:
-        sources = ()
-        if self.earlier is not None:
-            sources = max(self.earlier.partitions.map(_sources), key=len)
         return partial(
             Entries,
             columns=self.columns,
             settings=self.settings,
-            earlier=sources,
+            earlier=self.earlier.sources if self.earlier else (),
             blank_currency=self.blank_currency,
         )
+
+
+def missing_columns(file: Ledger, columns: Columns) -> list[str]:
+    """The columns that another file would need for its rows to be set beside the ledger's."""
+    needed = filter(None, (columns.target, columns.currency, *columns.roles.values()))
+    return [name for name in needed if name not in file.kinds]
 
 
 def day_quantiles(by_day: pd.Series, shares: Iterable[float]) -> np.ndarray:
@@ -219,7 +226,7 @@ def _rows_by_size(entries: Entries) -> pd.Series:
     return rows.set_axis(pd.MultiIndex.from_arrays([entries.currencies[currency], size]))
 
 
-def _sources(rows: ScoredRows) -> tuple:
+def _sources(rows: ScoredRows) -> tuple[Source, ...]:
     return rows.ledger.sources
 
 

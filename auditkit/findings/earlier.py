@@ -9,7 +9,7 @@ from auditkit.baseline.agreement import check_currency
 from auditkit.baseline.inputs import AuditInputs, name_of
 from auditkit.baseline.plan import Plan
 from auditkit.baseline.split import RowSplit
-from auditkit.checks.scope import EarlierRows, Scope
+from auditkit.checks.scope import EarlierRows, Scope, missing_columns
 from auditkit.engine.chunks import Chunks
 from auditkit.errors import InputError
 from auditkit.phrases import series
@@ -34,7 +34,7 @@ def earlier_rows(
     earlier = inputs.earlier
     if earlier is None:
         return reference
-    if missing := _missing(earlier.head, columns):
+    if missing := missing_columns(earlier.head, columns):
         raise InputError(
             f"{name_of(earlier.head)} in --earlier lacks {series(map(repr, missing))}, so repeats "
             "cannot be looked for in it. Give it the same headings as the ledger."
@@ -42,9 +42,9 @@ def earlier_rows(
     check_currency(
         inputs.ledger.head, replace(columns, sole_currency=earlier.head.sole_currency), "--earlier"
     )
-    if reference is None or _missing(reference.head, columns):
+    if reference is None or missing_columns(reference.head, columns):
         return keep_rows(earlier)
-    after = partial(_after, max(reference.partitions.map(_sources), key=len))
+    after = partial(_after, reference.sources)
     both = reference.partitions.including(keep_rows(earlier).partitions, after)
     kinds = {
         name: kind for name, kind in earlier.head.kinds.items() if name in reference.head.kinds
@@ -52,17 +52,8 @@ def earlier_rows(
     return EarlierRows(both, replace(earlier.head, kinds=kinds))
 
 
-def _missing(file: Ledger, columns: Columns) -> list[str]:
-    needed = filter(None, (columns.target, columns.currency, *columns.roles.values()))
-    return [name for name in needed if name not in file.kinds]
-
-
 def keep_rows(file: Chunks) -> EarlierRows:
     return EarlierRows(file.keep(_unscored, "Reading the earlier rows"), file.head)
-
-
-def _sources(rows: ScoredRows) -> tuple[Source, ...]:
-    return rows.ledger.sources
 
 
 def _normal(split: RowSplit, rows: ScoredRows) -> ScoredRows:
