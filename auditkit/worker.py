@@ -5,6 +5,7 @@ libraries side by side. So a command starts a worker, which loads it while the l
 Where none was started, as in the API, submitted work is done on the spot, with the same result.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -40,8 +41,12 @@ def submit(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Futur
 def running() -> Iterator[None]:
     """Keep a worker for the length of the block. Enter it before any thread is started."""
     global _pool
-    pool = ProcessPoolExecutor(1, initializer=_follow_parent)
-    pool.submit(_load, "sklearn.ensemble")
+    try:
+        pool = ProcessPoolExecutor(1, initializer=_follow_parent, initargs=gc.get_threshold()[:1])
+        pool.submit(_load, "sklearn.ensemble")
+    except (OSError, NotImplementedError):  # a locked-down machine may allow no second process
+        yield
+        return
     (process,) = multiprocessing.active_children()
     _pool = pool
     try:
@@ -56,7 +61,7 @@ def _load(module: str) -> None:
     import_module(module)
 
 
-def _follow_parent() -> None:
+def _follow_parent(gc_threshold: int) -> None:
     """Leave Ctrl+C to the command, and end when it ends, even if it is killed."""
 
     def watch() -> None:
@@ -64,5 +69,6 @@ def _follow_parent() -> None:
             parent.join()
             os._exit(0)
 
+    gc.set_threshold(gc_threshold)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

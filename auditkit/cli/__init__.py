@@ -9,12 +9,13 @@ from typing import Any
 
 import click
 
-from auditkit import __version__
+from auditkit import __version__, worker
 from auditkit.cli import commands, sampling
 from auditkit.cli.screen import harmless
 from auditkit.errors import InputError
 
 REFUSED, BROKEN, INTERRUPTED = 2, 3, 130  # exit statuses; 1 is kept for --fail-on
+FITTING = ("run", "fit", "demo")  # the subcommands that need scikit-learn
 
 
 class Program(click.Group):
@@ -63,12 +64,19 @@ class Program(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="auditkit")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Find the ledger rows that differ from what the other columns predict.
 
     Start with `auditkit demo`, then `auditkit run YOUR-LEDGER.xlsx`.
     """
+    if "numpy" in sys.modules:  # another program is calling, and the process is not ours to tune
+        return
     # The libraries make a million lasting objects. Searching them for garbage, while they load
     # and again at exit, would be a fifth of a small run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # The matrices here are too small to share out, and idle BLAS threads spin on the other core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if context.invoked_subcommand in FITTING:
+        context.with_resource(worker.running())
