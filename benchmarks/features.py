@@ -23,6 +23,8 @@ from timing import in_another_process, whole_audit
 from auditkit.settings import CROSS_CHECKS, MODELS
 
 XLS_ROWS = 60_000
+RERUNS = {"confidence": "0.995", "materiality": "500", "rule": "Large: Amount > 30000"}
+RULES = [f"Rule {n}: Memo contains '{n}77' and Amount / Quantity > {n}" for n in range(20)]
 
 
 def wide(table: pd.DataFrame) -> pd.DataFrame:
@@ -47,6 +49,42 @@ def often_wrong(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(Amount=table["Amount"].mask(wrong, (table["Amount"] * 1.5).round(2)))
 
 
+def many_parties(table: pd.DataFrame) -> pd.DataFrame:
+    vendor = np.random.default_rng(1).integers(len(table) // 2, size=len(table))
+    return table.assign(Vendor="Vendor " + pd.Series(vendor).astype(str))
+
+
+def one_party(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(Vendor=table["Vendor"].mask(table.index % 100 > 0, "Vendor 1"))
+
+
+def journal(table: pd.DataFrame) -> pd.DataFrame:
+    """Entries of two lines, with an account for every twenty lines."""
+    half = table.iloc[: len(table) // 2]
+    debited = np.random.default_rng(1).integers(len(table) // 20, size=len(half))
+    sides = [
+        half.assign(Account=60_000 + debited),
+        half.assign(Account=20_000 + debited % 7, Amount=-half["Amount"]),
+    ]
+    lines = pd.concat(sides).sort_index(kind="stable", ignore_index=True)
+    lines = lines.rename(columns={"Invoice": "Entry", "Buyer": "User", "Memo": "Description"})
+    return lines[["Entry", "Date", "Account", "User", "Description", "Amount"]]
+
+
+def long_entry(table: pd.DataFrame) -> pd.DataFrame:
+    lines = journal(table)
+    lines.loc[: len(lines) // 10 * 2 - 1, ["Entry", "Date"]] = lines.loc[0, ["Entry", "Date"]].array
+    return lines
+
+
+def party_list(rows: int) -> pd.DataFrame:
+    numbers = pd.Series(range(rows)).astype(str)
+    accounts = np.random.default_rng(1).integers(10**7, 10**8, size=rows)
+    return pd.DataFrame(
+        {"Name": "Vendor " + numbers, "Address": numbers + " Example Way", "Bank account": accounts}
+    )
+
+
 @dataclass(frozen=True)
 class Case:
     suffix: str = "csv"
@@ -54,6 +92,8 @@ class Case:
     options: dict[str, Any] = field(default_factory=dict)
     chosen: bool = False  # whether auditkit picks the columns
     reviewed: bool = False
+    listed: bool = False  # with a party list as long as the ledger
+    verb: str = "run"
 
 
 CASES = {
@@ -69,6 +109,13 @@ CASES = {
     **{f"--cross-check {name}": Case(options={"cross_check": name}) for name in CROSS_CHECKS[1:]},
     "--tests none": Case(options={"tests": "none"}),
     "--approval-limit": Case(options={"approval_limit": "5000"}),
+    "a party for every two rows": Case(change=many_parties),
+    "one party has all but 1%": Case(change=one_party, options={"party": "Vendor"}),
+    "journal": Case(change=journal, chosen=True),
+    "journal, a fifth in one entry": Case(change=long_entry, chosen=True),
+    "party list": Case(listed=True),
+    "twenty rules": Case(options={"rule": RULES}),
+    "sample": Case(options={"materiality": "1000000"}, chosen=True, verb="sample"),
 }
 
 
@@ -79,6 +126,9 @@ def prepare(case: Case, rows: int, folder: Path) -> tuple[Path, dict[str, Any]]:
         folder / f"ledger.{case.suffix}",
         ({} if case.chosen else OPTIONS) | case.options,
     )
+    if case.listed:
+        options["party_list"] = str(folder / "parties.csv")
+        party_list(rows).to_csv(options["party_list"], index=False)
     if case.suffix in ("csv", "parquet"):
         getattr(table, f"to_{case.suffix}")(path, index=False)
         return path, options
@@ -92,7 +142,7 @@ def prepare(case: Case, rows: int, folder: Path) -> tuple[Path, dict[str, Any]]:
 
 
 def explained(path: Path, options: dict[str, Any]) -> Path:
-    """A workbook in which every finding has been explained."""
+    """A workbook in which every lead has been explained."""
     import openpyxl
 
     import auditkit
@@ -106,62 +156,68 @@ def explained(path: Path, options: dict[str, Any]) -> Path:
     return reviewed
 
 
-def by_api(path: Path, options: dict[str, Any]) -> dict[str, float]:
+def by_api(verb: str, path: Path, options: dict[str, Any]) -> float:
     import auditkit
 
     auditkit.audit(purchases(300), **OPTIONS).to_html(path.with_name("warm.html"))
-    marks = [time.perf_counter()]
-    result = auditkit.audit(path, **options)
-    for step in (
-        lambda: result.findings,
-        lambda: result.to_excel(path.with_name("api.xlsx")),
-        lambda: result.to_html(path.with_name("api.html")),
-        lambda: result.to_json(path.with_name("api.json")),
-    ):
-        step()
-        marks.append(time.perf_counter())
-    parts = dict(zip(("xlsx", "html", "json"), np.diff(marks)[1:], strict=True))
-    return {"API": marks[-1] - marks[0], **parts}
+    start = time.perf_counter()
+    result = (auditkit.audit if verb == "run" else auditkit.sample)(path, **options)
+    result.to_excel(path.with_name("api.xlsx"))
+    if verb == "run":
+        result.to_html(path.with_name("api.html"))
+        result.to_json(path.with_name("api.json"))
+    return time.perf_counter() - start
 
 
-def by_page(path: Path, options: dict[str, Any]) -> float:
-    """From the upload, through the preview and the run, to the workbook's download."""
+def by_page(verb: str, path: Path, options: dict[str, Any]) -> dict[str, float]:
+    """From the upload to the workbook's download; then a run, and each rerun, to its results."""
     from auditkit.web.app import create_app
-    from auditkit.web.form import LABELS
 
-    form = {name: value for name, value in options.items() if name not in ("normal", "reviewed")}
-    if not form.keys() <= LABELS.keys():
-        return np.nan
+    files = {name: options[name] for name in ("reviewed", "party_list") if name in options}
+    form = {name: value for name, value in options.items() if name not in ("normal", *files)}
     form |= {"using": form.get("using", "").split(","), "own_using": "using" in form or ""}
+    form["rule"] = "\n".join(form.get("rule", ()))
     if "normal" in options:
         basis = "none" if options["normal"] == "none" else "normal"
         form |= {"basis": basis, "mark_column": "Status", "mark": "OK"}
     client = create_app(path.with_name("page"), "token").test_client()
     tab, start = client.get("/token/", follow_redirects=True).request.path, time.perf_counter()
-    for part, file in {"ledger": path, "reviewed": options.get("reviewed")}.items():
-        if file:
-            client.post(f"{tab}files/{part}", data={"file": Path(file).open("rb")})  # noqa: SIM115
-    client.post(f"{tab}preview")
-    client.post(f"{tab}run", data=form)
-    while client.get(f"{tab}progress").json["running"]:
-        time.sleep(0.05)
-    if client.get(f"{tab}output/workbook").status_code != 200:
-        raise RuntimeError("The page gave no workbook.")
-    return time.perf_counter() - start
+    for part, file in {"ledger": path, **files}.items():
+        with Path(file).open("rb") as opened:
+            client.post(f"{tab}files/{part}", data={"file": opened})
+    client.post(f"{tab}preview", data=form)
+
+    def download(address: str) -> float:
+        if client.get(tab + address).status_code != 200:
+            raise RuntimeError("The page gave no workbook.")
+        return time.perf_counter() - start
+
+    def run(**changes: str) -> float:
+        pressed = time.perf_counter()
+        client.post(f"{tab}run", data=form | changes)
+        while client.get(f"{tab}progress").json["running"]:
+            time.sleep(0.01)
+        client.post(f"{tab}outcome", data=form | changes)
+        return time.perf_counter() - pressed
+
+    if verb == "sample":
+        client.post(f"{tab}sample", data={f"sample_{name}": options[name] for name in options})
+        return {"page": download("samples/0")}
+    figures = {"first run": run(), "page": download("output/workbook")}
+    return figures | {f"new {name}": run(**{name: value}) for name, value in RERUNS.items()}
 
 
-def by_api_and_page(path: Path, options: dict[str, Any]) -> dict[str, float]:
+def by_api_and_page(verb: str, path: Path, options: dict[str, Any]) -> dict[str, float]:
     """The API goes first, and so loads the libraries for the page."""
-    return by_api(path, options) | {"page": by_page(path, options)}
+    return {"API": by_api(verb, path, options)} | by_page(verb, path, options)
 
 
 def measure(case: Case, rows: int, everywhere: bool) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as out:
-        path, options = in_another_process(prepare, case, rows, Path(out))
-        figures = dict(zip(("command", "MB"), whole_audit(path, Path(out), options), strict=True))
-        if everywhere:
-            figures |= in_another_process(by_api_and_page, path, options)
-        return figures
+        path, options = prepare(case, rows, Path(out))
+        seconds, megabytes = whole_audit(path, Path(out), options, case.verb)
+        others = in_another_process(by_api_and_page, case.verb, path, options) if everywhere else {}
+        return {"command": seconds, "MB": megabytes} | others
 
 
 def main(rows: str = "10000", word: str = "") -> None:

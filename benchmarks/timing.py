@@ -1,13 +1,18 @@
-"""Time and peak memory, of a call or of a whole process."""
+"""Time and peak memory, of a call or of a whole command."""
 
 import multiprocessing
-import os
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import psutil
+
+SAMPLE_SECONDS = 0.1
 
 
 def seconds(work: Callable[[], object]) -> tuple[float, float]:
@@ -18,23 +23,40 @@ def seconds(work: Callable[[], object]) -> tuple[float, float]:
 
 
 def whole_process(command: list[str]) -> tuple[float, float]:
-    """Seconds and peak megabytes of one run."""
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    """Seconds of one run, and the peak megabytes of all its processes, as Linux shares them out."""
+    start, sizes, ended = time.perf_counter(), [0], threading.Event()
+    started = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    process = psutil.Process(started.pid)
+
+    def watch() -> None:
+        while not ended.wait(SAMPLE_SECONDS):
+            with suppress(psutil.Error):
+                family = [process, *process.children(recursive=True)]
+                sizes.append(sum(member.memory_full_info().pss for member in family))
+
+    threading.Thread(target=watch, daemon=True).start()
+    failed = started.wait()
+    ended.set()
+    if failed:
         raise SystemExit(f"Failed: {' '.join(command)}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    return time.perf_counter() - start, max(sizes) / 2**20
 
 
-def whole_audit(ledger: Path, out: Path, options: dict[str, Any]) -> tuple[float, float]:
-    """Seconds and peak megabytes of `auditkit run`."""
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-    command = [sys.executable, "-m", "auditkit", "run", str(ledger), *flags, f"--out={out}"]
-    return whole_process(command)
+def whole_audit(
+    ledger: Path, out: Path, options: dict[str, Any], verb: str = "run"
+) -> tuple[float, float]:
+    """Seconds and peak megabytes of `auditkit run`, or of another subcommand."""
+    flags = [
+        f"--{name.replace('_', '-')}={value}"
+        for name, given in options.items()
+        for value in (given if isinstance(given, list) else [given])
+    ]
+    return whole_process(
+        [sys.executable, "-m", "auditkit", verb, str(ledger), *flags, f"--out={out}"]
+    )
 
 
 def in_another_process(work: Callable[..., Any], *arguments: Any) -> Any:
-    """For heavy work between timings: a child's peak memory starts from its parent's."""
+    """For work that must start with nothing loaded, or that would leave much in memory."""
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         return pool.apply(work, arguments)
