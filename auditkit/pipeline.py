@@ -1,6 +1,7 @@
 """The whole job, step by step. The command, the API and the page all call this."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,18 @@ from auditkit.baseline.learning import Baseline, fit_baseline, saved_baseline
 from auditkit.baseline.plan import Plan, make_plan
 from auditkit.baseline.preview import Preview, make_preview
 from auditkit.checks import run_checks, validate_options
-from auditkit.engine.chunks import Progress, silent
+from auditkit.engine.partitions import Partitions
 from auditkit.findings.assemble import assemble
 from auditkit.findings.leads import rank_leads
 from auditkit.findings.scoring import ScoredLedger, score_rows, with_top
 from auditkit.model.detector import Detector
 from auditkit.money_options import resolve_amounts
+from auditkit.records.evidence import CheckResult
+from auditkit.records.leads import Lead
 from auditkit.records.ledger import Population
 from auditkit.render.outputs import Written, replaced_workbooks, write_all
-from auditkit.settings import Settings
+from auditkit.settings import FOR_FITTING, FOR_SCORING, THRESHOLDS, Settings
+from auditkit.steps import CHOOSING, LEARNING, RANKING, SCORING, Memo, Progress, silent
 
 
 def run(source: Any, settings: Settings, out: Path, progress: Progress = silent) -> Written:
@@ -28,22 +32,49 @@ def run(source: Any, settings: Settings, out: Path, progress: Progress = silent)
 
 
 def learn_and_score(
-    source: Any, settings: Settings, progress: Progress = silent, out: Path | None = None
+    source: Any,
+    settings: Settings,
+    progress: Progress = silent,
+    out: Path | None = None,
+    memo: Memo | None = None,
 ) -> ScoredLedger:
-    """Read, choose the columns, fit the normal rows, score every row."""
+    """Read, choose the columns, fit the normal rows, score every row.
+
+    Each step names the options that it depends on. Given the `memo` of an earlier run, a step is
+    done again only if one of those has changed.
+    """
     validate_options(resolve_amounts(settings, "."))
-    inputs = open_inputs(source, settings, progress)
+    inputs = open_inputs(source, settings, progress, memo)
     inputs = inputs.with_review(replaced_workbooks(inputs, out))
-    plan = make_plan(inputs)
-    baseline = with_top(inputs, fit_baseline(inputs, plan))
-    return score_rows(inputs, baseline)
+    progress(CHOOSING, None)
+    plan = inputs.step(make_plan, FOR_FITTING)
+    progress(LEARNING, None)
+    baseline = inputs.step(fit_baseline, (*FOR_FITTING, "materiality", "forest_threshold"), plan)
+    progress(SCORING, None)
+    baseline = inputs.step(_with_thresholds, FOR_SCORING, baseline)
+    return ScoredLedger(inputs, baseline, inputs.step(_score_rows, FOR_SCORING, baseline))
+
+
+def _with_thresholds(inputs: AuditInputs, baseline: Baseline) -> Baseline:
+    detector = baseline.detector.with_thresholds(inputs.settings, THRESHOLDS)
+    return with_top(inputs, replace(baseline, detector=detector))
+
+
+def _score_rows(inputs: AuditInputs, baseline: Baseline) -> Partitions:
+    return score_rows(inputs, baseline).partitions
+
+
+def find_leads(scored: ScoredLedger) -> tuple[tuple[CheckResult, ...], tuple[Lead, ...]]:
+    """Run the tests, and rank what they found."""
+    inputs = scored.inputs
+    checks = run_checks(scored.scope, inputs.reuse("tests", Memo), inputs.progress)
+    inputs.progress(RANKING, None)
+    return checks, rank_leads(checks, scored.scope)
 
 
 def report(scored: ScoredLedger, out: Path) -> Written:
-    """Run the checks, rank what was found, render it."""
-    scored.inputs.progress("Running the tests", None)
-    checks = run_checks(scored.scope)
-    leads = rank_leads(checks, scored.scope)
+    """Find the leads, and write them up."""
+    checks, leads = find_leads(scored)
     findings = assemble(scored, checks, leads)
     return write_all(findings, scored, out)
 

@@ -14,7 +14,6 @@ from auditkit.baseline.inputs import AuditInputs, open_inputs
 from auditkit.baseline.plan import make_plan
 from auditkit.columns.leakage import leakage_warning
 from auditkit.columns.target import resolve_target
-from auditkit.engine.chunks import Progress, silent
 from auditkit.engine.opening import paths_of
 from auditkit.errors import InputError, find_name, listed
 from auditkit.keys import fingerprints
@@ -27,6 +26,7 @@ from auditkit.sampling.evaluate import evaluate
 from auditkit.sampling.records import CONTROL, REVIEWED, Evaluation, SampleDesign, SamplePlan
 from auditkit.sampling.select import select
 from auditkit.settings import Settings
+from auditkit.steps import Progress, silent
 from auditkit.store.outputs import write_outputs
 from auditkit.store.sample_file import ReturnedSample, read_sample
 

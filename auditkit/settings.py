@@ -2,7 +2,7 @@
 
 # ruff: noqa: RUF009 - each option is a dataclass field
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any, Literal
@@ -297,6 +297,17 @@ SAMPLE_HELP = {
     "reviewed": "A reviewed workbook from `run`. Its examined leads are not sampled again.",
 }
 OWN_DEFAULTS: dict[str, dict[str, Any]] = {"sample": {"confidence": 0.95}}
+
+# The options on which the result of each step depends.
+FOR_READING = _named("Reading", "Columns", "Normal rows")
+FOR_FITTING = (*FOR_READING, *_named("Model", also="reviewed trust_explained"))
+THRESHOLDS = _named("Thresholds")
+FOR_SCORING = (*FOR_FITTING, *THRESHOLDS)
+FOR_TESTS = tuple(name for name in _named("Classic tests", "Lists and rules") if name != "rule")
+
+
+def picked(settings: Settings, names: Iterable[str]) -> dict[str, Any]:
+    return {name: getattr(settings, name) for name in names}
 
 
 def option_of(name: str, command: str) -> Option:

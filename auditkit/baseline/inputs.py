@@ -1,15 +1,15 @@
 """Opens what a run was given: the ledger, any reference file, and a reviewer's earlier notes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from auditkit.columns.marks import choose_marks
-from auditkit.engine.chunks import Chunks, Progress
+from auditkit.engine.chunks import Chunks
 from auditkit.engine.opening import open_ledger
 from auditkit.engine.sample import sample
 from auditkit.errors import InputError, fold
@@ -19,11 +19,22 @@ from auditkit.phrases import count, series
 from auditkit.records.ledger import Kind, Ledger, concat
 from auditkit.records.review import Review
 from auditkit.rules.parser import Rule, parse_rule
-from auditkit.settings import COLUMN_ROLES, FILE_OPTIONS, Settings, flag
+from auditkit.settings import (
+    COLUMN_ROLES,
+    FILE_OPTIONS,
+    FOR_FITTING,
+    FOR_READING,
+    Settings,
+    flag,
+    picked,
+)
+from auditkit.steps import Memo, Progress
 
 NEIGHBOURS = 500  # a running balance shows only in rows that follow each other
 MOST_MARKS = 50  # a column with more values than this holds no review marks
 TABLE_OPTIONS = tuple(name for name in FILE_OPTIONS if name not in ("reference", "earlier"))
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,7 @@ class AuditInputs:
     tables: Mapping[str, Ledger] = field(default_factory=dict)  # such as lists, by option
     rules: tuple[Rule, ...] = ()
     review: Review = Review()  # noqa: RUF009 - it is frozen
+    memo: Memo = field(default_factory=Memo)  # of the steps taken on this reading of the ledger
 
     @property
     def files(self) -> list[Path]:
@@ -45,20 +57,39 @@ class AuditInputs:
 
     def with_review(self, replaced: Sequence[Path] = ()) -> "AuditInputs":
         """With the notes of `--reviewed`, or else of the workbooks about to be replaced."""
-        return replace(self, review=find_review(self.ledger, self.settings, replaced))
+        memo = Memo() if replaced else self.memo  # those workbooks change from run to run
+        find = partial(find_review, self.ledger, self.settings, replaced)
+        return replace(self, review=memo.reuse("review", self.settings.reviewed, find))
+
+    def step(self, work: Callable[..., T], options: Iterable[str], *earlier: Any) -> T:
+        """`work(inputs, *earlier)`, or its last result if none of these `options` has changed.
+
+        The work is shown no other option, so it cannot come to depend on one unnoticed. `earlier`
+        are the results of steps that depend on no more than these options. A result must not hold
+        the inputs, as the circle would keep the ledger in memory.
+        """
+        shown = picked(self.settings, options)
+        inputs = replace(self, settings=Settings(**shown))
+        return self.memo.reuse(work.__name__, (shown, self.review), work, inputs, *earlier)
+
+    def reuse(self, name: str, work: Callable[..., T], *arguments: Any) -> T:
+        """`work(*arguments)`, or its last result if the ledger and the fit are the same."""
+        key = picked(self.settings, FOR_FITTING), self.review
+        return self.memo.reuse(name, key, work, *arguments)
 
 
 def open_inputs(
-    source: Any, settings: Settings, progress: Progress, preview: bool = False
+    source: Any,
+    settings: Settings,
+    progress: Progress,
+    memo: Memo | None = None,
+    preview: bool = False,
 ) -> AuditInputs:
-    """A ledger that has a reference is read with the same kinds of column."""
-    if settings.reference is None:
-        ledger, reference = open_ledger(source, settings, progress, preview=preview), None
-    else:
-        reference = _open_alike(settings.reference, settings, settings.reference_sheet, progress)
-        ledger = open_ledger(source, settings, progress, _kinds_in(reference.head), preview=preview)
-        _refuse_self_reference(ledger.head, reference.head)
-    return _inputs(ledger, settings, progress, reference)
+    """With the `memo` of earlier runs, files that they read the same way are not read again."""
+    reading = picked(settings, FOR_READING)
+    read = partial(_open, source, Settings(**reading), progress, preview)
+    opened = (memo or Memo()).reuse("read", (source, reading, preview), read)
+    return _completed(replace(opened, progress=progress), settings)
 
 
 def open_for_model(
@@ -76,7 +107,7 @@ def open_for_model(
     kinds |= {columns.currency: "code"} if columns.currency else {}
     reading = replace(settings, currency=columns.currency or settings.currency)
     ledger = open_ledger(source, reading, progress, kinds | detector.kinds, client, out)
-    return _inputs(ledger, settings, progress)
+    return _completed(AuditInputs(ledger, settings, progress), settings)
 
 
 def survey(chunks: Chunks, settings: Settings) -> Ledger:
@@ -112,24 +143,40 @@ def name_of(reference: Ledger) -> str:
     return (series(files) if len(files) <= 3 else count(len(files), "file")) or "the reference"
 
 
-def _inputs(
-    ledger: Chunks, settings: Settings, progress: Progress, reference: Chunks | None = None
-) -> AuditInputs:
-    earlier = None
-    if settings.earlier is not None:
-        reading = replace(settings, currency=ledger.head.currency or settings.currency)
-        earlier = _open_alike(settings.earlier, reading, (), progress, _kinds_in(ledger.head))
-        if _sheets(ledger.head) & _sheets(earlier.head):
-            raise InputError("The ledger is among the --earlier files too. Leave it out of those.")
-    settings = resolve_amounts(settings, ledger.head.decimal)
-    rules = tuple(parse_rule(rule, ledger.head) for rule in settings.rule)
-    given = {name: getattr(settings, name) for name in TABLE_OPTIONS}
+def _open(source: Any, settings: Settings, progress: Progress, preview: bool) -> AuditInputs:
+    """A ledger that has a reference is read with the same kinds of column."""
+    if settings.reference is None:
+        ledger = open_ledger(source, settings, progress, preview=preview)
+        return AuditInputs(ledger, settings, progress)
+    reference = _open_alike(settings.reference, settings, settings.reference_sheet, progress)
+    ledger = open_ledger(source, settings, progress, _kinds_in(reference.head), preview=preview)
+    _refuse_self_reference(ledger.head, reference.head)
+    return AuditInputs(ledger, settings, progress, reference)
+
+
+def _completed(opened: AuditInputs, given: Settings) -> AuditInputs:
+    """With what can be read only once the ledger is: amounts, rules and the other files."""
+    settings = resolve_amounts(given, opened.ledger.head.decimal)
+    inputs = replace(opened, settings=settings)
+    rules = tuple(parse_rule(rule, inputs.ledger.head) for rule in settings.rule)
+    earlier = inputs.step(_open_earlier, (*FOR_READING, "earlier"))
     tables = {
-        name: _read_table(name, source, settings, progress)
-        for name, source in given.items()
-        if source is not None
+        name: inputs.memo.reuse(name, source, _read_table, name, source, settings, inputs.progress)
+        for name in TABLE_OPTIONS
+        if (source := getattr(settings, name)) is not None
     }
-    return AuditInputs(ledger, settings, progress, reference, earlier, tables, rules)
+    return replace(inputs, earlier=earlier, tables=tables, rules=rules)
+
+
+def _open_earlier(inputs: AuditInputs) -> Chunks | None:
+    settings, ledger = inputs.settings, inputs.ledger.head
+    if settings.earlier is None:
+        return None
+    reading = replace(settings, currency=ledger.currency or settings.currency)
+    earlier = _open_alike(settings.earlier, reading, (), inputs.progress, _kinds_in(ledger))
+    if _sheets(ledger) & _sheets(earlier.head):
+        raise InputError("The ledger is among the --earlier files too. Leave it out of those.")
+    return earlier
 
 
 def _read_table(option: str, source: Any, settings: Settings, progress: Progress) -> Ledger:

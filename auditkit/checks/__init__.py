@@ -37,7 +37,8 @@ from auditkit.checks.protocol import Check, Outcome, Skipped, Unusable
 from auditkit.checks.scope import Scope
 from auditkit.errors import find_name, says_none
 from auditkit.records.evidence import CheckResult
-from auditkit.settings import COLUMN_ROLES, Settings, flag
+from auditkit.settings import COLUMN_ROLES, FOR_TESTS, Settings, flag, picked
+from auditkit.steps import TESTING, Memo, Progress, silent
 
 __all__ = ["CHECKS", "Scope", "checks_left_out", "run_checks", "validate_options"]
 
@@ -66,14 +67,22 @@ CHECKS: tuple[Check, ...] = (
 )
 
 
-def run_checks(scope: Scope) -> tuple[CheckResult, ...]:
+def run_checks(
+    scope: Scope, memo: Memo | None = None, progress: Progress = silent
+) -> tuple[CheckResult, ...]:
     """The result of every chosen check, with the reason for any that could not run.
 
     A list leaves out the checks of journals, and a journal those of lists, unless they are named.
+    `memo` holds earlier results for the same ledger and fit.
     """
     named = {str(name).replace("_", "-").lower() for name in scope.settings.tests or ()}
-    chosen = (c for c in _chosen(scope.settings) if _suits(c, scope) or c.name in named)
-    first, *others = (_result(check, scope) for check in chosen)
+    chosen = [c for c in _chosen(scope.settings) if _suits(c, scope) or c.name in named]
+    memo, results = memo or Memo(), []
+    for done, check in enumerate(chosen):
+        progress(TESTING, done / len(chosen))
+        key = picked(scope.settings, (*FOR_TESTS, *check.depends_on))
+        results.append(memo.reuse(check.name, key, _result, check, scope))
+    first, *others = results
     assumed = blank_currency.choices(scope.blank_currency, scope.columns)
     return (replace(first, choices=(*assumed, *first.choices)), *others)
 

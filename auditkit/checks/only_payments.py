@@ -12,6 +12,7 @@ from auditkit.checks.wording import when
 from auditkit.keys import BLANK, code_key, sizes
 from auditkit.records.evidence import RARER_RISK, Evidence
 from auditkit.records.findings import OUTSIDE
+from auditkit.settings import THRESHOLDS
 
 LARGE, HIGH = 0.995, 0.9  # quantiles of the ledger's amounts
 STRIKING = 20  # times the second of those
@@ -59,4 +60,12 @@ def _scan(
     return entries.evidence(at, at, entries.units[at], describe, (size / high)[at], normal_too=True)
 
 
-CHECK = Check("only-payment", "A party's only payment", run, ("party",), False, family="size")
+CHECK = Check(
+    "only-payment",
+    "A party's only payment",
+    run,
+    ("party",),
+    False,
+    family="size",
+    depends_on=THRESHOLDS,
+)

@@ -42,7 +42,7 @@ def checks(settings: Settings, taken: Collection[str]) -> list[Check]:
         if uses[fold(name)] > 1:
             raise InputError(f"Another test is called {name!r} too. Give this --rule a new name.")
     return [
-        Check(name, name, partial(_run, place), optional=False, suits="both")
+        Check(name, name, partial(_run, place), optional=False, suits="both", depends_on=("rule",))
         for place, name in enumerate(names)
     ]
 

@@ -16,6 +16,7 @@ from auditkit.checks.wording import LARGEST_SHARE, named
 from auditkit.keys import BLANK, code_ids, code_key
 from auditkit.phrases import count, money
 from auditkit.records.evidence import Evidence
+from auditkit.settings import THRESHOLDS
 
 FALSE_ALARM = 0.05  # the chance that any party is flagged when none differs
 INTERVAL = 0.95
@@ -169,4 +170,12 @@ def _reason(line: pd.Series, column: str | None) -> str:
     )
 
 
-CHECK = Check("party", "Parties that differ", run, needs=("party",), optional=False, family="size")
+CHECK = Check(
+    "party",
+    "Parties that differ",
+    run,
+    needs=("party",),
+    optional=False,
+    family="size",
+    depends_on=THRESHOLDS,
+)

@@ -59,6 +59,9 @@ class Check:
     family: Family = ""
     # In a journal each amount has its opposite, which a test of payments would take for a reversal.
     suits: Literal["lists", "journals", "both"] = "lists"
+    # Which of the thresholds and rules can change its result: `THRESHOLDS` if it reads verdicts or
+    # ranges. A rerun that changes only the others uses the last result again.
+    depends_on: tuple[str, ...] = ()
 
 
 def summarise(

@@ -24,6 +24,7 @@ from auditkit.keys import BLANK, joint_ids
 from auditkit.phrases import count, is_or_are
 from auditkit.records.evidence import RARER_RISK, Evidence
 from auditkit.records.findings import OUTSIDE
+from auditkit.settings import THRESHOLDS
 
 SHARE_OF_ALARMS = 4  # beside any other check; a sound model is the best evidence there is
 
@@ -150,5 +151,11 @@ def _by_direction(one: Evidence) -> Evidence:
 
 
 CHECK = Check(
-    "residual", "Differs from the expectation", run, optional=False, family="size", suits="both"
+    "residual",
+    "Differs from the expectation",
+    run,
+    optional=False,
+    family="size",
+    suits="both",
+    depends_on=THRESHOLDS,
 )

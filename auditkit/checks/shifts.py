@@ -25,6 +25,7 @@ from auditkit.phrases import count
 from auditkit.records.columns import Columns
 from auditkit.records.evidence import RARER_RISK, Evidence
 from auditkit.records.findings import OUTSIDE
+from auditkit.settings import THRESHOLDS
 
 FEW_SHIFTS, MOST_SHIFTS = 3, 20
 FALSE_ALARM = 0.001  # over every code and run of weeks that could have been chosen
@@ -330,4 +331,4 @@ def _evidence(cause: Cause, burst: Burst, flags: Flags, columns: Columns) -> Evi
     return Evidence(reason, tuple(worst.tolist()), amount, main, strength, label, True, among)
 
 
-CHECK = Check("shift", "Shifts", run, optional=False, family="size")
+CHECK = Check("shift", "Shifts", run, optional=False, family="size", depends_on=THRESHOLDS)

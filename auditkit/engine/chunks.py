@@ -16,14 +16,10 @@ from auditkit.read import read_chunks, read_ledger
 from auditkit.records.ledger import Kind, Ledger, Population, concat, population
 from auditkit.records.scored import ScoredRows
 from auditkit.settings import Settings
+from auditkit.steps import Progress
 
 T = TypeVar("T")
 Score = Callable[[Ledger], ScoredRows]
-Progress = Callable[[str, float | None], None]
-
-
-def silent(step: str, done: float | None) -> None:
-    """Progress that nobody watches."""
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from auditkit.engine.chunks import Chunks, Progress, ReadPlan, Streamed, Whole
+from auditkit.engine.chunks import Chunks, ReadPlan, Streamed, Whole
 from auditkit.errors import InputError
 from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.read.files import can_stream, extent, ledger_files
 from auditkit.records.ledger import Kind
 from auditkit.settings import Settings
+from auditkit.steps import Progress
 
 LARGEST_HELD = 200 * 2**20  # bytes of text
 CHUNK_BYTES = 24 * 2**20

@@ -10,6 +10,7 @@ from auditkit.checks.scope import Scope
 from auditkit.checks.strength import exponential_tail, from_chance
 from auditkit.checks.wording import when
 from auditkit.phrases import count
+from auditkit.settings import THRESHOLDS
 
 SILENCE = 0.2  # of the ledger's period, or else a year
 SHORTEST_SILENCE, USUAL_WAIT = 45, 60  # days; the second counts as one wait of every party
@@ -74,4 +75,11 @@ def _larger(rows: Histories, before: np.ndarray) -> np.ndarray:
     return from_chance(special.stdtr(freedom, (low - high) / np.sqrt(variance)))
 
 
-CHECK = Check("dormant", "Dormant parties that return", run, ("party", "date"), family="size")
+CHECK = Check(
+    "dormant",
+    "Dormant parties that return",
+    run,
+    ("party", "date"),
+    family="size",
+    depends_on=THRESHOLDS,
+)

@@ -8,6 +8,7 @@ from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.scope import Scope
 from auditkit.checks.strength import from_chance, tempered
 from auditkit.keys import joint_ids
+from auditkit.settings import THRESHOLDS
 
 FEWEST_OWN, FEWEST_OTHERS = 3, 5  # days with a payment
 NEEDS, LEAST_SPREAD = 0.4, 0.05  # honest buyers differ by this share of a party's spread, at least
@@ -58,5 +59,10 @@ def _scan(rows: Histories) -> Found:
 
 
 CHECK = Check(
-    "buyer-pays-more", "Buyers who pay more", run, ("party", "buyer", "date"), family="size"
+    "buyer-pays-more",
+    "Buyers who pay more",
+    run,
+    ("party", "buyer", "date"),
+    family="size",
+    depends_on=THRESHOLDS,
 )

@@ -11,6 +11,7 @@ from auditkit.checks.scope import Scope
 from auditkit.checks.strength import from_chance
 from auditkit.checks.wording import when
 from auditkit.phrases import count
+from auditkit.settings import THRESHOLDS
 
 FEWEST_BEFORE, FEWEST_AFTER = 3, 2  # days with a payment
 SHORTEST_HISTORY = 0.15  # years
@@ -104,4 +105,11 @@ def _weigh(
     return from_chance(special.stdtr(freedom, -rise / np.sqrt(chance + honest))), error
 
 
-CHECK = Check("rise", "Charges that step or creep up", run, ("party", "date"), family="size")
+CHECK = Check(
+    "rise",
+    "Charges that step or creep up",
+    run,
+    ("party", "date"),
+    family="size",
+    depends_on=THRESHOLDS,
+)

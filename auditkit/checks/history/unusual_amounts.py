@@ -13,6 +13,7 @@ from auditkit.checks.scope import Scope
 from auditkit.checks.strength import exponential_tail
 from auditkit.checks.wording import when
 from auditkit.phrases import count, number, series
+from auditkit.settings import THRESHOLDS
 
 MOST_APART = 4  # amounts that may stand apart together
 SECOND_LINE = 0.6  # is taken off for each further one, as several are likelier another kind of bill
@@ -74,4 +75,11 @@ def _scan(rows: Histories) -> Found:
     return found, int((rows.lengths > FEWEST_OTHERS).sum())
 
 
-CHECK = Check("unusual-amount", "Far above the party's usual", run, ("party",), family="size")
+CHECK = Check(
+    "unusual-amount",
+    "Far above the party's usual",
+    run,
+    ("party",),
+    family="size",
+    depends_on=THRESHOLDS,
+)

@@ -25,6 +25,7 @@ def check(leading_entries: Callable[[Scope], np.ndarray]) -> Check:
         lambda scope: _run(scope, np.flatnonzero(scope.shared(leading_entries))),
         family="coding",
         suits="journals",
+        depends_on=("forest_threshold",),
     )
 
 
