@@ -1,18 +1,18 @@
 """Removes from the findings what a file that gets forwarded must not carry.
 
-The report and the JSON name a party, a user or a document only where a finding shows it, and print
-no bank account or address. Headings cannot be trusted to say which columns hold names, so the rule
-covers every code but those known to be impersonal, such as an item or a grade: a value is printed
-only if a finding's row has it.
+The report and the JSON name a party, a user or a document only where a lead or a flagged row has
+it, and print no bank account or address. Headings cannot be trusted to say which columns hold
+names, so the rule covers every code but those known to be impersonal, such as an item or a grade.
 """
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
 from auditkit.columns.privacy import is_private
+from auditkit.findings.notes import LeadNote, place_notes
 from auditkit.keys import code_key
 from auditkit.lexicon import senses, words
 from auditkit.phrases import LONGEST_VALUE, quoted
@@ -21,7 +21,7 @@ from auditkit.records.evidence import CheckResult, Evidence
 from auditkit.records.findings import Findings
 from auditkit.records.fit import Fit
 from auditkit.records.leads import Lead
-from auditkit.records.profile import Breakdown, Profile
+from auditkit.records.profile import Breakdown
 from auditkit.settings import COLUMN_ROLES
 
 WITHHELD = "(withheld)"
@@ -31,45 +31,57 @@ PERSONAL_SENSES = {"person", "supplier", "customer", "name", "description"}
 QUOTED = rf"'.{{0,{LONGEST_VALUE}}}?'(?=$|[,.;:)]| [a-z(])|'.{{0,{LONGEST_VALUE}}}?'(?!\w)"
 
 
-def forwardable(findings: Findings) -> Findings:
-    """The same findings and figures, without the names that no finding shows."""
-    columns, cells = findings.columns, findings.cells
+@dataclass(frozen=True)
+class RedactedFindings(Findings):
+    """Findings that are fit to forward."""
+
+    # By a lead's number. They are placed first, since a note may know its lead by a withheld name.
+    notes: dict[int, LeadNote] = field(default_factory=dict)
+
+
+def forwardable(findings: Findings) -> RedactedFindings:
+    """The same figures, without the names that no lead shows. A second call costs nothing."""
+    if isinstance(findings, RedactedFindings):
+        return findings
+    columns = findings.columns
+    cells = findings.cells[list(columns.shared)]
     codes = (column for role, column in columns.roles.items() if COLUMN_ROLES[role].kind == "code")
     named = set(codes) - {columns.account}
     others = [name for name in columns.shared if name not in (columns.target, columns.currency)]
     # To name a column in --show is to ask for it.
     private = {name for name in others if name not in columns.show and is_private(cells[name])}
-    found = {*findings.flagged.index}.union(*(lead.records for lead in findings.leads))
-    on_findings = cells[cells.index.isin(found)]
+    found = {*findings.flagged.index.tolist()}.union(*(lead.records for lead in findings.leads))
+    on_leads = cells[cells.index.isin(found)]
     shown = {
-        name: set(code_key(on_findings[name].drop_duplicates()).tolist())
+        name: set(code_key(on_leads[name].drop_duplicates()).tolist())
         for name in others
-        if name in named or (_holds_codes(cells[name]) and not _is_impersonal(name, columns))
+        if name in named or (cells[name].dtype.kind == "O" and not _is_impersonal(name, columns))
     }
     never = {name: set[str]() for name in private}
-    # A finding's own words may name its rows; all other text may only repeat those names.
+    # A lead's own words may name its rows; all other text may only repeat those names.
     own, other = Redaction(never), Redaction(shown | never)
 
     parties = findings.parties
     if len(parties):
         parties = parties[parties["flagged"] & (columns.party not in private)]
-    return replace(
-        findings,
-        warnings=other.sentences(findings.warnings),
-        headline=own.sentences(findings.headline),
-        leads=tuple(_redact_lead(lead, own) for lead in findings.leads)
-        if private
-        else findings.leads,
-        profile=_redact_profile(findings, other),
-        choices=tuple(replace(one, why=other.sentence(one.why)) for one in findings.choices),
-        fits=tuple(_redact_fit(fit, other, named) for fit in findings.fits),
-        flagged=own.texts(findings.flagged, "reason", "shift"),
-        unscored=other.texts(findings.unscored, "reason"),
-        cells=other.table(cells[list(columns.shared)]),
-        similar_cells=other.table(_similar_cells(findings, named)),
-        checks=tuple(_redact_check(check, own) for check in findings.checks),
-        parties=parties,
-    )
+    breakdowns = tuple(_redact_totals(one, findings, other) for one in findings.profile.breakdowns)
+    changes = {
+        "warnings": other.sentences(findings.warnings),
+        "headline": own.sentences(findings.headline),
+        "profile": replace(findings.profile, breakdowns=breakdowns),
+        "choices": tuple(replace(one, why=other.sentence(one.why)) for one in findings.choices),
+        "fits": tuple(_redact_fit(fit, other, named) for fit in findings.fits),
+        "unscored": other.texts(findings.unscored, "reason"),
+        "cells": other.table(cells),
+        "similar_cells": other.table(_similar_cells(findings, named)),
+        "parties": parties,
+    }
+    if private:
+        changes["leads"] = tuple(_redact_lead(lead, own) for lead in findings.leads)
+        changes["checks"] = tuple(_redact_check(check, own) for check in findings.checks)
+        changes["flagged"] = own.texts(findings.flagged, "reason", "shift")
+    notes = place_notes(findings.review, findings.leads).by_lead
+    return RedactedFindings(**vars(findings) | changes, notes=notes)
 
 
 class Redaction:
@@ -84,9 +96,9 @@ class Redaction:
     def table(self, cells: pd.DataFrame) -> pd.DataFrame:
         cells = cells.copy()
         for name, keys in self.allowed.items():
-            # `isin` on Arrow strings converts the allowed values one by one.
-            kept = pd.Index(list({*keys, ""}), dtype="str").get_indexer(code_key(cells[name])) >= 0
-            cells[name] = cells[name].astype("str").where(kept, WITHHELD)
+            at, values = pd.factorize(cells[name].astype("str"))
+            kept = [key in keys or not key for key in code_key(pd.Series(values)).tolist()]
+            cells[name] = values.where(kept, WITHHELD).array.take(at, allow_fill=True)
         return cells
 
     def sentence(self, text: str) -> str:
@@ -109,10 +121,10 @@ def _similar_cells(findings: Findings, named: Collection[str]) -> pd.DataFrame:
     """A row shown for comparison keeps a name only if the rows compared with it have it too."""
     similar = findings.similar_cells.reindex(columns=findings.columns.shared)
     pairs = findings.flagged["similar"].explode().dropna().astype("int64")
+    ours, theirs = findings.cells.loc[pairs.index], similar.loc[pairs]
     for name in named:
-        ours, theirs = findings.cells.loc[pairs.index, name], similar.loc[pairs, name]
-        differs = code_key(ours).to_numpy() != code_key(theirs).to_numpy()
-        withheld = similar.index.isin(pairs[differs]) & similar[name].notna()
+        differs = code_key(ours[name]).array != code_key(theirs[name]).array
+        withheld = similar.index.isin(theirs.index[differs & pd.notna(theirs[name].array)])
         similar[name] = similar[name].astype("str").mask(withheld, WITHHELD)
     return similar
 
@@ -139,8 +151,6 @@ def _redact_fit(fit: Fit, redaction: Redaction, named: Collection[str]) -> Fit:
 
 
 def _redact_check(check: CheckResult, redaction: Redaction) -> CheckResult:
-    if not redaction.allowed:
-        return check
     patterns = tuple(_redact_evidence(one, redaction) for one in check.patterns)
     return replace(check, summary=redaction.sentence(check.summary), patterns=patterns)
 
@@ -158,29 +168,20 @@ def _redact_lead(lead: Lead, redaction: Redaction) -> Lead:
     return replace(lead, reason=redaction.sentence(lead.reason), signs=(*signs,), history=history)
 
 
-def _redact_profile(findings: Findings, redaction: Redaction) -> Profile:
-    """The lines of the names that no finding shows become one line, so the totals still agree."""
-    profile, columns, cells = findings.profile, findings.columns, findings.cells
-
-    def redacted(breakdown: Breakdown) -> Breakdown:
-        column, table = breakdown.column, breakdown.table
-        if column in redaction.allowed:
-            named = code_key(table["label"]).isin(redaction.allowed[column])
-        elif column is None or (_is_impersonal(column, columns) and not is_private(cells[column])):
-            return breakdown
-        else:
-            named = pd.Series(False, table.index)
-        others = table[~named].groupby("currency", as_index=False)[["rows", "total"]].sum()
-        others = others.assign(label=OTHERS).round({"total": 3})
-        table = pd.concat([table[named], others]).sort_values("currency", kind="stable")
-        return replace(breakdown, table=table.reset_index(drop=True))
-
-    return replace(profile, breakdowns=tuple(map(redacted, profile.breakdowns)))
-
-
-def _holds_codes(values: pd.Series) -> bool:
-    types = pd.api.types
-    return not (types.is_numeric_dtype(values) or types.is_datetime64_any_dtype(values))
+def _redact_totals(breakdown: Breakdown, findings: Findings, redaction: Redaction) -> Breakdown:
+    """The lines of the names that no lead shows become one line, so the totals still agree."""
+    column, table = breakdown.column, breakdown.table
+    if column is None or (
+        column not in redaction.allowed
+        and _is_impersonal(column, findings.columns)
+        and not is_private(findings.cells[column])
+    ):
+        return breakdown
+    allowed = redaction.allowed.get(column, ())
+    named = pd.Series([key in allowed for key in code_key(table["label"])], table.index, bool)
+    others = table[~named].groupby("currency", as_index=False)[["rows", "total"]].sum()
+    table = pd.concat([table[named], others.assign(label=OTHERS, total=others["total"].round(3))])
+    return replace(breakdown, table=table.sort_values("currency", kind="stable", ignore_index=True))
 
 
 def _is_impersonal(heading: str, columns: Columns) -> bool:

@@ -2,55 +2,58 @@
 
 import json
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import is_dataclass
 from decimal import Decimal
-from functools import partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from auditkit.findings.notes import LeadNote, place_notes
-from auditkit.records.columns import Columns
-from auditkit.records.evidence import CheckResult
 from auditkit.records.findings import RESULT_COLUMNS, Findings
-from auditkit.records.leads import Lead
 from auditkit.records.ledger import ColumnTotal, Population
 from auditkit.records.places import file_names
-from auditkit.render.forwardable import forwardable
+from auditkit.render.forwardable import RedactedFindings, forwardable
 from auditkit.settings import COLUMN_ROLES
 
 FORMAT = 1
 BLOCK_ROWS = 10_000
 
-_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+Member = dict[str, Any]
+
+_encode = json.JSONEncoder(
+    ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":")
+).encode
 
 
 def render_json(findings: Findings) -> Iterator[bytes]:
-    """In pieces, with a row to a line: that is easy to search, and half the size of indenting."""
-    notes = place_notes(findings.review, findings.leads).by_lead
+    """In pieces, with a line to each member, lead or row: easy to search, and quick to write."""
     findings = forwardable(findings)
-    summary = json.dumps(_plain(_summary(findings)), ensure_ascii=False, indent=2)
-    yield summary.removesuffix("\n}").encode()
-    lists: dict[str, tuple[Any, Callable[[Any], list]]] = {
-        "leads": (findings.leads, partial(_leads, findings, notes)),
-        "checks": (findings.checks, partial(_checks, findings)),
-        "parties": (findings.parties.rename_axis("party").reset_index(), _records),
-        "flagged": (findings.flagged, partial(_flagged, findings)),
-        "unscored": (findings.unscored[["role", "recorded", "reason"]], partial(_rows, findings)),
+    summary = _plain(_summary(findings))
+    items = findings.cells[findings.columns.target].loc[list(findings.profile.key_items)]
+    summary["profile"]["key_items"] = list(_rows(findings, items.to_frame("recorded")))
+    members = (f'\n  "{name}": {_encode(value)}' for name, value in summary.items())
+    yield ("{" + ",".join(members)).encode()
+    lists = {
+        "leads": _leads(findings),
+        "checks": _checks(findings),
+        "parties": _records(findings.parties.rename_axis("party").reset_index()),
+        "flagged": _flagged(findings),
+        "unscored": _rows(findings, findings.unscored[["role", "recorded", "reason"]]),
     }
-    for name, (table, as_objects) in lists.items():
+    for name, rows in lists.items():
         yield f',\n  "{name}": ['.encode()
-        for start in range(0, len(table), BLOCK_ROWS):
-            rows = as_objects(table[start : start + BLOCK_ROWS])
-            yield (("," if start else "") + "\n    " + ",\n    ".join(map(_encode, rows))).encode()
+        before = "\n    "
+        while lines := ",\n    ".join(map(_encode, islice(rows, BLOCK_ROWS))):
+            yield (before + lines).encode()
+            before = ",\n    "
         yield b"\n  ]"
     yield b"\n}\n"
 
 
-def _summary(findings: Findings) -> dict[str, Any]:
+def _summary(findings: Findings) -> Member:
+    columns, profile = findings.columns, findings.profile
     return {
         "format": FORMAT,
         "name": findings.name,
@@ -60,12 +63,18 @@ def _summary(findings: Findings) -> dict[str, Any]:
         "warnings": findings.warnings,
         "headline": findings.headline,
         "at_stake": findings.stakes,
-        "profile": _profile(findings),
+        "profile": {
+            "breakdowns": {one.title: list(_records(one.table)) for one in profile.breakdowns},
+            "blanks": profile.blanks,
+            "zeros": profile.zeros,
+        },
         "settings": findings.settings,
         "choices": findings.choices,
         "population": population_json(findings.population),
         "reference": findings.reference and population_json(findings.reference),
-        "columns": _columns(findings.columns),
+        # Each role is a member of its own, and null where no column fills it.
+        "columns": {name: value for name, value in vars(columns).items() if name != "roles"}
+        | {role: columns.roles.get(role) for role in COLUMN_ROLES},
         "tie_out": findings.accounts,
         "counts": findings.counts,
         "forest_threshold": findings.forest_threshold,
@@ -82,13 +91,7 @@ def _summary(findings: Findings) -> dict[str, Any]:
     }
 
 
-def _columns(columns: Columns) -> dict[str, Any]:
-    """Each role is a member of its own, and null where no column fills it."""
-    described = {name: value for name, value in vars(columns).items() if name != "roles"}
-    return described | {role: columns.roles.get(role) for role in COLUMN_ROLES}
-
-
-def population_json(population: Population) -> dict[str, Any]:
+def population_json(population: Population) -> Member:
     """How the ledger was read. `sheet` and `header_row` are those of the first source."""
     sources = population.sources
     files = file_names(sources)
@@ -112,7 +115,7 @@ def population_json(population: Population) -> dict[str, Any]:
     }
 
 
-def _column(column: ColumnTotal) -> dict[str, Any]:
+def _column(column: ColumnTotal) -> Member:
     """Different currencies are never added, so with several there is no `total`."""
     totals = {currency: f"{total:z.2f}" for currency, total in column.totals.items()}
     total = next(iter(totals.values())) if len(totals) == 1 else None
@@ -120,50 +123,23 @@ def _column(column: ColumnTotal) -> dict[str, Any]:
     return {"name": column.name, "kind": column.kind, "total": total, **by_currency}
 
 
-def _places(findings: Findings, records: pd.Index) -> list[dict[str, Any]]:
-    sources = findings.population.sources
-    files = file_names(sources)
-    places = findings.places.loc[records, ["row", "source", "hidden"]].to_numpy(np.int64).tolist()
-    return [
-        {"row": row, "sheet": sources[at].sheet, "file": files[at]}
-        | ({"hidden": True} if hidden else {})
-        for row, at, hidden in places
-    ]
+def _places(findings: Findings, records: Sequence[int] | pd.Index) -> Iterator[Member]:
+    sources, places = findings.population.sources, findings.places
+    files, found = file_names(sources), places.index.get_indexer(np.asarray(records, np.int64))
+    parts = (places[name].to_numpy()[found].tolist() for name in ("row", "source", "hidden"))
+    for row, at, hidden in zip(*parts, strict=True):
+        place = {"row": row, "sheet": sources[at].sheet, "file": files[at]}
+        yield place | {"hidden": True} if hidden else place
 
 
-def _flagged(findings: Findings, flagged: pd.DataFrame) -> list[dict[str, Any]]:
-    labels = list({label for row in flagged["similar"] for label in row})
-    places = findings.similar_places.loc[labels].tolist()
-    found = zip(labels, places, _cells(findings, findings.similar_cells.loc[labels]), strict=True)
-    similar = {label: {"place": place, "cells": cells} for label, place, cells in found}
-    names = ["priority", "verdict", "recorded", *RESULT_COLUMNS, "currency", "shift", "also"]
-    rows, notes = _rows(findings, flagged[list(dict.fromkeys(names))]), findings.review.notes
-    cells = _cells(findings, findings.cells.loc[flagged.index])
-    for row, record, own, alike in zip(rows, flagged.index, cells, flagged["similar"], strict=True):
-        row["cells"] = own
-        row["status"] = notes[record].status if record in notes else None
-        row["similar"] = [similar[label] for label in alike]
-    return rows
-
-
-def _rows(findings: Findings, results: pd.DataFrame) -> list[dict[str, Any]]:
-    pieces = zip(_places(findings, results.index), _records(results), strict=True)
-    return [place | result for place, result in pieces]
-
-
-def _cells(findings: Findings, cells: pd.DataFrame) -> list[dict[str, Any]]:
-    return _records(cells[list(findings.columns.shared)])
-
-
-def _leads(
-    findings: Findings, notes: dict[int, LeadNote], leads: Sequence[Lead]
-) -> list[dict[str, Any]]:
+def _leads(findings: RedactedFindings) -> Iterator[Member]:
     """`rows` are Excel's row numbers. With several sheets or files, `sources` says whose."""
-    places = findings.places.loc[[at for lead in leads for at in lead.records]]
+    places = findings.places.loc[[at for lead in findings.leads for at in lead.records]]
     rows, sources = iter(places["row"].tolist()), iter(places["source"].tolist())
     several = len(findings.population.sources) > 1
-    return [
-        {
+    for lead in findings.leads:
+        noted = findings.notes.get(lead.number)
+        yield {
             "lead": lead.number,
             "priority": lead.priority,
             "tests": lead.tests,
@@ -172,53 +148,64 @@ def _leads(
             "at_stake": _plain(lead.at_stake),
             "currency": lead.currency,
             "reason": lead.reason,
-            "status": notes[lead.number].note.status if lead.number in notes else None,
-            "changed": notes[lead.number].change if lead.number in notes else "",
+            "status": noted.note.status if noted else None,
+            "changed": noted.change if noted else "",
         }
-        for lead in leads
-    ]
 
 
-def _profile(findings: Findings) -> dict[str, Any]:
-    profile = findings.profile
-    items = findings.cells.loc[list(profile.key_items), [findings.columns.target]]
-    return {
-        "breakdowns": {each.title: _records(each.table) for each in profile.breakdowns},
-        "blanks": profile.blanks,
-        "zeros": profile.zeros,
-        "key_items": _rows(findings, items.set_axis(["recorded"], axis=1)),
-    }
-
-
-def _checks(findings: Findings, checks: Sequence[CheckResult]) -> list[dict[str, Any]]:
-    return [_check(findings, check) for check in checks]
-
-
-def _check(findings: Findings, check: CheckResult) -> dict[str, Any]:
-    records = pd.Index([at for pattern in check.patterns for at in pattern.records], dtype="int64")
-    places = iter(_places(findings, records))
-    patterns = [
-        {name: getattr(pattern, name) for name in ("reason", "currency", "rows", "label")}
-        | {"amount": _plain(pattern.amount), "records": list(islice(places, pattern.rows))}
-        for pattern in check.patterns
-    ]
-    table = None if check.table is None else _records(check.table)
+def _checks(findings: Findings) -> Iterator[Member]:
     names = ("name", "title", "ran", "summary", "parameters", "left_out")
-    described = {name: getattr(check, name) for name in names}
-    return described | {"patterns": patterns, "table": table}
+    records = [at for check in findings.checks for one in check.patterns for at in one.records]
+    places = _places(findings, records)
+    for check in findings.checks:
+        patterns = [
+            {
+                "reason": one.reason,
+                "currency": one.currency,
+                "rows": one.rows,
+                "label": one.label,
+                "amount": _plain(one.amount),
+                "records": list(islice(places, one.rows)),
+            }
+            for one in check.patterns
+        ]
+        table = None if check.table is None else list(_records(check.table))
+        described = {name: getattr(check, name) for name in names}
+        yield described | {"patterns": patterns, "table": table}
 
 
-def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+def _flagged(findings: Findings) -> Iterator[Member]:
+    flagged, notes, alike = findings.flagged, findings.review.notes, findings.similar_cells
+    found = zip(findings.similar_places.loc[alike.index].tolist(), _records(alike), strict=True)
+    described = ({"place": place, "cells": cells} for place, cells in found)
+    similar = dict(zip(alike.index.tolist(), described, strict=True))
+    names = ["priority", "verdict", "recorded", *RESULT_COLUMNS, "currency", "shift", "also"]
+    rows = _rows(findings, flagged[list(dict.fromkeys(names))])
+    parts = (flagged.index, _records(findings.cells.loc[flagged.index]), flagged["similar"])
+    for row, record, cells, labels in zip(rows, *parts, strict=True):
+        status = notes[record].status if record in notes else None
+        yield row | {"cells": cells, "status": status, "similar": [similar[at] for at in labels]}
+
+
+def _rows(findings: Findings, results: pd.DataFrame) -> Iterator[Member]:
+    lines = zip(_places(findings, results.index), _records(results), strict=True)
+    return (place | result for place, result in lines)
+
+
+def _records(table: pd.DataFrame) -> Iterator[Member]:
     names = list(map(str, table.columns))
-    columns = [_values(column) for _, column in table.items()]
-    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+    for start in range(0, len(table), BLOCK_ROWS):
+        columns = [_values(column) for _, column in table[start : start + BLOCK_ROWS].items()]
+        yield from (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
 
 
 def _values(column: pd.Series) -> list[Any]:
-    if pd.api.types.is_datetime64_any_dtype(column):
-        column = column.dt.strftime("%Y-%m-%dT%H:%M:%S").str.removesuffix("T00:00:00")
-    missing = ~np.isfinite(column) if column.dtype.kind == "f" else column.isna()
-    return column.astype(object).mask(missing, None).tolist() if missing.any() else column.tolist()
+    if column.dtype.kind == "M":
+        stamps = np.datetime_as_string(column.to_numpy(), "s").tolist()
+        return [None if one == "NaT" else one.removesuffix("T00:00:00") for one in stamps]
+    if column.dtype.kind == "f":
+        return [value if math.isfinite(value) else None for value in column.tolist()]
+    return column.to_numpy(object, na_value=None).tolist()
 
 
 def _plain(value: Any) -> Any:

@@ -11,7 +11,7 @@ from auditkit.render.forwardable import forwardable
 from auditkit.render.report import listing, plots, thresholds
 from auditkit.render.report.templating import asset, environment
 
-__all__ = ["render_brief", "render_report"]
+__all__ = ["load_templates", "render_brief", "render_report"]
 
 MOST_LISTED = 2000  # leads, and again flagged rows in the plots
 ROWS_PER_LISTED = 5  # the file's allowance of the leads' rows
@@ -19,6 +19,14 @@ MOST_BYTES = 4_500_000
 LISTED_IN_BRIEF = 5
 STYLES = ("theme.css", "report/report.css", "report/chart.css")
 SCRIPTS = ("report/leads.js", "report/detail.js", "report/thresholds.js")
+
+
+def load_templates() -> None:
+    """Compile the report's templates ahead of time. They are kept, so this is done only once."""
+    jinja = environment()
+    for name in jinja.list_templates(["html"]):
+        if name.startswith("report/") and name != "report/brief.html":
+            jinja.get_template(name)
 
 
 def render_report(findings: Findings) -> str:
