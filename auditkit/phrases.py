@@ -23,6 +23,11 @@ def count(how_many: int, noun: str, plural: str = "") -> str:
     return f"{how_many:,} {noun if how_many == 1 else plural or noun + 's'}"
 
 
+def row_noun(marked: bool) -> str:
+    """What to call a row that was learnt from. It is normal only if someone marked it so."""
+    return "normal row" if marked else "row"
+
+
 def series(items: Iterable[str]) -> str:
     """A, B and C."""
     *first, last = list(items) or [""]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit.errors import InputError
+from auditkit.phrases import row_noun
 from auditkit.records.columns import Columns
 from auditkit.records.evidence import CheckResult
 from auditkit.records.fit import Fit
@@ -160,6 +161,11 @@ class Findings:
     # Every tested row with a higher score, or a lower forest_p, is in `flagged` or `near`.
     near_score: float = 0.0
     near_forest_p: float = 1.0
+
+    @property
+    def row_noun(self) -> str:
+        """What every output calls a row that was learnt from."""
+        return row_noun(self.marked)
 
     def reaches(self, priority: str) -> bool:
         """Whether a lead has this priority or a higher one, as `--fail-on` asks."""
