@@ -7,19 +7,9 @@ from auditkit.errors import InputError
 from auditkit.version import VERSION
 
 if TYPE_CHECKING:
-    from auditkit.api import (
-        Conclusion,
-        Model,
-        Result,
-        Sample,
-        audit,
-        compare,
-        evaluate,
-        fit,
-        inspect,
-        load,
-        sample,
-    )
+    from auditkit.api import audit, compare, evaluate, fit, inspect, load, sample
+    from auditkit.api.result import Model, Result
+    from auditkit.api.sampling import Conclusion, Sample
     from auditkit.estimator import ResidualDetector
 
 __version__ = VERSION

@@ -1,13 +1,36 @@
-"""The one error that users are meant to see, and the matching of the names that they type."""
+"""The one error that users should see, the options it names, and the names that they type."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 
 MOST_NAMES_LISTED = 20
+# A message names an option by its flag, such as --header-row. The command prints that as it is,
+# an `InputError` adds the keyword, and the page puts the label of the field in its place.
+FLAG = re.compile(r"(?<![\w-])--[a-z]+(?:-[a-z]+)*")
+COMMAND_ONLY = ("out", "fail_on", "json", "port", "scheduler")
 
 
 class InputError(ValueError):
     """The input or the options were refused. The message names the cause and ends with the fix."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        if names := [name for name in options_named_in(message) if name not in COMMAND_ONLY]:
+            self.add_note(f"In Python, {', '.join(map(_keyword, names))}")
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def options_named_in(message: str) -> list[str]:
+    return list(dict.fromkeys(each[2:].replace("-", "_") for each in FLAG.findall(message)))
+
+
+def _keyword(option: str) -> str:
+    keyword = "day_first=False" if option == "month_first" else f"{option}="
+    return f"{flag(option)} is {keyword}"
 
 
 def fold(name: object) -> str:

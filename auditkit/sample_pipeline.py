@@ -26,9 +26,9 @@ from auditkit.sampling.evaluate import evaluate
 from auditkit.sampling.records import CONTROL, REVIEWED, Evaluation, SampleDesign, SamplePlan
 from auditkit.sampling.select import select
 from auditkit.settings import Settings
-from auditkit.steps import Progress, silent
+from auditkit.steps import WRITING, Progress, silent
 from auditkit.store.outputs import write_outputs
-from auditkit.store.sample_file import ReturnedSample, read_sample
+from auditkit.store.sample_file import read_sample
 
 EXPLAINED, ERROR = "Explained", "Error"
 MOST_EXAMINED = 10  # rows; a note on a larger lead speaks of a pattern, not of each amount
@@ -50,6 +50,16 @@ class DrawnSample:
         kind = CONTROL if design.target is None else self.inputs.settings.in_currency
         tag = "-" + re.sub(r"\W", "_", kind) if kind else ""
         return output_paths(out, self.inputs.ledger.head.name + tag, ".sample.xlsx")[0]
+
+    def write(self, path: Path) -> tuple[Path, ...]:
+        """Write the sample workbook. An earlier one that was filled in is kept, and returned."""
+        from auditkit.render.workbook.sample import write_sample
+
+        ledger = self.inputs.ledger
+        self.inputs.progress(WRITING, None)
+        write = partial(write_sample, self.design, self.entries, self.rows, ledger.whole)
+        reviewed = paths_of(self.inputs.settings.reviewed)
+        return write_outputs({path: write}, ledger.population(), reviewed)
 
 
 def draw(source: Any, settings: Settings, progress: Progress = silent) -> DrawnSample:
@@ -97,27 +107,12 @@ def draw(source: Any, settings: Settings, progress: Progress = silent) -> DrawnS
     )
 
 
-def hand_over(drawn: DrawnSample, path: Path) -> tuple[Path, ...]:
-    """Write the sample workbook. An earlier one that was filled in is kept, and returned."""
-    from auditkit.render.workbook.sample import write_sample
-
-    ledger = drawn.inputs.ledger
-    drawn.inputs.progress("Writing", None)
-    write = partial(write_sample, drawn.design, drawn.entries, drawn.rows, ledger.whole)
-    reviewed = paths_of(drawn.inputs.settings.reviewed)
-    return write_outputs({path: write}, ledger.population(), reviewed)
-
-
-def evaluate_workbook(path: Path) -> tuple[Evaluation, ReturnedSample]:
-    returned = read_sample(path)
-    return evaluate(returned.design, returned.audited), returned
-
-
 def conclude(path: Path, out: Path) -> tuple[Evaluation, Path, tuple[Path, ...]]:
     """Evaluate a filled-in workbook into a new one. Gives also that, and any dated copies."""
     from auditkit.render.workbook.sample import write_evaluation
 
-    found, returned = evaluate_workbook(path)
+    returned = read_sample(path)
+    found = evaluate(returned.design, returned.audited)
     (written,) = output_paths(out, path.stem.partition(".audit.")[0], ".evaluation.xlsx")
     write = partial(write_evaluation, found, returned)
     return found, written, write_outputs({written: write}, returned.population)
@@ -140,8 +135,8 @@ def _sample_plan(settings: Settings) -> SamplePlan:
         return plan(CONTROL, tolerable=settings.tolerable_rate, expected=settings.expected_rate)
     if settings.expected_rate:
         raise InputError(
-            "--expected-rate is for the test of a control. Pass --tolerable-rate too, or give an "
-            "amount as --expected-error."
+            "--expected-rate is for the test of a control. Give --tolerable-rate too, or give "
+            "--expected-error an amount."
         )
     if not settings.materiality:
         raise InputError(
@@ -201,7 +196,7 @@ def _one_currency(currencies: pd.Series, wanted: str | None) -> str:
     if len(names) > 1 or wanted is not None:
         raise InputError(
             f"The amounts are in {listed(stated)}{' or none' * ('' in names)}, and one materiality "
-            f"cannot serve several currencies. Sample each apart, as in --in-currency {stated[0]}."
+            f"cannot serve several currencies. Sample each apart: pass --in-currency {stated[0]}."
             if stated
             else "The ledger states no currency. Name its column with --currency, or leave out "
             "--in-currency."

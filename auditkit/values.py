@@ -152,7 +152,9 @@ def some_of(choices: tuple[str, ...]) -> Callable[[Any], tuple[str, ...]]:
     return lambda value: several(map(one_of(choices), names(value) or [""]))
 
 
-def one_of_or_regressor(choices: tuple[str, ...]) -> Callable[[Any], Any]:
+def model(choices: tuple[str, ...]) -> Callable[[Any], Any]:
+    """One of these names, or a scikit-learn regressor."""
+
     def parse(value: Any) -> Any:
         is_regressor = hasattr(value, "fit") and not isinstance(value, type)
         return value if is_regressor else one_of(choices)(value)

@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from auditkit.cli import main
-from auditkit.settings import OPTIONS, TAKES
 
 PAGE = Path(__file__).with_name("commands.md")
 INTRODUCTION = """\
@@ -13,35 +12,32 @@ INTRODUCTION = """\
 
 <!-- Made by docs/make_commands.py from the command's own help. -->
 
-| Exit status | Meaning |
-|---|---|
-| 0 | Done. |
-| 1 | Done, and `--fail-on` was met. |
-| 2 | The input or an option was refused, and nothing was written. |
-| 3 | A fault in auditkit. `AUDITKIT_DEBUG=1` shows the details. |
-| 130 | Stopped with Ctrl-C. |
+LEDGER is a workbook, a CSV or Parquet file, a folder of them, or several files with the same
+columns. What you leave out is chosen for you, and printed with the option that changes it.
 """
-AMOUNTS_AND_COUNTRIES = """\
+OPTIONS_INTRODUCTION = """\
+## Options
+
+`run` takes every group but Sampling; `auditkit COMMAND --help` lists each command's. Repeat an
+option to give several files, sheets or rules.
+"""
+REFERENCE = """\
 ## Amounts
 
 An option that takes money is read as the ledger's amounts are, so `£500`, `1 000`, `1.000,50` and
-`1,000.50` all work. That goes for `--materiality`, `--approval-limit`, `--control-total`, and
-`round_unit`, `size_minimum` and `benford_minimum` in `--test-params`.
-
-`2.500` and `2,500` can each be read in two ways. They follow `--decimal`, or else the decimal mark
-that the ledger shows. If it shows none, as in a workbook of plain numbers, the run is refused:
-write `2500`. A number in a settings file or in Python is always taken as it is.
+`1,000.50` all work. That includes `round_unit`, `size_minimum` and `benford_minimum` in
+`--test-params`. `2.500` and `2,500` follow `--decimal`, or else the ledger's decimal mark. If it
+shows none, they are refused: write `2500`. A number in a settings file or in Python is taken as it
+is.
 
 ## Countries
 
-`--country GB` uses the national holidays and those that more than half of the regions keep, and
-says so where the regions differ. For one region's own, add its code or name: `GB-SCT`,
-`GB-Scotland`, `DE-Augsburg`.
-"""
-SETTINGS_FILE = """\
+`--country GB` uses the national holidays and those that most regions keep. For one region's own,
+add its code or name: `GB-SCT`, `GB-Scotland`, `DE-Augsburg`.
+
 ## The settings file
 
-`--settings audit.toml` takes the shared options by name. Options on the command line win.
+`--settings audit.toml` takes options by name. Those on the command line win.
 
 ```toml
 format = 1
@@ -51,11 +47,16 @@ normal = "Status=OK"
 materiality = 250
 ```
 
-Every run records such a text in its three outputs, with the columns it chose filled in. So
+Every run records such a text in its outputs, with the columns that it chose. So
 `auditkit run april.xlsx --settings reports/march.audit.json` tests April as March was tested.
-A control total and a reviewed workbook belong to one ledger: override them for another.
-Because reports get forwarded, a file outside the working folder is recorded by name alone. It is
-looked for in the working folder, then beside the settings file, then beside the ledger.
+Override a control total or a reviewed workbook, as they belong to one ledger. Because reports get
+forwarded, a file outside the working folder is recorded by name alone. It is looked for in the
+working folder, then beside the settings file, then beside the ledger.
+
+## Exit status
+
+0 means done; 1, that `--fail-on` was met; 2, that the input was refused and nothing was written;
+3, a fault in auditkit, which `AUDITKIT_DEBUG=1` details; and 130, Ctrl-C.
 """
 
 
@@ -65,35 +66,36 @@ def table(headings, rows):
     return "".join(f"| {' | '.join(line)} |\n" for line in cells)
 
 
-def described(name, command):
-    context = click.Context(command, info_name=f"auditkit {name}", help_option_names=[])
-    usage = " ".join(["auditkit", name, *command.collect_usage_pieces(context)])
-    sections = command.sections(context)
-    own = [[f"`{flag}`", text] for flag, text in sections["Options"] + sections["Sampling"]]
-    about = "\n".join(line.strip() for line in command.help.strip().splitlines())
-    return f"## {name}\n\n`{usage}`\n\n{about}\n\n{table(['Option', 'Meaning'], own)}"
+def context_of(name):
+    return click.Context(main.commands[name], help_option_names=[])
 
 
-def shared_options():
-    run = main.commands["run"]
-    context, groups = click.Context(run), {}
-    for option in run.params:
-        if option.name in OPTIONS:
-            flag, text = option.get_help_record(context)
-            takers = ", ".join(name for name in TAKES if option.name in TAKES[name])
-            groups.setdefault(OPTIONS[option.name].group, []).append([f"`{flag}`", text, takers])
-    tables = (
-        f"### {group}\n\n{table(['Option', 'Meaning', 'Commands'], rows)}"
-        for group, rows in groups.items()
-    )
-    return "\n".join(["## Shared options\n", *tables])
+def commands():
+    rows = []
+    for name, command in main.commands.items():
+        arguments = command.collect_usage_pieces(context_of(name))[1:]
+        rows.append([f"`{' '.join(['auditkit', name, *arguments])}`", command.help.splitlines()[0]])
+    return table(["Command", "What it does"], rows)
+
+
+def options():
+    """Each option once, under its group; one that is not a setting says which commands take it."""
+    groups, takers = {}, {}
+    for name, command in main.commands.items():
+        for group, records in command.sections(context_of(name)).items():
+            for flag, text in records:
+                groups.setdefault(group, {}).setdefault(flag, text.split("  [")[0])
+                takers.setdefault(flag, []).append(name)
+    own = [[f"`{it}`", text, ", ".join(takers[it])] for it, text in groups.pop("Options").items()]
+    sections = [f"### Of single commands\n\n{table(['Option', 'Meaning', 'Commands'], own)}"]
+    for group, texts in groups.items():
+        rows = [[f"`{flag}`", text] for flag, text in texts.items()]
+        sections.append(f"### {group}\n\n{table(['Option', 'Meaning'], rows)}")
+    return sections
 
 
 def page():
-    commands = (described(name, command) for name, command in main.commands.items())
-    return "\n".join(
-        [INTRODUCTION, *commands, shared_options(), AMOUNTS_AND_COUNTRIES, SETTINGS_FILE]
-    )
+    return "\n".join([INTRODUCTION, commands(), OPTIONS_INTRODUCTION, *options(), REFERENCE])
 
 
 if __name__ == "__main__":

@@ -7,26 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from auditkit import pipeline
-from auditkit.api.model import Model
+from auditkit import pipeline, sample_pipeline
 from auditkit.api.options import settings_for
-from auditkit.api.result import Result
-from auditkit.api.sampling import Conclusion, Sample, evaluate, sample
+from auditkit.api.result import Model, Result
+from auditkit.api.sampling import Conclusion, Sample
 from auditkit.render.json_report import population_json
-
-__all__ = [
-    "Conclusion",
-    "Model",
-    "Result",
-    "Sample",
-    "audit",
-    "compare",
-    "evaluate",
-    "fit",
-    "inspect",
-    "load",
-    "sample",
-]
+from auditkit.store.sample_file import read_sample
 
 
 def audit(table: Any, target: Any = None, using: Any = None, **options: Any) -> Result:
@@ -67,3 +53,17 @@ def compare(table: Any, target: Any = None, using: Any = None, **options: Any) -
     """Each model's held-out error, and its recall of errors planted in this ledger."""
     settings = settings_for("compare", table, {"target": target, "using": using, **options})
     return pipeline.compare(table, settings)[1]
+
+
+def sample(table: Any, target: Any = None, **options: Any) -> Sample:
+    """Plan and select a sample from a DataFrame, a path or a list of paths.
+
+    Give `materiality=` to test amounts, or `tolerable_rate=` to test a control.
+    """
+    settings = settings_for("sample", table, {"target": target, **options})
+    return Sample(sample_pipeline.draw(table, settings))
+
+
+def evaluate(path: str | PathLike[str]) -> Conclusion:
+    """Evaluate a sample workbook that has been filled in. `to_excel` writes the evaluation."""
+    return Conclusion(read_sample(Path(path).expanduser()))

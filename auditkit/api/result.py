@@ -1,7 +1,7 @@
-"""The result of testing a ledger."""
+"""What a script gets back: the result of testing a ledger, and a fitted model."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, fields, replace
 from functools import cached_property, partial
 from os import PathLike
@@ -10,9 +10,12 @@ from typing import Any
 
 import pandas as pd
 
+from auditkit import pipeline
+from auditkit.api.options import options_for, workbook_path
+from auditkit.baseline.inputs import AuditInputs
+from auditkit.baseline.learning import Baseline
 from auditkit.checks import checks_left_out, run_checks
 from auditkit.checks.parties import party_table
-from auditkit.errors import InputError
 from auditkit.findings.assemble import assemble
 from auditkit.findings.leads import rank_leads
 from auditkit.findings.priority import discovery_cuts, prioritise, worst_first
@@ -25,8 +28,16 @@ from auditkit.records.fit import Coefficient, Fit
 from auditkit.records.leads import Lead
 from auditkit.records.ledger import Choice
 from auditkit.records.scored import ScoredRows
-from auditkit.render.outputs import on_a_sheet, other_inputs, write_book, write_html, write_json
+from auditkit.render.outputs import (
+    on_a_sheet,
+    other_inputs,
+    write_book,
+    write_html,
+    write_json,
+    write_model,
+)
 from auditkit.render.row_files import with_inputs
+from auditkit.settings import parse_settings
 from auditkit.store.outputs import write_outputs
 
 
@@ -150,7 +161,7 @@ class Result(Fitted):
 
     def to_excel(self, path: str | PathLike[str]) -> Path:
         """Write the workbook. A reviewer's notes in one that it replaces carry over."""
-        path, findings = _ending_in(path, ".xlsx", ".xlsm"), self.findings
+        path, findings = workbook_path(path, ".xlsm"), self.findings
         inputs = self._scored.inputs.with_review([path])
         if inputs.review != findings.review:
             findings = assemble(replace(self._scored, inputs=inputs), self._checks, self._leads)
@@ -190,16 +201,41 @@ class Result(Fitted):
         return render_brief(self.findings)
 
 
+class Model(Fitted):
+    """Made by `auditkit.fit` or `auditkit.load`. It holds no ledger rows."""
+
+    def __init__(
+        self,
+        detector: Detector,
+        choices: tuple[Choice, ...] = (),  # what `fit` chose for you
+        warnings: tuple[str, ...] = (),  # about the ledger that was learnt from
+        inputs: Iterable[Path] = (),
+    ) -> None:
+        self._detector, self._inputs, self.choices = detector, inputs, choices
+        self.columns, self.warnings = detector.columns, (*warnings, *detector.warnings)
+
+    @classmethod
+    def learnt(cls, inputs: AuditInputs, baseline: Baseline) -> "Model":
+        said = (*baseline.plan.warnings, *inputs.review.warnings, *inputs.ledger.head.warnings)
+        return cls(baseline.detector, baseline.plan.choices, said, inputs.files)
+
+    def score(self, table: Any, **options: Any) -> Result:
+        """Test a DataFrame, a Dask DataFrame or files. Thresholds stay as learnt unless given."""
+        options = options_for("score", table, options)
+        settings = parse_settings(options, "score")
+        return Result(pipeline.score(self._detector, table, settings, options))
+
+    def save(self, path: str | PathLike[str]) -> Path:
+        write_model(self._detector, path := Path(path).expanduser(), self._inputs)
+        return path
+
+    def __repr__(self) -> str:
+        return f"<auditkit.Model of {self.columns.target!r} using {list(self.columns.using)}>"
+
+
 def _results(cuts: dict[str, float], rows: ScoredRows) -> pd.DataFrame:
     return prioritise(rows.results, cuts)[list(RESULT_COLUMNS)]
 
 
 def _flagged(cuts: dict[str, float], rows: ScoredRows) -> pd.DataFrame:
     return _results(cuts, rows).loc[lambda results: results["priority"] != ""]
-
-
-def _ending_in(given: str | PathLike[str], *suffixes: str) -> Path:
-    path = Path(given).expanduser()
-    if path.suffix.lower() not in suffixes:
-        raise InputError(f"Excel would not open {path.name}. End the name with {suffixes[0]}.")
-    return path

@@ -1,21 +1,23 @@
-"""Audit sampling from a script: draw a sample, then evaluate what was found in it."""
+"""Audit sampling from a script: a drawn sample, and what it says of its ledger."""
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Iterable, Mapping
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from auditkit import sample_pipeline
-from auditkit.api.options import settings_for
+from auditkit.api.options import workbook_path
 from auditkit.errors import InputError
+from auditkit.records.ledger import Population
 from auditkit.render.sampling import Passage, evaluation_passages, passage_lines, sample_passages
 from auditkit.render.terminal import warning_lines
-from auditkit.sampling import evaluate as statistics
-from auditkit.sampling.records import AmountEvaluation, Evaluation, SampleDesign
-from auditkit.store.sample_file import read_entries
+from auditkit.sample_pipeline import DrawnSample
+from auditkit.sampling.evaluate import evaluate
+from auditkit.sampling.records import AmountEvaluation, SampleDesign
+from auditkit.store.outputs import write_outputs
+from auditkit.store.sample_file import ReturnedSample, read_entries
 
 
 class Conclusion:
@@ -25,8 +27,11 @@ class Conclusion:
     are the count of failures, their rate, and its upper limit.
     """
 
-    def __init__(self, found: Evaluation, labels: pd.Index | None = None) -> None:
-        self._found = found
+    def __init__(
+        self, returned: ReturnedSample, labels: pd.Index | None = None, inputs: Iterable[Path] = ()
+    ) -> None:
+        found = evaluate(returned.design, returned.audited)
+        self._found, self._returned, self._inputs = found, returned, inputs
         self.known, self.projected, self.upper = found.known, found.projected, found.upper
         self.acceptable = bool(found.upper <= found.design.plan.tolerable)
         amounts = found if isinstance(found, AmountEvaluation) else None
@@ -36,6 +41,14 @@ class Conclusion:
         errors = found.errors
         self.errors = errors if labels is None else errors.set_axis(labels[errors.index - 1])
 
+    def to_excel(self, path: str | PathLike[str]) -> Path:
+        """Write the evaluation, with its arithmetic in formulas."""
+        from auditkit.render.workbook.sample import write_evaluation
+
+        path, write = workbook_path(path), partial(write_evaluation, self._found, self._returned)
+        write_outputs({path: write}, self._returned.population, self._inputs)
+        return path
+
     def __repr__(self) -> str:
         return _text(self._found.design, evaluation_passages(self._found))
 
@@ -43,7 +56,7 @@ class Conclusion:
 class Sample:
     """The rows of a ledger that are to be examined. Print it for the plan and the tie-out."""
 
-    def __init__(self, drawn: sample_pipeline.DrawnSample) -> None:
+    def __init__(self, drawn: DrawnSample) -> None:
         self._drawn, self._records = drawn, pd.Index(drawn.entries["record"].to_numpy())
         self._labels = drawn.inputs.ledger.labels(self._records)
         self.interval, self.warnings = drawn.design.interval, drawn.design.warnings
@@ -78,33 +91,20 @@ class Sample:
         given = given.astype(object).set_axis(entries.index)
         given = given.where(given.notna(), entries["audited"])
         names = pd.Series([f"label {label!r}" for label in self._labels.tolist()], entries.index)
-        found = statistics.evaluate(design, read_entries(design, given, names=names))
-        return Conclusion(found, self._labels)
+        amounts, no_file = (
+            read_entries(design, given, names=names),
+            Population((), 0, 0, (), (), ()),
+        )
+        returned = ReturnedSample(design, amounts, entries["note"].fillna(""), no_file)
+        return Conclusion(returned, self._labels, self._drawn.inputs.files)
 
     def to_excel(self, path: str | PathLike[str]) -> Path:
         """Write the workbook to fill in. An earlier one that was edited is kept as a dated copy."""
-        path = Path(path).expanduser()
-        if path.suffix.lower() != ".xlsx":
-            raise InputError(f"The sample is a workbook. Name it {path.stem}.xlsx.")
-        sample_pipeline.hand_over(self._drawn, path)
+        self._drawn.write(path := workbook_path(path))
         return path
 
     def __repr__(self) -> str:
         return _text(self._drawn.design, sample_passages(self._drawn.design)[:-1])
-
-
-def sample(table: Any, target: Any = None, **options: Any) -> Sample:
-    """Plan and select a sample from a DataFrame, a path or a list of paths.
-
-    Give `materiality=` to test amounts, or `tolerable_rate=` to test a control.
-    """
-    settings = settings_for("sample", table, {"target": target, **options})
-    return Sample(sample_pipeline.draw(table, settings))
-
-
-def evaluate(path: str | PathLike[str]) -> Conclusion:
-    """Evaluate a sample workbook that has been filled in. It writes nothing."""
-    return Conclusion(sample_pipeline.evaluate_workbook(Path(path).expanduser())[0])
 
 
 def _text(design: SampleDesign, passages: list[Passage]) -> str:

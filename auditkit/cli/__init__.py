@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from auditkit import __version__, worker
-from auditkit.cli import commands, sampling
+from auditkit.cli import commands
 from auditkit.cli.screen import harmless
 from auditkit.errors import InputError
 
@@ -60,7 +60,7 @@ class Program(click.Group):
 @click.group(
     "auditkit",
     cls=Program,
-    commands=[*commands.ALL, *sampling.ALL],
+    commands=commands.ALL,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="auditkit")

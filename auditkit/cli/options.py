@@ -1,20 +1,28 @@
 """The command's options, made from `Settings`, and their help."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from auditkit.settings import FILE_OPTIONS, OPTIONS, OWN_DEFAULTS, TAKES, Settings, flag, option_of
+from auditkit.settings import (
+    FILE_OPTIONS,
+    OPTIONS,
+    TAKES,
+    Settings,
+    flag,
+    option_of,
+    parse_settings,
+)
+from auditkit.store.settings_file import with_settings_file
 
 REPEATED = (*FILE_OPTIONS, "sheet", "reference_sheet", "forest_params", "test_params", "rule")
 LISTS = ("using", "show", "codes", "cross_check", "tests")  # repeating one adds to it
 OPPOSITES = {"day_first": "/--month-first"}
 PATH = click.Path(path_type=Path, readable=False)
 
-ledgers = click.argument("ledgers", metavar="LEDGER...", nargs=-1, required=True, type=PATH)
 out = click.option(
     "--out", type=PATH, default="reports", metavar="DIR", help="Where to write. Default: reports."
 )
@@ -22,12 +30,6 @@ fail_on = click.option(
     "--fail-on",
     type=click.Choice(["high", "medium", "low"], case_sensitive=False),
     help="Exit with status 1 if a lead has this priority or a higher one.",
-)
-settings_file = click.option(
-    "--settings",
-    type=PATH,
-    metavar="FILE",
-    help="Options from a TOML file, or from an earlier run's .audit.json.",
 )
 
 
@@ -49,26 +51,34 @@ class Command(click.Command):
         return sections
 
 
-def settings_of(command: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        for name in reversed(TAKES[command]):
-            function = _option(name, command)(function)
-        return settings_file(function)
+def ledger_command(function: Callable[..., None]) -> Command:
+    """A subcommand that also takes LEDGER..., --settings, and the options that `TAKES` gives it."""
+    command, name = click.command(cls=Command)(function), function.__name__
+    in_file = "Options from a TOML file, or from an earlier run's .audit.json."
+    command.params += [
+        click.Argument(["ledgers"], metavar="LEDGER...", nargs=-1, required=True, type=PATH),
+        click.Option(["--settings"], type=PATH, metavar="FILE", help=in_file),
+        *(_option(option, name) for option in TAKES[name]),
+    ]
+    return command
 
-    return decorate
+
+def settings_from(given: dict[str, Any], ledgers: Iterable[Path]) -> Settings:
+    """The settings that these options give to the subcommand that is running."""
+    command = str(click.get_current_context().command.name)
+    return parse_settings(with_settings_file(given, command, ledgers), command)
 
 
-def _option(name: str, command: str) -> Callable[..., Any]:
+def _option(name: str, command: str) -> click.Option:
     """Values stay text, and None if not given: `parse_settings` reads them."""
     option = option_of(name, command)
-    default = getattr(Settings(**OWN_DEFAULTS.get(command, {})), name)
-    shown = ",".join(default) if isinstance(default, tuple) else default
+    shown = ",".join(option.default) if isinstance(option.default, tuple) else option.default
     help = option.help + (f" Default: {shown}." if shown else "")
     if not option.metavar:
         spelling = flag(name) + OPPOSITES.get(name, "")
-        return click.option(spelling, name, is_flag=True, default=None, help=help)
-    return click.option(
-        flag(name), metavar=option.metavar, multiple=True, callback=_given, help=help
+        return click.Option([spelling, name], is_flag=True, default=None, help=help)
+    return click.Option(
+        [flag(name)], metavar=option.metavar, multiple=True, callback=_given, help=help
     )
 
 

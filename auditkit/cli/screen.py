@@ -6,9 +6,12 @@ import sys
 import textwrap
 import time
 from collections.abc import Iterable
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from auditkit.steps import ProgressBar
 
 if TYPE_CHECKING:
     from auditkit.render.terminal import Line
@@ -23,8 +26,8 @@ TONES: dict[str, dict[str, Any]] = {
 # Control characters, those that reorder text, and halves of characters.
 UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 WIDEST = 120
-LONG_WORK = 10  # seconds
-LONG_PASS = 3  # for work that is measured, which only a large ledger has
+BAR_WIDTH = 28
+LOG_EVERY = 10  # seconds
 
 
 def harmless(text: str) -> str:
@@ -32,10 +35,10 @@ def harmless(text: str) -> str:
     return UNSAFE.sub(" ", text)
 
 
-def show(lines: Iterable["Line"]) -> None:
+def show(*sections: Iterable["Line"]) -> None:
     """Lines are wrapped on a terminal only, so that a log can be searched."""
     width = min(shutil.get_terminal_size().columns, WIDEST)
-    for line in lines:
+    for line in chain(*sections):
         label, text = harmless(line.label), harmless(line.text)
         if sys.stdout.isatty():
             wrapped = textwrap.wrap(text, max(width - len(label) - 1, 30), break_on_hyphens=False)
@@ -48,30 +51,30 @@ def show(lines: Iterable["Line"]) -> None:
         click.echo((label + text).rstrip())
 
 
-class ProgressLine:
-    """Shows progress on one line of a terminal, or in a log at each tenth of long work."""
+class ProgressLine(ProgressBar):
+    """Shows the bar on one line of a terminal, or in a log every few seconds of long work."""
 
     def __init__(self) -> None:
-        self.started = time.monotonic()
-        self.last = ""
+        super().__init__()
+        self.logged, self.line = time.monotonic(), ""
 
-    def __call__(self, step: str, done: float | None) -> None:
+    def __call__(self, work: str, done: float | None) -> None:
+        super().__call__(work, done)
+        line = f"[{'#' * round(self.share * BAR_WIDTH):.<{BAR_WIDTH}}] {self.text}"
         if sys.stderr.isatty():
-            self._rewrite(f"{step}..." if done is None else f"{step}... {done:.0%}")
-            return
-        line = f"{step}..." if done is None else f"{step}... {int(done * 10) * 10}%"
-        patience = LONG_WORK if done is None else LONG_PASS
-        if line != self.last and time.monotonic() - self.started > patience:
+            self._rewrite(line[: shutil.get_terminal_size().columns - 1])
+        elif time.monotonic() - self.logged > LOG_EVERY:
             click.echo(line, err=True)
-            self.last = line
+            self.logged = time.monotonic()
 
     def __enter__(self) -> "ProgressLine":
+        self(self.text, None)
         return self
 
     def __exit__(self, *_: object) -> None:
-        if sys.stderr.isatty():
-            self._rewrite("")
+        self._rewrite("")
 
     def _rewrite(self, line: str) -> None:
-        click.echo(f"\r{' ' * len(self.last)}\r{line}", err=True, nl=False)
-        self.last = line
+        if line != self.line:
+            click.echo(f"\r{' ' * len(self.line)}\r{line}", err=True, nl=False)
+            self.line = line

@@ -33,8 +33,8 @@ def evaluate(design: SampleDesign, audited: pd.Series) -> Evaluation:
 def stringer_factors(errors: int, size: int, confidence: float) -> np.ndarray:
     """`size` times the binomial upper limit for no error, then times each further error's step."""
     found = np.arange(errors + 1)
-    limits = np.where(found < size, scipy.stats.beta.ppf(confidence, found + 1, size - found), 1.0)
-    return size * np.diff(limits, prepend=0)
+    limits = scipy.special.betaincinv(found + 1, size - found, confidence)
+    return size * np.diff(np.where(found < size, limits, 1.0), prepend=0)
 
 
 def most_failures(failures: int, size: int, records: int, confidence: float) -> int:

@@ -27,7 +27,7 @@ class Allocation:
 
 def reliability_factor(errors: float, confidence: float) -> float:
     """The Poisson upper limit for this many errors: 3.00 for none, at 95%."""
-    return float(scipy.stats.gamma.ppf(confidence, 1 + errors))
+    return float(scipy.special.gammaincinv(1 + errors, confidence))
 
 
 def planned_bound(interval: float, plan: SamplePlan) -> float:

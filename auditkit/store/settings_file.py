@@ -4,14 +4,13 @@ import json
 import tomllib
 from collections.abc import Callable, Iterable
 from functools import partial
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
 from auditkit.errors import InputError, fold
-from auditkit.settings import FILE_OPTIONS, TAKES, Settings, changed, overlay, parse_options
+from auditkit.settings import ALTERNATIVES, FILE_OPTIONS, TAKES, Settings, changed, parse_options
 
 FORMAT = 1
 FILES = (*FILE_OPTIONS, "reviewed")
@@ -32,14 +31,21 @@ def settings_text(settings: Settings) -> str:
 
 
 def with_settings_file(
-    path: str | PathLike[str] | None,
-    options: dict[str, Any],
-    command: str,
-    ledgers: Iterable[Path],
+    options: dict[str, Any], command: str, ledgers: Iterable[Path]
 ) -> dict[str, Any]:
-    """`options` over the file's. One file serves every command: each takes the lines it knows."""
+    """The other options over those in the file that the option `settings` names.
+
+    One file serves every command: each takes the lines that it knows. Where only one of several
+    options can be used, that which is given displaces the file's.
+    """
+    given = {name: value for name, value in options.items() if value is not None}
+    path = given.pop("settings", None)
     saved = {} if path is None else load_settings(Path(path), ledgers)
-    return overlay({name: saved[name] for name in TAKES[command] if name in saved}, options)
+    displaced = {name for names in ALTERNATIVES if given.keys() & names for name in names}
+    if "reference" in displaced - given.keys():
+        displaced.add("reference_sheet")
+    kept = (name for name in TAKES[command] if name in saved and name not in displaced)
+    return {name: saved[name] for name in kept} | given
 
 
 def load_settings(path: Path, ledgers: Iterable[Path] = ()) -> dict[str, Any]:

@@ -30,7 +30,7 @@ def draw(ledger: list[Path], reviewed: Sequence[Path], answers: Answers, out: Pa
     if answers.get("sample_reviewed"):
         options["reviewed"] = next(map(str, reviewed), None)
     drawn = sample_pipeline.draw(ledger, parse_settings(options, "sample"))
-    sample_pipeline.hand_over(drawn, path := drawn.path_in(out))
+    drawn.write(path := drawn.path_in(out))
     design = drawn.design
     return SampleOutput(
         f"Sample of {design.source}", path, design.warnings, sample_passages(design)

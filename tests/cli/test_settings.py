@@ -40,7 +40,7 @@ def test_loose_values_are_made_exact(name, given, parsed):
         ({"taget": "Amount"}, "Did you mean 'target'"),
         ({"confidence": 99}, "--confidence cannot be 99"),
         ({"materiality": True}, "--materiality"),
-        ({"reference_sheet": "2024"}, "Pass --reference FILE too"),
+        ({"reference_sheet": "2024"}, "Give --reference that file"),
         ({"materiality": float("nan")}, "--materiality"),
         ({"top": 0}, "--top"),
         ({"top": 2.5}, "--top"),
@@ -86,10 +86,10 @@ def test_an_option_displaces_its_alternative_in_the_file(tmp_path):
     path = tmp_path / "audit.toml"
     path.write_text('normal = "Status=OK"\nmin-score = 4\nseed = 3\n')
 
-    options = with_settings_file(path, {"top": "5", "seed": None}, "run", [])
+    options = with_settings_file({"settings": path, "top": "5", "seed": None}, "run", [])
 
     assert options == {"normal": "Status=OK", "seed": 3, "top": "5"}
-    assert with_settings_file(path, {}, "score", []) == {"min_score": 4}
+    assert with_settings_file({"settings": path}, "score", []) == {"min_score": 4}
 
 
 @pytest.mark.parametrize(

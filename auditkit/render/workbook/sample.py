@@ -68,9 +68,11 @@ def write_sample(
 
 def write_evaluation(found: Evaluation, returned: ReturnedSample, path: Path) -> None:
     book, design = WorkbookWriter(), found.design
-    passages, (source,) = evaluation_passages(found), returned.population.sources
-    name = source.path.name if source.path else ""
-    passages.append(Passage("Evaluated from", [f"{name}, SHA-256 {source.sha256}."]))
+    passages = evaluation_passages(found)
+    files = [
+        f"{one.path.name}, SHA-256 {one.sha256}." for one in returned.population.sources if one.path
+    ]
+    passages.append(Passage("Evaluated from", files))
     items = design.items
     columns = [
         SheetColumn(ITEM, items.index.to_series(), WHOLE),
