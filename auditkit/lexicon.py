@@ -49,6 +49,8 @@ ROW_LABELS = {
 }
 ALPHABETS = [frozenset(one + one.upper()) for one in _TABLES["alphabets"]["latin"].split()]
 CURRENCIES = dict(pair.split("=") for pair in _TABLES["currencies"]["signs"].split())
+CURRENCY_CODES = "|".join(_TABLES["currencies"]["codes"].split())
+CURRENCY_SIGN = r"(?:US|CA?|AU?|NZ|HK|MX|NT|R|S)?\$|[£€¥₹₩₪₫₱₺₽₴₦฿円元원]"
 MONTHS = {start: int(month) for month, text in _TABLES["months"].items() for start in text.split()}
 
 # The senses of headings over what no forwarded output may print.
@@ -156,3 +158,16 @@ def heading_type(heading: str) -> HeadingType:
     if any(dated):
         return "date"
     return "identifier" if "code_first" in first else ""
+
+
+def currency_name(written: str) -> str:
+    """The ISO code for a sign that has only one, otherwise the sign itself."""
+    name = written.strip(" .").upper()
+    return CURRENCIES.get(name, name)
+
+
+def currency_in_format(code: str) -> str:
+    """The currency that a cell's number format shows, or ""."""
+    shown = re.sub(r"\[\$([^\]-]*)[^\]]*\]|_.", r"\1", code).replace("\\", "")
+    sign = re.search(f"{CURRENCY_SIGN}|{CURRENCY_CODES}|zł|Kč|kr", shown)
+    return currency_name(sign[0]) if sign else ""

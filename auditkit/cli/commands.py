@@ -14,6 +14,7 @@ import click
 from auditkit.cli import options
 from auditkit.cli.options import PATH, Command, ledger_command, settings_from
 from auditkit.cli.screen import ProgressLine, harmless, show
+from auditkit.read.formats import preload
 from auditkit.settings import Settings, parse_settings
 from auditkit.store.settings_file import with_settings_file
 
@@ -31,6 +32,7 @@ def run(ledgers: Sequence[Path], out: Path, fail_on: str | None, **given: Any) -
     columns. What you leave out is chosen for you, and printed with the option that changes it.
     """
     settings = settings_from(given, ledgers)
+    preload(ledgers, settings)
     with ProgressLine() as progress:
         from auditkit import pipeline
 

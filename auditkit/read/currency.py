@@ -9,11 +9,20 @@ import numpy as np
 import pandas as pd
 
 from auditkit.errors import find_name, fold, says_none
-from auditkit.lexicon import heading_type, meaning, senses, word_senses, words
+from auditkit.lexicon import (
+    CURRENCY_CODES,
+    CURRENCY_SIGN,
+    currency_name,
+    heading_type,
+    meaning,
+    senses,
+    word_senses,
+    words,
+)
 from auditkit.phrases import series
 from auditkit.read.layout.table import Body, Table
 from auditkit.read.options import ReadOptions, among
-from auditkit.read.values.amounts import CURRENCY, CURRENCY_CODES, CURRENCY_SIGN, currency_name
+from auditkit.read.values.amounts import CURRENCY
 from auditkit.read.values.cells import Cells, Shape
 from auditkit.read.values.text import each_distinct
 from auditkit.records.ledger import Choice, Kind, currencies_differ

@@ -2,11 +2,12 @@
 
 import glob
 import gzip
+import hashlib
 import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from io import BufferedIOBase
 from pathlib import Path
 
@@ -101,3 +102,30 @@ def extent(path: Path) -> tuple[int, int]:
             for block in iter(partial(file.read, BLOCK), b""):
                 rows, size = rows + block.count(b"\n"), size + len(block)
     return rows, size
+
+
+def version(path: Path) -> tuple[Path, int, int, int]:
+    """A key for a file, which changes when the file does."""
+    status = path.stat()
+    return path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def sha256(path: Path) -> str:
+    return _digest(*version(path))
+
+
+@lru_cache(maxsize=1024)
+def _digest(path: Path, *_version: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def cut_short(path: Path, error: object) -> InputError:
+    """The refusal of a text or Parquet file that cannot be read to its end."""
+    return InputError(f"{path.name} is damaged or cut short ({error}). Export it again.")
+
+
+def locked(path: Path) -> InputError:
+    return InputError(
+        f"{path.name} is protected by a password. Open it and save a copy with no password."
+    )

@@ -1,15 +1,18 @@
 """Rows of raw cells, as any format gives them."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from auditkit.dates import EPOCH_1900
+from auditkit.dates import EPOCH_1900, EPOCH_1904
 from auditkit.errors import InputError
-from auditkit.read.values.cells import Cells
+from auditkit.read.formats.extras import Extras, Rows
+from auditkit.read.values.cells import NO_STORED_VALUE, Cells, Shape, Values, from_objects
 
 MOST_COLUMNS = 2_000
 MOST_CELLS = 100_000_000  # held in memory at once
@@ -77,10 +80,76 @@ class Sheet:
         return self.path.name if self.name is None else f"sheet {self.name!r} of {self.path.name}"
 
 
-def loaded_once(load: Callable[..., Grid], *arguments: object) -> Callable[[], Iterator[Grid]]:
-    """`Sheet.grids` for a sheet that is held whole, and read only when first asked for."""
-    grid = cache(partial(load, *arguments))
-    return lambda: iter([grid()])
+def held_sheet(
+    path: Path,
+    name: str | None,
+    load: Callable[..., Grid],
+    *arguments: object,
+    hidden: bool = False,
+    from_1904: bool = False,
+) -> Sheet:
+    """A sheet that is held whole, and loaded only when it is first asked for."""
+    grid, epoch = cache(partial(load, *arguments)), EPOCH_1904 if from_1904 else EPOCH_1900
+    return Sheet(path, name, lambda: iter([grid()]), epoch=epoch, hidden=hidden)
+
+
+def sparse_grid(title: str, rows: Rows, extras: Extras) -> Grid:
+    positions = sorted({position for row in rows.values() for position in row})
+    check_size(title, len(rows), len(positions))
+    objects = (row.get(at) for row in rows.values() for at in positions)
+    return dense_grid(title, objects, list(rows), positions, extras)
+
+
+def dense_grid(
+    title: str,
+    objects: Iterable[object],
+    down: Sequence[int],
+    across: Sequence[int],
+    extras: Extras,
+) -> Grid:
+    """A grid from a rectangle of Python values, row by row, in which None is empty."""
+    cells = from_objects(chain(objects, [NO_STORED_VALUE]))
+    codes = cells.codes[:-1].reshape(len(down), len(across))
+    filled = codes.any(axis=1)
+    codes, rows, positions = codes[filled], np.array(down, int)[filled], np.array(across, int)
+    if extras.uncalculated:  # such cells read as empty, so they may lie outside the rectangle
+        in_row, in_column = np.array(extras.uncalculated).T
+        inner = np.isin(rows := np.union1d(rows, in_row), np.array(down)[filled])
+        within = np.isin(positions := np.union1d(positions, in_column), across)
+        known, codes = codes, np.zeros((len(rows), len(positions)), codes.dtype)
+        codes[np.ix_(inner, within)] = known
+        codes[rows.searchsorted(in_row), positions.searchsorted(in_column)] = cells.codes[-1]
+    raw = {at: one for at, one in zip(positions.tolist(), codes.T, strict=True) if one.any()}
+    check_size(title, len(rows), len(raw))
+    for first, last, position in extras.merged:
+        start, end = np.searchsorted(rows, (first, last + 1))
+        # A label merged down several rows belongs to each; an amount must be counted once.
+        if start < end and position in raw and not _is_amount(cells.values, raw[position][start]):
+            raw[position][start:end] = raw[position][start]
+    facts = {"hidden": np.isin(rows, extras.hidden)}
+    if extras.colored is not None:
+        facts["colored"] = _colored_rows(extras.colored, rows, list(raw))
+    signs = {
+        position: np.array([by_row.get(row, "") for row in rows.tolist()], dtype=object)
+        for position, by_row in extras.signs.items()
+    }
+    columns = {position: Cells(cells.values, one).compact() for position, one in raw.items()}
+    return Grid(columns, rows, facts, signs, extras.currencies)
+
+
+def _is_amount(values: Values, code: int) -> bool:
+    text = values.text[code].as_py()  # 0610 is a code
+    return values.shape[code] == Shape.NUMBER and bool(not text or re.search(r"[.,]\d", text))
+
+
+def _colored_rows(cells: list[tuple[int, int]], rows: np.ndarray, used: list[int]) -> np.ndarray:
+    """A row is marked by a fill on any of its cells, unless that fill runs down the column."""
+    down, across = np.array(cells, dtype=int).reshape(-1, 2).T
+    positions, counts = np.unique(across[np.isin(down, rows)], return_counts=True)
+    painted = positions[counts >= len(rows) - 1]
+    if np.isin(used, painted).all():
+        painted = painted[:0]
+    return np.isin(rows, down[~np.isin(across, painted)])
 
 
 def check_size(title: str, rows: int, columns: int) -> None:
@@ -94,14 +163,3 @@ def check_size(title: str, rows: int, columns: int) -> None:
             f"{title} has more than {MOST_CELLS:,} cells, the limit for one table in memory. "
             "Export fewer columns, or split it into several CSV or Parquet files."
         )
-
-
-def cut_short(path: Path, error: object) -> InputError:
-    """The refusal of a text or Parquet file that cannot be read to its end."""
-    return InputError(f"{path.name} is damaged or cut short ({error}). Export it again.")
-
-
-def locked(path: Path) -> InputError:
-    return InputError(
-        f"{path.name} is protected by a password. Open it and save a copy with no password."
-    )

@@ -38,7 +38,7 @@ LONGEST_QUOTED = 40
 
 def _tally(cells: Cells) -> Counter[str]:
     """Counts of the rows that show each trait, over an even sample of the filled ones."""
-    filled = np.flatnonzero(~cells.values.blank[cells.codes])
+    filled = np.flatnonzero(cells.shapes)
     cells = cells.take(filled[:: len(filled) // ROWS_SAMPLED + 1]).compact()
     values, shape = cells.values, cells.values.shape
     amounts, dates = values.amounts, values.dates
@@ -149,10 +149,10 @@ class Converted:
 
 
 def to_text(cells: Cells) -> Converted:
-    labels, error = cells.values.labels, cells.values.error
-    missing = (error | cells.values.blank)[cells.codes]
-    text = labels.take(pa.array(cells.codes, mask=missing))
-    return Converted(pd.array(text, dtype="str"), error[cells.codes])
+    shapes = cells.shapes
+    error = shapes == Shape.ERROR
+    text = cells.values.labels.take(pa.array(cells.codes, mask=error | (shapes == Shape.EMPTY)))
+    return Converted(pd.array(text, dtype="str"), error)
 
 
 def to_figures(cells: Cells, kind: Kind, answer: int, epoch: np.datetime64) -> Converted:

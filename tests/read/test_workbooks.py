@@ -3,6 +3,7 @@
 import re
 import struct
 import subprocess
+import sys
 import zipfile
 from datetime import date
 
@@ -14,6 +15,8 @@ from openpyxl.styles import Color, PatternFill
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from auditkit.errors import InputError
+from auditkit.read.formats import preload
+from auditkit.settings import Settings
 
 ROWS = [HEADER, *RECORDS]
 MARCH = [HEADER, [date(2024, 3, 1), "Bolt", "6100", 7]]
@@ -226,3 +229,45 @@ def test_a_binary_workbook(tmp_path):
     ledger = read(tmp_path / "a.xlsb")
 
     assert (ledger.sources[0].sheet, values(ledger, "Amount")) == ("Data", [10.5])
+
+
+class TestPreloading:
+    def test_a_preloaded_workbook_reads_the_same(self, tmp_path):
+        path = workbook(tmp_path, {"Cover": [["Purchases"]], "Data": [HEADER, *RECORDS]})
+        plain = read(path)
+
+        preload([path], Settings())
+
+        assert read(path).table.equals(plain.table)
+
+    def test_a_file_that_changes_afterwards_is_read_as_it_is_then(self, tmp_path):
+        preload([workbook(tmp_path, [HEADER, *RECORDS])], Settings())
+
+        assert len(read(workbook(tmp_path, [HEADER, *RECORDS, *RECORDS])).table) == 6
+
+    def test_a_fault_is_raised_only_by_reading(self, tmp_path):
+        path = workbook(tmp_path, [HEADER, *RECORDS])
+        path.write_bytes(path.read_bytes()[:-200])
+
+        preload([path], Settings())
+
+        with pytest.raises(InputError, match="damaged"):
+            read(path)
+
+    def test_it_loads_neither_numpy_nor_pandas(self, tmp_path):
+        program = (
+            "import sys, pathlib; from auditkit.read.formats import Settings, preload; "
+            "preload([pathlib.Path(sys.argv[1])], Settings(normal_color='green')); "
+            "import atexit; atexit.register(lambda: print('numpy' in sys.modules))"
+        )
+        command = [sys.executable, "-c", program, workbook(tmp_path, [HEADER, *RECORDS])]
+
+        assert subprocess.check_output(command, text=True).strip() == "False"
+
+
+def test_true_among_amounts_is_not_the_amount_one(tmp_path):
+    rows = [["Vendor", "Amount"], ["A", 1], ["B", True], ["C", 2.5], ["D", 4]]
+
+    ledger = read(workbook(tmp_path, rows))
+
+    assert ledger.table["Amount"].sum() == 7.5

@@ -1,15 +1,23 @@
-"""From a file to its sheets of raw cells, by what the file holds."""
+"""From a file to its sheets of raw cells, by what the file holds.
+
+Each format is imported only when a file needs it, and nothing here loads numpy or pandas.
+"""
 
 import re
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from difflib import get_close_matches
 from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING
 
 from auditkit.errors import InputError
 from auditkit.read import files
-from auditkit.read.formats.delimited import open_delimited
-from auditkit.read.formats.frames import open_parquet
-from auditkit.read.grid import Sheet, locked
 from auditkit.settings import Settings
+
+if TYPE_CHECKING:
+    from auditkit.read.formats.zipped import ZippedWorkbook
+    from auditkit.read.grid import Sheet
 
 ZIP = "a zipped workbook"
 OLD_EXCEL = "an .xls workbook"
@@ -50,13 +58,40 @@ AUDIT_FILES = {
 }
 ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 
+# By the file's version and the fill colour: the work begun, and the signal that ends it.
+_preloaded: dict[object, tuple["Future[ZippedWorkbook]", Event]] = {}
 
-def open_file(path: Path, settings: Settings, rows: int | None) -> list[Sheet]:
+
+def preload(paths: Sequence[Path], settings: Settings) -> None:
+    """Start on the first file in another thread, for `open_file` to take over.
+
+    Hashing, unzipping and calamine all release the interpreter, so the caller can import pandas
+    meanwhile. A fault in the file is raised only when it is opened.
+    """
+    path = next((path for path in paths if path.is_file()), None)
+    if path is None:
+        return
+    thread = ThreadPoolExecutor(1)
+    if path.suffix.lower() in files.ZIPPED:
+        from auditkit.read.formats.zipped import parse_ahead
+
+        asked_for = Event()
+        parsing = thread.submit(parse_ahead, path, settings, asked_for)
+        _preloaded[files.version(path), settings.normal_color] = parsing, asked_for
+    thread.submit(files.sha256, path)
+    thread.shutdown(wait=False)
+
+
+def open_file(path: Path, settings: Settings, rows: int | None) -> list["Sheet"]:
     """The file's sheets. Text and Parquet come in grids of about `rows` rows, if that is given."""
     form = _form(path)
     if form in (TEXT, GZIP):
+        from auditkit.read.formats.delimited import open_delimited
+
         return [open_delimited(path, form == GZIP, settings.encoding, rows)]
     if form == PARQUET:
+        from auditkit.read.formats.frames import open_parquet
+
         return [open_parquet(path, rows)]
     if form == WEB_PAGE:
         from auditkit.read.formats.markup import open_markup
@@ -66,9 +101,13 @@ def open_file(path: Path, settings: Settings, rows: int | None) -> list[Sheet]:
         from auditkit.read.formats.xls import open_xls
 
         return open_xls(path, settings)
-    from auditkit.read.formats.zipped import open_zipped
+    from auditkit.read.formats.zipped import ZippedWorkbook
 
-    return open_zipped(path, settings)
+    if begun := _preloaded.pop((files.version(path), settings.normal_color), None):
+        parsing, asked_for = begun
+        asked_for.set()
+        return parsing.result().sheets()
+    return ZippedWorkbook(path, settings.normal_color).sheets()
 
 
 def _form(path: Path) -> str:
@@ -101,7 +140,7 @@ def _form(path: Path) -> str:
     # Systems put the name .xls on anything that Excel opens, so it promises nothing.
     named = BY_SUFFIX.get(path.suffix.lower(), form)
     if form == OLD_EXCEL and named in (ZIP, form) and ENCRYPTED in path.read_bytes():
-        raise locked(path)
+        raise files.locked(path)
     if form != named or form == PDF:
         despite = ", despite its name" if form != named else ""
         raise InputError(f"{path.name} is {form}{despite}. {FIXES[form]}.")

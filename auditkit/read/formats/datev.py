@@ -8,7 +8,7 @@ from functools import partial
 import pyarrow as pa
 
 from auditkit.read.grid import Grid
-from auditkit.read.values.cells import from_text
+from auditkit.read.values.cells import from_arrays
 
 FISCAL_YEAR_START, CURRENCY = 12, 21  # fields of the first line
 DATE_COLUMN = 9  # Belegdatum
@@ -25,7 +25,7 @@ def with_full_dates(grids: Iterator[Grid]) -> Iterator[Grid]:
         if is_batch and re.fullmatch(r"\d{8}", start) and DATE_COLUMN in grid.columns:
             cells = grid.columns[DATE_COLUMN]
             dates = pa.array(map(partial(_dated, start), cells.values.text.to_pylist()))
-            columns = grid.columns | {DATE_COLUMN: from_text(dates.take(cells.codes))}
+            columns = grid.columns | {DATE_COLUMN: from_arrays([dates.take(cells.codes)])[0]}
             yield replace(grid, columns=columns, currencies={0: first.get(CURRENCY, "")})
         else:
             yield grid

@@ -17,10 +17,11 @@ from pyarrow import csv as arrow_csv
 
 from auditkit.errors import InputError
 from auditkit.ooxml.package import check_packing
+from auditkit.read.files import cut_short
 from auditkit.read.formats import datev
 from auditkit.read.formats.encoding import choose_encoding, misfit
-from auditkit.read.grid import Grid, Sheet, check_size, cut_short
-from auditkit.read.values.cells import from_text
+from auditkit.read.grid import Grid, Sheet, check_size
+from auditkit.read.values.cells import from_arrays
 
 BLOCK = 2**20  # bytes; no row may be longer
 ROWS_SAMPLED = 500
@@ -198,13 +199,14 @@ def _grid(path: Path, table: pa.Table, ragged: dict[int, str], dialect: Dialect,
     order = np.argsort(np.append(np.delete(np.arange(size), places), places), kind="stable")
     extra = {at for row in split for at, cell in enumerate(row) if cell and at >= dialect.width}
     check_size(path.name, size, len(extra))
-    columns, nothing = {}, pa.chunked_array([pa.nulls(len(table), TEXT)])
+    texts, nothing = {}, pa.chunked_array([pa.nulls(len(table), TEXT)])
     for position in (*range(dialect.width), *sorted(extra)):
         usual = table[position] if position < dialect.width else nothing
         others = [row[position] if position < len(row) else "" for row in split]
         if any(others) or pc.any(pc.not_equal(usual, "")).as_py():  # Excel pads with empty columns
-            cells = from_text(pa.concat_arrays([*usual.chunks, pa.array(others, TEXT)]))
-            columns[position] = cells.take(order) if ragged else cells
+            texts[position] = pa.chunked_array([*usual.chunks, pa.array(others, TEXT)])
+    every = zip(texts, from_arrays(texts.values()), strict=True)
+    columns = {position: cells.take(order) if ragged else cells for position, cells in every}
     grid = Grid(columns, np.arange(size) + done + 1, {"fields": fields})
     _check_quotes(path, grid, dialect)
     return grid

@@ -10,15 +10,10 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api import types
 
-from auditkit.read.grid import Grid, Sheet, check_size, cut_short
-from auditkit.read.values.cells import (
-    LARGEST_WHOLE,
-    Cells,
-    from_dates,
-    from_numbers,
-    from_objects,
-    from_text,
-)
+from auditkit.read.files import cut_short
+from auditkit.read.grid import Grid, Sheet, check_size
+from auditkit.read.values.cells import LARGEST_WHOLE, from_arrays, from_objects
+from auditkit.read.values.dates import STAMP
 
 FIRST_ROW = 2  # as if saved under a header
 NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -76,29 +71,37 @@ def _partition(path: Path) -> list[tuple[str, str]]:
 
 
 def _grid(frame: pd.DataFrame, done: int) -> Grid:
-    columns = {at: _cells(frame.iloc[:, at]) for at in range(frame.shape[1])}
-    return Grid(columns, np.arange(len(frame)) + done + FIRST_ROW)
+    columns = [column for _, column in frame.items()]
+    arrays = {at: one for at, one in enumerate(map(_array, columns)) if one is not None}
+    plain = dict(zip(arrays, from_arrays(arrays.values()), strict=True))
+    cells = {
+        at: plain[at]
+        if at in plain
+        else from_objects(np.where(column.isna(), None, column.astype(object)))
+        for at, column in enumerate(columns)
+    }
+    return Grid(cells, np.arange(len(frame)) + done + FIRST_ROW)
 
 
-def _cells(column: pd.Series) -> Cells:
+def _array(column: pd.Series) -> pa.Array | None:
+    """The column as text, numbers or dates, if its type says which."""
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        categories = _cells(pd.Series(dtype.categories))
-        if types.is_integer_dtype(dtype.categories):
-            categories = from_text(categories.values.labels.take(categories.codes))
-        return Cells(categories.values, np.append(categories.codes, 0)[column.cat.codes.to_numpy()])
+        numbered = types.is_integer_dtype(dtype.categories)  # such numbers are labels
+        names = _array(pd.Series(dtype.categories, dtype="str" if numbered else None))
+        codes = column.cat.codes.to_numpy()
+        return None if names is None else names.take(pa.array(codes, mask=codes < 0))
     if isinstance(dtype, pd.PeriodDtype):
-        return _cells(column.dt.to_timestamp())
+        return _array(column.dt.to_timestamp())
     if isinstance(dtype, pd.StringDtype):
-        return from_text(pa.array(column))
+        return pa.array(column)
     if types.is_datetime64_any_dtype(dtype):
-        return from_dates(pd.DatetimeIndex(column).tz_localize(None).to_numpy())
+        return pa.array(pd.DatetimeIndex(column).tz_localize(None).to_numpy().astype(STAMP))
     if types.is_float_dtype(dtype) and dtype.itemsize == 4:
         # By way of its shortest spelling, or 0.1 would become 0.10000000149.
-        written = pa.array(column).cast(pa.string()).cast(pa.float64())
-        return from_numbers(written.to_numpy(zero_copy_only=False))
+        return pa.array(column).cast(pa.string()).cast(pa.float64())
     if types.is_float_dtype(dtype) or types.is_integer_dtype(dtype):
         numbers = column.to_numpy(dtype=float, na_value=np.nan)
         if types.is_float_dtype(dtype) or not (np.abs(numbers) >= LARGEST_WHOLE).any():
-            return from_numbers(numbers)
-    return from_objects(column.astype(object).to_numpy())
+            return pa.array(numbers, from_pandas=True)
+    return None

@@ -5,6 +5,7 @@ Many systems export these under the name .xls, which Excel opens by their conten
 
 import email
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -12,9 +13,10 @@ from xml.etree import ElementTree
 import numpy as np
 
 from auditkit.errors import InputError
+from auditkit.read.files import cut_short
 from auditkit.read.formats.encoding import choose_encoding, misfit
-from auditkit.read.formats.extras import Extras, Rows, as_block
-from auditkit.read.grid import Grid, Sheet, cut_short, loaded_once
+from auditkit.read.formats.extras import Extras, Rows
+from auditkit.read.grid import Sheet, held_sheet, sparse_grid
 
 SS = "{urn:schemas-microsoft-com:office:spreadsheet}"
 CHARSET = re.compile(rb"""<meta[^>]+charset=["']?([\w-]+)""", re.IGNORECASE)
@@ -40,18 +42,16 @@ def open_markup(path: Path, encoding: str | None) -> list[Sheet]:
             "Open it in Excel and save it as .xlsx, or export the ledger as CSV."
         )
     return [
-        Sheet(
-            path,
-            f"Sheet{number}" if found[1:] else None,
-            loaded_once(_grid, path, page.rows, page.extras),
+        replace(
+            _sheet(path, f"Sheet{n}" if found[1:] else None, page.rows, page.extras),
             encoding=guessed,
         )
-        for number, (page, guessed) in enumerate(found, 1)
+        for n, (page, guessed) in enumerate(found, 1)
     ]
 
 
-def _grid(path: Path, rows: Rows, extras: Extras) -> Grid:
-    return extras.apply(path.name, *as_block(path.name, rows))
+def _sheet(path: Path, name: str | None, rows: Rows, extras: Extras) -> Sheet:
+    return held_sheet(path, name, sparse_grid, path.name, rows, extras)
 
 
 def _web_page(path: Path, body: bytes, encoding: str | None) -> tuple["_HtmlTables", str | None]:
@@ -118,7 +118,7 @@ class _HtmlTables(HTMLParser):
 def _xml_sheets(path: Path, content: bytes) -> list[Sheet]:
     try:
         return [
-            Sheet(path, sheet.get(f"{SS}Name"), loaded_once(_grid, path, *_xml_rows(sheet)))
+            _sheet(path, sheet.get(f"{SS}Name"), *_xml_rows(sheet))
             for sheet in ElementTree.fromstring(content.lstrip()).iter(f"{SS}Worksheet")
         ]
     except (ElementTree.ParseError, ValueError) as error:

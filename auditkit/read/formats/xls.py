@@ -9,11 +9,11 @@ import xlrd
 from xlrd.compdoc import CompDocError
 
 from auditkit.dates import EPOCH_1900, EPOCH_1904
+from auditkit.lexicon import currency_in_format
 from auditkit.ooxml.package import damaged
-from auditkit.read.formats.colors import color_test
-from auditkit.read.formats.extras import Extras
-from auditkit.read.grid import Grid, Sheet, loaded_once, locked
-from auditkit.read.values.amounts import currency_in_format
+from auditkit.read.files import locked
+from auditkit.read.formats.extras import Extras, color_test
+from auditkit.read.grid import Grid, Sheet, dense_grid, held_sheet
 from auditkit.read.values.dates import from_serials
 from auditkit.settings import Settings
 
@@ -33,24 +33,17 @@ def open_xls(path: Path, settings: Settings) -> list[Sheet]:
         )
     except FAULTS as error:
         raise (locked(path) if "encrypted" in str(error) else damaged(path, error)) from error
-    epoch = EPOCH_1904 if book.datemode else EPOCH_1900
+    from_1904 = bool(book.datemode)
 
-    def load(name: str) -> Grid:
-        sheet = book.sheet_by_name(name)
-        objects = _objects(sheet, epoch)
-        rows, positions = np.arange(sheet.nrows) + 1, list(range(sheet.ncols))
+    def load(sheet: xlrd.sheet.Sheet) -> Grid:
+        objects = _objects(sheet, EPOCH_1904 if from_1904 else EPOCH_1900).flat
+        title = f"Sheet {sheet.name!r} of {path.name}"
         extras = _extras(book, sheet, settings.normal_color)
-        return extras.apply(f"Sheet {name!r} of {path.name}", objects, rows, positions)
+        return dense_grid(title, objects, range(1, sheet.nrows + 1), range(sheet.ncols), extras)
 
     return [
-        Sheet(
-            path,
-            sheet.name,
-            loaded_once(load, sheet.name),
-            epoch=epoch,
-            hidden=bool(sheet.visibility),
-        )
-        for sheet in book.sheets()
+        held_sheet(path, one.name, load, one, hidden=bool(one.visibility), from_1904=from_1904)
+        for one in book.sheets()
     ]
 
 
@@ -86,24 +79,21 @@ def _extras(book: xlrd.Book, sheet: xlrd.sheet.Sheet, color: str | None) -> Extr
         currency_in_format(one.format_str or "") if one and one.format_key >= OWN_FORMATS else ""
         for one in formats
     ]
-    if any(shown):
-        for row in range(sheet.nrows):
-            for column, kind in enumerate(sheet.row_types(row)):
-                if kind == xlrd.XL_CELL_NUMBER and (
-                    sign := shown[sheet.cell_xf_index(row, column)]
-                ):
-                    extras.signs.setdefault(column, {})[row + 1] = sign
+    filled = set()
     if color is not None:
         wanted = color_test(color)
         fills = (style.background for style in book.xf_list)
-        colors = [
-            fill.fill_pattern and book.colour_map.get(fill.pattern_colour_index) for fill in fills
-        ]
-        styles = {style for style, rgb in enumerate(colors) if rgb and wanted(rgb)}
-        extras.colored = [
-            (row + 1, column)
-            for row in range(sheet.nrows)
-            for column in range(sheet.row_len(row))
-            if sheet.cell_xf_index(row, column) in styles
-        ]
+        colors = (
+            one.fill_pattern and book.colour_map.get(one.pattern_colour_index) for one in fills
+        )
+        filled = {style for style, rgb in enumerate(colors) if rgb and wanted(rgb)}
+    colored = []
+    for row in range(sheet.nrows if filled or any(shown) else 0):
+        for column, kind in enumerate(sheet.row_types(row)):
+            style = sheet.cell_xf_index(row, column)
+            if kind == xlrd.XL_CELL_NUMBER and shown[style]:
+                extras.signs.setdefault(column, {})[row + 1] = shown[style]
+            if style in filled:
+                colored.append((row + 1, column))
+    extras.colored = None if color is None else colored
     return extras

@@ -12,7 +12,7 @@ from auditkit.read.grid import Grid, Sheet
 from auditkit.read.layout.header import Header, column_names, find_header
 from auditkit.read.layout.labels import BALANCE_LINE, STARRED, TOTAL
 from auditkit.read.options import ReadOptions
-from auditkit.read.values.cells import Cells, Shape, matches_in, no_cells, pick
+from auditkit.read.values.cells import Cells, Shape, joined, matches_in, no_cells
 
 Order = dict[int, int]  # a column of the header -> where some rows hold it instead, or -1
 
@@ -177,10 +177,10 @@ class Table:
         distinct = list({tuple(one.items()): one for one in orders}.values())
         which = np.array([distinct.index(one) for one in orders])[which]
         absent = no_cells(len(grid))
-        columns = grid.columns | {
-            at: pick([grid.columns.get(one.get(at, at), absent) for one in distinct], which)
-            for at in moved
-        }
+        columns = dict(grid.columns)
+        for at in moved:
+            sources = joined([grid.columns.get(one.get(at, at), absent) for one in distinct])
+            columns[at] = sources.take(which * len(grid) + np.arange(len(grid))).compact()
         facts = dict(grid.facts)
         if "fields" in facts:  # under a wider header, longer lines are no sign of shifted cells
             wider = [max(max(one, default=0) - max(self.header.names), 0) for one in distinct]

@@ -8,16 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auditkit.lexicon import CURRENCIES
+from auditkit.lexicon import CURRENCY_CODES, CURRENCY_SIGN, currency_name
 from auditkit.read.values.text import clean, each_distinct, matches
 
-CURRENCY_CODES = (
-    "AED|ARS|AUD|BDT|BGN|BHD|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|GHS|HKD|HUF|IDR|ILS|INR|"
-    "ISK|JPY|KES|KRW|KWD|LKR|MAD|MXN|MYR|NGN|NOK|NZD|OMR|PEN|PHP|PKR|PLN|QAR|RMB|RON|RUB|SAR|SEK|"
-    "SGD|THB|TRY|TWD|TZS|UAH|UGX|USD|VND|XAF|XOF|ZAR|"
-    "BAM|BYN|CRC|DOP|DZD|EEK|ETB|GEL|GTQ|HRK|JOD|KZT|LTL|LVL|MUR|NPR|RSD|RUR|TND|UYU|UZS|ZMW"
-)
-CURRENCY_SIGN = r"(?:US|CA?|AU?|NZ|HK|MX|NT|R|S)?\$|[£€¥₹₩₪₫₱₺₽₴₦฿円元원]"
 CURRENCY = (
     rf"{CURRENCY_SIGN}|euros?|{CURRENCY_CODES}|kr\.?|S?Fr\.|Rs\.?|\bR |zł|Kč|"
     r"руб\.?|грн\.?|лв\.?|人民币"
@@ -71,19 +64,6 @@ class Amounts:
     currency: np.ndarray  # "" where none is written
     unit: np.ndarray
     dressed: np.ndarray  # written with more than digits, a point and a leading minus
-
-
-def currency_name(written: str) -> str:
-    """The ISO code for a sign that has only one, otherwise the sign itself."""
-    name = written.strip(" .").upper()
-    return CURRENCIES.get(name, name)
-
-
-def currency_in_format(code: str) -> str:
-    """The currency that a cell's number format shows, or ""."""
-    shown = re.sub(r"\[\$([^\]-]*)[^\]]*\]|_.", r"\1", code).replace("\\", "")
-    sign = re.search(f"{CURRENCY_SIGN}|{CURRENCY_CODES}|zł|Kč|kr", shown)
-    return currency_name(sign[0]) if sign else ""
 
 
 def read_affix(affix: str) -> Affix:

@@ -1,11 +1,12 @@
 """A column of raw cells, held as its distinct values so that each is looked at once."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from enum import IntEnum
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, islice, repeat
 from numbers import Real
 
 import numpy as np
@@ -13,16 +14,25 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auditkit.read.values.amounts import AMOUNT, NIL, PLAIN, Amounts, read_amounts
-from auditkit.read.values.dates import DATE, ISO, NO_DATE, STAMP, Dates, read_dates
+from auditkit.read.values.amounts import AMOUNT, NIL, Amounts, read_amounts
+from auditkit.read.values.dates import DATE, NO_DATE, STAMP, Dates, read_dates
 from auditkit.read.values.text import clean, matches
 
 NO_STORED_VALUE = "#FORMULA!"  # stands for a formula that was saved without its result
 ERROR = r"^(?:#(?:[A-Z/0]{3,12}[!?]|N/A|NV|GETTING_DATA)|#{3,}|Err:\d{3})$"
 FILLER = r"^(?:n/?a|n\.a\.?|nan|nat|<na>|null|none|nil|tb[acd]|\?+|\\N|[-+]?inf(?:inity)?)$"
 RULE = r"^[-=_* ]{2,}$"
-FEW_VALUES = 20_000
 LARGEST_WHOLE = 2**53
+TEXT = pa.large_string()
+# How each type of Python value is stored. Any other is first turned into one of these.
+STORED = {
+    type(None): TEXT,
+    str: TEXT,
+    float: pa.float64(),
+    date: pa.date32(),
+    datetime: pa.timestamp("us"),
+}
+OBJECTS_AT_ONCE = 20_000  # few enough to stay in the processor's cache
 
 
 class Shape(IntEnum):
@@ -37,21 +47,6 @@ class Shape(IntEnum):
     DATE = 6
 
 
-PATTERNS = (
-    (Shape.NUMBER, AMOUNT),
-    (Shape.DATE, DATE),
-    (Shape.DASH, f"{NIL}|{RULE}"),
-    (Shape.FILLER, FILLER),
-)
-# Among few values, compiling the long patterns costs more than the search. These often spare it.
-SHORT_CUTS = (
-    (Shape.NUMBER, PLAIN),
-    (Shape.DATE, ISO),
-    (Shape.FILLER, FILLER),
-    (Shape.WORDS, r"^\D*[a-z]{5}\D*$|^[a-z ]+$"),
-)
-
-
 @dataclass(frozen=True)
 class Values:
     """A column's distinct values: text, stored numbers and stored dates. The first is empty."""
@@ -59,29 +54,12 @@ class Values:
     text: pa.Array  # "" unless it is text
     number: np.ndarray
     date: np.ndarray
+    shape: np.ndarray
 
-    @cached_property
-    def error(self) -> np.ndarray:
-        return matches(self.text, ERROR)
-
-    @cached_property
-    def blank(self) -> np.ndarray:
-        no_text = pc.binary_length(self.text).to_numpy() == 0
-        return no_text & np.isnan(self.number) & np.isnat(self.date)
-
-    @cached_property
-    def shape(self) -> np.ndarray:
-        shape = np.zeros(len(self.text), dtype=np.int8)
-        left = np.flatnonzero(pc.binary_length(self.text).to_numpy())
-        shape[left] = Shape.WORDS
-        for found, pattern in (*(SHORT_CUTS if len(left) < FEW_VALUES else ()), *PATTERNS):
-            if len(left):
-                hit = matches(self.text.take(left), pattern)
-                shape[left[hit]], left = found, left[~hit]
-        shape[self.error] = Shape.ERROR
-        shape[~np.isnan(self.number)] = Shape.NUMBER
-        shape[~np.isnat(self.date)] = Shape.DATE
-        return shape
+    def take(self, places: np.ndarray) -> "Values":
+        return Values(
+            self.text.take(places), self.number[places], self.date[places], self.shape[places]
+        )
 
     @cached_property
     def amounts(self) -> Amounts:
@@ -101,7 +79,7 @@ class Values:
     def labels(self) -> pa.Array:
         """Every value as text. 6100, 6100.0 and "6100.0" are all "6100"."""
         labels = self.text
-        if matches(labels, r"^\d+\.0$").any():
+        if pc.any(pc.ends_with(labels, ".0")).as_py():
             labels = pc.replace_substring_regex(labels, r"^(\d+)\.0$", r"\1")
         whole = (self.number == np.floor(self.number)) & (np.abs(self.number) < 1e18)
         other = ~np.isnan(self.number) & ~whole
@@ -121,12 +99,12 @@ class Values:
 
     def label(self, index: int) -> str:
         """One value as text, without writing out all the others."""
-        if text := self.text[index].as_py():
-            return text
-        if self.blank[index]:
-            return ""
-        one = slice(index, index + 1)
-        return Values(self.text[one], self.number[one], self.date[one]).labels[0].as_py()
+        text = self.text[index].as_py()
+        return (
+            text
+            if text or not self.shape[index]
+            else self.take(np.array([index])).labels[0].as_py()
+        )
 
 
 @dataclass(frozen=True)
@@ -144,13 +122,8 @@ class Cells:
 
     def compact(self) -> "Cells":
         """The same cells, without the values that no row holds."""
-        held, codes = np.unique(np.append(0, self.codes), return_inverse=True)
-        if len(held) == len(self.values.text):
-            return self
-        values = Values(
-            self.values.text.take(held), self.values.number[held], self.values.date[held]
-        )
-        return Cells(values, codes[1:])
+        codes, held = pd.factorize(np.append(0, self.codes))
+        return Cells(self.values.take(held), codes[1:].astype(np.int32))
 
     def label(self, row: int) -> str:
         return self.values.label(int(self.codes[row]))
@@ -178,25 +151,6 @@ class Cells:
         return np.bincount(self.codes, minlength=len(self.values.text))
 
 
-def _cells(
-    codes: np.ndarray,
-    size: int,
-    text: pa.Array | None = None,
-    number: np.ndarray | None = None,
-    date: np.ndarray | None = None,
-) -> Cells:
-    """Cells from `size` values and codes into them, in which -1 is empty."""
-    empty = pa.scalar("", pa.large_string())
-    values = Values(
-        pa.repeat(empty, size + 1)
-        if text is None
-        else pa.concat_arrays([pa.repeat(empty, 1), clean(text)]),
-        np.full(size + 1, np.nan) if number is None else np.append(np.nan, number),
-        np.full(size + 1, NO_DATE) if date is None else np.append(NO_DATE, date.astype(STAMP)),
-    )
-    return Cells(values, codes + 1)
-
-
 def matches_in(columns: list[Cells], pattern: str) -> list[np.ndarray]:
     """`Cells.matches` for each column, compiling the pattern only once."""
     if not columns:
@@ -206,69 +160,102 @@ def matches_in(columns: list[Cells], pattern: str) -> list[np.ndarray]:
     return [found[start + one.codes] for start, one in zip(starts, columns, strict=False)]
 
 
-def pick(columns: list[Cells], which: np.ndarray) -> Cells:
-    """Each row's cell from the one of `columns` that `which` numbers."""
+def joined(columns: Sequence[Cells]) -> Cells:
+    """The columns end to end."""
     parts = [one.values for one in columns]
     values = Values(
         pa.concat_arrays([part.text for part in parts]),
         np.concatenate([part.number for part in parts]),
         np.concatenate([part.date for part in parts]),
+        np.concatenate([part.shape for part in parts]),
     )
-    offsets = np.cumsum([0, *(len(part.text) for part in parts)])
-    codes = np.array([one.codes for one in columns])[which, np.arange(len(which))]
-    return Cells(values, np.where(codes, codes + offsets[which], 0)).compact()
+    starts = accumulate((len(part.text) for part in parts), initial=0)
+    codes = [
+        (one.codes + start) * (one.codes > 0) for start, one in zip(starts, columns, strict=False)
+    ]
+    return Cells(values, np.concatenate(codes))
 
 
 def no_cells(rows: int) -> Cells:
-    return _cells(np.full(rows, -1), 0)
+    return from_arrays([pa.nulls(rows, TEXT)])[0]
 
 
-def from_text(text: pa.Array | pa.ChunkedArray) -> Cells:
-    whole = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+def from_arrays(arrays: Iterable[pa.Array | pa.ChunkedArray]) -> list[Cells]:
+    """Cells from columns of text, numbers or dates.
+
+    They are made together, as compiling a pattern costs more than most searches.
+    """
+    columns = list(map(_stored_cells, arrays))
+    if columns:
+        shapes = _text_shapes(pa.concat_arrays([one.values.text for one in columns]))
+        for one in columns:
+            own, shapes = np.split(shapes, [len(one.values.shape)])
+            one.values.shape[:] += own
+    return columns
+
+
+def _stored_cells(array: pa.Array | pa.ChunkedArray) -> Cells:
+    """Cells in which only stored numbers and dates have their shape."""
+    whole = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
     encoded = whole.dictionary_encode()
-    codes = encoded.indices.fill_null(-1).to_numpy()
-    return _cells(codes, len(encoded.dictionary), text=encoded.dictionary)
+    distinct = pa.concat_arrays([pa.nulls(1, array.type), encoded.dictionary])
+    text = pa.repeat(pa.scalar("", TEXT), len(distinct))
+    number, stamp = np.full(len(distinct), np.nan), np.full(len(distinct), NO_DATE)
+    if pa.types.is_floating(array.type):
+        number = distinct.to_numpy(zero_copy_only=False)
+    elif pa.types.is_temporal(array.type):
+        stamp = distinct.to_numpy(zero_copy_only=False).astype(STAMP)
+    else:
+        text = clean(distinct)
+    shape = np.int8(Shape.NUMBER) * ~np.isnan(number) + np.int8(Shape.DATE) * ~np.isnat(stamp)
+    return Cells(Values(text, number, stamp, shape), encoded.indices.fill_null(-1).to_numpy() + 1)
 
 
-def from_numbers(numbers: np.ndarray) -> Cells:
-    return _cells(np.arange(len(numbers)), len(numbers), number=numbers)
+def _text_shapes(text: pa.Array) -> np.ndarray:
+    shape = np.zeros(len(text), dtype=np.int8)
+    left = np.flatnonzero(pc.binary_length(text).to_numpy())
+    shape[left] = Shape.WORDS
+    for found, pattern in ((Shape.NUMBER, AMOUNT), (Shape.DATE, DATE)):
+        hit = matches(text.take(left), pattern)
+        shape[left[hit]], left = found, left[~hit]
+    rare = {Shape.FILLER: FILLER, Shape.DASH: f"{NIL}|{RULE}", Shape.ERROR: ERROR}
+    left = left[matches(text.take(left), "|".join(rare.values()))]
+    for found, pattern in rare.items():
+        shape[left[matches(text.take(left), pattern)]] = found
+    return shape
 
 
-def from_dates(dates: np.ndarray) -> Cells:
-    return _cells(np.arange(len(dates)), len(dates), date=dates)
+def from_objects(objects: Iterable[object]) -> Cells:
+    """Cells from Python values of any mix of types; None is empty."""
+    objects, numbered = iter(objects), {one: number for number, one in enumerate(STORED)}
+    parts: list[list[pa.Array]] = [[] for _ in STORED]
+    kinds = [np.zeros(0, np.int8)]
+
+    def kinds_of(block: np.ndarray) -> np.ndarray:
+        return np.fromiter(map(numbered.get, map(type, block), repeat(-1)), np.int8, len(block))
+
+    while len(block := np.fromiter(islice(objects, OBJECTS_AT_ONCE), object)):
+        kind = kinds_of(block)
+        other = (kind < 0) | (kind == numbered[datetime])  # it may have a zone
+        block[other] = np.fromiter(map(_plain, block[other]), object)
+        kind[other] = kinds_of(block[other])
+        kinds.append(kind)
+        for number, stored in enumerate(STORED.values()):
+            parts[number].append(pa.array(block[kind == number], stored))
+    by_kind = joined(from_arrays(map(pa.chunked_array, parts, STORED.values())))
+    codes = np.empty_like(by_kind.codes)
+    codes[np.concatenate(kinds).argsort(kind="stable")] = by_kind.codes
+    return Cells(by_kind.values, codes)
 
 
 def _plain(value: object) -> object:
-    """Any value as a float, a datetime with no zone, or text."""
-    if isinstance(value, bool | np.bool_):
-        return str(value).upper()
-    if isinstance(value, int | np.integer) and abs(int(value)) > LARGEST_WHOLE:
-        return str(value)
-    if isinstance(value, timedelta):
-        return value / timedelta(days=1)
-    if isinstance(value, Real | Decimal):
-        return float(value)
+    """Any value as a float, a date with no zone, or text."""
     if isinstance(value, datetime):
         return datetime.combine(value.date(), value.time())
-    if isinstance(value, date):
-        return datetime(value.year, value.month, value.day)
-    return str(value)
-
-
-def from_objects(objects: np.ndarray) -> Cells:
-    """Cells from Python values of any mix of types; None is empty."""
-    try:
-        codes, distinct = pd.factorize(objects)
-    except TypeError:  # error cells and lists have no hash
-        hashable = (one if one.__hash__ else str(one) for one in objects)
-        codes, distinct = pd.factorize(np.fromiter(hashable, object, len(objects)))
-    types = np.fromiter(map(type, distinct), object, len(distinct))
-    other = np.flatnonzero((types != np.array(str)) & (types != np.array(float)))
-    distinct[other] = np.fromiter(map(_plain, distinct[other]), object, len(other))
-    types[other] = np.fromiter(map(type, distinct[other]), object, len(other))
-    is_text, is_number, is_date = (types == np.array(one) for one in (str, float, datetime))
-    number, stamps = np.full(len(distinct), np.nan), np.full(len(distinct), NO_DATE)
-    number[is_number] = distinct[is_number]
-    stamps[is_date] = pa.array(distinct[is_date], pa.timestamp("us")).to_numpy()
-    text = pa.array(distinct, pa.large_string(), mask=~is_text)
-    return _cells(codes, len(distinct), text, number, stamps)
+    if isinstance(value, bool | np.bool_):
+        return str(value).upper()
+    if isinstance(value, int | np.integer):
+        return float(value) if abs(int(value)) <= LARGEST_WHOLE else str(value)
+    if isinstance(value, timedelta):
+        return value / timedelta(days=1)
+    return float(value) if isinstance(value, Real | Decimal) else str(value)

@@ -37,7 +37,8 @@ def clean(text: pa.Array) -> pa.Array:
     text = text.cast(pa.large_string()).fill_null("")
     foreign = ~pc.string_is_ascii(text).to_numpy(zero_copy_only=False)
     text = rewrite(text, foreign, lambda s: unicodedata.normalize("NFC", s.translate(PLAIN_FORMS)))
-    text = rewrite(text, matches(text, WRAPPED), lambda s: s[2:-1])
+    if pc.any(pc.ends_with(text, '"')).as_py():
+        text = rewrite(text, matches(text, WRAPPED), lambda s: s[2:-1])
     return pc.utf8_trim(text, " \t\r\n\0\x1a")
 
 
