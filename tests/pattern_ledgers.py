@@ -8,7 +8,7 @@ from scipy import special
 
 from auditkit.checks import CHECKS, Scope, run_checks
 from auditkit.checks.parties import party_table
-from auditkit.engine.partitions import InMemory, OnDisk, Scratch, spill
+from auditkit.engine.partitions import InMemory, Stored
 from auditkit.findings.peer_scores import without_peers
 from auditkit.money_options import resolve_amounts
 from auditkit.records.columns import Columns
@@ -79,9 +79,9 @@ def scope_of(ledger, columns, results=None, known=(), chunk_rows=None, **options
     rows = ScoredRows(ledger, without_peers(results) if "score" in results else results)
     partitions = InMemory(rows)
     if chunk_rows:
-        scratch, chunk = Scratch(), np.arange(len(rows)) // chunk_rows
-        parts = (rows.take(np.flatnonzero(chunk == number)) for number in np.unique(chunk))
-        partitions = OnDisk(scratch, [spill(scratch.path, part) for part in parts])
+        chunk = np.arange(len(rows)) // chunk_rows
+        parts = [rows.take(np.flatnonzero(chunk == number)) for number in np.unique(chunk)]
+        partitions = Stored.of(parts)
     settings = resolve_amounts(parse_settings(options), ".")
     return Scope(partitions, tuple(ledger.table), columns, settings, known)
 

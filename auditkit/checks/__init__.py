@@ -5,6 +5,8 @@ To add one, write a module with a `CHECK` (see `protocol.py`) and list it in `CH
 """
 
 from dataclasses import replace
+from functools import partial
+from itertools import count
 
 from auditkit.checks import (
     benford,
@@ -77,12 +79,16 @@ def run_checks(
     """
     named = {str(name).replace("_", "-").lower() for name in scope.settings.tests or ()}
     chosen = [c for c in _chosen(scope.settings) if _suits(c, scope) or c.name in named]
-    memo, results = memo or Memo(), []
-    for done, check in enumerate(chosen):
-        progress(TESTING, done / len(chosen))
+    earlier, finished = memo or Memo(), count(1)
+
+    def result(check: Check) -> CheckResult:
         key = picked(scope.settings, (*FOR_TESTS, *check.depends_on))
-        results.append(memo.reuse(check.name, key, _result, check, scope))
-    first, *others = results
+        found = earlier.reuse(check.name, key, _result, check, scope)
+        progress(TESTING, next(finished) / len(chosen))
+        return found
+
+    progress(TESTING, 0.0)
+    first, *others = scope.together([partial(result, check) for check in chosen], TESTING)
     assumed = blank_currency.choices(scope.blank_currency, scope.columns)
     return (replace(first, choices=(*assumed, *first.choices)), *others)
 

@@ -1,6 +1,7 @@
 """The whole ledger as a check reaches it, however many partitions hold its rows."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -11,7 +12,8 @@ import pandas as pd
 from auditkit.checks.blank_currency import blank_currency
 from auditkit.checks.entries import Entries
 from auditkit.checks.parameters import Parameters, read_parameters
-from auditkit.engine.partitions import Partitions
+from auditkit.engine.partitions import Partitions, together
+from auditkit.engine.turns import once
 from auditkit.keys import NO_DAY
 from auditkit.records.columns import Columns
 from auditkit.records.evidence import Evidence
@@ -37,11 +39,7 @@ class EarlierRows:
 
     partitions: Partitions
     head: Ledger
-
-    @cached_property
-    def sources(self) -> tuple[Source, ...]:
-        """Each partition lists the files read so far, so the longest list has them all."""
-        return max(self.partitions.map(_sources), key=len)
+    sources: tuple[Source, ...]
 
 
 @dataclass(frozen=True)
@@ -97,13 +95,14 @@ class Scope:
     rules: tuple[Rule, ...] = ()  # the auditor's own
     item: str | None = None  # the code that says most about the price
     own: "Scope | None" = None  # the ledger alone, if this scope adds earlier rows to it
-    _shared: dict[Callable, Any] = field(default_factory=dict, init=False)
+    _shared: dict[Hashable, Future] = field(default_factory=dict, init=False)
 
     def map(self, scan: Callable[..., T], *arguments: Any, by: Key = ANY_ORDER) -> list[T]:
         """The result of `scan` for each partition. Rows that agree in `by` share a partition."""
         roles = self.columns.roles | {"amount": self.columns.target}
         column = next((roles[role] for role in by if role in roles), None)
-        return list(self.partitions.map(partial(_call, scan, arguments), column, self._view))
+        view = self.shared(_entries_of)
+        return list(self.partitions.map(partial(_call, scan, arguments), column, view))
 
     def collect(
         self, scan: Callable[..., Iterable[Evidence]], *arguments: Any, by: Key = ANY_ORDER
@@ -119,67 +118,43 @@ class Scope:
         self, scan: Callable[..., np.ndarray], *arguments: Any, by: Key = ANY_ORDER
     ) -> Entries:
         """The rows whose positions `scan` gives, from all partitions, as one `Entries`."""
-        return self._view(ScoredRows.concat(self.map(_picked, scan, arguments, by=by)))
+        return self.shared(_entries_of)(
+            ScoredRows.concat(self.map(_picked, scan, arguments, by=by))
+        )
 
     def shared(self, work: Callable[["Scope"], T]) -> T:
         """The result of work that several checks need, done once."""
-        if work not in self._shared:
-            self._shared[work] = work(self)
-        return self._shared[work]
+        return once(self._shared, work, partial(work, self))
+
+    def together(self, jobs: Sequence[Callable[[], T]], step: str) -> list[T]:
+        """The results of functions that map over this scope. One pass serves all that wait."""
+        earlier = [self.earlier.partitions] if self.earlier else []
+        return together(jobs, step, self.partitions, *earlier)
 
     @cached_property
     def parameters(self) -> Parameters:
         return read_parameters(self.settings)
 
-    @cached_property
+    @property
     def blank_currency(self) -> str:
         """What `Entries` take a blank currency for."""
-        if self.own is not None:
-            return self.own.blank_currency
-        return blank_currency(self.partitions, self.columns)
+        return (self.own or self).shared(_blank_currency)
 
-    @cached_property
+    @property
     def counts(self) -> RowCounts:
-        signs, currencies, days = map(_added, zip(*self.map(_counts), strict=True))
-        return RowCounts(int(currencies.sum()), int(signs[1]), int(signs[-1]), currencies, days)
+        return self.shared(_row_counts)
 
-    @cached_property
+    @property
     def sizes(self) -> dict[str, AmountSizes]:
         """By currency."""
-        rows = self.add_up(_rows_by_size)
-        return {
-            str(currency): AmountSizes(own.index.get_level_values(1).to_numpy(), own.to_numpy())
-            for currency, own in rows.groupby(level=0)
-        }
+        return self.shared(_amount_sizes)
 
-    @cached_property
+    @property
     def with_earlier(self) -> "Scope":
         """The ledger together with the earlier rows, on the columns that both have."""
-        earlier = self.earlier
-        if earlier is None or missing_columns(earlier.head, self.columns):
+        if self.earlier is None or missing_columns(self.earlier.head, self.columns):
             return self
-        both = self._including(earlier, np.empty(0, dtype=np.int64))
-        copied = np.concatenate(both.map(_copied, by=CHARGE))
-        rows = self.counts.rows
-        if len(copied) >= min(OVERLAP, (both.counts.rows - rows) / 2, max(rows / 2, 2)):
-            return self._including(earlier, copied)
-        return both
-
-    def _including(self, earlier: EarlierRows, left_out: np.ndarray) -> "Scope":
-        names = tuple(name for name in self.names if name in earlier.head.kinds)
-        change = partial(_as_earlier, names, left_out)
-        partitions = self.partitions.including(earlier.partitions, change)
-        return replace(self, partitions=partitions, names=names, own=self)
-
-    @cached_property
-    def _view(self) -> Callable[[ScoredRows], Entries]:
-        return partial(
-            Entries,
-            columns=self.columns,
-            settings=self.settings,
-            earlier=self.earlier.sources if self.earlier else (),
-            blank_currency=self.blank_currency,
-        )
+        return self.shared(_with_earlier)
 
 
 def missing_columns(file: Ledger, columns: Columns) -> list[str]:
@@ -192,6 +167,20 @@ def day_quantiles(by_day: pd.Series, shares: Iterable[float]) -> np.ndarray:
     """The days by which those shares of the dated rows have passed."""
     ranks = np.rint(np.fromiter(shares, float) * (by_day.sum() - 1))
     return by_day.index.to_numpy()[by_day.cumsum().searchsorted(ranks, side="right")]
+
+
+def _entries_of(scope: Scope) -> Callable[[ScoredRows], Entries]:
+    return partial(
+        Entries,
+        columns=scope.columns,
+        settings=scope.settings,
+        earlier=scope.earlier.sources if scope.earlier else (),
+        blank_currency=scope.blank_currency,
+    )
+
+
+def _blank_currency(scope: Scope) -> str:
+    return blank_currency(scope.partitions, scope.columns)
 
 
 def _call(scan: Callable[..., T], arguments: tuple[Any, ...], entries: Entries) -> T:
@@ -207,11 +196,23 @@ def _added(parts: Iterable[Any]) -> Any:
     return stacked.groupby(level=list(range(stacked.index.nlevels))).sum()
 
 
+def _row_counts(scope: Scope) -> RowCounts:
+    signs, currencies, days = map(_added, zip(*scope.map(_counts), strict=True))
+    return RowCounts(int(currencies.sum()), int(signs[1]), int(signs[-1]), currencies, days)
+
+
 def _counts(entries: Entries) -> tuple[pd.Series, pd.Series, pd.Series]:
     signs = pd.Series({1: (entries.units > 0).sum(), -1: (entries.units < 0).sum()})
     currencies = np.bincount(entries.currency, minlength=len(entries.currencies))
     days = pd.Series(entries.day[entries.day != NO_DAY]).value_counts()
     return signs, pd.Series(currencies, entries.currencies), days
+
+
+def _amount_sizes(scope: Scope) -> dict[str, AmountSizes]:
+    return {
+        str(currency): AmountSizes(own.index.get_level_values(1).to_numpy(), own.to_numpy())
+        for currency, own in scope.add_up(_rows_by_size).groupby(level=0)
+    }
 
 
 def _cut(units: np.ndarray) -> np.ndarray:
@@ -226,8 +227,20 @@ def _rows_by_size(entries: Entries) -> pd.Series:
     return rows.set_axis(pd.MultiIndex.from_arrays([entries.currencies[currency], size]))
 
 
-def _sources(rows: ScoredRows) -> tuple[Source, ...]:
-    return rows.ledger.sources
+def _with_earlier(scope: Scope) -> Scope:
+    both = _including(scope, np.empty(0, dtype=np.int64))
+    copied, rows = np.concatenate(both.map(_copied, by=CHARGE)), scope.counts.rows
+    if len(copied) >= min(OVERLAP, (both.counts.rows - rows) / 2, max(rows / 2, 2)):
+        return _including(scope, copied)
+    return both
+
+
+def _including(scope: Scope, left_out: np.ndarray) -> Scope:
+    assert scope.earlier is not None
+    names = tuple(name for name in scope.names if name in scope.earlier.head.kinds)
+    change = partial(_as_earlier, names, left_out)
+    partitions = scope.partitions.including(scope.earlier.partitions, change)
+    return replace(scope, partitions=partitions, names=names, own=scope)
 
 
 def _as_earlier(names: tuple[str, ...], left_out: np.ndarray, rows: ScoredRows) -> ScoredRows:

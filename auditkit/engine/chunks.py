@@ -4,19 +4,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from auditkit.engine.partitions import InMemory, OnDisk, Partitions, Piece, Scratch, spill
+from auditkit.engine.packing import Packed, pack
+from auditkit.engine.partitions import InMemory, Partitions, Stored
+from auditkit.engine.store import DiskStore
 from auditkit.errors import fold
 from auditkit.read import read_chunks, read_ledger
 from auditkit.records.ledger import Kind, Ledger, Population, concat, population
 from auditkit.records.scored import ScoredRows
 from auditkit.settings import Settings
-from auditkit.steps import Progress
+from auditkit.steps import READING
 
 T = TypeVar("T")
 Score = Callable[[Ledger], ScoredRows]
@@ -154,13 +157,13 @@ class Whole(Chunks):
 
 @dataclass
 class Streamed(Chunks):
-    """CSV or Parquet files, read afresh for each pass."""
+    """CSV or Parquet files, which are read once and then kept in a store."""
 
     files: Sequence[Path]
     reading: ReadPlan
     chunk_rows: int
     rows: int  # about how many there are in all
-    progress: Progress
+    store: DiskStore
 
     @cached_property
     def head(self) -> Ledger:
@@ -168,24 +171,30 @@ class Streamed(Chunks):
         return first.take(np.arange(len(first.table)) < 1_000)
 
     def map(self, work: Callable[[Ledger], T], step: str) -> Iterator[T]:
-        done = 0
-        self.progress(step, 0.0)
-        for chunk in self.reading.chunks(self.files, self.chunk_rows):
-            yield work(chunk)
-            done += len(chunk.table)
-            self.progress(step, min(done / max(self.rows, 1), 1.0))
+        return self._kept.map(work, view=attrgetter("ledger"), step=step)
 
     def keep(self, score: Score, step: str) -> Partitions:
-        scratch = self._scratch()
-        pieces = self.map(partial(_score_and_spill, score, scratch.path), step)
-        return OnDisk(scratch, list(pieces), self._spread)
+        return self._kept.changed(partial(_on_ledger, score), step)
 
-    def _scratch(self) -> Scratch:
-        return Scratch()
+    @cached_property
+    def _kept(self) -> Stored:
+        return Stored(self.store, self._read())
 
-    def _spread(self, work: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
-        return map(work, items)
+    def _read(self) -> list[Any]:
+        """A part of the store for each chunk."""
+        return self.store.keep(pack_unscored, READING, self._chunks())
+
+    def _chunks(self) -> Iterator[Ledger]:
+        done = 0
+        for chunk in self.reading.chunks(self.files, self.chunk_rows):
+            done += len(chunk.table)
+            self.store.progress(READING, min(done / max(self.rows, 1), 1.0))
+            yield chunk
 
 
-def _score_and_spill(score: Score, folder: Path, chunk: Ledger) -> Piece:
-    return spill(folder, score(chunk))
+def pack_unscored(chunk: Ledger) -> Packed:
+    return pack(ScoredRows(chunk, pd.DataFrame(index=chunk.table.index)))
+
+
+def _on_ledger(score: Score, rows: ScoredRows) -> ScoredRows:
+    return score(rows.ledger)

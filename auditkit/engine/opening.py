@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from auditkit.engine.chunks import Chunks, ReadPlan, Streamed, Whole
+from auditkit.engine.store import DiskStore
 from auditkit.errors import InputError
 from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.read.files import can_stream, extent, ledger_files
@@ -40,7 +41,7 @@ def open_ledger(
     if hasattr(source, "to_delayed"):
         from auditkit.engine.cluster import DaskFrame
 
-        return DaskFrame(source, reading)
+        return DaskFrame(source, reading, progress)
     given = paths_of(source)
     if not given:
         raise InputError(
@@ -76,9 +77,9 @@ def _open_files(
     if client:
         from auditkit.engine.cluster import ClusterFiles
 
-        return ClusterFiles(files, reading, chunk_rows, rows, progress, client, out)
+        return ClusterFiles(files, reading, chunk_rows, rows, DiskStore(progress, out, client))
     if asked or ((rows > SHEET_ROWS or size > LARGEST_HELD) and not _has_mask(reading.settings)):
-        return Streamed(files, reading, chunk_rows, rows, progress)
+        return Streamed(files, reading, chunk_rows, rows, DiskStore(progress))
     return Whole(files, reading)
 
 

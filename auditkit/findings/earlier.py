@@ -42,18 +42,25 @@ def earlier_rows(
     check_currency(
         inputs.ledger.head, replace(columns, sole_currency=earlier.head.sole_currency), "--earlier"
     )
+    kept = keep_rows(earlier)
     if reference is None or missing_columns(reference.head, columns):
-        return keep_rows(earlier)
+        return kept
     after = partial(_after, reference.sources)
-    both = reference.partitions.including(keep_rows(earlier).partitions, after)
+    both = reference.partitions.including(kept.partitions, after)
     kinds = {
         name: kind for name, kind in earlier.head.kinds.items() if name in reference.head.kinds
     }
-    return EarlierRows(both, replace(earlier.head, kinds=kinds))
+    return EarlierRows(both, replace(earlier.head, kinds=kinds), reference.sources + kept.sources)
 
 
 def keep_rows(file: Chunks) -> EarlierRows:
-    return EarlierRows(file.keep(_unscored, "Reading the earlier rows"), file.head)
+    partitions = file.keep(_unscored, "Reading the earlier rows")
+    # Each chunk lists the files read so far, so the longest list has them all.
+    return EarlierRows(partitions, file.head, max(partitions.map(_sources), key=len))
+
+
+def _sources(rows: ScoredRows) -> tuple[Source, ...]:
+    return rows.ledger.sources
 
 
 def _normal(split: RowSplit, rows: ScoredRows) -> ScoredRows:
