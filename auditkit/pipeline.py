@@ -18,6 +18,7 @@ from auditkit.findings.leads import rank_leads
 from auditkit.findings.scoring import ScoredLedger, score_rows, with_top
 from auditkit.model.detector import Detector
 from auditkit.money_options import resolve_amounts
+from auditkit.read.conventions import OpenQuestion
 from auditkit.records.evidence import CheckResult
 from auditkit.records.leads import Lead
 from auditkit.records.ledger import Population
@@ -106,9 +107,14 @@ def score(
     return score_rows(inputs, with_top(inputs, baseline))
 
 
-def preview(source: Any, settings: Settings, progress: Progress = silent) -> Preview:
+def preview(
+    source: Any, settings: Settings, progress: Progress = silent, memo: Memo | None = None
+) -> Preview:
     """How the ledger is read and what would be chosen. Only a refusal to read raises."""
-    return make_preview(open_inputs(source, settings, progress, preview=True))
+    try:  # as a run would read it, so that the run can use this reading
+        return make_preview(open_inputs(source, settings, progress, memo).with_review())
+    except OpenQuestion:
+        return make_preview(open_inputs(source, settings, progress, preview=True).with_review())
 
 
 def compare(

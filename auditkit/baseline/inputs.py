@@ -16,7 +16,7 @@ from auditkit.errors import InputError, fold
 from auditkit.model.detector import Detector
 from auditkit.money_options import resolve_amounts
 from auditkit.phrases import count, series
-from auditkit.records.ledger import Kind, Ledger, concat
+from auditkit.records.ledger import Kind, Ledger, Population, concat
 from auditkit.records.review import Review
 from auditkit.rules.parser import Rule, parse_rule
 from auditkit.settings import (
@@ -54,6 +54,11 @@ class AuditInputs:
     @property
     def files(self) -> list[Path]:
         return [source.path for source in self.ledger.head.sources if source.path]
+
+    def populations(self) -> tuple[Population, Population | None]:
+        """The records and totals of the ledger, and of any reference."""
+        reference = self.reference and self.memo.reuse("reference", (), self.reference.population)
+        return self.memo.reuse("population", (), self.ledger.population), reference
 
     def with_review(self, replaced: Sequence[Path] = ()) -> "AuditInputs":
         """With the notes of `--reviewed`, or else of the workbooks about to be replaced."""

@@ -7,6 +7,7 @@ from auditkit.baseline.plan import make_plan
 from auditkit.errors import InputError
 from auditkit.records.columns import Columns
 from auditkit.records.ledger import Choice, Ledger, Population
+from auditkit.settings import FOR_FITTING
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,9 @@ class Preview:
 
 
 def make_preview(inputs: AuditInputs) -> Preview:
-    ledger, population = survey(inputs.ledger, inputs.settings), inputs.ledger.population()
-    reference = inputs.reference.population() if inputs.reference else None
+    ledger, (population, reference) = survey(inputs.ledger, inputs.settings), inputs.populations()
     try:
-        plan = make_plan(inputs)
+        plan = inputs.step(make_plan, FOR_FITTING)
     except InputError as error:
         return Preview(ledger, population, reference, ledger.choices, problem=str(error))
     return Preview(

@@ -1,6 +1,8 @@
 """The page's Flask routes. Every address starts with a secret token, told only to this user."""
 
 import secrets
+from collections.abc import Callable
+from concurrent.futures import wait
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,17 +14,13 @@ from werkzeug.wrappers import Response
 from auditkit.errors import InputError
 from auditkit.records.places import source_prefixes
 from auditkit.render.report.templating import asset, environment
-from auditkit.settings import COLUMN_ROLES, OPTIONS, option_of
-from auditkit.web.form import (
-    LABELS,
-    LIST_FILES,
-    SAMPLE_LABELS,
-    fields_named_in,
-    form_fields,
-    in_page_words,
-)
-from auditkit.web.tab import FILE_FIELDS, BrowserTab
+from auditkit.settings import COLUMN_ROLES, option_of
+from auditkit.web.form import UPLOADED, form_fields, kinds_offered
+from auditkit.web.labels import LABELS, fields_named_in, in_page_words, labelled
+from auditkit.web.runner import OUTPUTS, Runner
+from auditkit.web.tab import BrowserTab, without_folders
 
+PATIENCE = 0.2  # seconds for which a request for progress waits for the run to end
 LARGEST_UPLOAD = 500 * 2**20
 TOO_LARGE = (
     f"The page takes up to {LARGEST_UPLOAD >> 20} MB at a time. "
@@ -50,13 +48,15 @@ def create_app(folder: Path, token: str) -> Flask:
         TRUSTED_HOSTS=["127.0.0.1", "localhost"],
         MAX_CONTENT_LENGTH=LARGEST_UPLOAD,
         TOKEN=token,
-        FOLDER=folder,
+        RUNNER=Runner(folder),
         TABS={},
     )
     app.register_blueprint(pages)
     app.after_request(_guard)
     app.register_error_handler(HTTPException, _refusal)
-    app.register_error_handler(InputError, lambda error: _plain(str(error), 400))
+    app.register_error_handler(
+        InputError, lambda error: _plain(labelled(without_folders(error, folder)), 400)
+    )
     return app
 
 
@@ -94,26 +94,30 @@ def _register(tab: BrowserTab) -> str:
 
 
 def _render(template: str, **values: Any) -> str:
-    shared = {
-        "tab": g.tab,
-        "labels": LABELS,
-        "in_page_words": in_page_words,
-        "source_prefixes": source_prefixes,
-    }
-    return environment().get_template(f"web/{template}.html").render(shared | values)
+    return (
+        environment()
+        .get_template(f"web/{template}.html")
+        .render(values, tab=g.tab, in_page_words=in_page_words, source_prefixes=source_prefixes)
+    )
 
 
 def _view(problem: str | None) -> dict[str, Any]:
     """All that the script draws: the form as it was sent, what is wrong, and the results."""
     tab: BrowserTab = g.tab
+    columns = tab.preview.columns if tab.preview else None
+    if request.form.get("kind") == "journal" and columns and not columns.entry:
+        problem = (
+            problem
+            or "A journal is tested by entry. Choose the column that numbers them (--entry)."
+        )
     to_fix = fields_named_in(problem or "")
     doubtful = fields_named_in(" ".join(tab.preview.warnings) if tab.preview else "")
-    sheets = {name: upload.sheets for name, upload in tab.uploads.items() if name != "reviewed"}
+    sheets = {name: upload.sheets for name, upload in tab.uploads.items()}
     form = _render(
         "form",
         fields=form_fields(tab.preview, sheets, request.form),
+        kinds=kinds_offered(tab.preview),
         roles=COLUMN_ROLES,
-        lists={name: (label, OPTIONS[name].help) for name, label in LIST_FILES.items()},
         answers=request.form,
         problem=problem,
         to_fix=to_fix,
@@ -123,9 +127,17 @@ def _view(problem: str | None) -> dict[str, Any]:
     return {"form": form, "results": _render("results"), "filesChanged": changed}
 
 
+def _samples_after(work: Callable[[Any], None], given: Any) -> dict[str, str]:
+    try:
+        work(given)
+    except InputError as error:
+        return {"samples": _render("samples", problem=without_folders(error, g.tab.runner.folder))}
+    return {"samples": _render("samples", problem=None)}
+
+
 @pages.get("/")
 def start() -> Response:
-    return redirect(f"{request.path}{_register(BrowserTab(current_app.config['FOLDER']))}/")
+    return redirect(f"{request.path}{_register(BrowserTab(current_app.config['RUNNER']))}/")
 
 
 @pages.get("/style.css")
@@ -151,14 +163,13 @@ def page() -> str:
         address=_register(g.tab),
         largest=LARGEST_UPLOAD,
         too_large=TOO_LARGE,
-        sample_fields={
-            name: (text, option_of(name, "sample").help) for name, text in SAMPLE_LABELS.items()
-        },
+        labels=LABELS,
+        option_of=option_of,
         problem=None,
     )
 
 
-@pages.post(f"/<tab>/files/<any({', '.join(FILE_FIELDS)}):name>")
+@pages.post(f"/<tab>/files/<any(ledger, {', '.join(UPLOADED)}):name>")
 def upload(name: str) -> dict[str, str]:
     """With no file, this removes the earlier ones."""
     g.tab.store(name, request.files.getlist("file"))
@@ -171,15 +182,16 @@ def preview() -> dict[str, Any]:
 
 
 @pages.post("/<tab>/run")
-def run() -> dict[str, Any]:
-    g.tab.start(request.form)
-    return progress()
+def run() -> dict[str, bool]:
+    g.tab.run(request.form)
+    return {"running": g.tab.running}
 
 
 @pages.get("/<tab>/progress")
 def progress() -> dict[str, Any]:
-    last = (g.tab.runs or abort(404))[-1]
-    return {"running": g.tab.running, "stage": last.stage, "share": last.share}
+    wait([run.job for run in g.tab.runs], PATIENCE)
+    bar = g.tab.runner.bar
+    return {"running": g.tab.running, "stage": bar.text, "share": bar.share}
 
 
 @pages.post("/<tab>/outcome")
@@ -189,13 +201,12 @@ def outcome() -> dict[str, Any]:
 
 @pages.post("/<tab>/sample")
 def sample() -> dict[str, str]:
-    return {"samples": _render("samples", problem=g.tab.draw_sample(request.form))}
+    return _samples_after(g.tab.draw_sample, request.form)
 
 
 @pages.post("/<tab>/evaluate")
 def evaluate() -> dict[str, str]:
-    problem = g.tab.evaluate_sample(request.files.getlist("file"))
-    return {"samples": _render("samples", problem=problem)}
+    return _samples_after(g.tab.evaluate_sample, request.files.getlist("file"))
 
 
 @pages.get("/<tab>/samples/<int:number>")
@@ -205,11 +216,13 @@ def sample_output(number: int) -> Response:
     return send_file(g.tab.samples[number].path, as_attachment=True)
 
 
-@pages.get("/<tab>/output/<kind>")
-def output(kind: str) -> Response:
-    """A file of the run that `?run=` numbers, or else of the current result."""
+@pages.route(f"/<tab>/output/<any({', '.join(OUTPUTS)}):kind>", methods=["GET", "POST"])
+def output(kind: str) -> Response | dict[str, str]:
+    """A file of the run that `?run=` numbers, or else of the current one. POST only readies it."""
     result = g.tab.results.get(request.args.get("run", g.tab.current, type=int)) or abort(404)
-    path = result.summary.outputs.get(kind) or abort(404)
+    path = result.output(kind)
+    if request.method == "POST":
+        return {"name": path.name}
     response = send_file(path, as_attachment=kind != "report" or "download" in request.args)
     response.headers["Content-Security-Policy"] = "frame-ancestors 'self'"  # the report has its own
     return response

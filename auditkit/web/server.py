@@ -19,6 +19,7 @@ from auditkit.errors import InputError
 from auditkit.web.app import create_app
 
 HOST = "127.0.0.1"
+THREADS = 16  # most of them only wait for a job
 STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # each system has some of them
 PREFIX, LOCK, FILES = "auditkit-ui-", "in-use.lock", "page-files"
 
@@ -32,7 +33,7 @@ def serve(port: int = 0, open_browser: bool = True) -> None:
     with _private_folder() as folder:
         app = create_app(folder, token)
         try:
-            server = create_server(app, host=HOST, port=port)
+            server = create_server(app, host=HOST, port=port, threads=THREADS)
         except (OSError, OverflowError, ValueError) as error:
             raise InputError(
                 f"Cannot open port {port}: {getattr(error, 'strerror', None) or error}. "
@@ -48,8 +49,7 @@ def serve(port: int = 0, open_browser: bool = True) -> None:
             server.run()
         finally:
             server.close()
-            for run in [run for tab in list(app.config["TABS"].values()) for run in tab.runs]:
-                run.cancel()
+            app.config["RUNNER"].stop()
 
 
 @contextmanager

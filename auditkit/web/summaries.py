@@ -1,16 +1,23 @@
-"""What the page shows of a preview and of a finished run, kept without the ledger's rows."""
+"""What the page shows of a preview, a run and a sample, kept without the ledger's rows."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
-from auditkit.pipeline import Preview, Written
+from auditkit.baseline.preview import Preview
+from auditkit.findings.headline import worklist
+from auditkit.findings.scoring import ScoredLedger
 from auditkit.records.columns import Columns
+from auditkit.records.leads import Lead
 from auditkit.records.ledger import Choice, Population
+from auditkit.records.review import Review
 from auditkit.render.report.listing import cell_texts
+from auditkit.render.sampling import Passage
 
 ROWS_SHOWN = 4
 MOST_MARKS = 30
+LEADS_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -29,61 +36,60 @@ class PreviewSummary:
 
     @classmethod
     def of(cls, preview: Preview) -> "PreviewSummary":
-        ledger = preview.ledger
+        ledger, marks = preview.ledger, {}
         names = [column.name for column in preview.population.columns]
+        for name in (name for name in names if ledger.kinds[name] != "date"):
+            if ledger.table[name].head(500).nunique() <= MOST_MARKS:
+                counts = ledger.table[name].value_counts().head(MOST_MARKS)
+                marks[name] = {_as_typed(value): rows for value, rows in counts.items()}
         cells = cell_texts(ledger.table.head(ROWS_SHOWN), names)
-        counts = {
-            name: ledger.table[name].value_counts()
-            for name in names
-            if ledger.kinds[name] != "date" and ledger.table[name].head(500).nunique() <= MOST_MARKS
-        }
         return cls(
-            population=preview.population,
-            reference=preview.reference,
-            columns=preview.columns,
-            choices=preview.choices,
-            warnings=ledger.warnings,
-            column_warnings=preview.warnings,
-            leaky=preview.leaky,
-            first_rows=list(zip(ledger.places["row"].head(ROWS_SHOWN), cells, strict=True)),
-            marks={
-                name: {_as_typed(value): rows for value, rows in found.head(MOST_MARKS).items()}
-                for name, found in counts.items()
-                if len(found)
-            },
+            preview.population,
+            preview.reference,
+            preview.columns,
+            preview.choices,
+            ledger.warnings,
+            preview.warnings,
+            preview.leaky,
+            list(zip(ledger.places["row"].head(ROWS_SHOWN), cells, strict=True)),
+            {name: counts for name, counts in marks.items() if counts},
         )
-
-    def names(self, *kinds: str) -> list[str]:
-        """The columns of these kinds, or all."""
-        return [each.name for each in self.population.columns if not kinds or each.kind in kinds]
 
 
 @dataclass(frozen=True)
 class RunSummary:
-    """The output files of a run, and what it really used."""
+    """What a run really used, and the first of its leads."""
 
-    outputs: dict[str, Path]
     population: Population
     reference: Population | None
     columns: Columns
-    choices: tuple[Choice, ...]
     materiality: float
-    notes_carried: int
-    notes_unmatched: int
+    review: Review
+    worklist: str
+    leads: Sequence[Lead]
 
     @classmethod
-    def of(cls, written: Written) -> "RunSummary":
-        findings = written.findings
+    def of(cls, scored: ScoredLedger, leads: Sequence[Lead]) -> "RunSummary":
+        inputs = scored.inputs
         return cls(
-            outputs={"workbook": written.workbook, "report": written.html, "json": written.json},
-            population=findings.population,
-            reference=findings.reference,
-            columns=findings.columns,
-            choices=findings.choices,
-            materiality=findings.materiality,
-            notes_carried=findings.review.carried,
-            notes_unmatched=len(findings.review.unmatched),
+            *inputs.populations(),
+            scored.columns,
+            inputs.settings.materiality,
+            inputs.review,
+            worklist(leads),
+            leads[:LEADS_SHOWN],
         )
+
+
+@dataclass(frozen=True)
+class SampleSummary:
+    """The workbook of a sample or of its evaluation, and the account of it."""
+
+    title: str
+    path: Path
+    warnings: Sequence[str]
+    passages: Sequence[Passage]
+    made: datetime = field(default_factory=datetime.now)
 
 
 def _as_typed(value: object) -> str:

@@ -1,7 +1,7 @@
-"""What the server remembers for a browser tab: its uploaded files and its runs.
+"""What the server remembers for a browser tab: its uploaded files, its runs and its samples.
 
-An upload never changes, and a run writes into a folder of its own that stays until the server
-stops. So tabs can share both, and nothing done later replaces a result.
+An upload never changes, and a file that was written stays until the server stops. So tabs can share
+both, and nothing done later replaces a result.
 """
 
 import logging
@@ -10,24 +10,23 @@ import re
 import shutil
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from tempfile import mkdtemp
 
 from werkzeug.datastructures import FileStorage
 
-from auditkit import pipeline
 from auditkit.errors import InputError
 from auditkit.read import sheet_names
-from auditkit.web import sampling
-from auditkit.web.form import LIST_FILES, Answers, reading_answers, settings_from
-from auditkit.web.summaries import PreviewSummary, RunSummary
+from auditkit.settings import FOR_FITTING, OPTIONS
+from auditkit.web.form import READING, Answers, run_settings, sample_settings
+from auditkit.web.runner import Runner
+from auditkit.web.summaries import PreviewSummary, RunSummary, SampleSummary
 
-FILE_FIELDS = ("ledger", "reference", "reviewed", *LIST_FILES)
 UNSAFE_IN_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
 LONGEST_NAME = 200  # bytes
 
@@ -40,9 +39,9 @@ class Upload:
         if len({name.casefold() for name in names}) < len(names):
             raise InputError("Two of the files have the same name. Rename one, and add them again.")
         try:
-            self.folder = Path(mkdtemp(dir=parent))
-            weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
-            self.paths = [self.folder / name for name in names]
+            folder = Path(mkdtemp(dir=parent))
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            self.paths = [folder / name for name in names]
             for file, path in zip(files, self.paths, strict=True):
                 file.save(path)
         except OSError as error:
@@ -54,33 +53,35 @@ class Upload:
     @cached_property
     def sheets(self) -> list[str]:
         """Those of the first file; none if it cannot be read, which the preview explains."""
-        try:
+        with suppress(InputError):
             return sheet_names(self.paths[0])
-        except InputError:
-            return []
+        return []
 
 
-@dataclass(eq=False)
-class BackgroundRun:
-    """One run of the pipeline in a thread, with the files and the answers that it was given."""
+class Run:
+    """One press of the Run button, with the files and the answers that it was given."""
 
-    uploads: Mapping[str, Upload]
-    answers: Answers
-    inherited_review: bool
-    started: datetime = field(default_factory=datetime.now)
-    stage: str = "Starting"
-    share: float | None = None
-    problem: str | None = None
-    summary: RunSummary | None = None
-    cancelled: bool = False
-    finished: threading.Event = field(default_factory=threading.Event)
+    def __init__(self, tab: "BrowserTab", answers: Answers) -> None:
+        self.uploads, self.answers, self.started = tab.uploads, answers, datetime.now()
+        self.summary: RunSummary | None = None
+        self.problem: str | None = None
+        self._runner, self._written = tab.runner, dict[str, Path]()
+        self.job = tab.runner.start(self._execute, tab.inherited_review)
 
-    def execute(self, parent: Path) -> None:
+    def output(self, kind: str) -> Path:
+        """The file, which is written now if this is the first time that it is wanted."""
+        return self._written.get(kind) or self._runner.start(self._write, kind).result()
+
+    def _write(self, kind: str) -> Path:
+        if kind not in self._written:  # an earlier request may have been waiting too
+            self._written[kind] = self._runner.write(_ledger(self.uploads), self._settings, kind)
+        return self._written[kind]
+
+    def _execute(self, inherited_review: bool) -> None:
         try:
-            settings = settings_from(self.answers, _paths(self.uploads), complete=True)
-            out = Path(mkdtemp(dir=parent))
-            summary = RunSummary.of(pipeline.run(_ledger(self.uploads), settings, out, self._note))
-            if self.inherited_review and summary.notes_unmatched and not summary.notes_carried:
+            self._settings = run_settings(self.answers, _paths(self.uploads))
+            summary = self._runner.run(_ledger(self.uploads), self._settings)
+            if inherited_review and summary.review.unmatched and not summary.review.carried:
                 # They may be another client's, and the workbook would list them all.
                 raise InputError(
                     f"No note in {self.uploads['reviewed'].names} belongs to a row of this "
@@ -89,42 +90,30 @@ class BackgroundRun:
                 )
             self.summary = summary
         except InputError as error:
-            self.problem = _without_folders(str(error), self.uploads.values())
+            self.problem = without_folders(error, self._runner.folder)
         except Exception:
             logging.getLogger(__name__).exception("The run failed.")
             self.problem = "auditkit failed on this ledger. Its terminal shows the details."
-        finally:
-            self.finished.set()
-
-    def cancel(self) -> None:
-        """Stop at the next step, and wait for that, so that nothing is written afterwards."""
-        self.cancelled = True
-        self.finished.wait()
-
-    def _note(self, stage: str, share: float | None) -> None:
-        if self.cancelled:
-            raise InputError("auditkit was stopped. Start it again with: auditkit ui")
-        self.stage, self.share = stage, share
 
 
 @dataclass
 class BrowserTab:
     """The files that one tab holds now, how it last read them, and every run made from it."""
 
-    folder: Path
+    runner: Runner
     uploads: Mapping[str, Upload] = field(default_factory=dict)  # by field; replaced, not changed
-    runs: tuple[BackgroundRun, ...] = ()
-    samples: tuple[sampling.SampleOutput, ...] = ()  # and evaluations, oldest first
+    runs: tuple[Run, ...] = ()
+    samples: tuple[SampleSummary, ...] = ()  # and evaluations, oldest first
     inherited_review: bool = False  # the reviewed workbook was added for an earlier ledger
     preview: PreviewSummary | None = None
     _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
 
     @property
     def running(self) -> bool:
-        return any(not run.finished.is_set() for run in self.runs)
+        return any(not run.job.done() for run in self.runs)
 
     @property
-    def results(self) -> dict[int, BackgroundRun]:
+    def results(self) -> dict[int, Run]:
         """The runs that succeeded, by their position in `runs`, newest first."""
         return {at: run for at, run in reversed(list(enumerate(self.runs))) if run.summary}
 
@@ -147,62 +136,58 @@ class BrowserTab:
         with self._lock:
             self._refuse_if_running()
             others = {other: it for other, it in self.uploads.items() if other != name}
-            self.uploads = others | ({name: Upload(self.folder, files)} if files else {})
+            self.uploads = others | ({name: Upload(self.runner.folder, files)} if files else {})
             if name == "ledger":
                 self.preview, self.inherited_review = None, "reviewed" in self.uploads
             elif name == "reviewed":
                 self.inherited_review = False
 
     def read(self, answers: Answers) -> str | None:
-        """Read the ledger again, as the answers say, and return what is wrong, if anything is."""
+        """Read the ledger as the answers say, and return what is wrong, if anything is.
+
+        A bad rule, list or reference need not hide the ledger: it is then read with fewer options.
+        """
+        runner, problem = self.runner, None
         with self._lock:
             self.preview = None
-            try:
-                problem = self._read(answers)
-            except InputError as error:
-                problem = str(error)
-                with suppress(InputError):  # a bad reference or option need not hide the ledger
-                    self._read(reading_answers(answers))
-            return problem and _without_folders(problem, self.uploads.values())
+            for options in (OPTIONS, FOR_FITTING, READING):
+                try:
+                    settings = run_settings(answers, _paths(self.uploads), False, options)
+                    job = runner.start(runner.preview, _ledger(self.uploads), settings)
+                    self.preview, unchosen = job.result()
+                    problem = problem or unchosen
+                    break
+                except InputError as error:
+                    problem = problem or error
+        return problem and without_folders(problem, runner.folder)
 
-    def start(self, answers: Answers) -> None:
+    def run(self, answers: Answers) -> None:
         with self._lock:
             self._refuse_if_running()
-            run = BackgroundRun(self.uploads, answers, self.inherited_review)
-            threading.Thread(target=run.execute, args=[self.folder], daemon=True).start()
-            self.runs += (run,)
+            self.runs += (Run(self, answers),)
 
-    def draw_sample(self, answers: Answers) -> str | None:
-        """Add a sample of the ledger to `samples`, or return why there is none."""
-        reviewed = _paths(self.uploads).get("reviewed", ())
-        work = partial(sampling.draw, _ledger(self.uploads), reviewed, answers)
-        return self._add_sample(work, self.uploads.values())
+    def draw_sample(self, answers: Answers) -> None:
+        settings = sample_settings(answers, _paths(self.uploads))
+        self._add_sample(self.runner.draw, _ledger(self.uploads), settings)
 
-    def evaluate_sample(self, files: list[FileStorage]) -> str | None:
+    def evaluate_sample(self, files: list[FileStorage]) -> None:
         if len(files) != 1:
-            return "Samples are evaluated one at a time. Add one workbook."
-        upload = Upload(self.folder, files)
-        return self._add_sample(partial(sampling.evaluate, upload.paths[0]), [upload])
+            raise InputError("Samples are evaluated one at a time. Add one workbook.")
+        upload = Upload(self.runner.folder, files)
+        self._add_sample(self.runner.evaluate, upload.paths[0])
 
-    def _add_sample(
-        self, work: Callable[[Path], sampling.SampleOutput], uploads: Iterable[Upload]
-    ) -> str | None:
+    def _add_sample(self, work: Callable[..., SampleSummary], *arguments: object) -> None:
         with self._lock:
-            try:
-                self.samples += (work(Path(mkdtemp(dir=self.folder))),)
-            except InputError as error:
-                return _without_folders(str(error), uploads)
-        return None
-
-    def _read(self, answers: Answers) -> str | None:
-        settings = settings_from(answers, _paths(self.uploads), complete=False)
-        preview = pipeline.preview(_ledger(self.uploads), settings)
-        self.preview = PreviewSummary.of(preview)
-        return preview.problem
+            self.samples += (self.runner.start(work, *arguments).result(),)
 
     def _refuse_if_running(self) -> None:
         if self.running:
             raise InputError("A test is running. Wait for it to finish, then try again.")
+
+
+def without_folders(problem: object, parent: Path) -> str:
+    """A message that names an upload as the user does, and not by the folder of its copy."""
+    return re.sub(rf"{re.escape(f'{parent}{os.sep}')}\w+{re.escape(os.sep)}", "", str(problem))
 
 
 def _paths(uploads: Mapping[str, Upload]) -> dict[str, list[Path]]:
@@ -213,12 +198,6 @@ def _ledger(uploads: Mapping[str, Upload]) -> list[Path]:
     if "ledger" not in uploads:
         raise InputError("There is no ledger yet. Add one.")
     return uploads["ledger"].paths
-
-
-def _without_folders(message: str, uploads: Iterable[Upload]) -> str:
-    for upload in uploads:
-        message = message.replace(f"{upload.folder}{os.sep}", "")
-    return message
 
 
 def _safe_name(name: str) -> str:

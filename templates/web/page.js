@@ -6,6 +6,7 @@ const form = byId("form"), fields = byId("fields"), page = document.body;
 const POLL_MS = 250;
 let latest = 0, previews = Promise.resolve(); // the newest request for the form, and their queue
 let view = {}; // what the server sent last
+let waits = 0; // how many requests the bar is shown for
 
 // FormData would leave out the fields while they are locked.
 const answers = () => new URLSearchParams(
@@ -46,26 +47,53 @@ async function attempt(work) {
   } catch (error) {
     Object.assign(byId("trouble"), { textContent: error.message, hidden: false });
     byId("trouble").scrollIntoView({ block: "nearest" });
-    byId("busy").hidden = true;
   }
 }
+
+// Shows the progress bar until `request` is answered.
+async function watched(request) {
+  const show = ({ stage, share }) => {
+    byId("stage").textContent = `${stage}…`;
+    byId("bar").value = share;
+  };
+  if (!waits++) show({ stage: "Working", share: 0 });
+  byId("busy").hidden = false;
+  const timer = setInterval(() => ask("progress").then(show, () => {}), POLL_MS);
+  try {
+    return await request;
+  } finally {
+    clearInterval(timer);
+    byId("busy").hidden = !--waits;
+  }
+}
+
+// A file is written when it is first wanted. This shows the wait, and any refusal.
+const readied = (address) => watched(ask(address, new FormData()));
 
 // An upload or a run has the page to itself: nothing else may change meanwhile.
 async function exclusively(work) {
   if (fields.disabled) throw new Error("auditkit is busy. Wait for it to finish, then try again.");
   fields.disabled = byId("run").disabled = true;
   try {
-    return await work();
+    return await watched(work());
   } finally {
     fields.disabled = byId("run").disabled = false;
   }
+}
+
+function drawResults(html) {
+  byId("results").innerHTML = html;
+  const report = document.querySelector("iframe"), standIn = byId("first-leads");
+  if (!report) return;
+  report.addEventListener("load", () => (standIn.hidden = true));
+  attempt(() => readied(report.src));
 }
 
 function draw(next) {
   const open = [...form.querySelectorAll("details[open]")].map((fold) => fold.id);
   const { id, name, value, selectionStart } = document.activeElement;
   fields.innerHTML = next.form;
-  if (next.results !== view.results) byId("results").innerHTML = next.results;
+  if (next.results !== view.results) drawResults(next.results);
   view = next;
   noteAnswers();
   open.forEach((fold) => byId(fold)?.setAttribute("open", ""));
@@ -76,7 +104,6 @@ function draw(next) {
     if (focused.type.startsWith("text")) focused.setSelectionRange(selectionStart, selectionStart);
   }
   byId("go").hidden = byId("choosing").hidden;
-  byId("busy").hidden = true;
   byId("problem")?.scrollIntoView({ block: "nearest" });
 }
 
@@ -85,7 +112,6 @@ function preview(sent = answers()) {
   const mine = ++latest;
   let before = String(answers());
   noteAnswers(sent);
-  byId("busy").hidden = false;
   const done = previews.then(async () => {
     while (mine === latest) {
       const next = await ask("preview", sent);
@@ -95,7 +121,7 @@ function preview(sent = answers()) {
     }
   });
   previews = done.catch(() => {});
-  return done;
+  return watched(done);
 }
 
 async function upload(part, files) {
@@ -103,7 +129,6 @@ async function upload(part, files) {
   if (size > Number(page.dataset.largest)) throw new Error(page.dataset.tooLarge);
   const body = new FormData();
   files.forEach((file) => body.append("file", file));
-  byId("busy").hidden = false;
   if (part === "sample") return sampling("evaluate", body);
   const { names } = await exclusively(() => ask(`files/${part}`, body));
   if (part === "reference") {
@@ -119,36 +144,34 @@ async function upload(part, files) {
   byId("go").hidden = true;
   fields.replaceChildren();
   byId("sample-form").reset();
+  chooseSample();
   byId("result")?.remove();
   view = {};
   await preview(kept);
 }
 
+// Only the fields for what the sample tests are shown and sent.
+function chooseSample() {
+  const chosen = byId("sample-form").elements.sample_of.value;
+  document.querySelectorAll("[data-sample-of]").forEach((set) => (set.disabled = set.dataset.sampleOf !== chosen));
+}
+
 // Draws a sample or evaluates one, and shows the outcome.
 async function sampling(path, body) {
-  byId("busy").hidden = false;
   byId("samples").innerHTML = (await exclusively(() => ask(path, body))).samples;
-  byId("busy").hidden = true;
   byId("samples").firstElementChild.focus();
 }
 
 // Follows a run to its end. `start` makes the request that starts it, or finds it under way.
 async function follow(start) {
   const next = await exclusively(async () => {
-    byId("results").hidden = true;
-    byId("running").hidden = false;
+    byId("results").inert = true;
     try {
       await previews;
-      for (let run = await start(); run.running; run = await ask("progress")) {
-        byId("stage").textContent = `${run.stage}…`;
-        if (run.share === null) byId("bar").removeAttribute("value");
-        else byId("bar").value = run.share;
-        await new Promise((resume) => setTimeout(resume, POLL_MS));
-      }
+      for (let run = await start(); run.running; ) run = await ask("progress"); // which waits
       return await ask("outcome", answers());
     } finally {
-      byId("running").hidden = true;
-      byId("results").hidden = false;
+      byId("results").inert = false;
     }
   });
   draw(next);
@@ -167,6 +190,7 @@ document.addEventListener("change", ({ target }) => {
     if (files.length) attempt(() => upload(fileField(target).dataset.takes, files));
     return;
   }
+  if (target.name === "sample_of") chooseSample();
   if (target.name === "using") form.elements.own_using.checked = true;
   // The ticks explain the amount on show, which the automatic choice might otherwise give up.
   if (/using$/.test(target.name) && form.elements.own_using.checked) byId("target").value ||= byId("choosing").dataset.target;
@@ -175,8 +199,9 @@ document.addEventListener("change", ({ target }) => {
   if ("reread" in target.dataset) attempt(preview);
 });
 
-form.addEventListener("click", ({ target }) => {
+document.addEventListener("click", ({ target }) => {
   if (target.dataset.remove) attempt(() => upload(target.dataset.remove, []));
+  if (target.matches("a[href^=output]")) attempt(() => readied(target.href));
 });
 
 // Enter in a box confirms that box. Only the button starts a run.

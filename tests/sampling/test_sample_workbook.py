@@ -53,6 +53,18 @@ def filled(ledger):
     return fill
 
 
+def test_a_script_writes_the_same_evaluation_as_the_command(ledger, filled):
+    command("evaluate", filled({2: 0}))
+    drawn = auditkit.sample("ledger.csv", materiality=12_000, size=41, seed=3)
+    audited = drawn.items["Amount"].where(np.arange(41) != 1, 0)
+
+    for found in (auditkit.evaluate(DRAWN), drawn.evaluate(audited)):
+        written = read_sheet(found.to_excel("found.xlsx"), "Items")
+        assert written["Audited"].tolist() == read_sheet(EVALUATED, "Items")["Audited"].tolist()
+    with pytest.raises(InputError, match="input"):
+        auditkit.evaluate(DRAWN).to_excel(DRAWN)
+
+
 def reverse(sheet):
     rows = list(sheet.iter_rows(min_row=2, values_only=True))
     for cells, values in zip(sheet.iter_rows(min_row=2), rows[::-1], strict=True):

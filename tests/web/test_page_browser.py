@@ -150,7 +150,6 @@ def test_a_question_about_the_file_is_answered_in_place(find):
 
 def test_a_refused_run_shows_the_field_to_correct_and_keeps_the_rest(find):
     add_ledger(find, csv(purchases()))
-    find("workpaper-options").locator("summary").click()
     find("objective").fill("Accuracy of <purchases>")
     find("materiality").fill("a lot")
     find("run").click()
@@ -495,10 +494,39 @@ def test_a_sample_is_drawn_filled_in_and_evaluated(page, find, tmp_path, accessi
     expect(find("earlier-sample")).to_have_count(2)
 
 
+def test_a_control_is_asked_for_rates_and_not_for_money(find):
+    add_ledger(find, csv(purchases()))
+    type_in(find, "sample_expected_error", "not sent")
+    expect(find("sample_tolerable_rate")).to_be_hidden()
+    expect(find("sample_in_currency")).to_be_hidden()
+
+    find("sample_control").check()
+    expect(find("sample_materiality")).to_be_hidden()
+    find("sample_tolerable_rate").fill("10%")
+    find("draw").click()
+
+    expect(find("sample-result")).to_contain_text("Pass or Fail")
+
+
+def test_the_first_leads_and_a_bar_show_until_the_report_arrives(page, find):
+    held = []
+    page.route("**/output/report*", lambda route: held.append(route))
+    add_ledger(find, csv(purchases()))
+    run(find)
+
+    expect(find("first-leads")).to_contain_text("to follow up")
+    expect(find("progress")).to_be_visible()
+    while len(held) < 2:  # the frame's request, and the script's
+        page.wait_for_timeout(50)
+    for route in held:
+        route.continue_()
+    expect(find("first-leads")).to_be_hidden()
+    expect(find("progress")).to_be_hidden()
+
+
 def test_a_master_list_and_a_rule(find, tmp_path):
     table = purchases().assign(Vendor=[f"V{number % 20}" for number in range(400)])
     add_ledger(find, csv(table))
-    find("list-options").locator("summary").click()
     find("party_list").set_input_files(csv(table[["Vendor"]][1:20], "vendors.csv"))
     expect(find("remove-party_list")).to_be_visible()
 
@@ -517,7 +545,6 @@ def test_a_master_list_and_a_rule(find, tmp_path):
 def test_a_journal_is_rolled_forward_to_a_trial_balance(find, tmp_path):
     add_ledger(find, EXAMPLES / "journal.csv")
     type_in(find, "period_end", "2025-12-31")
-    find("list-options").locator("summary").click()
     find("trial_balance").set_input_files(EXAMPLES / "trial_balance.csv")
     expect(find("remove-trial_balance")).to_be_visible()
     run(find)

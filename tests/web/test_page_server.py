@@ -1,17 +1,20 @@
 """Who may use the page, and what it takes from them."""
 
 import io
+import re
 import socket
 import time
 
+import openpyxl
 import pytest
+from journal_ledgers import EXAMPLES
 from report_ledgers import purchases
 
-from auditkit.errors import InputError
-from auditkit.settings import COLUMN_ROLES
+from auditkit.errors import FLAG, InputError
+from auditkit.settings import TAKES
 from auditkit.web import serve
 from auditkit.web.app import create_app
-from auditkit.web.form import fields_named_in, in_page_words
+from auditkit.web.labels import BASES, LABELS
 
 
 @pytest.fixture
@@ -57,13 +60,53 @@ def test_a_second_reviewed_workbook_is_not_passed_over_silently(client, tab):
     assert "one reviewed workbook" in client.post(f"{tab}files/reviewed", data={"file": files}).text
 
 
-def test_every_column_role_has_a_field(client, tab):
-    upload(client, tab, "a.csv", content=purchases().to_csv(index=False).encode())
+def fields_for(client, tab, ledger, **answers):
+    upload(client, tab, "a.csv", content=(EXAMPLES / ledger).read_bytes())
+    form = client.post(f"{tab}preview", data=answers).json["form"]
+    return set(re.findall(r'data-test="(\w+)"', form))
 
-    form = client.post(f"{tab}preview").json["form"]
 
-    assert [role for role in COLUMN_ROLES if f'<select name="{role}"' not in form] == []
-    assert "Document number column" in form
+@pytest.mark.parametrize(
+    ("ledger", "asked", "spared"),
+    [
+        ("purchases.csv", "approval_limit party_list using", "trial_balance period_end approver"),
+        ("payroll.csv", "staff_list using", "approval_limit party_list trial_balance"),
+        ("journal.csv", "trial_balance period_end approver", "approval_limit using model"),
+    ],
+)
+def test_a_ledger_is_asked_only_what_its_kind_needs(client, tab, ledger, asked, spared):
+    fields = fields_for(client, tab, ledger)
+
+    assert fields >= set(asked.split())
+    assert not fields & set(spared.split())
+
+
+def test_every_option_can_be_reached_and_none_that_is_set_is_hidden(client, tab):
+    in_the_basis = {*BASES, "reference_sheet"}
+    every = {name for name in TAKES["run"] if name in LABELS} - in_the_basis
+
+    assert fields_for(client, tab, "payroll.csv", kind="other") >= every
+    assert "approval_limit" in fields_for(client, tab, "payroll.csv", approval_limit="500")
+
+
+def test_a_ledger_that_is_called_a_journal_is_asked_for_its_entries(client, tab):
+    assert {"problem", "entry"} <= fields_for(client, tab, "purchases.csv", kind="journal")
+
+
+def test_the_report_and_the_workbook_name_no_flag(client, tab):
+    upload(client, tab, "a.csv", content=(EXAMPLES / "purchases.csv").read_bytes())
+    client.post(f"{tab}run")
+    while client.get(f"{tab}progress").json["running"]:
+        pass
+
+    report = client.get(f"{tab}output/report").text
+    book = openpyxl.load_workbook(io.BytesIO(client.get(f"{tab}output/workbook").data))
+
+    shown = re.sub(r"<(script|style)\b.*?</\1>|<[^>]*>", " ", report, flags=re.DOTALL)
+    cells = " ".join(str(cell) for sheet in book for row in sheet.values for cell in row)
+    for text in (shown, cells):
+        assert "“Approval limit”" in text
+        assert set(FLAG.findall(text)) <= {"--settings"}  # which tells how to repeat it by command
 
 
 def test_a_result_says_when_other_columns_ran_than_the_ticks_showed(client, tab):
@@ -107,31 +150,6 @@ def test_a_request_cannot_name_a_local_file(client, tab):
     given = {"target": "Amount", "reference": "elsewhere.csv", "reviewed": "elsewhere.xlsx"}
 
     assert 'data-test="problem"' not in client.post(f"{tab}preview", data=given).json["form"]
-
-
-def test_a_message_leads_to_the_fields_that_fix_it():
-    message = "Pass --day-first or --month-first, or --normal-before, or --out, or --header-row."
-
-    assert fields_named_in(message) == ["day_first", "basis", "header_row"]
-
-
-@pytest.mark.parametrize(
-    ("message", "shown"),
-    [
-        ("--materiality cannot be '<b>'.", "[Materiality] cannot be &#39;&lt;b&gt;&#39;."),
-        ("Pass --day-first or --month-first.", "Use [Day first] or [Month first]."),
-        ("Pass --encoding, such as --encoding cp1252.", "Use [Text encoding], such as cp1252."),
-        ("Pass --country a two-letter code.", "Give [Country] a two-letter code."),
-        ("Choose the colour (--normal-color).", "Choose the colour."),
-        (
-            "Bus pass: pass this one as --reviewed.",
-            "Bus pass: use this one as [Reviewed workbook].",
-        ),
-        ("Pass --chunk-rows 5.", 'Pass <code class="flag">--chunk-rows</code> 5.'),
-    ],
-)
-def test_a_message_names_the_pages_fields_and_not_the_commands_options(message, shown):
-    assert in_page_words(message) == shown.replace("[", "<strong>").replace("]", "</strong>")
 
 
 def test_a_port_in_use_is_refused_with_the_fix():

@@ -1,0 +1,131 @@
+"""Does the page's long work: previews, runs, their files and samples.
+
+It keeps the steps of the last ledger only, so its memory does not grow with the runs. A run's files
+are written when they are first asked for. If other work has displaced its steps by then, they are
+taken again from the same uploads and settings, which gives the same result.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any, TypeVar
+
+from auditkit import pipeline, sample_pipeline
+from auditkit.errors import InputError
+from auditkit.findings.assemble import assemble
+from auditkit.findings.scoring import ScoredLedger
+from auditkit.records.evidence import CheckResult
+from auditkit.records.findings import Findings
+from auditkit.records.leads import Lead
+from auditkit.render import outputs
+from auditkit.render.sampling import evaluation_passages, sample_passages
+from auditkit.render.workbook import suffix_for
+from auditkit.settings import Settings
+from auditkit.steps import WRITING, Memo, ProgressBar
+from auditkit.store.outputs import write_outputs
+from auditkit.web.labels import labelled, with_labels
+from auditkit.web.summaries import PreviewSummary, RunSummary, SampleSummary
+
+T = TypeVar("T")
+OUTPUTS = ("report", "workbook", "json")
+FLAG_IN_REPORT = re.compile(r'<code class="flag">(--[a-z-]+)</code>')
+
+
+@dataclass(frozen=True)
+class Tested:
+    """A run as far as its leads. The rest is worked out when a file is wanted."""
+
+    scored: ScoredLedger
+    checks: tuple[CheckResult, ...]
+    leads: tuple[Lead, ...]
+
+    @cached_property
+    def findings(self) -> Findings:
+        return assemble(self.scored, self.checks, self.leads)
+
+
+@dataclass
+class Runner:
+    """One thread that takes all tabs' jobs in turn. Call its other methods through `start`."""
+
+    folder: Path
+    bar: ProgressBar = field(default_factory=ProgressBar)  # of the job under way
+    _memo: Memo = field(default_factory=Memo)
+    _thread: ThreadPoolExecutor = field(default_factory=partial(ThreadPoolExecutor, 1))
+    _stopped: bool = False
+
+    def start(self, work: Callable[..., T], *arguments: Any) -> Future[T]:
+        def job() -> T:
+            self.bar = ProgressBar()
+            return work(*arguments)
+
+        return self._thread.submit(job)
+
+    def stop(self) -> None:
+        """Stop at the next step, and wait for that, so that nothing is written afterwards."""
+        self._stopped = True
+        self._thread.shutdown(cancel_futures=True)
+
+    def preview(self, ledger: Sequence[Path], settings: Settings) -> tuple[PreviewSummary, Any]:
+        """Gives also why no columns could be chosen, if none could."""
+        preview = pipeline.preview(ledger, settings, self._progress, self._memo)
+        return PreviewSummary.of(preview), preview.problem
+
+    def run(self, ledger: Sequence[Path], settings: Settings) -> RunSummary:
+        tested = self._tested(ledger, settings)
+        return RunSummary.of(tested.scored, tested.leads)
+
+    def write(self, ledger: Sequence[Path], settings: Settings, kind: str) -> Path:
+        """One of a run's `OUTPUTS`, in a new folder. Those for people name the page's fields."""
+        tested = self._tested(ledger, settings)
+        self._progress(WRITING, None)
+        findings, sheet = tested.findings, outputs.on_a_sheet(tested.scored.inputs)
+        self._progress(WRITING, 0.5)
+        suffix, write = {
+            "report": (".html", partial(_write_report, with_labels(findings))),
+            "workbook": (
+                ".xlsx" if sheet is None else suffix_for(sheet),
+                partial(outputs.write_book, with_labels(findings), sheet),
+            ),
+            "json": (".json", partial(outputs.write_json, findings)),
+        }[kind]
+        (path,) = outputs.output_paths(self._new_folder(), findings.name, suffix)
+        write_outputs({path: write}, findings.population)
+        return path
+
+    def draw(self, ledger: Sequence[Path], settings: Settings) -> SampleSummary:
+        drawn = sample_pipeline.draw(ledger, settings, self._progress)
+        drawn.write(path := drawn.path_in(self._new_folder()))
+        design = drawn.design
+        title = f"Sample of {design.source}"
+        return SampleSummary(title, path, design.warnings, sample_passages(design))
+
+    def evaluate(self, workbook: Path) -> SampleSummary:
+        found, path, _ = sample_pipeline.conclude(workbook, self._new_folder())
+        title = f"Evaluation of {workbook.name}"
+        return SampleSummary(title, path, found.design.warnings, evaluation_passages(found))
+
+    def _tested(self, ledger: Sequence[Path], settings: Settings) -> Tested:
+        def test() -> Tested:
+            scored = pipeline.learn_and_score(ledger, settings, self._progress, memo=self._memo)
+            return Tested(scored, *pipeline.find_leads(scored))
+
+        return self._memo.reuse("run", (ledger, settings), test)
+
+    def _progress(self, work: str, done: float | None) -> None:
+        if self._stopped:
+            raise InputError("auditkit was stopped. Start it again with: auditkit ui")
+        self.bar(work, done)
+
+    def _new_folder(self) -> Path:
+        return Path(mkdtemp(dir=self.folder))
+
+
+def _write_report(findings: Findings, path: Path) -> None:
+    outputs.write_html(findings, path)
+    html = FLAG_IN_REPORT.sub(lambda flag: labelled(flag[1]), path.read_text(encoding="utf-8"))
+    path.write_text(html, encoding="utf-8")
