@@ -1,6 +1,7 @@
 """The subcommands: each reads its options, calls a pipeline and prints the result.
 
-Each imports what it needs when it runs, so that `--help` does not wait for pandas.
+Each imports what it needs only after `settings_from`, so that `--help` does not wait for pandas and
+a workbook is read while pandas loads.
 """
 
 import json
@@ -14,8 +15,7 @@ import click
 from auditkit.cli import options
 from auditkit.cli.options import PATH, Command, ledger_command, settings_from
 from auditkit.cli.screen import ProgressLine, harmless, show
-from auditkit.read.formats import preload
-from auditkit.settings import Settings, parse_settings
+from auditkit.settings import Settings
 from auditkit.store.settings_file import with_settings_file
 
 if TYPE_CHECKING:
@@ -32,7 +32,6 @@ def run(ledgers: Sequence[Path], out: Path, fail_on: str | None, **given: Any) -
     columns. What you leave out is chosen for you, and printed with the option that changes it.
     """
     settings = settings_from(given, ledgers)
-    preload(ledgers, settings)
     with ProgressLine() as progress:
         from auditkit import pipeline
 
@@ -44,11 +43,11 @@ def run(ledgers: Sequence[Path], out: Path, fail_on: str | None, **given: Any) -
 @click.option("--json", "as_json", is_flag=True, help="Print how the file was read, as JSON.")
 def inspect(ledgers: Sequence[Path], as_json: bool, **given: Any) -> None:
     """Show how a ledger is read and what would be chosen."""
+    settings = settings_from(given, ledgers)
     from auditkit import pipeline
     from auditkit.render import terminal
     from auditkit.render.json_report import population_json
 
-    settings = settings_from(given, ledgers)
     if not as_json:
         with ProgressLine() as progress:
             seen = pipeline.preview(ledgers, settings, progress)
@@ -67,12 +66,12 @@ def fit(ledgers: Sequence[Path], save: Path, **given: Any) -> None:
 
     It learns from the rows marked normal, or from every row if there are no marks.
     """
+    settings = settings_from(given, ledgers)
     from auditkit import pipeline
     from auditkit.api import Model
     from auditkit.render import terminal
     from auditkit.render.outputs import check_model_path
 
-    settings = settings_from(given, ledgers)
     check_model_path(save, ledgers)
     with ProgressLine() as progress:
         model = Model.learnt(*pipeline.fit(ledgers, settings, progress))
@@ -97,11 +96,11 @@ def score(
 
     The model's thresholds apply unless you give others.
     """
+    settings, given = settings_from(given, ledgers), with_settings_file(given, "score", ledgers)
     from auditkit import pipeline
     from auditkit.store.model_file import load_model
 
-    given = with_settings_file(given, "score", ledgers)
-    settings, detector = parse_settings(given, "score"), load_model(model)
+    detector = load_model(model)
     if scheduler:
         from auditkit.engine.cluster import connected
     with ProgressLine() as progress, connected(scheduler) if scheduler else nullcontext() as client:
@@ -113,11 +112,12 @@ def score(
 @ledger_command
 def compare(ledgers: Sequence[Path], **given: Any) -> None:
     """Try every model on a ledger, with errors planted in it."""
+    settings = settings_from(given, ledgers)
     from auditkit import pipeline
     from auditkit.render import terminal
 
     with ProgressLine() as progress:
-        plan, table = pipeline.compare(ledgers, settings_from(given, ledgers), progress)
+        plan, table = pipeline.compare(ledgers, settings, progress)
     title = "Each model on rows it had not seen; choose with --model"
     show(terminal.choice_lines(plan.choices), terminal.table_lines(title, table))
 
@@ -129,12 +129,13 @@ def sample(ledgers: Sequence[Path], out: Path, **given: Any) -> None:
 
     Give --materiality to test the amounts for overstatement, or --tolerable-rate to test a control.
     """
+    settings = settings_from(given, ledgers)
     from auditkit import sample_pipeline
     from auditkit.render import terminal
     from auditkit.render.sampling import passage_lines, sample_passages
 
     with ProgressLine() as progress:
-        drawn = sample_pipeline.draw(ledgers, settings_from(given, ledgers), progress)
+        drawn = sample_pipeline.draw(ledgers, settings, progress)
         kept = drawn.write(path := drawn.path_in(out))
     show(
         terminal.warning_lines(drawn.design.warnings),

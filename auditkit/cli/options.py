@@ -1,12 +1,13 @@
 """The command's options, made from `Settings`, and their help."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
+from auditkit.read.formats import preload
 from auditkit.settings import (
     FILE_OPTIONS,
     OPTIONS,
@@ -63,10 +64,12 @@ def ledger_command(function: Callable[..., None]) -> Command:
     return command
 
 
-def settings_from(given: dict[str, Any], ledgers: Iterable[Path]) -> Settings:
-    """The settings that these options give to the subcommand that is running."""
+def settings_from(given: dict[str, Any], ledgers: Sequence[Path]) -> Settings:
+    """The settings of the subcommand that is running. It also starts to load the ledger."""
     command = str(click.get_current_context().command.name)
-    return parse_settings(with_settings_file(given, command, ledgers), command)
+    settings = parse_settings(with_settings_file(given, command, ledgers), command)
+    preload(ledgers, settings)
+    return settings
 
 
 def _option(name: str, command: str) -> click.Option:

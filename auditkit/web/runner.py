@@ -32,7 +32,7 @@ from auditkit.web.summaries import PreviewSummary, RunSummary, SampleSummary
 
 T = TypeVar("T")
 OUTPUTS = ("report", "workbook", "json")
-FLAG_IN_REPORT = re.compile(r'<code class="flag">(--[a-z-]+)</code>')
+FLAG_IN_REPORT = re.compile(r'(?<=<code class="flag">)--[a-z-]+(?=</code>)')
 
 
 @dataclass(frozen=True)
@@ -127,5 +127,5 @@ class Runner:
 
 def _write_report(findings: Findings, path: Path) -> None:
     outputs.write_html(findings, path)
-    html = FLAG_IN_REPORT.sub(lambda flag: labelled(flag[1]), path.read_text(encoding="utf-8"))
+    html = FLAG_IN_REPORT.sub(lambda flag: labelled(flag[0]), path.read_text(encoding="utf-8"))
     path.write_text(html, encoding="utf-8")

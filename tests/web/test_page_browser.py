@@ -2,11 +2,8 @@
 
 import json
 import os
-import re
 import signal
 import subprocess
-import sys
-from contextlib import contextmanager
 
 import openpyxl
 import pandas as pd
@@ -14,28 +11,15 @@ import pytest
 from journal_ledgers import EXAMPLES
 from ledger_files import workbook
 from openpyxl.styles import PatternFill
+from page_server import served
 from report_ledgers import findings_of, purchases
 
 expect = pytest.importorskip("playwright.sync_api").expect
-SERVE = "from auditkit.web import serve; serve(open_browser=False)"
 DROP = """(element, [name, text]) => {
     const dataTransfer = new DataTransfer();
     dataTransfer.items.add(new File([text], name));
     element.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
 }"""
-
-
-@contextmanager
-def served(folder):
-    env = os.environ | {"TMPDIR": str(folder)}
-    with subprocess.Popen([sys.executable, "-c", SERVE], stdout=subprocess.PIPE, env=env) as server:
-        try:
-            yield (
-                server,
-                re.search(r"http://127\.0\.0\.1:\S+", server.stdout.readline().decode())[0],
-            )
-        finally:
-            server.terminate()
 
 
 @pytest.fixture(scope="module")
