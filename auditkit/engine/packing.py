@@ -1,6 +1,6 @@
 """Scored rows as compressed Arrow data, which is small to keep and quick to cut and join."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -40,21 +40,24 @@ def pack_by(column: str, buckets: int, rows: ScoredRows) -> Iterator[tuple[int, 
         yield at, Packed(ledger, kept_as, _compressed(table.slice(starts[at], sizes[at])))
 
 
-def unpack(pieces: Sequence[Packed]) -> ScoredRows:
+def unpack(pieces: Iterable[Packed]) -> ScoredRows:
     """The pieces as one, in the order of `ScoredRows.concat`."""
-    joined = pa.concat_tables(map(_expanded, pieces), promote_options="permissive")
+    ledgers, layouts, tables = zip(
+        *((p.ledger, p.kept_as, _expanded(p)) for p in pieces), strict=True
+    )
+    joined = pa.concat_tables(tables, promote_options="permissive")
     columns = dict(zip(joined.column_names, joined.columns, strict=True))
-    del joined  # so that each column's pieces are freed as soon as they are joined
+    del joined, tables  # so that each column's pieces are freed as soon as they are joined
     frames: dict[str, dict[str, pd.Series]] = {"table": {}, "places": {}, "results": {}}
     records, made = pd.Index(columns.pop(RECORDS).to_numpy()), {}
     for name in list(columns):
-        kept_as, values = tuple(one.kept_as.get(name) for one in pieces), columns.pop(name)
+        kept_as, values = tuple(one.get(name) for one in layouts), columns.pop(name)
         if kept_as not in made:
             made[kept_as] = values.combine_chunks().to_pandas().set_axis(records)
         frame, _, column = name.partition("/")
         frames[frame][column] = made[kept_as]
     table, places, results = (pd.DataFrame(one, records, copy=False) for one in frames.values())
-    rows = ScoredRows(replace(pieces[0].ledger, table=table, places=places), results)
+    rows = ScoredRows(replace(ledgers[0], table=table, places=places), results)
     order = np.lexsort((np.abs(records), records >= 0))
     return rows.take(order) if (np.diff(order) < 0).any() else rows
 

@@ -6,7 +6,7 @@ one partition in memory or there are many in a store.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import count
@@ -197,11 +197,11 @@ class SharedPasses:
         return grouping[1] is None, grouping in self._held, grouping not in self._made
 
 
-def on_rows(view: View, work: Callable[[Any], T], pieces: Sequence[Packed]) -> T:
+def on_rows(view: View, work: Callable[[Any], T], pieces: Iterable[Packed]) -> T:
     return work(view(unpack(pieces)))
 
 
-def _each(works: Sequence[tuple[View, Callable]], pieces: Sequence[Packed]) -> list[Any]:
+def _each(works: Sequence[tuple[View, Callable]], pieces: Iterable[Packed]) -> list[Any]:
     """Each work's result, or its error, which is for its own job to deal with."""
     rows, results = unpack(pieces), []
     viewed = cache(lambda view: view(rows))
@@ -213,18 +213,20 @@ def _each(works: Sequence[tuple[View, Callable]], pieces: Sequence[Packed]) -> l
     return results
 
 
-def _send(annotation: Annotation, buckets: int, origin: int, pieces: list[Packed]) -> Numbered:
+def _send(annotation: Annotation, buckets: int, origin: int, pieces: Iterable[Packed]) -> Numbered:
     frame = annotation.extract(unpack(pieces)).assign(origin=origin)
     return _shares(frame, frame[annotation.key].to_numpy() % np.uint64(buckets), origin)
 
 
-def _answer(annotation: Annotation, bucket: int, shares: list[pd.DataFrame]) -> Numbered:
+def _answer(annotation: Annotation, bucket: int, shares: Iterable[pd.DataFrame]) -> Numbered:
     frame = pd.concat(shares)
     done = annotation.work(frame.drop(columns="origin"))
     return _shares(done, frame["origin"].loc[done.index].to_numpy(), bucket)
 
 
-def _merge(annotation: Annotation, pieces: list[Packed], shares: list[pd.DataFrame]) -> Packed:
+def _merge(
+    annotation: Annotation, pieces: Iterable[Packed], shares: Iterable[pd.DataFrame]
+) -> Packed:
     return pack(annotation.merge(unpack(pieces), pd.concat(shares)))
 
 

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory, gettempdir
@@ -26,10 +26,10 @@ THREADS = 2  # each holds a partition, so more would cost memory
 
 
 class Store(ABC):
-    """Holds lists of values, called parts, and runs work on them.
+    """Holds values in parts, and runs work on them.
 
     As with the built-in `map`, `work` is called with one item of each of the `inputs`. An item
-    that is a part arrives as its list. `step` names the work in the progress shown.
+    that is a part arrives as an iterable of its values. `step` names the work in the progress.
     """
 
     @abstractmethod
@@ -97,13 +97,11 @@ class DiskPart:
         """A worker that is sent the part does not own the files."""
         return {"pieces": self.pieces}
 
-    def load(self) -> list[Any]:
-        values = []
+    def __iter__(self) -> Iterator[Any]:
         for piece in self.pieces:
             with Path(piece.path).open("rb") as file:
                 file.seek(piece.start)
-                values.append(pickle.load(file))
-        return values
+                yield pickle.load(file)
 
 
 @dataclass
@@ -135,20 +133,23 @@ class DiskStore(Store):
 
     def _results(self, work: Callable[..., T], calls: Iterable[tuple]) -> Iterator[T]:
         """Only a few calls are under way at once, and a very large part is worked on alone."""
-        task = partial(run, pickled(work))
+        task, submit, room = partial(run, pickled(work)), self._threads.submit, THREADS + 1.5
+        if self.client is not None:
+            submit = partial(self.client.submit, pure=False)
+            room = 4 * sum(self.client.nthreads().values())
         pending: deque[tuple[Any, float]] = deque()
-        with ThreadPoolExecutor(THREADS) as threads:
-            submit, room = threads.submit, THREADS + 1.5
-            if self.client is not None:
-                submit = partial(self.client.submit, pure=False)
-                room = 4 * sum(self.client.nthreads().values())
-            for arguments in calls:
-                weight = max([1.0, *(one.weight for one in arguments if isinstance(one, DiskPart))])
-                while pending and weight + sum(each for _, each in pending) > room:
-                    yield pending.popleft()[0].result()
-                pending.append((submit(task, *arguments), weight))
-            while pending:
+        for arguments in calls:
+            weight = max([1.0, *(one.weight for one in arguments if isinstance(one, DiskPart))])
+            while pending and weight + sum(each for _, each in pending) > room:
                 yield pending.popleft()[0].result()
+            pending.append((submit(task, *arguments), weight))
+        while pending:
+            yield pending.popleft()[0].result()
+
+    @cached_property
+    def _threads(self) -> ThreadPoolExecutor:
+        """The same ones for every pass, as new threads would not reuse the memory of old ones."""
+        return ThreadPoolExecutor(THREADS)
 
 
 def pickled(work: Callable[..., Any]) -> bytes:
@@ -159,8 +160,7 @@ def pickled(work: Callable[..., Any]) -> bytes:
 
 
 def run(work: bytes, *arguments: Any) -> Any:
-    loaded = (one.load() if isinstance(one, DiskPart) else one for one in arguments)
-    return pickle.loads(work)(*loaded)
+    return pickle.loads(work)(*arguments)
 
 
 def _write(folder: Path, work: Callable[..., Numbered], *arguments: Any) -> list[tuple[Any, Piece]]:
