@@ -124,9 +124,7 @@ class Settings:
     top: str | None = _threshold(
         None, values.rows_or_share, "N|N%", "Flag this many tested rows, or this share of them."
     )
-    forest_threshold: float = _threshold(
-        0.01, share, "SHARE", "The share that a cross-check flags."
-    )
+    forest_threshold: float = _threshold(0.01, share, "SHARE", "Flag a forest_p below this.")
     materiality: Money = _threshold(0.0, money, "AMOUNT", "Leave smaller differences unflagged.")
 
     tests: tuple[str, ...] | None = _tests(None, names, "NAME,NAME", "Run only these, or 'none'.")

@@ -48,6 +48,12 @@ NOT_FOR = {
 # In place of the command's help, where that tells how to type what the page lets one pick.
 NOTES = {
     **dict.fromkeys(("sheet", "decimal", "day_first", "currency", "target", "model"), ""),
+    "codes": "Such as account numbers, which are neither added up nor compared by size.",
+    "header_row": "As Excel numbers it; 0 if there is none.",
+    "confidence": "The share of honest rows that stay inside their range: 99% unless you say.",
+    "forest_threshold": "The share of honest rows that the cross-check flags: 1% unless you say.",
+    "earlier": "To find a repeat of an earlier payment.",
+    "account_list": "To find accounts that are unlisted or closed.",
     **{name: OPTIONS[name].help.replace(", or 'none'", "") for name in COLUMN_ROLES},
     "rule": "One on each line, such as Day trip: Lodging > 0 and Days = 1",
     "suspect": "Such as Status=Query. The other rows are taken as normal.",
@@ -96,6 +102,8 @@ def form_fields(
     """Every field, filled in. `sheets` has the sheet names of each field's uploaded file."""
     columns = preview.columns if preview else None
     unwanted = NOT_FOR.get(answers.get("kind", ""), NOT_FOR[kind_of(columns)]).split()
+    unwanted += ["sheet", "normal_color"] * (not sheets.get("ledger"))
+    unwanted += ["trust_explained"] * ("reviewed" not in sheets)
     offered, fields = _options(preview, sheets), {}
     for name, label in LABELS.items():
         values = [value for value in answers.getlist(name) if value]

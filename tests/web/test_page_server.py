@@ -82,8 +82,8 @@ def test_a_ledger_is_asked_only_what_its_kind_needs(client, tab, ledger, asked, 
 
 
 def test_every_option_can_be_reached_and_none_that_is_set_is_hidden(client, tab):
-    in_the_basis = {*BASES, "reference_sheet"}
-    every = {name for name in TAKES["run"] if name in LABELS} - in_the_basis
+    elsewhere = {*BASES, "reference_sheet", "sheet", "trust_explained"}  # each with its file
+    every = {name for name in TAKES["run"] if name in LABELS} - elsewhere
 
     assert fields_for(client, tab, "payroll.csv", kind="other") >= every
     assert "approval_limit" in fields_for(client, tab, "payroll.csv", approval_limit="500")
