@@ -80,11 +80,9 @@ def run(source, out, **options):
 def with_ledger_sheet(source, path):
     """A copy of a workbook with the purchases as one more sheet."""
     table = purchases()
-    with Package(source) as package:
-        book = WorkbookWriter(package)
+    with Package(source) as package, WorkbookWriter(path, package) as book:
         columns = [SheetColumn(name, table[name], natural_style(table[name])) for name in table]
         book.add_sheet(table_sheet(book, "Purchases", columns))
-        book.save(path)
     return path
 
 

@@ -11,8 +11,9 @@ import pandas as pd
 from auditkit.api.options import workbook_path
 from auditkit.errors import InputError
 from auditkit.records.ledger import Population
-from auditkit.render.sampling import Passage, evaluation_passages, passage_lines, sample_passages
-from auditkit.render.terminal import warning_lines
+from auditkit.render.passage import Passage
+from auditkit.render.sampling import evaluation_passages, sample_passages
+from auditkit.render.terminal import passage_lines, warning_lines
 from auditkit.sample_pipeline import DrawnSample
 from auditkit.sampling.evaluate import evaluate
 from auditkit.sampling.records import AmountEvaluation, SampleDesign

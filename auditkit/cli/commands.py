@@ -132,7 +132,7 @@ def sample(ledgers: Sequence[Path], out: Path, **given: Any) -> None:
     settings = settings_from(given, ledgers)
     from auditkit import sample_pipeline
     from auditkit.render import terminal
-    from auditkit.render.sampling import passage_lines, sample_passages
+    from auditkit.render.sampling import sample_passages
 
     with ProgressLine() as progress:
         drawn = sample_pipeline.draw(ledgers, settings, progress)
@@ -140,7 +140,7 @@ def sample(ledgers: Sequence[Path], out: Path, **given: Any) -> None:
     show(
         terminal.warning_lines(drawn.design.warnings),
         terminal.choice_lines(drawn.design.choices),
-        passage_lines(sample_passages(drawn.design)),
+        terminal.passage_lines(sample_passages(drawn.design)),
         terminal.path_lines([path], kept),
     )
 
@@ -155,12 +155,12 @@ def evaluate(workbook: Path, out: Path) -> None:
     """
     from auditkit import sample_pipeline
     from auditkit.render import terminal
-    from auditkit.render.sampling import evaluation_passages, passage_lines
+    from auditkit.render.sampling import evaluation_passages
 
     found, path, kept = sample_pipeline.conclude(workbook, out)
     show(
         terminal.warning_lines(found.design.warnings),
-        passage_lines(evaluation_passages(found)),
+        terminal.passage_lines(evaluation_passages(found)),
         terminal.path_lines([path], kept),
     )
 

@@ -1,17 +1,21 @@
 """A workbook being written: a copy of an existing one, or a blank one, with sheets added.
 
-Parts that nothing edits are copied byte for byte.
+Parts that nothing edits are copied byte for byte. Each part is compressed on a second thread while
+the next ones are being made.
 """
 
 import posixpath
 import re
 import zipfile
+from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from html import escape
 from itertools import chain, count
 from pathlib import Path
+from typing import IO, Self
 
 from openpyxl.utils import absolute_coordinate
 from openpyxl.workbook.defined_name import DefinedName
@@ -19,7 +23,7 @@ from openpyxl.workbook.defined_name import DefinedName
 from auditkit.dates import EPOCH_1900, EPOCH_1904
 from auditkit.ooxml import markup
 from auditkit.ooxml.markup import DECLARATION, element
-from auditkit.ooxml.package import Package, relationships_part
+from auditkit.ooxml.package import Package, part_key, relationships_part
 from auditkit.ooxml.sheet import Chunk, Worksheet, location, worksheet_xml
 from auditkit.ooxml.styles import BLANK, StyleSheet
 
@@ -33,8 +37,7 @@ MEDIA = "application/vnd.openxmlformats-officedocument.spreadsheetml.{}+xml"
 WITH_MACROS = "application/vnd.ms-excel.sheet.macroEnabled.main+xml"
 BEFORE_VIEWS = ("fileVersion", "fileSharing", "workbookPr", "workbookProtection")
 BEFORE_NAMES = ("sheets", "functionGroups", "externalReferences")
-
-Content = str | Iterable[Chunk]
+MOST_WAITING = 32 * 2**20  # bytes that are made but not yet compressed
 
 
 def is_workbook(path: Path) -> bool:
@@ -49,15 +52,53 @@ def has_macros(package: Package) -> bool:
     return b"macroenabled" in package.read(TYPES).lower()
 
 
+class ZipWriter:
+    """A zip that takes each part in chunks, and compresses them in the background."""
+
+    def __init__(self, path: Path) -> None:
+        self._zip = zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
+        self._thread = ThreadPoolExecutor(1)
+        self._waiting: deque[tuple[Future, int]] = deque()
+        self._file: IO[bytes] | None = None
+
+    def write(self, part: str, chunks: Iterable[Chunk]) -> None:
+        self._waiting.append((self._thread.submit(self._begin, part), 0))
+        for chunk in chunks:
+            self._waiting.append((self._thread.submit(self._compress, chunk), len(chunk)))
+            while sum(size for _, size in self._waiting) > MOST_WAITING:
+                self._waiting.popleft()[0].result()
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        with self._zip:
+            self._end()
+        for work, _ in self._waiting:
+            work.result()
+
+    def _begin(self, part: str) -> None:
+        self._end()
+        self._file = self._zip.open(part, "w")
+
+    def _compress(self, chunk: Chunk) -> None:
+        assert self._file
+        self._file.write(chunk)
+
+    def _end(self) -> None:
+        if self._file:
+            self._file.close()
+
+
 class WorkbookWriter:
     """A workbook to which sheets are added: a copy of `package`, or else a blank one.
 
+    The file is whole at the end of a `with` block, and opens on the first sheet that was added.
     `epoch` is the workbook's day zero, and `own_names` are the sheets that it came with.
     """
 
-    def __init__(self, package: Package | None = None) -> None:
-        self.package = package
-        self._edited: dict[str, Content] = {} if package else _blank_parts()
+    def __init__(self, path: Path, package: Package | None = None) -> None:
+        self.package, self._path = package, path
+        self._edited: dict[str, str] = {} if package else _blank_parts()  # small parts
+        self._written: set[str] = set()
         self._workbook = package.workbook if package else WORKBOOK
         xml = self.text(self._workbook)
         tabs = markup.children(xml, "sheets", "sheet")
@@ -72,21 +113,37 @@ class WorkbookWriter:
         self._styles = (package and package.related(self._workbook, "styles")) or self._new_styles()
         self.styles = StyleSheet(self.text(self._styles))
 
+    def __enter__(self) -> Self:
+        self._zip = ZipWriter(self._path)
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        with closing(self._zip):
+            if not failure:
+                self._finish()
+
     def text(self, part: str) -> str:
         """A small part as it now stands."""
-        edited = self._edited.get(part)
-        if isinstance(edited, str):
-            return edited
-        assert self.package
+        if part in self._edited or not self.package:
+            return self._edited[part]
         return self.package.read(part).decode()
 
-    def replace(self, part: str, content: Content) -> None:
-        self._edited[part] = content
+    def replace(self, part: str, xml: str) -> None:
+        self._edited[part] = xml
 
-    def add_sheet(self, sheet: Worksheet, active: bool = False) -> None:
+    def rewrite_sheet(self, part: str, chunks: Iterator[Chunk]) -> None:
+        """Write one of the workbook's own sheets, whose views must lie in the first chunk.
+
+        It is no longer selected, since Excel types into every selected sheet at once.
+        """
+        selected = rb"""(sheetView\b[^>]*?)\stabSelected=["'](?:1|true)["']"""
+        self._write(part, chain([re.sub(selected, rb"\1", next(chunks, b""))], chunks))
+
+    def add_sheet(self, sheet: Worksheet) -> None:
         """Add a sheet after the others, since defined names refer to sheets by position."""
-        content = worksheet_xml(sheet, self._namespace, active)
-        _, link = self._add_part("worksheets/sheet", "worksheet", content)
+        part, link = self._add_part("worksheets/sheet", "worksheet")
+        is_first = len(self._names) == len(self.own_names)
+        self._write(part, worksheet_xml(sheet, self._namespace, is_first))
         self._last_id += 1
         state = "hidden" if sheet.hidden else None
         tab = {"name": sheet.name, "sheetId": self._last_id, "xmlns:r": self._links, "r:id": link}
@@ -98,8 +155,6 @@ class WorkbookWriter:
             self._define("Print_Area", absolute_coordinate(sheet.print_area))
         if sheet.frozen[0]:
             self._define("Print_Titles", f"$1:${sheet.frozen[0]}")
-        if active:
-            self._activate()
 
     def redefine(self, sheet: str, name: str, cells: str) -> None:
         """Point one of Excel's built-in names at other cells, if this sheet has that name."""
@@ -110,36 +165,37 @@ class WorkbookWriter:
                 moved = entry[:start] + escape(location(sheet, cells), quote=False) + entry[end:]
                 self.replace(self._workbook, xml.replace(entry, moved))
 
-    def save(self, path: Path) -> None:
-        macros = path.suffix.lower() == ".xlsm"
+    def _finish(self) -> None:
+        macros = self._path.suffix.lower() == ".xlsm"
         self._declare(self._workbook, WITH_MACROS if macros else MEDIA.format("sheet.main"))
-        own = self.package.zip.namelist() if self.package else []
-        spelled = {name.replace("\\", "/").lower(): name for name in (*self._edited, *own)}
-        contents: dict[str, Content] = {name: self._original(name) for name in own}
-        contents |= {spelled[name.lower()]: content for name, content in self._edited.items()}
-        styles = spelled[self._styles.lower()]
-        del contents[styles]
-        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for name, content in contents.items():
-                _store(archive, name, content)
-            _store(archive, styles, self.styles.xml())  # last, as writing rows adds styles
+        xml = markup.ensure(self.text(self._workbook), "bookViews", "workbook", BEFORE_VIEWS)
+        if not markup.locate(xml, "workbookView"):
+            xml = markup.append(xml, "bookViews", element("workbookView", tabRatio=850))
+        xml = markup.set_attribute(xml, "workbookView", "activeTab", len(self.own_names))
+        self._edited |= {self._workbook: xml, self._styles: self.styles.xml()}
+        for part, text in self._edited.items():
+            self._write(part, [text.encode()])
+        if package := self.package:
+            for part in package.zip.namelist():
+                if part_key(part) not in self._written:
+                    write = self.rewrite_sheet if part in package.sheets.values() else self._write
+                    write(part, package.stream(part))
 
-    def _original(self, part: str) -> Iterator[bytes]:
-        assert self.package
-        return self.package.stream(part)
+    def _write(self, part: str, chunks: Iterable[Chunk]) -> None:
+        self._written.add(part_key(part))
+        self._zip.write(part, chunks)
 
     def _append(self, part: str, parent: str, content: str) -> None:
         self.replace(part, markup.append(self.text(part), parent, content))
 
-    def _add_part(self, stem: str, kind: str, content: Content) -> tuple[str, str]:
-        """Add a part that the workbook points to, and return its name and the link's id."""
+    def _add_part(self, stem: str, kind: str) -> tuple[str, str]:
+        """Make the workbook point to a new part, and return its name and the link's id."""
         folder = posixpath.dirname(self._workbook)
         numbers = chain([""] if kind == "styles" else [], count(1))
         for target in (f"{stem}{number}.xml" for number in numbers):
             part = posixpath.join(folder, target)
-            if part not in self._edited and not (self.package and part in self.package):
+            if part_key(part) not in self._written and not (self.package and part in self.package):
                 break
-        self.replace(part, content)
         self._declare(part, MEDIA.format(kind))
         listing = relationships_part(self._workbook)
         link = f"rId{max(map(int, re.findall('rId([0-9]+)', self.text(listing))), default=0) + 1}"
@@ -148,8 +204,9 @@ class WorkbookWriter:
         return part, link
 
     def _new_styles(self) -> str:
-        xml = DECLARATION + element("styleSheet", BLANK, xmlns=self._namespace)
-        return self._add_part("styles", "styles", xml)[0]
+        part, _ = self._add_part("styles", "styles")
+        self.replace(part, DECLARATION + element("styleSheet", BLANK, xmlns=self._namespace))
+        return part
 
     def _declare(self, part: str, media: str) -> None:
         xml = self.text(TYPES)
@@ -170,32 +227,8 @@ class WorkbookWriter:
         )
         self.replace(self._workbook, markup.append(xml, "definedNames", markup.serialised(entry)))
 
-    def _activate(self) -> None:
-        """Open on the newest sheet alone: Excel types into every selected sheet at once."""
-        xml = markup.ensure(self.text(self._workbook), "bookViews", "workbook", BEFORE_VIEWS)
-        if not markup.locate(xml, "workbookView"):
-            xml = markup.append(xml, "bookViews", element("workbookView", tabRatio=850))
-        xml = markup.set_attribute(xml, "workbookView", "activeTab", len(self._names) - 1)
-        self.replace(self._workbook, xml)
-        for part in self.package.sheets.values() if self.package else ():
-            self.replace(part, _unselected(self._edited.get(part) or self._original(part)))
 
-
-def _chunks(content: Content) -> Iterator[Chunk]:
-    return iter([content.encode()] if isinstance(content, str) else content)
-
-
-def _store(archive: zipfile.ZipFile, part: str, content: Content) -> None:
-    """Each chunk is compressed on another thread while the next one is made."""
-    with archive.open(part, "w") as file, ThreadPoolExecutor(1) as compressor:
-        written = compressor.submit(file.write, b"")
-        for chunk in _chunks(content):
-            written.result()
-            written = compressor.submit(file.write, chunk)
-        written.result()
-
-
-def _blank_parts() -> dict[str, Content]:
+def _blank_parts() -> dict[str, str]:
     types = element(
         "Default",
         Extension="rels",
@@ -210,11 +243,3 @@ def _blank_parts() -> dict[str, Content]:
         "xl/_rels/workbook.xml.rels": listing(),
     }
     return {name: DECLARATION + xml for name, xml in parts.items()}
-
-
-def _unselected(content: Content) -> Iterator[Chunk]:
-    """A sheet's views come before its cells, so they lie in the first chunk."""
-    chunks = _chunks(content)
-    head = bytes(next(chunks, b""))
-    yield re.sub(rb"""(sheetView\b[^>]*?)\stabSelected=["'](?:1|true)["']""", rb"\1", head)
-    yield from chunks

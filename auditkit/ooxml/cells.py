@@ -1,7 +1,7 @@
 """Cells and rows as XML, a column at a time. Text is always an inline string, never a formula."""
 
 import re
-from collections.abc import Iterable
+from functools import lru_cache
 from html import escape
 
 import numpy as np
@@ -19,57 +19,58 @@ FIRST_DAY = np.datetime64("1900-03-01")  # Excel counts a 29 February 1900 that 
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 TEXT = pa.large_string()
-INLINE = '" t="inlineStr"><is>'
-NEEDS_CARE = r"[&<>\x00-\x1f\x{fffe}\x{ffff}]|_x|^ | $"
+INLINE = ' t="inlineStr"><is>'
+NEEDS_CARE = r"[&<>\x00-\x1f\x{fffe}\x{ffff}]|_x|^ | $|^$"
 LOOKS_ESCAPED = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 
+Piece = str | pa.Array  # the same for every row, or one for each
 
-def join(*parts: "str | pa.Array") -> pa.Array:
-    """Strings joined element by element; null where any part is."""
-    pieces = [pa.scalar(part, TEXT) if isinstance(part, str) else part for part in (*parts, "")]
-    return pc.binary_join_element_wise(*pieces)
+
+def join(*pieces: Piece) -> pa.Array:
+    """Strings joined element by element; null where any piece is."""
+    parts = (_scalar(piece) if isinstance(piece, str) else piece for piece in (*pieces, ""))
+    return pc.binary_join_element_wise(*parts)
+
+
+@lru_cache(1000)
+def _scalar(text: str) -> pa.Scalar:
+    return pa.scalar(text, TEXT)
 
 
 def strings(values: np.ndarray | pd.Series | list) -> pa.Array:
-    array = pa.array(values, from_pandas=True).cast(TEXT)
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    array = pa.array(values, from_pandas=True)
+    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    return array if array.type == TEXT else array.cast(TEXT)
 
 
-def cells(
-    values: pd.Series,
-    references: pa.Array | None,
-    styles: pa.Array,
-    epoch: np.datetime64,
-    formulas: pd.Series | None = None,
+def contents(
+    values: pd.Series, epoch: np.datetime64, formulas: pd.Series | None = None
 ) -> pa.Array:
-    """A `c` element for each value. A number with a formula is that formula's stored result.
+    """For each value, the rest of a `c` element after its address and its style.
 
-    With no `references`, each cell lies straight after the one before it in its row.
+    A number with a formula is that formula's stored result.
     """
-    if pd.api.types.is_datetime64_dtype(values):
-        content = _dates(values, epoch)
-    elif pd.api.types.is_numeric_dtype(values):
-        content = _numbers(values.to_numpy(float, na_value=np.nan), formulas)
+    if values.dtype.kind == "M":
+        written = _dates(values, epoch)
+    elif values.dtype.kind == "O":
+        written = _texts(strings(values))
     else:
-        content = _texts(strings(values))
-    start = ('<c s="',) if references is None else ('<c r="', references, '" s="')
-    return join(*start, styles, pc.fill_null(content, '"/>'))
+        written = _numbers(values.to_numpy(float, na_value=np.nan), formulas)
+    return pc.coalesce(written, _scalar("/>")) if written.null_count else written
 
 
-def rows(numbers: pa.Array, heights: np.ndarray | None, columns: Iterable[pa.Array]) -> memoryview:
-    """The `row` elements that hold these cells, as UTF-8. A row still grows when typed into."""
-    height = () if heights is None else ('" ht="', strings(heights))
-    joined = join('<row r="', numbers, *height, '">', *columns, "</row>")
-    _, offsets, data = joined.buffers()
-    return memoryview(data)[: np.frombuffer(offsets, np.int64)[len(joined)]]
+def as_bytes(texts: pa.Array) -> memoryview:
+    """The texts one after another, in UTF-8."""
+    _, offsets, data = texts.buffers()
+    return memoryview(data)[: np.frombuffer(offsets, np.int64)[len(texts)]]
 
 
 def _numbers(values: np.ndarray, formulas: pd.Series | None = None) -> pa.Array:
     written = strings(np.where(np.isfinite(values), values + 0.0, np.nan))
     if formulas is None:
-        return join('"><v>', written, "</v></c>")
+        return join("><v>", written, "</v></c>")
     safe = pc.replace_substring(pc.replace_substring(strings(formulas), "&", "&amp;"), "<", "&lt;")
-    return join('">', pc.fill_null(join("<f>", safe, "</f>"), ""), "<v>", written, "</v></c>")
+    return join(">", pc.fill_null(join("<f>", safe, "</f>"), ""), "<v>", written, "</v></c>")
 
 
 def _dates(values: pd.Series, epoch: np.datetime64) -> pa.Array:
@@ -85,11 +86,11 @@ def _dates(values: pd.Series, epoch: np.datetime64) -> pa.Array:
 def _texts(texts: pa.Array) -> pa.Array:
     """A ledger's texts repeat, so each is written once."""
     encoded = texts.dictionary_encode()
-    texts = pc.if_else(pc.equal(encoded.dictionary, ""), None, encoded.dictionary)
+    texts = encoded.dictionary
     elements = join(f"{INLINE}<t>", texts, "</t></is></c>")
-    long = pc.greater(pc.binary_length(texts), MOST_CHARACTERS)
-    awkward = pc.fill_null(pc.or_(pc.match_substring_regex(texts, NEEDS_CARE), long), False)
-    if pc.any(awkward).as_py():
+    awkward = pc.match_substring_regex(texts, NEEDS_CARE).to_numpy(zero_copy_only=False)
+    awkward |= pc.binary_length(texts).to_numpy() > MOST_CHARACTERS
+    if awkward.any():
         written = strings([_text(text) for text in texts.filter(awkward).to_pylist()])
         elements = pc.replace_with_mask(elements, awkward, written)
     return elements.take(encoded.indices)
@@ -97,6 +98,8 @@ def _texts(texts: pa.Array) -> pa.Array:
 
 def _text(text: str) -> str:
     """Cut to what a cell holds, with the characters that XML forbids in Excel's _xHHHH_ form."""
+    if not text:
+        return "/>"
     units = text.encode("utf-16-le")
     if len(units) > 2 * MOST_CHARACTERS:
         text = units[: 2 * (MOST_CHARACTERS - 1)].decode("utf-16-le", "ignore") + "…"

@@ -2,11 +2,11 @@
 
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache, partial, reduce
-from operator import iadd
+from functools import cache, partial
+from itertools import chain
 from typing import NamedTuple
 
 from openpyxl.utils import absolute_coordinate, range_boundaries
@@ -17,7 +17,7 @@ from auditkit.ooxml import markup
 from auditkit.ooxml.book import WorkbookWriter
 from auditkit.ooxml.cells import MOST_COLUMNS, SHEET_ROWS
 from auditkit.ooxml.references import column_letters, column_number
-from auditkit.ooxml.sheet import Chunk, column_xml
+from auditkit.ooxml.sheet import column_xml
 
 # A cell's attributes before its reference, its column, its other attributes, and its content.
 CELL = re.compile(
@@ -27,7 +27,7 @@ CELL = re.compile(
 )
 SPANS = re.compile(r"""\sspans\s*=\s*["'][^"']*["']""")
 SAVED_VIEWS = re.compile(rf"(?=<{markup.PREFIX}customSheetViews\b)|\Z")
-PIECES_AT_A_TIME = 200
+BLOCK = 4 * 2**20  # bytes; the thread that compresses them waits for Python between blocks
 
 Restyle = Callable[[str], str]
 
@@ -44,11 +44,11 @@ class CellRange(NamedTuple):
         return f"{column_letters(self.left)}{self.top}:{column_letters(self.right)}{self.bottom}"
 
 
-@dataclass(frozen=True, slots=True)
-class RowMarkup:
+class RowMarkup(NamedTuple):
     """One `row` element of a sheet, taken apart."""
 
-    start: int  # in the sheet's bytes
+    block: int
+    start: int  # in that block's bytes
     end: int
     tag: str
     cells: dict[int, tuple[str, str]]  # column, counting from 1 -> attributes bar `r`, content
@@ -57,6 +57,7 @@ class RowMarkup:
 class SheetEditor:
     """An edit to the header and the given rows of a ledger that spans `columns` (from 1).
 
+    The sheet is held in blocks of whole rows, and each is let go once it is written.
     A sheet that cannot take the edit raises `LookupError`.
     """
 
@@ -66,22 +67,18 @@ class SheetEditor:
         assert book.package
         self._book, self._name, self._header, self._columns = book, name, header, columns
         self._part = book.package.sheets[name]
-        self._data: bytes | bytearray = reduce(iadd, book.package.stream(self._part), bytearray())
-        opening = re.search(rf"<({markup.PREFIX})sheetData\b".encode(), self._data)
-        if not opening:
-            raise LookupError("its cells are in an unusual encoding")
-        self._prefix = opening[1].decode()
-        self._start = opening.start()
-        wanted = sorted({header, *rows} - {0})
+        self._prefix, blocks = _row_blocks(book.package.stream(self._part, BLOCK))
+        start = blocks[0].index(f"<{self._prefix}sheetData".encode())
+        self._head, blocks[0] = blocks[0][:start].decode(), blocks[0][start:]
+        blocks[-1], closing, tail = blocks[-1].rpartition(f"</{self._prefix}sheetData".encode())
+        # Saved views have filters of their own, which are left alone.
+        self._tail, self._views = SAVED_VIEWS.split((closing + tail).decode(), maxsplit=1)
+        self._blocks, wanted = blocks, sorted({header, *rows} - {0})
         try:
             self._rows = self._find(wanted)
         except LookupError:
-            self._data = _numbered(self._data, self._prefix)
+            _number_rows(blocks, self._prefix)
             self._rows = self._find(wanted)
-        self._end = self._data.rindex(f"</{self._prefix}sheetData".encode())
-        self._head = self._data[: self._start].decode()
-        # Saved views have filters of their own, which are left alone.
-        self._tail, self._views = SAVED_VIEWS.split(self._data[self._end :].decode(), maxsplit=1)
         links = book.package.relationships(self._part).values()
         self._tables = {to.target: book.text(to.target) for to in links if to.kind == "table"}
 
@@ -112,7 +109,7 @@ class SheetEditor:
             for column in range(max(cells.left, first), cells.right + 1)
         }
         if [cells.right for cells in _ranges(self._head, "dimension")] != [first - 1]:
-            taken |= _used_columns(self._data, first)
+            taken |= _used_columns(self._blocks, first)
         for column in sorted(taken):
             first = column + 1 if column < first + count else first
         if first + count - 1 > MOST_COLUMNS:
@@ -151,10 +148,12 @@ class SheetEditor:
         fill = partial(self._filled, keep=keep_fills)
         restyles = {color: cache(partial(fill, color=color)) for color in set(fills.values())}
 
-        def edited(number: int, row: RowMarkup) -> str:
-            return self._row(number, row, new, added[number], restyles.get(fills.get(number, "")))
-
-        self._book.replace(self._part, self._chunks(head, tail, edited))
+        edits = defaultdict(list)
+        for number, row in self._rows.items():
+            xml = self._row(number, row, new, added[number], restyles.get(fills.get(number, "")))
+            edits[row.block].append((row.start, row.end, xml.encode()))
+        chunks = chain([head.encode()], _spliced(self._blocks, edits), [tail.encode()])
+        self._book.rewrite_sheet(self._part, chunks)
 
     def _widened(self, xml: str, name: str, new: range) -> CellRange | None:
         """A table's or filter's range with the new columns, if it is headed as they are.
@@ -180,20 +179,6 @@ class SheetEditor:
             xml = markup.set_attribute(xml, "sortState", "ref", order._replace(right=cells.right))
         return markup.set_attribute(xml, "autoFilter", "ref", cells)
 
-    def _chunks(
-        self, head: str, tail: str, edited: Callable[[int, RowMarkup], str]
-    ) -> Iterator[Chunk]:
-        yield head.encode()
-        data, at = memoryview(self._data), self._start
-        pending: list[Chunk] = []
-        for number, row in self._rows.items():
-            pending += (data[at : row.start], edited(number, row).encode())
-            at = row.end
-            if len(pending) >= PIECES_AT_A_TIME:
-                yield b"".join(pending)
-                pending.clear()
-        yield from (*pending, data[at : self._end], tail.encode())
-
     def _row(
         self, number: int, row: RowMarkup, new: range, added: str, restyle: Restyle | None
     ) -> str:
@@ -215,19 +200,51 @@ class SheetEditor:
         return markup.with_attribute(f"{attributes}>", "s", style)[:-1]
 
     def _find(self, numbers: Sequence[int]) -> dict[int, RowMarkup]:
-        data, end, found = self._data, self._start, {}
+        block, end, found = 0, 0, {}
         closing = f"</{self._prefix}row".encode()
         for number in numbers:
-            start = data.find(f'<{self._prefix}row r="{number}"'.encode(), end)
-            if start < 0:
-                raise LookupError(f"it has no row {number}")
+            opening = f'<{self._prefix}row r="{number}"'.encode()
+            while (start := self._blocks[block].find(opening, end)) < 0:
+                block, end = block + 1, 0
+                if block == len(self._blocks):
+                    raise LookupError(f"it has no row {number}")
+            data = self._blocks[block]
             inner = end = data.index(b">", start) + 1
             tag = data[start:inner].decode()
             if not tag.endswith("/>"):
                 end = data.index(b">", data.index(closing, inner)) + 1
             tag = SPANS.sub("", tag).replace("/>", ">")
-            found[number] = RowMarkup(start, end, tag, _cells(data[inner:end].decode()))
+            found[number] = RowMarkup(block, start, end, tag, _cells(data[inner:end].decode()))
         return found
+
+
+def _row_blocks(stream: Iterator[bytes]) -> tuple[str, list[bytes]]:
+    """The prefix of a sheet's elements, and its XML in blocks that each end with a row."""
+    rest = next(stream, b"")
+    opening = re.search(rf"<({markup.PREFIX})sheetData\b".encode(), rest)
+    if not opening:
+        raise LookupError("its cells are in an unusual encoding")
+    closing, blocks = b"</%srow>" % opening[1], []
+    for block in stream:
+        whole, found, after = block.partition(closing)
+        if found:
+            blocks.append(b"".join((rest, whole, found)))
+        rest = after if found else rest + block
+    return opening[1].decode(), [*blocks, rest]
+
+
+def _spliced(
+    blocks: list[bytes], edits: Mapping[int, list[tuple[int, int, bytes]]]
+) -> Iterator[bytes]:
+    """Each block, with other bytes in place of those between each start and end."""
+    for number in range(len(blocks)):
+        data, blocks[number] = memoryview(blocks[number]), b""
+        pieces: list[bytes | memoryview] = []
+        at = 0
+        for start, end, xml in edits[number]:
+            pieces += (data[at:start], xml)
+            at = end
+        yield b"".join((*pieces, data[at:]))
 
 
 def _cells(xml: str) -> dict[int, tuple[str, str]]:
@@ -238,15 +255,16 @@ def _cells(xml: str) -> dict[int, tuple[str, str]]:
     return found
 
 
-def _used_columns(data: bytes | bytearray, first: int) -> set[int]:
+def _used_columns(blocks: Iterable[bytes], first: int) -> set[int]:
     """The columns, from `first` on, in which some cell has content."""
     earlier = "|".join(map(column_letters, range(1, first)))
     cell = rf""" r=["'](?!(?:{earlier})\d)([A-Z]+)\d[^>]*(?<!/)>(?!</)"""
-    return {column_number(one.decode()) for one in set(re.findall(cell.encode(), data))}
+    letters = {one for block in blocks for one in re.findall(cell.encode(), block)}
+    return {column_number(one.decode()) for one in letters}
 
 
-def _numbered(data: bytes | bytearray, prefix: str) -> bytes:
-    """The sheet with each row's number as its first attribute, which is where most have it."""
+def _number_rows(blocks: list[bytes], prefix: str) -> None:
+    """Give each row its number as its first attribute, which is where most sheets have it."""
     number = 0
 
     def renumbered(found: re.Match[bytes]) -> bytes:
@@ -256,7 +274,8 @@ def _numbered(data: bytes | bytearray, prefix: str) -> bytes:
         rest = markup.with_attribute(tag, "r", None).removeprefix(f"<{prefix}row")
         return f'<{prefix}row r="{number}"{rest}'.encode()
 
-    return re.sub(rf"<{prefix}row(?=[\s/>])[^>]*>".encode(), renumbered, data)
+    for at, block in enumerate(blocks):
+        blocks[at] = re.sub(rf"<{prefix}row(?=[\s/>])[^>]*>".encode(), renumbered, block)
 
 
 def _ranges(xml: str, name: str) -> list[CellRange]:

@@ -60,6 +60,11 @@ def open_zip(path: Path) -> zipfile.ZipFile:
     return zipfile.ZipFile(path)
 
 
+def part_key(part: str) -> str:
+    """Part names are compared without regard to case."""
+    return part.replace("\\", "/").lower()
+
+
 def relationships_part(part: str) -> str:
     """The part that lists the relationships of `part` ("" for the package itself)."""
     folder, name = posixpath.split(part)
@@ -72,8 +77,7 @@ class Package:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.zip = open_zip(path)
-        # Part names are compared without regard to case.
-        self._names = {name.replace("\\", "/").lower(): name for name in self.zip.namelist()}
+        self._names = {part_key(name): name for name in self.zip.namelist()}
 
     def __enter__(self) -> Self:
         return self
@@ -92,11 +96,11 @@ class Package:
         except ZIP_FAULTS as error:
             raise damaged(self.path, f"{part} cannot be unpacked") from error
 
-    def stream(self, part: str) -> Iterator[bytes]:
+    def stream(self, part: str, size: int = BLOCK) -> Iterator[bytes]:
         """A large part, a block at a time."""
         try:
             with self.zip.open(part) as file:
-                yield from iter(partial(file.read, BLOCK), b"")
+                yield from iter(partial(file.read, size), b"")
         except (*ZIP_FAULTS, KeyError) as error:
             raise damaged(self.path, f"{part} cannot be unpacked") from error
 

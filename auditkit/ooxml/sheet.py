@@ -1,16 +1,13 @@
 """A new worksheet as XML: openpyxl's view and print settings around rows that are streamed."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from html import escape
+from typing import NamedTuple
 
 from openpyxl.utils import quote_sheetname
 from openpyxl.worksheet.datavalidation import DataValidation, DataValidationList
-from openpyxl.worksheet.filters import AutoFilter
 from openpyxl.worksheet.header_footer import HeaderFooter
-from openpyxl.worksheet.merge import MergeCell, MergeCells
 from openpyxl.worksheet.page import PageMargins, PrintPageSetup
-from openpyxl.worksheet.pagebreak import Break, RowBreak
 from openpyxl.worksheet.properties import PageSetupProperties, WorksheetProperties
 from openpyxl.worksheet.views import Pane, SheetView, SheetViewList
 
@@ -20,12 +17,14 @@ from auditkit.ooxml.references import column_letters
 MOST_LINKS = 65_530
 A4 = 9
 MARGINS = PageMargins(left=0.4, right=0.4, top=0.7, bottom=0.7, header=0.3, footer=0.3)
+PROPERTIES = WorksheetProperties(
+    tabColor="FF1F3552", pageSetUpPr=PageSetupProperties(fitToPage=True)
+)
 
 Chunk = bytes | memoryview
 
 
-@dataclass(frozen=True)
-class Worksheet:
+class Worksheet(NamedTuple):
     """A sheet to add to a workbook. Ranges are written as in a formula. It prints one page wide."""
 
     name: str
@@ -36,13 +35,11 @@ class Worksheet:
     filtered: bool = False
     merged: Sequence[str] = ()
     links: Sequence[tuple[str, str]] = ()  # a cell, and the place that it leads to
-    choices: dict[str, Sequence[str]] = field(default_factory=dict)  # drop-downs, by range
+    choices: tuple[str, Sequence[str]] | None = None  # a range, and its drop-down list
     print_area: str | None = None
-    breaks: Sequence[int] = ()  # the last row of each printed page but the last
     landscape: bool = False
     grid: bool = False
     footer: str = ""
-    tab: str | None = None  # RRGGBB
     hidden: bool = False
 
 
@@ -59,12 +56,9 @@ def column_xml(number: int, width: float) -> str:
 
 def worksheet_xml(sheet: Worksheet, namespace: str, selected: bool) -> Iterator[Chunk]:
     """The sheet's part, with its elements in the order that Excel enforces."""
-    properties = WorksheetProperties(
-        tabColor=sheet.tab and f"FF{sheet.tab}", pageSetUpPr=PageSetupProperties(fitToPage=True)
-    )
     before = (
         f'{DECLARATION}<worksheet xmlns="{namespace}">',
-        serialised(properties),
+        serialised(PROPERTIES),
         element("dimension", ref=sheet.extent),
         serialised(SheetViewList([_view(sheet, selected)])),
         element("sheetFormatPr", defaultRowHeight=15),
@@ -73,23 +67,21 @@ def worksheet_xml(sheet: Worksheet, namespace: str, selected: bool) -> Iterator[
     )
     yield "".join(before).encode()
     yield from sheet.rows
-    merged = list(map(MergeCell, sheet.merged))
-    drop_downs = list(map(_drop_down, sheet.choices, sheet.choices.values()))
-    # A sheet may have 65,530 links, too many to make an object of each.
+    # A sheet may have 65,530 links, and many merges: too many to make an object of each.
+    merged = "".join(f'<mergeCell ref="{cells}"/>' for cells in sheet.merged)
     links = "".join(f'<hyperlink ref="{at}" location="{escape(to)}"/>' for at, to in sheet.links)
     orientation = "landscape" if sheet.landscape else "portrait"
     # Codes such as 0012 are text on purpose, and a live formula may differ from the one above.
     no_warnings = element("ignoredError", sqref=sheet.extent, numberStoredAsText=1, formula=1)
     after = (
         "</sheetData>",
-        serialised(AutoFilter(sheet.extent)) if sheet.filtered else "",
-        serialised(MergeCells(mergeCell=merged)) if merged else "",
-        serialised(DataValidationList(dataValidation=drop_downs)) if drop_downs else "",
+        element("autoFilter", ref=sheet.extent) if sheet.filtered else "",
+        element("mergeCells", merged) if merged else "",
+        serialised(_drop_down(*sheet.choices)) if sheet.choices else "",
         element("hyperlinks", links) if links else "",
         serialised(MARGINS),
         serialised(PrintPageSetup(paperSize=A4, fitToHeight=0, orientation=orientation)),
         serialised(_header_and_footer(sheet)),
-        serialised(RowBreak(brk=list(map(Break, sheet.breaks)))) if sheet.breaks else "",
         element("ignoredErrors", no_warnings),
         "</worksheet>",
     )
@@ -113,9 +105,9 @@ def _view(sheet: Worksheet, selected: bool) -> SheetView:
     )
 
 
-def _drop_down(cells: str, choices: Sequence[str]) -> DataValidation:
+def _drop_down(cells: str, choices: Sequence[str]) -> DataValidationList:
     """A list that warns of other words but accepts them."""
-    return DataValidation(
+    rule = DataValidation(
         type="list",
         formula1=f'"{",".join(choices)}"',
         errorStyle="warning",
@@ -124,6 +116,7 @@ def _drop_down(cells: str, choices: Sequence[str]) -> DataValidation:
         error=f"The usual choices are {', '.join(choices)}.",
         sqref=cells,
     )
+    return DataValidationList(dataValidation=[rule])
 
 
 def _header_and_footer(sheet: Worksheet) -> HeaderFooter:

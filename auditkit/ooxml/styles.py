@@ -1,8 +1,8 @@
 """Cell styles, added after those that a workbook already has so that none is renumbered."""
 
 import re
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 
@@ -33,8 +33,7 @@ BLANK = (
 )
 
 
-@dataclass(frozen=True)
-class CellStyle:
+class CellStyle(NamedTuple):
     """How a cell looks. Colours are RRGGBB, and `below` is that of a rule under the cell."""
 
     number: str | None = None
@@ -64,7 +63,8 @@ class StyleSheet:
             name: [] if self._own[name] else markup.children(BLANK, name, entry)
             for name, entry in LISTS.items()
         }
-        taken = (int(markup.attribute(one, "numFmtId") or 0) for one in _formats(xml))
+        formats = markup.start_tags("numFmt").findall(xml)  # conditional formats have some too
+        taken = (int(markup.attribute(one, "numFmtId") or 0) for one in formats)
         self._first_format = max([BUILT_IN_FORMATS, *taken]) + 1
         self._formats: list[str] = []
 
@@ -75,7 +75,8 @@ class StyleSheet:
 
     def filled(self, number: int, color: str, keep: bool = False) -> int:
         """One of the workbook's own styles with another fill or, with `keep`, any that it has."""
-        xml = self._entry(number)
+        entries = self._own["cellXfs"] or self._added["cellXfs"]
+        xml = entries[number if number < len(entries) else 0]
         if keep and int(markup.attribute(xml, "fillId") or 0) > 1:  # 0 and 1 mean none
             return number
         xml = markup.set_attribute(xml, "xf", "fillId", self._fill(color))
@@ -90,10 +91,6 @@ class StyleSheet:
                 count = len(self._own[name]) + len(self._added[name])
                 xml = markup.set_attribute(xml, name, "count", count)
         return xml
-
-    def _entry(self, number: int) -> str:
-        entries = self._own["cellXfs"] or self._added["cellXfs"]
-        return entries[number if number < len(entries) else 0]
 
     def _add(self, name: str, xml: str) -> int:
         if xml not in self._added[name]:
@@ -149,8 +146,3 @@ def _border_xml(below: str | None) -> str:
 @cache
 def _alignment_xml(horizontal: str | None, vertical: str, wrap: bool, indent: int) -> str:
     return serialised(Alignment(horizontal, vertical, wrapText=wrap or None, indent=indent))
-
-
-def _formats(xml: str) -> list[str]:
-    """Every number format, as conditional formats declare their own."""
-    return markup.start_tags("numFmt").findall(xml)

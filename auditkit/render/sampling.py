@@ -1,12 +1,11 @@
 """A sample's plan and its evaluation in words and figures, for the terminal, workbook and page."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 from auditkit.phrases import count, money
-from auditkit.render.terminal import Line
+from auditkit.render.passage import COUNT, LABEL, MONEY, Cell, Passage, TotalLine
 from auditkit.sampling.plan import planned_bound, reliability_factor
 from auditkit.sampling.records import (
     CONTROL,
@@ -31,23 +30,6 @@ METHODS = {
     CONTROL: "at random",
 }
 
-Figure = str | int | float | Decimal | None  # an int is a count; other numbers are money
-
-
-@dataclass(frozen=True)
-class Passage:
-    """A titled part of the account of a sample: sentences, then a table of labels and figures."""
-
-    title: str
-    sentences: Sequence[str]
-    headings: Sequence[str] = ()
-    rows: Sequence[Sequence[Figure]] = ()
-
-    @property
-    def texts(self) -> list[list[str]]:
-        """The rows as they are printed."""
-        return [[_printed(cell) for cell in row] for row in self.rows]
-
 
 def sample_passages(design: SampleDesign) -> list[Passage]:
     return [_plan(design), _tie_out(design), _what_to_do(design)]
@@ -56,24 +38,6 @@ def sample_passages(design: SampleDesign) -> list[Passage]:
 def evaluation_passages(found: Evaluation) -> list[Passage]:
     own = [_control(found)] if isinstance(found, ControlEvaluation) else _amounts(found)
     return [*own, _plan(found.design), _tie_out(found.design)]
-
-
-def passage_lines(passages: Iterable[Passage]) -> Iterator[Line]:
-    for passage in passages:
-        yield Line(passage.title, tone="heading")
-        yield from (Line(sentence, "  ") for sentence in passage.sentences)
-        rows = [passage.headings, *passage.texts] if passage.rows else []
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        for label, *figures in rows:
-            cells = label.ljust(widths[0]), *map(str.rjust, figures, widths[1:])
-            yield Line(label="    " + "  ".join(cells))
-        yield Line()
-
-
-def _printed(cell: Figure) -> str:
-    if cell is None or isinstance(cell, str):
-        return cell or ""
-    return f"{cell:,}" if isinstance(cell, int) else money(cell)
 
 
 def _percent(share: float) -> str:
@@ -160,9 +124,10 @@ def _amount_size(design: SampleDesign) -> Iterator[str]:
 
 
 def _tie_out(design: SampleDesign) -> Passage:
+    examined = ("Examined", COUNT)
     if design.target is None:
-        rows: list[Sequence[Figure]] = [("All", s.records, s.examined) for s in design.strata]
-        return Passage("Tie-out", [], ("Records", "Count", "Examined"), rows)
+        rows: list[Sequence[Cell]] = [("All records", s.records, s.examined) for s in design.strata]
+        return Passage("Tie-out", [], [("Part", LABEL), ("Records", COUNT), examined], rows)
     own = [one for one in design.strata if one.currency == design.currency]
     others = [one for one in design.strata if one not in own]
     whole = (
@@ -172,11 +137,12 @@ def _tie_out(design: SampleDesign) -> Passage:
         len(design.items),
     )
     rows = [(one.name, one.records, one.total, one.examined or "set apart") for one in own + others]
-    rows.insert(len(own), whole)
+    rows.insert(len(own), TotalLine(whole))
     apart = sum(one.records for one in design.strata if not one.examined)
     said = [f"The sample says nothing of the {count(apart, 'record')} set apart."] * bool(apart)
     total = f"Total {design.currency}" if design.currency and not others else "Total"
-    return Passage("Tie-out", said, ("Part", "Records", total, "Examined"), rows)
+    columns = [("Part", LABEL), ("Records", COUNT), (total, MONEY), examined]
+    return Passage("Tie-out", said, columns, rows)
 
 
 def _what_to_do(design: SampleDesign) -> Passage:
@@ -240,10 +206,11 @@ def _amounts(found: AmountEvaluation) -> list[Passage]:
         (f"Known error, in {over:,} of {count(len(design.items), 'item')}", found.known),
         ("Projected error, the known included", found.projected),
         ("Allowance for sampling risk", found.upper - found.projected),
-        ("Upper bound (Stringer)", found.upper),
+        TotalLine(("Upper bound (Stringer)", found.upper)),
         ("Materiality", plan.tolerable),
     ]
-    passages = [Passage("Conclusion", sentences, ("Overstatement", "Amount"), rows)]
+    amount = ("Amount", MONEY)
+    passages = [Passage("Conclusion", sentences, [("Overstatement", LABEL), amount], rows)]
     if found.classical and over:
         caution = (
             "The projected error is the difference estimate. Neither estimate gives a bound: where "
@@ -253,13 +220,14 @@ def _amounts(found: AmountEvaluation) -> list[Passage]:
             (name.capitalize(), one.total, one.standard_error)
             for name, one in found.classical.items()
         ]
-        headings = ("Estimate", "Overstatement", "Standard error")
-        passages.append(Passage("Classical estimates", [caution], headings, estimates))
+        columns = [("Estimate", LABEL), ("Overstatement", MONEY), ("Standard error", MONEY)]
+        passages.append(Passage("Classical estimates", [caution], columns, estimates))
     if under:
         caution = "They have no bound: an amount that is too small, or missing, is seldom drawn."
         rows = [
             (f"Known, in {count(under, 'item')}", found.known_understatement),
             ("Projected, the known included", found.projected_understatement),
         ]
-        passages.append(Passage("Understatements", [caution], ("Understatement", "Amount"), rows))
+        columns = [("Understatement", LABEL), amount]
+        passages.append(Passage("Understatements", [caution], columns, rows))
     return passages

@@ -1,4 +1,4 @@
-// One lead with its rows and its history, and a flagged row beside the normal rows most like it.
+// One lead with its rows and its history, and a flagged row beside the rows most like it.
 {
   const dialog = byId("detail");
   const [rowsTable, similarTable] = dialog.querySelectorAll("table");
@@ -6,7 +6,7 @@
 
   const add = (parent, tag, text = "") =>
     Object.assign(parent.appendChild(document.createElement(tag)), { textContent: text });
-  const placeOf = (record) => details.rows[record][0].replace(/^\d+( \(hidden\))?$/, "Row $&");
+  const placeOf = (record) => details.rows[record][0].replace(/^row /, "Row ");
 
   // Each line is a place followed by the cells of `details.columns`.
   function fill(table, lines, sorts) {
@@ -35,7 +35,8 @@
     const row = details.flagged[record];
     byId("detail-row").hidden = !row;
     if (!row) return;
-    byId("detail-heading").textContent = placeOf(record) + (row.similar.length ? ", and the normal rows most like it" : "");
+    const heading = byId("detail-heading");
+    heading.textContent = placeOf(record) + (row.similar.length ? heading.dataset.beside : "");
     dialog.querySelectorAll("[data-figure]").forEach((it) => (it.textContent = row[it.dataset.figure]));
     dialog.querySelector("[data-figure=reason]").hidden = byId("detail-reason").textContent.includes(row.reason);
     const [own] = fill(similarTable, [details.rows[record], ...row.similar.map((at) => details.similar[at])]);
@@ -73,6 +74,7 @@
       showRows(lead);
     }
     showRow(record);
+    keepWhole(dialog);
     byId("previous").disabled = !worklist.neighbour(lead, -1);
     byId("next").disabled = !worklist.neighbour(lead, 1);
     const opening = !dialog.open;

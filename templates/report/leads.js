@@ -6,6 +6,16 @@ const grouped = (number) => number.toLocaleString("en-US");
 const details = JSON.parse(byId("details").textContent);
 const collator = new Intl.Collator("en", { numeric: true });
 
+// Browsers break a line after a hyphen, so dates and codes such as PI-1034 are held together.
+function keepWhole(part) {
+  const texts = [...part.querySelectorAll("p, td, th, li")].flatMap((one) => [...one.childNodes]);
+  for (const text of texts.filter((node) => node.nodeType === Node.TEXT_NODE)) {
+    const pieces = text.data.split(/\b(\w{1,8}(?:-\d{1,10}){1,3})\b/);
+    if (pieces.length > 1) text.replaceWith(...pieces.map((piece, at) =>
+      at % 2 ? Object.assign(document.createElement("span"), { className: "whole", textContent: piece }) : piece));
+  }
+}
+
 // Makes a table's headings sort it. `sort` gets a comparison of two table rows.
 function sortable(headings, sort) {
   headings.forEach((heading, at) => heading.firstChild.addEventListener("click", () => {
@@ -27,7 +37,7 @@ const worklist = (() => {
   // Each cell is a line, so that no phrase spans two. 1840 finds 1,840.00.
   function searchable(lead) {
     if (!lead.text) {
-      const cells = lead.records.flatMap((record) => [`row ${details.rows[record][0]}`, ...details.rows[record].slice(1)]);
+      const cells = lead.records.flatMap((record) => details.rows[record]);
       const text = [lead.row.cells[1].textContent, lead.row.cells[3].textContent, ...cells].join("\n").toLowerCase();
       const amounts = text.match(/\d[\d,]*\.\d+|\d+(,\d{3})+/g) ?? [];
       const plain = amounts.flatMap((amount) => [amount, amount.replaceAll(",", "")]);
@@ -75,6 +85,7 @@ const worklist = (() => {
       (!priority || lead.row.dataset.priority === priority) && (!test || lead.tests.includes(test)));
     const shown = matches.slice(0, most);
     body.replaceChildren(...shown.map((lead) => lead.row));
+    keepWhole(body);
     byId("showing").textContent = describe(shown.length);
     byId("more").hidden = shown.length === matches.length;
   }
@@ -115,6 +126,7 @@ const worklist = (() => {
   });
 
   draw();
+  keepWhole(document.querySelector("main"));
   list.className = "paged";
   return {
     numbered: (number) => leads[number - 1],

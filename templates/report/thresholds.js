@@ -3,11 +3,12 @@ if (byId("outcomes")) {
   const outcomes = JSON.parse(byId("outcomes").textContent);
   const cents = new Intl.NumberFormat("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 
-  const sliders = ["score-slider", "forest-slider"].map((id) => {
-    const input = byId(id);
+  const sliders = ["score", "forest"].map((name) => {
+    const input = byId(`${name}-slider`);
     const [values, places, labels] = ["values", "places", "labels"].map((name) => JSON.parse(input.dataset[name]));
     return {
       input,
+      option: byId(`${name}-option`),
       places,
       get step() { return input.valueAsNumber; },
       get value() { return values[this.step]; },
@@ -46,7 +47,10 @@ if (byId("outcomes")) {
     showMoney("recorded", outcome.recorded.map((byStep) => byStep[forest.step]));
     showMoney("above", outcome.above);
     showMoney("below", outcome.below.map(Math.abs));
-    byId("flags").textContent = moved.map(({ input, value }) => `${input.dataset.flag} ${value}`).join(" ");
+    for (const { option, value, moved } of sliders) {
+      option.hidden = !moved;
+      option.lastChild.textContent = value;
+    }
     byId("moved").hidden = !moved.length;
     byId("instead").hidden = !score.moved;
     byId("as-run").hidden = moved.length > 0;

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from auditkit.records.findings import Histogram
-from auditkit.render.report.axes import date_axis, days, number_axis
-from auditkit.render.report.plots import residual_plot
+from auditkit.render.report.chart import date_axis, days, even_axis, number_axis
+from auditkit.render.report.plots import count_plot
 
 
 def labels(axis):
@@ -43,14 +43,13 @@ def test_any_amounts_get_a_few_distinct_ticks_and_lie_inside(seed):
     assert ((axis.place(values) > 0) & (axis.place(values) < 100)).all()
 
 
-@pytest.mark.parametrize(("middle", "top"), [(2, "40%"), (1_000, "100%")])
-def test_a_few_rows_in_the_tail_show_beside_any_peak(middle, top):
+@pytest.mark.parametrize("middle", [2, 1_000])
+def test_a_lone_row_in_the_tail_shows_beside_any_peak(middle):
     counts = np.array([1, middle, 2])
 
-    chart = residual_plot(Histogram(np.arange(4.0), 0 * counts, counts))
+    chart = count_plot(even_axis("", 0, 3), Histogram(np.arange(4.0), 0 * counts, counts))
 
-    assert chart.y.place(1 / counts.sum()) > 10
-    assert chart.y.ticks[-1][1] == top
+    assert 10 < chart.y.place(1) < chart.y.place(middle) < 100
 
 
 def test_an_absurd_amount_lies_on_the_edge():

@@ -164,6 +164,28 @@ def test_the_amount_stays_in_view_while_similar_rows_scroll(page, show, findings
     assert amount.inner_text() == money(findings.flagged.loc[PADDED, "recorded"])
 
 
+def test_a_leads_rows_are_shown_whole_where_the_window_has_room(page, show):
+    page.set_viewport_size({"width": 1180, "height": 800})
+    table = purchases()
+    table["Vendor"] += " and Daughters, Builders' Merchants Ltd"
+    find = show(findings_of(table))
+
+    find("lead").first.click()
+
+    assert find("plot-history").is_visible()
+    assert find("rows").evaluate("it => it.parentNode.scrollWidth - it.parentNode.clientWidth") <= 1
+
+
+def test_a_date_or_a_code_is_not_broken_at_its_hyphen(page, show, findings):
+    reason = " ".join(f"INV-10{day} on 2025-03-{day}," for day in range(10, 30))
+    find = show(with_leads(findings, ("high", (10,), 1.0, reason)))
+
+    pieces = find("lead").locator(".whole")
+
+    assert reason in find("lead").inner_text()
+    assert pieces.evaluate_all("all => all.map(it => it.getClientRects().length)") == [1] * 40
+
+
 def test_without_a_model_the_leads_still_open(page, show, four_leads):
     find = show(replace(four_leads, fits=(), flagged=four_leads.flagged.iloc[:0]))
 
@@ -218,7 +240,7 @@ def test_the_line_can_be_dragged_and_stays_under_the_pointer(page, show, finding
     page.mouse.down()
     page.mouse.move(box["x"] + 1 * place, box["y"] + 50, steps=4)
 
-    assert find("flags").inner_text() == "--min-score 1"
+    assert find("flags").inner_text().strip() == "--min-score 1"
     assert find("plot-score").bounding_box()["y"] == pytest.approx(box["y"], abs=2)
 
 
@@ -277,5 +299,5 @@ def test_a_print_unfolds_everything_and_states_its_filter_and_threshold(page, sh
     assert len(listed(page)) == 30
     assert "5 more are filtered out by: priority High" in find("showing").inner_text()
     assert f"score above {findings.fits[0].cutoff:.2f}" in find("in-force").inner_text()
-    assert find("coefficients").is_visible()
+    assert page.get_by_role("group", name="Regression table").locator("table").is_visible()
     assert not find("search").is_visible()

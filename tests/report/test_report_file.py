@@ -41,7 +41,7 @@ def test_files_are_named_and_hashed_without_their_folder(tmp_path):
     assert "last year.csv row " in html
     assert hashlib.sha256(this.read_bytes()).hexdigest() in html
     assert hashlib.sha256(last.read_bytes()).hexdigest() in html
-    assert "Rows set aside (1)" in html
+    assert "1 row set aside" in html
 
 
 def test_warnings_come_before_any_figure(findings):
@@ -113,7 +113,7 @@ def test_the_population_is_profiled_with_its_key_items(findings):
 
     assert f'>{len(january)}</td><td class="figure">{january.sum():,.2f}<' in section
     assert f"{table['Amount'].max():,.2f}" in section[section.index("Key items") :]
-    assert "Status 200" in section
+    assert 'Status is blank</th><td class="figure">200<' in section
 
 
 def test_a_missing_standard_error_is_a_dash_and_an_empty_column_is_left_out(findings):
@@ -161,4 +161,4 @@ def test_the_two_sides_of_a_journal_are_totalled_apart():
 
     for side, amount in (("Debits", total), ("Credits", -total)):
         assert f'{side}</th><td class="figure">100</td><td class="figure">{amount:,.2f}<' in html
-    assert ">Tested</th>" not in html
+    assert ">Tested rows</th>" not in html

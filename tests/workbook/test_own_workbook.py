@@ -139,6 +139,29 @@ def test_xml_as_other_programs_write_it(ledger, tmp_path, spelling):
     assert assert_marked(output).cell(WORST, 5).value == purchases()["Amount"][WORST - 2]
 
 
+@pytest.mark.parametrize("spelling", ["prefixes", "no references", "indented"])
+def test_a_sheet_in_many_blocks_is_marked_as_one_in_a_single_block(ledger, monkeypatch, spelling):
+    pack({name: SPELLINGS[spelling](name, xml) for name, xml in parts(ledger).items()}, ledger)
+    written, again = run(ledger, ledger.parent), ledger.with_name("again.xlsx")
+
+    for size in (1000, 1777):
+        monkeypatch.setattr("auditkit.ooxml.editor.BLOCK", size)
+        monkeypatch.setattr("auditkit.ooxml.book.MOST_WAITING", size)
+        write_workbook(written.findings, written.ledger, again)
+
+        assert parts(again) == parts(written.workbook)
+
+
+def test_a_failure_to_write_on_the_second_thread_is_raised(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("auditkit.ooxml.book.ZipWriter._compress", full)
+
+    with pytest.raises(InputError, match="No space left"):
+        run(purchases(), tmp_path)
+
+
 def test_a_workbook_with_no_styles_gains_them(tmp_path):
     members = parts(saved(purchases().astype({"Date": str}), tmp_path / "ledger.xlsx"))
     del members["xl/styles.xml"]
@@ -182,7 +205,8 @@ def test_new_columns_pass_a_side_note_but_not_a_stray_cell_far_away(ledger):
     edited(ledger, lambda book: [book.active.cell(5, at, "note") for at in (8, 9, 16_000)])
 
     with Package(ledger) as package:
-        edit = SheetEditor(WorkbookWriter(package), "Purchases", 1, range(1, 7), [WORST])
+        book = WorkbookWriter(ledger.with_name("out.xlsx"), package)
+        edit = SheetEditor(book, "Purchases", 1, range(1, 7), [WORST])
 
         assert edit.free_columns(4) == range(10, 14)
 

@@ -166,7 +166,7 @@ def test_a_note_stays_with_a_row_that_is_then_marked_normal(reviewed, tmp_path, 
 
     assert dict(noted(written.workbook)) == NOTES
     roles = {one["Invoice"]: one["Role"] for one in lines(written.workbook, "Lead rows")}
-    assert (roles[FIRST], roles[SECOND]) == ("Reference", "Tested")  # an error is never learnt
+    assert (roles[FIRST], roles[SECOND]) == ("Normal", "Tested")  # an error is never learnt
 
 
 def test_marks_tell_identical_rows_apart_without_handing_on_a_note(reviewed):
@@ -334,7 +334,7 @@ def test_notes_passed_over_for_those_of_a_named_workbook_are_counted(reviewed, t
 def test_a_sign_off_stays_in_the_dated_copy_alone(tmp_path):
     def sign(book):
         row = next(row for row in book["Summary"] if row[0].value == "Prepared by")
-        row[3].value = "Initials"
+        row[2].value = "Initials"
 
     fill_in(rerun(purchases(), tmp_path).workbook, then=sign)
 

@@ -34,10 +34,14 @@ def test_the_summary_warns_first_and_ties_out(written):
     by_label = {row[0]: row[1:] for row in reversed(rows) if row}
 
     warning = next(at for at, row in enumerate(rows) if "less than the control total" in str(row))
-    assert warning < rows.index(["Result"])
-    assert [by_label[part][0] for part in ("Reference", "Tested", "Not scored")] == [120, 40, 1]
-    assert by_label["Reference"][1] == pytest.approx(purchases()["Amount"][:120].sum())
-    assert by_label["Reference"][1] + by_label["Tested"][1] == pytest.approx(
+    assert warning < rows.index(["Leads"])
+    assert [by_label[part][0] for part in ("Normal rows", "Tested rows", "Not scored")] == [
+        120,
+        40,
+        1,
+    ]
+    assert by_label["Normal rows"][1] == pytest.approx(purchases()["Amount"][:120].sum())
+    assert by_label["Normal rows"][1] + by_label["Tested rows"][1] == pytest.approx(
         by_label["All records"][1]
     )
     assert by_label["Records less the control total"] == [-10]
@@ -74,9 +78,9 @@ def test_each_lead_has_a_line_that_links_to_all_its_rows(written):
             listed = [(row[0].value, row[1].value) for row in followed(line[2])]
             assert listed == [(lead.number, record + 3) for record in lead.records]
             assert followed(line[3])[0].value == shown["Row"]
-    assert not {"Score", "Chance if normal"} & set(findings[0])
+    assert not {"Score", "Score chance"} & set(findings[0])
     link = next(cell for cell in book["Lead rows"][2][2:] if cell.hyperlink)
-    assert [row[2].value[:6] for row in followed(link)] == ["The le", *["Normal"] * 3]
+    assert [row[2].value[:6] for row in followed(link)] == ["The le", *["Like i"] * 3]
     assert sheet.freeze_panes == "C2"
     assert sheet.auto_filter.ref == sheet.dimensions
     assert sheet.print_title_rows == "$1:$1"
@@ -110,7 +114,7 @@ def test_every_row_is_accounted_for(written):
     assert {one["Item"] for one in lines(path, "Parties")} == {"Paper", "Toner", "Desk"}
     finding, *normal = lines(path, "Similar rows")[:4]
     assert {one["Item"] for one in normal} == {finding["Item"]}
-    assert all(one["Line"].startswith("Normal: row") for one in normal)
+    assert all(one["Line"].startswith("Like it: row") for one in normal)
 
 
 def test_two_sides_that_cancel_are_totalled_apart(tmp_path):
@@ -119,13 +123,13 @@ def test_two_sides_that_cancel_are_totalled_apart(tmp_path):
     rows = page(run(table.reset_index(drop=True), tmp_path).workbook, "Summary")
 
     assert ["Debits", 160, pytest.approx(purchases()["Amount"].sum())] in rows
-    assert ["Tested", 80] in rows
+    assert ["Normal rows: 240. Tested rows: 80."] in rows
 
 
 def test_the_population_adds_up_and_lists_the_largest_items(written):
     rows, amounts = page(written.workbook, "Population"), written.ledger.table["Amount"]
 
-    totals = [row[1:] for row in rows if row[:1] == ["All records"]]
+    totals = [row[1:] for row in rows if row[:1] == ["All"]]
     assert totals == [[161, pytest.approx(amounts.sum())]] * 3  # by month, size and Item
     largest = next(row for row in rows if row and row[0].startswith("row "))
     assert (largest[0], largest[-1]) == (f"row {amounts.idxmax() + 3}", amounts.max())
@@ -175,7 +179,7 @@ def test_a_standard_error_that_cannot_be_had_is_not_printed(written, tmp_path):
     rows = page(rewritten(written, tmp_path, fits=(fit,)), "Method")
 
     assert rows[-2:] == [["Term", "Estimate"], ["Slope", 2]]
-    assert ["The linear part of the model."] in rows
+    assert ["The linear part of the model, on the logarithm of the amount."] in rows
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])

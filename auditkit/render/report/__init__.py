@@ -2,12 +2,13 @@
 
 import base64
 import hashlib
-from collections import Counter
-from functools import partial
+from collections import defaultdict
 from typing import Any
 
 from auditkit.records.findings import Findings
+from auditkit.render import sections
 from auditkit.render.forwardable import forwardable
+from auditkit.render.passage import Passage, labels
 from auditkit.render.report import listing, plots, thresholds
 from auditkit.render.report.templating import asset, environment
 
@@ -15,6 +16,7 @@ __all__ = ["load_templates", "render_brief", "render_report"]
 
 MOST_LISTED = 2000  # leads, and again flagged rows in the plots
 ROWS_PER_LISTED = 5  # the file's allowance of the leads' rows
+MOST_LINES = 50  # of rows set aside, and again of those not scored
 MOST_BYTES = 4_500_000
 LISTED_IN_BRIEF = 5
 STYLES = ("theme.css", "report/report.css", "report/chart.css")
@@ -33,7 +35,7 @@ def render_report(findings: Findings) -> str:
     """The whole report. Where rows are long it lists fewer, to stay small enough to e-mail."""
     findings = forwardable(findings)
     template = environment().get_template("report/page.html")
-    shared = _overview(findings) | (_model_sections(findings) if findings.fits else {})
+    shared = _overview(findings) | (_thresholds(findings) if findings.fits else {})
     limit = MOST_LISTED
     while True:
         html = template.render(shared, **_listed(findings, limit))
@@ -52,28 +54,45 @@ def render_brief(findings: Findings) -> str:
 
 def _overview(findings: Findings) -> dict[str, Any]:
     """What every report needs, even one of a ledger too small for a model."""
-    script = asset(*SCRIPTS)
+    script, leads_by_test = asset(*SCRIPTS), sections.leads_by_test(findings)
+    featured, quiet, skipped = [], [], defaultdict(list)
+    for check in findings.checks:
+        if not check.ran:
+            skipped[check.summary].append(check.title)
+        elif leads_by_test[check.name] or check.table is not None:
+            featured.append(check)
+        else:
+            quiet.append((check.title, check.summary, "; ".join(sections.parameters(check))))
+    reasons = [("; ".join(titles), why) for why, titles in skipped.items()]
     return {
         "findings": findings,
         "style": asset(*STYLES),
         "script": script,
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        "sections": sections,
         "draw": plots,
-        "key_items": listing.key_items(findings),
-        "leads_by_test": Counter(test for lead in findings.leads for test in lead.tests),
-        "places": partial(listing.places, findings),
+        "others": sections.comparable_rows(findings),
+        "leads_by_test": leads_by_test,
+        "featured": sorted(featured, key=lambda check: not leads_by_test[check.name]),
+        "quiet": Passage("Tests with no lead", (), labels("Test", "Result", "Parameters"), quiet),
+        "skipped": Passage("Tests that did not apply", (), labels("Test", "Why"), reasons),
+        "set_aside": sections.set_aside(findings.population, MOST_LINES),
+        "unscored": _unscored(findings),
     }
 
 
-def _model_sections(findings: Findings) -> dict[str, Any]:
+def _unscored(findings: Findings) -> Passage:
+    reasons = findings.unscored["reason"].head(MOST_LINES)
+    lines = list(zip(sections.places(findings, reasons.index), reasons, strict=True))
+    if more := sum(account.unscored.rows for account in findings.accounts) - len(lines):
+        lines.append((f"and {more:,} more", ""))
+    return Passage("Not scored", (), labels("", ""), lines)
+
+
+def _thresholds(findings: Findings) -> dict[str, Any]:
     score, forest = thresholds.score_slider(findings), thresholds.forest_slider(findings)
-    return {
-        "has_normal": findings.scores.reference.any(),
-        "comparisons": plots.column_comparisons(findings),
-        "score": score,
-        "forest": forest,
-        "outcomes": thresholds.outcomes(findings, score, forest),
-    }
+    outcomes = thresholds.outcomes(findings, score, forest)
+    return {"score": score, "forest": forest, "outcomes": outcomes}
 
 
 def _listed(findings: Findings, limit: int) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The list of leads, and the rows that open when one is clicked."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +9,8 @@ import pandas as pd
 from auditkit import phrases
 from auditkit.records.findings import Findings
 from auditkit.records.leads import Lead
-from auditkit.records.places import source_prefixes
-from auditkit.render.report.templating import chance, clip, money, signed
+from auditkit.render import sections
+from auditkit.render.report.templating import chance, clip, money
 
 MOST_COLUMNS = 16
 LONGEST_CELL = 120
@@ -25,27 +25,23 @@ class ListedLead(NamedTuple):
 
     lead: Lead
     records: list[int]
-    place: str  # of its first row
+    where: str  # its first row, and how many more
 
 
 def listed_leads(findings: Findings, most_leads: int, most_rows: int) -> list[ListedLead]:
     """The first leads. One that has too many rows keeps those with the largest amounts."""
-    leads, sizes = findings.leads[:most_leads], findings.cells[findings.columns.target].abs()
-    held = []
+    leads, held = findings.leads[:most_leads], []
+    sizes = findings.cells[findings.columns.target].abs().fillna(0).to_dict()
     for lead in leads:
-        records, room = (
-            list(lead.records),
-            max(min(MOST_ROWS[lead.priority], most_rows), FEWEST_ROWS),
-        )
-        if len(records) > room:
-            records = sizes.loc[records].fillna(0).nlargest(room).index.tolist()
-        held.append(sorted(records))
-        most_rows -= len(records)
-    firsts = iter(places(findings, [records[0] for records in held if records]))
-    return [
-        ListedLead(lead, records, next(firsts) if records else "")
-        for lead, records in zip(leads, held, strict=True)
-    ]
+        room = max(min(MOST_ROWS[lead.priority], most_rows), FEWEST_ROWS)
+        held.append(sorted(sorted(lead.records, key=sizes.__getitem__, reverse=True)[:room]))
+        most_rows -= len(held[-1])
+    firsts = iter(sections.places(findings, (records[0] for records in held if records)))
+    listed = []
+    for lead, records in zip(leads, held, strict=True):
+        more = f" and {len(lead.records) - 1:,} more" if len(lead.records) > 1 else ""
+        listed.append(ListedLead(lead, records, next(firsts) + more if records else ""))
+    return listed
 
 
 def worth_listing(flagged: pd.DataFrame, limit: int) -> pd.DataFrame:
@@ -58,69 +54,51 @@ def worth_listing(flagged: pd.DataFrame, limit: int) -> pd.DataFrame:
     return flagged.iloc[np.sort(np.argsort(~reserved, kind="stable")[:limit])]
 
 
-def shown_columns(findings: Findings) -> list[str]:
-    """The amount, then the other shared columns. If they are too many, predictors give way."""
-    columns = findings.columns
-    names = (columns.target, *columns.roles.values(), columns.currency, *columns.show)
-    return list(dict.fromkeys(filter(None, (*names, *columns.shared))))[:MOST_COLUMNS]
-
-
-def places(findings: Findings, records: Sequence[int]) -> list[str]:
-    """The row number, after the file or sheet if the ledger has several, and if it is hidden."""
-    prefixes = [name and f"{name}row " for name in source_prefixes(findings.population.sources)]
-    at = findings.places.index.get_indexer(np.asarray(records, np.int64))
-    parts = (findings.places[name].to_numpy()[at].tolist() for name in ("source", "row", "hidden"))
-    return [
-        f"{prefixes[source]}{row}{' (hidden)' if hidden else ''}"
-        for source, row, hidden in zip(*parts, strict=True)
-    ]
-
-
 def cell_texts(cells: pd.DataFrame, names: list[str]) -> list[list[str]]:
-    texts = [_texts(cells[name]) for name in names]
-    return [[column[at] for column in texts] for at in range(len(cells))]
+    """Each row's cells in these columns, as they are printed."""
+    return list(map(list, zip(*(_texts(cells[name]) for name in names), strict=True)))
 
 
-def _texts(values: pd.Series) -> list[str]:
-    if pd.api.types.is_datetime64_any_dtype(values):
-        timed = (values.dropna() != values.dropna().dt.normalize()).any()
-        stamps = np.datetime_as_string(values.to_numpy(), "m" if timed else "D").tolist()
-        return ["" if stamp == "NaT" else stamp.replace("T", " ") for stamp in stamps]
-    if pd.api.types.is_numeric_dtype(values):
-        has_cents = (values % 1 > 0).any() and (values - values.round(2)).abs().max() < 1e-6
-        write = money if has_cents else phrases.number
-        return [write(value) if value == value else "" for value in values.tolist()]
-    return [clip(text, LONGEST_CELL) for text in values.fillna("").tolist()]
-
-
-def key_items(findings: Findings) -> tuple[list[str], list[list[str]]]:
-    """The headings and lines of the table of the largest amounts."""
-    columns, records = findings.columns, list(findings.profile.key_items)
-    names = list(filter(None, (columns.date, columns.party, columns.currency, columns.target)))
-    texts = cell_texts(findings.cells.loc[records], names)
-    lines = [[place, *cells] for place, cells in zip(places(findings, records), texts, strict=True)]
-    return ["Row", *names], lines
+def _texts(column: pd.Series) -> list[str]:
+    """A ledger's values repeat, so each is written once."""
+    at, values = pd.factorize(column)
+    if column.dtype.kind == "M":
+        unit = "m" if (values != values.normalize()).any() else "D"
+        stamps = np.datetime_as_string(values.to_numpy(), unit).tolist()
+        texts = [stamp.replace("T", " ") for stamp in stamps]
+    elif column.dtype.kind == "O":
+        texts = [clip(text, LONGEST_CELL) for text in values.tolist()]
+    else:
+        numbers = values.to_numpy(float)
+        has_cents = (numbers % 1 > 0).any() and np.abs(numbers - numbers.round(2)).max() < 1e-6
+        texts = list(map(phrases.money if has_cents else phrases.number, numbers.tolist()))
+    return np.array([*texts, ""], object)[at].tolist()
 
 
 def details(findings: Findings, leads: list[ListedLead], plotted: Iterable[int]) -> dict[str, Any]:
     """What the script needs to search and open the leads, and the flagged rows in the plots."""
-    names, cells = shown_columns(findings), findings.cells
+    columns, cells = findings.columns, findings.cells
+    # The amount comes first. If the columns are too many, predictors give way.
+    first = (columns.target, *columns.roles.values(), columns.currency, *columns.show)
+    names = list(dict.fromkeys(filter(None, (*first, *columns.shared))))[:MOST_COLUMNS]
+
+    def lines(table: pd.DataFrame, places: Iterable[str]) -> dict[int, list[str]]:
+        parts = zip(table.index.tolist(), places, cell_texts(table, names), strict=True)
+        return {record: [place, *texts] for record, place, texts in parts}
+
     records = sorted({*plotted}.union(*(listed.records for listed in leads)))
-    rows = zip(places(findings, records), cell_texts(cells.loc[records], names), strict=True)
     flagged = findings.flagged[findings.flagged.index.isin(records)]
     alike = sorted({record for similar in flagged["similar"] for record in similar})
-    alike_cells = cell_texts(findings.similar_cells.loc[alike], names)
-    similar = zip(findings.similar_places.loc[alike], alike_cells, strict=True)
     return {
         "columns": [clip(name, LONGEST_CELL) for name in names],
-        "numeric": [pd.api.types.is_numeric_dtype(cells[name]) for name in names],
+        "numeric": [cells[name].dtype.kind not in "OM" for name in names],
         "leads": [
             {"records": records, "rows": len(lead.records), "tests": lead.tests}
             for lead, records, _ in leads
         ],
-        "rows": {at: [place, *texts] for at, (place, texts) in zip(records, rows, strict=True)},
-        "flagged": {row.Index: _expectation(row) for row in flagged.itertuples()},
-        "similar": {at: [place, *texts] for at, (place, texts) in zip(alike, similar, strict=True)},
+        "rows": lines(cells.loc[records], sections.places(findings, records)),
+        "flagged": {row.Index: _expectation(row) for row in flagged.astype(object).itertuples()},
+        "similar": lines(findings.similar_cells.loc[alike], findings.similar_places.loc[alike]),
     }
 
 
@@ -130,7 +108,7 @@ def _expectation(row: Any) -> dict[str, Any]:
         "recorded": money(row.recorded, row.currency),
         "expected": money(row.expected),
         "range": f"{money(row.low)} to {money(row.high)}",
-        "difference": signed(row.difference),
+        "difference": ("+" if row.difference >= 0.005 else "") + money(row.difference),
         "score": f"{row.score:,.1f}" if row.score < 1e6 else f"{row.score:.1e}",
         "chance": chance(row.p_value),
         "rarity": chance(row.forest_p),

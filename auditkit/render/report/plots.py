@@ -1,30 +1,28 @@
-"""The report's plots: of single rows, of summed figures, and of flagged rows beside normal ones."""
+"""The report's plots: of single rows, of summed figures, and of flagged rows beside the others."""
 
-from dataclasses import dataclass
+from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from auditkit.records.findings import Findings, Histogram
-from auditkit.records.fit import Sensitivity
 from auditkit.records.leads import History
-from auditkit.render.report.axes import (
+from auditkit.render.report.chart import (
     Axis,
+    Chart,
     bent_axis,
     date_axis,
     days,
-    even_axis,
     number_axis,
-    percent,
     share_axis,
     short,
 )
-from auditkit.render.report.chart import Chart
 
 BAND_PARTS = 12
 ROWS_PER_PART = 15
 SMALLEST_CHANCE = 1e-9
-RARITY_TITLE = "Rarity in the cross-check"
 GAP = 0.08  # between bars, as a share of their width
 MOST_COMPARED = 12  # columns
 MOST_CODES = 5
@@ -32,8 +30,7 @@ COMPARISON_TICKS = 3
 COMPARISON_BINS = 16
 
 
-@dataclass(frozen=True)
-class ColumnComparison:
+class ColumnComparison(NamedTuple):
     """One column's values in the flagged rows and in the normal rows.
 
     Numbers and dates have a chart. A code has the values commonest among the flagged rows.
@@ -53,7 +50,7 @@ def row_plots(findings: Findings, listed: pd.DataFrame) -> dict[str, Chart]:
     def scatter(chart: Chart, x: pd.Series, y: pd.Series) -> Chart:
         across, up, split = np.asarray(x), np.asarray(y), len(plain)
         chart.cloud("plain", across[:split], up[:split])
-        chart.findings(listed, across[split:], up[split:])
+        chart.flagged(listed, across[split:], up[split:])
         return chart
 
     signed_score = rows["score"] * np.sign(rows["difference"])
@@ -68,14 +65,15 @@ def row_plots(findings: Findings, listed: pd.DataFrame) -> dict[str, Chart]:
     return plots
 
 
-def rarity(forest_p: np.ndarray | float) -> np.ndarray:
+def rarity(forest_p: ArrayLike) -> np.ndarray:
     """3 for a chance of 1 in 1,000."""
     return -np.log10(np.maximum(forest_p, SMALLEST_CHANCE))
 
 
 def rarity_axis(rarest: float) -> Axis:
     powers = range(0, int(rarest) + 1, 1 if rarest < 6 else 2)
-    return Axis(RARITY_TITLE, 0, rarest).labelled(powers, lambda at: f"1 in {short(10**at)}")
+    axis = Axis("Rarity in the cross-check", 0, rarest)
+    return axis.labelled(powers, lambda at: f"1 in {short(10**at)}")
 
 
 def _against_expected(findings: Findings, rows: pd.DataFrame) -> Chart:
@@ -103,7 +101,7 @@ def _typical_range(ranges: np.ndarray) -> np.ndarray:
 
 def _time(findings: Findings, records: pd.Index) -> tuple[Axis, np.ndarray]:
     date = findings.columns.date
-    if date is not None and pd.api.types.is_datetime64_any_dtype(findings.cells[date]):
+    if date is not None and findings.cells[date].dtype.kind == "M":
         when = days(findings.cells.loc[records, date])
         return date_axis(date, when), when
     order = records.to_numpy(float) + 1
@@ -116,7 +114,7 @@ def _over_time(findings: Findings, time: Axis, signed_score: pd.Series) -> Chart
     wide = np.nanmax(np.abs(scores)) > 5 * cutoff
     chart = Chart(time, number_axis("Score, + above and − below", scores, 1 if wide else None))
     chart.band("range", [time.low, time.high], [-cutoff] * 2, [cutoff] * 2)
-    chart.across("guide", 0)
+    chart.line("guide", [time.low, time.high], [0, 0])
     return chart
 
 
@@ -127,8 +125,8 @@ def _two_opinions(findings: Findings, rows: pd.DataFrame, rare: np.ndarray) -> C
         number_axis("Score", np.append(rows["score"], [0, cutoff * 1.5]), bend=1),
         rarity_axis(max(np.nanmax(rare), threshold) + 0.3),
     )
-    chart.upright("limit", cutoff)
-    chart.across("limit", threshold)
+    chart.line("limit", [cutoff] * 2, [chart.y.low, chart.y.high])
+    chart.line("limit", [chart.x.low, chart.x.high], [threshold] * 2)
     return chart
 
 
@@ -139,7 +137,7 @@ def history_plot(history: History) -> Chart:
         when = np.arange(len(amounts)) + 1.0
         time = number_axis("In the ledger's order", when)
     else:
-        when = days(pd.Series(history.dates))
+        when = days(history.dates)
         time = date_axis("", when)
     chart = Chart(time, number_axis("", np.append(amounts, 0)))
     chart.cloud("plain", when[~own], amounts[~own])
@@ -147,28 +145,13 @@ def history_plot(history: History) -> Chart:
     return chart
 
 
-def residual_plot(residuals: Histogram) -> Chart:
-    """Shares, so that the tested rows can be set against any number of normal ones."""
-    tested, normal = (n / max(n.sum(), 1) for n in (residuals.tested, residuals.reference))
-    x = even_axis("Score, + above and − below", residuals.edges[0], residuals.edges[-1])
-    tallest = max(tested.max(), normal.max())
-    y = share_axis("Share of rows", tallest * 1.05)
-    if tallest > 0.5:  # on an even scale, that bar would be all there is to see
-        y = Axis(y.title, 0, 1, bend=1e-3).labelled((0, 1e-3, 0.01, 0.1, 1), percent)
-    return _histogram(Chart(x, y), residuals.edges, tested, normal)
-
-
 def count_plot(x: Axis, counts: Histogram) -> Chart:
     """Counts on a logarithmic scale, so that a lone row in the tail still shows."""
     y = bent_axis("Rows", 0, max(counts.tested.max(), counts.reference.max(), 2) * 1.3, bend=1)
-    return _histogram(Chart(x, y), counts.edges, counts.tested, counts.reference)
-
-
-def _histogram(chart: Chart, edges: np.ndarray, tested: np.ndarray, normal: np.ndarray) -> Chart:
-    gap = np.diff(edges) * GAP
-    chart.bars("tested", edges[:-1] + gap, edges[1:] - gap, tested)
-    if normal.any():
-        chart.steps("normal", edges, normal)
+    chart, edges, gap = Chart(x, y), counts.edges, np.diff(counts.edges) * GAP
+    chart.bars("tested", edges[:-1] + gap, edges[1:] - gap, counts.tested)
+    if counts.reference.any():
+        chart.line("normal", np.repeat(edges, 2), np.pad(np.repeat(counts.reference, 2), 1))
     return chart
 
 
@@ -183,21 +166,6 @@ def digits_plot(table: pd.DataFrame) -> Chart:
     )
     chart.bars("tested", digits - 0.38, digits + 0.38, table["observed"])
     chart.line("normal", digits, table["expected"])
-    return chart
-
-
-def sensitivity_plot(sensitivity: Sensitivity) -> Chart:
-    """The sizes are spaced evenly, as they were chosen to span small errors and large."""
-    sizes = sensitivity.sizes
-    at = np.arange(len(sizes))
-    x = Axis("Size of the error", -0.3, len(sizes) - 0.7)
-    chart = Chart(
-        x.labelled(at[:: 1 + len(sizes) // 9], lambda step: f"{sizes[int(step)]:.0%}"),
-        share_axis("Share that would be flagged", 1),
-    )
-    for style, shares in (("under", sensitivity.understated), ("over", sensitivity.overstated)):
-        chart.line(style, at, shares)
-        chart.cloud(style, at, shares)
     return chart
 
 
@@ -216,19 +184,15 @@ def column_comparisons(findings: Findings) -> list[ColumnComparison]:
 
 
 def _compare(name: str, flagged: pd.Series, normal: pd.Series) -> ColumnComparison:
-    if pd.api.types.is_datetime64_any_dtype(flagged):
-        both = days(flagged), days(normal)
-        return ColumnComparison(name, _paired(date_axis("", np.concatenate(both)), *both))
-    if pd.api.types.is_numeric_dtype(flagged):
-        both = flagged.to_numpy(float), normal.to_numpy(float)
-        return ColumnComparison(name, _paired(number_axis("", np.concatenate(both)), *both))
-    ours, theirs = (
-        codes.fillna("(empty)").value_counts(normalize=True) for codes in (flagged, normal)
-    )
-    common = ours.head(MOST_CODES).items()
-    return ColumnComparison(
-        name, codes=tuple((code, share, theirs.get(code, 0)) for code, share in common)
-    )
+    if flagged.dtype.kind == "O":
+        ours, theirs = (Counter(one.fillna("(empty)").tolist()) for one in (flagged, normal))
+        common = ours.most_common(MOST_CODES)
+        shares = ((code, n / len(flagged), theirs[code] / len(normal)) for code, n in common)
+        return ColumnComparison(name, codes=tuple(shares))
+    are_dates = flagged.dtype.kind == "M"
+    both = [days(one) if are_dates else one.to_numpy(float) for one in (flagged, normal)]
+    axis = (date_axis if are_dates else number_axis)("", np.concatenate(both))
+    return ColumnComparison(name, _paired(axis, *both))
 
 
 def _paired(axis: Axis, flagged: np.ndarray, normal: np.ndarray) -> Chart:

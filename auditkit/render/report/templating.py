@@ -4,16 +4,14 @@ import math
 import re
 from decimal import Decimal
 from functools import cache
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from auditkit import phrases
+from auditkit.render.passage import NO_FIGURE, TotalLine
 
 LONGEST_TEXT = 2000
-NO_FIGURE = "–"
-FORMS = {"count": ",.0f", "share": ".1%", "money": "z,.2f", "number": ",.4g"}
 FLAG = re.compile(r"(?<![\w-])--[a-z]+(?:-[a-z]+)*")
 LOADER = PackageLoader("auditkit_templates", ".")
 
@@ -29,19 +27,6 @@ def prose(text: str) -> Markup:
 
 def money(amount: float | Decimal, currency: str = "") -> str:
     return phrases.money(amount, currency) if math.isfinite(amount) else NO_FIGURE
-
-
-def signed(amount: float | Decimal, currency: str = "") -> str:
-    return ("+" if amount >= 0.005 else "") + money(amount, currency)
-
-
-def figure(value: float, form: str = ",") -> str:
-    return format(value, form) if math.isfinite(value) else NO_FIGURE
-
-
-def cell(value: Any, kind: str) -> str:
-    """A cell of a check's table, by the `kind` of its column."""
-    return clip(str(value)) if kind == "label" else figure(value, FORMS[kind])
 
 
 def chance(p_value: float) -> str:
@@ -75,12 +60,10 @@ def environment() -> Environment:
         clip=clip,
         prose=prose,
         money=money,
-        signed=signed,
-        figure=figure,
-        cell=cell,
-        chance=chance,
+        figure="{:,}".format,
         counted=phrases.count,
         series=phrases.series,
     )
+    jinja.tests["total"] = lambda line: isinstance(line, TotalLine)
     jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return jinja

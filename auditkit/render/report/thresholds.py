@@ -4,16 +4,14 @@ A slider stops where `Findings.flagged` and `near` no longer hold every row that
 so its figures are exact.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from auditkit.phrases import number
 from auditkit.records.findings import OUTSIDE, Findings
-from auditkit.render.report.axes import Axis, even_axis, round_step
-from auditkit.render.report.chart import Chart
+from auditkit.render.report.chart import Chart, even_axis, round_step
 from auditkit.render.report.plots import count_plot, rarity, rarity_axis
 from auditkit.render.report.templating import chance
 
@@ -22,8 +20,7 @@ FOREST_STEPS = (8, 6, 5, 4, 3, 2.5, 2, 1.5, 1.2, 1)  # in each power of ten
 MOST_CURRENCIES = 6
 
 
-@dataclass(frozen=True)
-class Slider:
+class Slider(NamedTuple):
     """A threshold that the reader can move. Its steps run from most rows flagged to fewest."""
 
     flag: str
@@ -42,7 +39,7 @@ def score_slider(findings: Findings) -> Slider:
     covered = steps[(steps >= findings.near_score) & (np.abs(steps - cutoff) > step / 2)]
     values = sorted([*covered.tolist(), cutoff])
     chart = count_plot(axis, findings.scores)
-    labels, places = [number(value) for value in values], _places(axis, values)
+    labels, places = [number(value) for value in values], axis.place(values).round(1).tolist()
     return Slider("--min-score", values, labels, values.index(cutoff), places, chart)
 
 
@@ -52,13 +49,9 @@ def forest_slider(findings: Findings) -> Slider:
     steps = [float(f"{digits}e-{power}") for power in range(1, 10) for digits in FOREST_STEPS]
     covered = [p for p in steps if 10**-axis.high <= p <= findings.near_forest_p]
     values = sorted({*covered, threshold}, reverse=True)
-    labels, places = [chance(value) for value in values], _places(axis, rarity(np.array(values)))
+    labels, places = list(map(chance, values)), axis.place(rarity(values)).round(1).tolist()
     chart = count_plot(axis, findings.forest_scores)
     return Slider("--forest-threshold", values, labels, values.index(threshold), places, chart)
-
-
-def _places(axis: Axis, values: Any) -> list[float]:
-    return np.round(axis.place(values), 1).tolist()
 
 
 def outcomes(findings: Findings, score: Slider, forest: Slider) -> dict[str, Any]:

@@ -1,7 +1,7 @@
-"""The workpaper: the user's own workbook with the findings added, or else a new one."""
+"""The workpaper: the user's own workbook with the leads added, or else a new one."""
 
 import hashlib
-from dataclasses import replace
+from contextlib import ExitStack
 from pathlib import Path
 
 from auditkit.errors import InputError
@@ -11,13 +11,10 @@ from auditkit.ooxml.sheet import Worksheet
 from auditkit.phrases import series
 from auditkit.records.findings import Findings
 from auditkit.records.ledger import Ledger
-from auditkit.render.workbook import checks, method, rows
+from auditkit.render.workbook import documents, rows
 from auditkit.render.workbook.findings import ReviewSheets
 from auditkit.render.workbook.formulas import LiveFormulas
 from auditkit.render.workbook.ledger import fits_a_sheet, ledger_sheet, mark_own_sheets
-from auditkit.render.workbook.population import population_sheet
-from auditkit.render.workbook.styles import NAVY
-from auditkit.render.workbook.summary import summary_sheet
 from auditkit.render.workbook.workpaper import Workpaper
 
 __all__ = ["suffix_for", "write_workbook"]
@@ -37,7 +34,7 @@ def suffix_for(ledger: Ledger | None) -> str:
 
 
 def write_workbook(findings: Findings, ledger: Ledger | None, path: Path | str) -> None:
-    """Write straight to `path`. With no ledger, the workbook holds the findings alone."""
+    """Write straight to `path`. With no ledger, the workbook holds the results alone."""
     path, own, warnings = Path(path), _own_workbook(ledger), []
     if ledger and own:
         try:
@@ -49,8 +46,9 @@ def write_workbook(findings: Findings, ledger: Ledger | None, path: Path | str) 
             )
         else:
             return
-    paper = Workpaper(WorkbookWriter(), findings, warnings=tuple(warnings))
-    _finish(paper, _copy_of_ledger(paper, ledger), path)
+    with WorkbookWriter(path) as book:
+        paper = Workpaper(book, findings, warnings=tuple(warnings))
+        _add_sheets(paper, _copy_of_ledger(paper, ledger))
 
 
 def _own_workbook(ledger: Ledger | None) -> Path | None:
@@ -71,13 +69,13 @@ def _write_patched(findings: Findings, ledger: Ledger, own: Path, path: Path) ->
         unchanged = False
     if not unchanged:
         raise CannotPatchError("that file has changed or moved since it was read")
-    with Package(own) as package:
+    with Package(own) as package, ExitStack() as opened:
         if has_macros(package) and path.suffix.lower() != ".xlsm":
             raise InputError(
                 f"{own.name} can hold macros, which {path.name} cannot. Name it .xlsm."
             )
         try:
-            paper = Workpaper(WorkbookWriter(package), findings)
+            paper = Workpaper(opened.enter_context(WorkbookWriter(path, package)), findings)
             mark_own_sheets(paper, ledger)
         except (LookupError, UnicodeDecodeError) as error:
             raise CannotPatchError(f"its sheet could not be marked ({error})") from error
@@ -86,7 +84,7 @@ def _write_patched(findings: Findings, ledger: Ledger, own: Path, path: Path) ->
             f"This is a copy of {own.name}. In {sheets}, the leads' rows are highlighted, with "
             "the lead, the expected amount, the difference and the reason to their right."
         )
-        _finish(paper, None, path)
+        _add_sheets(paper, None)
 
 
 def _copy_of_ledger(paper: Workpaper, ledger: Ledger | None) -> Worksheet | None:
@@ -100,7 +98,7 @@ def _copy_of_ledger(paper: Workpaper, ledger: Ledger | None) -> Worksheet | None
     return None
 
 
-def _finish(paper: Workpaper, ledger: Worksheet | None, path: Path) -> None:
+def _add_sheets(paper: Workpaper, ledger: Worksheet | None) -> None:
     findings, live, review = paper.findings, LiveFormulas(paper), ReviewSheets(paper)
     similar, similar_links = rows.similar_sheet(paper)
     lead_rows, row_links = rows.lead_rows_sheet(paper, live, similar_links)
@@ -108,20 +106,19 @@ def _finish(paper: Workpaper, ledger: Worksheet | None, path: Path) -> None:
     sheets = [
         (review.findings(row_links), "A line for each lead, in order, for your notes."),
         (review.earlier_notes(), "Notes from earlier runs that now have no lead."),
-        (lead_rows, "Every row of every lead, with its expected amount."),
+        (lead_rows, "Every row of every lead."),
         (ledger, "Every record. The leads' rows are highlighted, with the reason to their right."),
-        (similar, "Rows of the first leads, each above the normal rows most like it."),
-        (population_sheet(paper), "Where the rows and the money lie, and the largest items."),
-        (checks.checks_sheet(paper), "Each test, its result, and why any was skipped."),
-        (checks.parties_sheet(paper), "Differences added up by party, strongest evidence first."),
-        *checks.table_sheets(paper),
+        (similar, "Rows of the first leads, each above the rows most like it."),
+        (documents.population_sheet(paper), "The largest items, and where the money lies."),
+        (rows.checks_sheet(paper), "Each test, its result, and why any was skipped."),
+        (rows.parties_sheet(paper), "Differences added up by party, strongest evidence first."),
+        *documents.figure_sheets(paper),
         (rows.unscored_sheet(paper), "Records that could not be tested, and why."),
         (rows.set_aside_sheet(paper), "Rows of the file that are not records, and why."),
-        (method.sensitivity_sheet(paper), "How large an error must be before it is flagged."),
-        (method.method_sheet(paper, live), "The model, its fit, and the settings."),
+        (documents.sensitivity_sheet(paper), "How large an error must be before it is flagged."),
+        (documents.method_sheet(paper, live.statement()), "The model, its fit, and the settings."),
         (live.sheet(), "The figures behind the Expected formulas."),
     ]
-    summary = summary_sheet(paper, {sheet.name: holds for sheet, holds in sheets if sheet})
+    summary = documents.summary_sheet(paper, {one.name: holds for one, holds in sheets if one})
     for sheet in filter(None, (summary, *(sheet for sheet, _ in sheets), review.keys())):
-        paper.book.add_sheet(replace(sheet, footer=findings.name, tab=NAVY), sheet is summary)
-    paper.book.save(path)
+        paper.book.add_sheet(sheet._replace(footer=findings.name))

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,21 +33,19 @@ CYCLES = {
 EMPTY = "(none)"
 
 
-@dataclass(frozen=True)
-class FormulaTerm:
+class FormulaTerm(NamedTuple):
     """One term of a linear model, for each row: as formula text, and as Excel's result."""
 
     text: pd.Series
     value: pd.Series
 
 
-@dataclass
 class CoefficientTable:
     """The lines of the Coefficients sheet: currency, column, term, coefficient."""
 
-    sheet: str
-    currency: str = ""
-    lines: list[tuple[str, str, str, float]] = field(default_factory=list)
+    def __init__(self, sheet: str) -> None:
+        self.sheet, self.currency = sheet, ""
+        self.lines: list[tuple[str, str, str, float]] = []
 
     def add(self, column: str, term: str, coefficient: float) -> str:
         """Add a line, and return its coefficient's cell."""
@@ -73,17 +72,16 @@ class LiveFormulas:
     ) -> pd.Series:
         """For each line of a sheet, a formula that gives its expectation, or missing.
 
-        `letters` has the column in which each of the ledger's is shown. A formula refers to its
-        own line alone, so the sheet can be sorted.
+        `rows` are numbered from 0. `letters` has the column in which each of the ledger's is shown.
+        A formula refers to its own line alone, so the sheet can be sorted.
         """
         formulas = pd.Series(None, rows.index, dtype="str")
-        lines = pd.Series(np.arange(len(rows)) + 2, rows.index).astype("str")
-        scored = rows[(rows["role"] == "tested") & rows["expected"].notna()]
         for fit in self._paper.findings.fits:
-            own = scored[scored["currency"] == fit.currency]
             if fit.formula:
-                self._table.currency = fit.currency
-                terms = self._terms(fit.formula, cells.loc[own.index], letters, lines[own.index])
+                own = rows[(rows["role"] == "tested") & (rows["currency"] == fit.currency)]
+                own, self._table.currency = own[own["expected"].notna()], fit.currency
+                lines = pd.Series(own.index + 2, own.index).astype("str")
+                terms = self._terms(fit.formula, cells.loc[own.index], letters, lines)
                 formulas[own.index] = _combined(fit.formula, list(terms), own)
         self._live = int(formulas.notna().sum())
         self._fixed = int(rows["expected"].count()) - self._live
@@ -92,8 +90,8 @@ class LiveFormulas:
     def statement(self) -> str:
         if not self._table.lines:
             return (
-                "This model is too intricate for a formula. With --model ols or --model robust, "
-                "expected amounts are live formulas over a sheet of coefficients."
+                "This model is too intricate for a formula. With the model 'ols' or 'robust' "
+                "(--model), expected amounts are live formulas over a sheet of coefficients."
             )
         text = (
             f"In {count(self._live, 'row')} of leads, Expected is a live formula over the "
@@ -112,7 +110,7 @@ class LiveFormulas:
         if not self._table.lines:
             return None
         currencies, names, terms, values = zip(*self._table.lines, strict=True)
-        style = replace(styles.FIGURE, number="0.00000000")
+        style = styles.FIGURE._replace(number="0.00000000")
         columns = [
             words("Column", names, 30),
             words("Term or code", terms, 40),
@@ -127,9 +125,7 @@ class LiveFormulas:
     ) -> Iterator[FormulaTerm]:
         coefficients, epoch = self._table, self._paper.book.epoch
         intercept = coefficients.add("Every row", "Intercept", formula.intercept)
-        yield FormulaTerm(
-            pd.Series(intercept, cells.index), pd.Series(formula.intercept, cells.index)
-        )
+        yield FormulaTerm(*(pd.Series(one, cells.index) for one in (intercept, formula.intercept)))
         for number in formula.numbers:
             references = letters[number.column] + lines
             yield _number_term(coefficients, number, cells[number.column], references, epoch)
@@ -142,11 +138,7 @@ class LiveFormulas:
 
 def _combined(formula: Formula, terms: list[FormulaTerm], rows: pd.DataFrame) -> pd.Series:
     """A formula is kept only where it gives the figure that was reported."""
-    text = (
-        terms[0].text.str.cat([term.text for term in terms[1:]], sep="+")
-        if terms[1:]
-        else terms[0].text
-    )
+    text = reduce(lambda before, term: before + "+" + term, (term.text for term in terms))
     value = np.sum([term.value.to_numpy(float) for term in terms], axis=0)
     if formula.scale == "log":
         text, value = "EXP(" + text + ")", np.exp(value)
@@ -165,7 +157,7 @@ def _number_term(
 ) -> FormulaTerm:
     """`cells` are the references of `values`. Only branches that some row takes are written."""
     operand, unit, empty = cells, "Per unit", values.isna()
-    if pd.api.types.is_datetime64_dtype(values):
+    if values.dtype.kind == "M":
         day, unit = np.timedelta64(1, "D"), "Per day since 1899-12-30"
         values = (values.where(values >= max(epoch, FIRST_DAY)) - EPOCH_1900) / day
         if epoch != EPOCH_1900:
@@ -184,13 +176,8 @@ def _number_term(
     cases += [("If it is zero", "=0", zero, term.if_zero)] if term.scale == "log" else []
     for label, test, rows, effect in reversed(cases):
         if rows.any():
-            text = (
-                "IF("
-                + cells
-                + f"{test},{coefficients.add(term.column, label, effect)},"
-                + text
-                + ")"
-            )
+            instead = coefficients.add(term.column, label, effect)
+            text = "IF(" + cells + f"{test},{instead}," + text + ")"
             value = value.mask(rows, effect)
     return FormulaTerm(text, value)
 

@@ -1,7 +1,7 @@
 """The ledger with the leads' rows marked: in the user's own sheets, or in a new one."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import chain
 from zipfile import ZIP64_LIMIT
 
 import numpy as np
@@ -18,12 +18,16 @@ from auditkit.render.workbook import styles
 from auditkit.render.workbook.table import (
     SheetColumn,
     column_cells,
-    fitted_width,
+    filled,
     heading_cells,
+    plain,
+    priority_fills,
     table_sheet,
     unique,
+    width_of,
+    words,
 )
-from auditkit.render.workbook.workpaper import Workpaper, links_to, row_columns
+from auditkit.render.workbook.workpaper import Workpaper, row_columns
 
 UNSCORED = "Not scored"
 MOST_FILLED = 12  # rows of a low lead
@@ -39,8 +43,7 @@ def mark_own_sheets(paper: Workpaper, ledger: Ledger) -> None:
         here = marks[places["source"].reindex(marks.index) == number]
         if len(here):
             _mark_sheet(paper, source, here, keep_fills=ledger.colored is not None)
-    sheets = places["source"].map(dict(enumerate(source.sheet for source in ledger.sources)))
-    paper.links = links_to(sheets, places["row"])
+    paper.sheets, paper.rows = [source.sheet or "" for source in ledger.sources], places["row"]
 
 
 def fits_a_sheet(ledger: Ledger) -> bool:
@@ -58,18 +61,12 @@ def ledger_sheet(paper: Workpaper, ledger: Ledger) -> Worksheet:
     columns = paper.ledger_columns(table, list(table.columns), [])
     if len(ledger.sources) > 1 or not np.array_equal(rows, ledger.places["row"]):
         row, *file = row_columns(ledger.sources, ledger.places)
-        places = [replace(row, heading="Source row"), *file]
-        taken = list(table.columns)
-        columns[:0] = [replace(one, heading=unique(one.heading, taken, "audit")) for one in places]
-    fills = marks["fill"].astype("category")
-    columns = [replace(column, fills=fills) for column in columns]
-    shown = rows.loc[paper.findings.places.index]
-    paper.links = links_to(pd.Series(name, shown.index), shown)
+        places = [row._replace(heading="Source row"), *file]
+        columns[:0] = [one._replace(heading=unique(one.heading, table, "audit")) for one in places]
+    columns = plain(filled(columns, priority_fills(marks["priority"])))
+    paper.sheets, paper.rows = [name] * len(ledger.sources), rows.loc[paper.findings.places.index]
     added = _added_columns(paper, marks, list(table.columns))
-    columns = [
-        replace(one, style=replace(one.style, below=None, wrap=False)) for one in (*columns, *added)
-    ]
-    return table_sheet(paper.book, name, columns, grid=True)
+    return table_sheet(paper.book, name, [*columns, *added], grid=True)
 
 
 def _marks(paper: Workpaper) -> pd.DataFrame:
@@ -79,18 +76,18 @@ def _marks(paper: Workpaper) -> pd.DataFrame:
     its rows only its number, unless they are outside their range.
     """
     rows, findings = paper.lead_rows, paper.findings
-    rows = rows.assign(is_long=(rows["priority"] == "low") & (rows["size"] > MOST_FILLED))
-    rows = rows.sort_values("is_long", kind="stable")
+    is_long = ((rows["priority"] == "low") & (rows["size"] > MOST_FILLED)).to_numpy()
+    rows = rows.assign(is_filled=~is_long | rows["verdict"].isin(OUTSIDE))
+    rows = rows.iloc[np.argsort(is_long, kind="stable")]
     again = rows.index.duplicated()
-    rows, next_lead = rows[~again], rows["lead"][again].groupby(level=0).first()
-    filled = rows[~rows["is_long"] | rows["verdict"].isin(OUTSIDE)]
-    reasons = pd.Series({lead.number: lead.reason for lead in paper.leads}, dtype="str")
-    also = (" Also in lead " + next_lead.astype("str") + ".").reindex(filled.index, fill_value="")
-    marks = filled[["expected", "difference"]].assign(
-        flag=filled["priority"].str.capitalize(),
-        fill=filled["priority"].map(styles.FILLS),
-        reason=filled["lead"].map(reasons).astype("str") + also,
-    )
+    rows, next_lead = rows[~again], rows["lead"][again].iloc[::-1].to_dict()
+    marks = rows.loc[rows["is_filled"], ["priority", "expected", "difference", "lead"]]
+    reasons = {lead.number: lead.reason for lead in paper.leads}
+    said = [
+        reasons[lead] + (f" Also in lead {next_lead[record]}." if record in next_lead else "")
+        for record, lead in marks.pop("lead").items()
+    ]
+    marks = marks.assign(flag=marks["priority"].str.capitalize(), reason=pd.array(said, "str"))
     unscored = findings.unscored[["reason"]].drop(marks.index, errors="ignore")
     marks = pd.concat([marks, unscored.assign(flag=UNSCORED)])
     return marks.join(rows["lead"], how="outer")
@@ -99,23 +96,15 @@ def _marks(paper: Workpaper) -> pd.DataFrame:
 def _added_columns(
     paper: Workpaper, marks: pd.DataFrame, taken: Sequence[str]
 ) -> list[SheetColumn]:
-    columns = (
-        SheetColumn("Audit flag", marks["flag"].astype("str"), styles.strong(styles.LINE), 13),
+    figures = (
+        words("Audit flag", marks["flag"], 13, styles.strong(styles.LINE)),
         SheetColumn("Lead", marks["lead"], styles.strong(styles.WHOLE), 8),
         SheetColumn("Expected", marks["expected"], paper.money),
         SheetColumn("Difference", marks["difference"], styles.signed(paper.money)),
-        SheetColumn("Reason", marks["reason"].astype("str"), styles.LINE, REASON_WIDTH),
     )
-    fills = marks["fill"].astype("category")
-    return [
-        replace(
-            column,
-            heading=unique(column.heading, taken, "audit"),
-            style=replace(column.style, below=None),
-            fills=None if column is columns[-1] else fills,  # the reason runs on past its cell
-        )
-        for column in columns
-    ]
+    reason = words("Reason", marks["reason"], REASON_WIDTH)  # unfilled, as it runs past its cell
+    columns = plain([*filled(figures, priority_fills(marks["priority"])), reason])
+    return [one._replace(heading=unique(one.heading, taken, "audit")) for one in columns]
 
 
 def _mark_sheet(paper: Workpaper, source: Source, marks: pd.DataFrame, keep_fills: bool) -> None:
@@ -132,8 +121,11 @@ def _mark_sheet(paper: Workpaper, source: Source, marks: pd.DataFrame, keep_fill
             "beside the wrong rows, so sort the leads instead.",
         )
     made = (column_cells(book, one, at, numbers) for at, one in enumerate(columns, new[0]))
-    added = dict(zip(rows, join(*made).to_pylist(), strict=True))
+    added = dict(zip(rows, join(*chain.from_iterable(made)).to_pylist(), strict=True))
     added[header] = heading_cells(book, columns, new[0], header)
-    fills = {row: fill for row, fill in zip(rows, marks["fill"], strict=True) if pd.notna(fill)}
-    widths = {column.heading: column.width or fitted_width(column) for column in columns}
+    priorities = zip(rows, marks["priority"].tolist(), strict=True)
+    fills = {
+        row: styles.FILLS[priority] for row, priority in priorities if priority in styles.FILLS
+    }
+    widths = {column.heading: width_of(column) for column in columns}
     edit.apply(new, widths, added, fills, keep_fills)

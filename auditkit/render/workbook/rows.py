@@ -1,6 +1,4 @@
-"""The sheets that list rows: those of the leads, similar normal ones, and the untested."""
-
-from dataclasses import replace
+"""The sheets that are lists: of the leads' rows, similar rows, tests, parties and untested rows."""
 
 import numpy as np
 import pandas as pd
@@ -8,9 +6,19 @@ import pandas as pd
 from auditkit.ooxml.references import column_letters
 from auditkit.ooxml.sheet import Worksheet, location
 from auditkit.records.review import ROWS_SHEET
+from auditkit.render import sections
 from auditkit.render.workbook import styles
 from auditkit.render.workbook.formulas import LiveFormulas
-from auditkit.render.workbook.table import SheetColumn, narrow, table_sheet, words
+from auditkit.render.workbook.table import (
+    SheetColumn,
+    fill_where,
+    filled,
+    narrow,
+    priority_fills,
+    table_sheet,
+    unique,
+    words,
+)
 from auditkit.render.workbook.workpaper import Workpaper, row_columns
 
 
@@ -23,52 +31,44 @@ def lead_rows_sheet(
         return None, pd.Series(dtype="str")
     records, rows = rows.index, rows.reset_index(drop=True)
     cells = findings.cells.loc[records].reset_index(drop=True)
-    fills = rows["priority"].map(styles.FILLS).mask(rows["lead"].duplicated())
+    fills = priority_fills(rows["priority"].mask(rows["lead"].duplicated()))
     lead = SheetColumn("Lead", rows["lead"], styles.strong(styles.WHOLE), 7, fills)
     front = [lead, *paper.place_columns(records)]
-    figures = [
-        *paper.figure_columns(rows),
-        SheetColumn("Range from", rows["low"], paper.money),
-        SheetColumn("Range to", rows["high"], paper.money),
-    ]
-    alike = findings.flagged["similar"].map(len).loc[similar_links.index].reindex(records)
-    details = [
-        SheetColumn("Similar rows", alike, styles.COUNT, links=similar_links.reindex(records)),
-        words("Role", rows["role"].astype("str").str.capitalize()),
-        SheetColumn("Score", rows["score"], styles.TENTHS),
-        SheetColumn("Chance if normal", rows["p_value"], styles.CHANCE),
-        SheetColumn("Cross-check chance", rows["forest_p"], styles.CHANCE),
-    ]
-    reason = SheetColumn("The row on its own", rows["reason"].astype("str"), styles.LINE, 60)
-
+    figures, details = paper.figure_columns(rows), []
+    if findings.fits:
+        figures.append(SheetColumn("Range from", rows["low"], paper.money))
+        figures.append(SheetColumn("Range to", rows["high"], paper.money))
+        alike = findings.flagged["similar"].loc[similar_links.index].map(len).reindex(records)
+        details = [
+            SheetColumn("Similar rows", alike, styles.COUNT, links=similar_links.reindex(records)),
+            words("Role", rows["role"].map({"tested": "Tested", "reference": "Normal"})),
+            SheetColumn("Score", rows["score"], styles.TENTHS),
+            SheetColumn("Score chance", rows["p_value"], styles.CHANCE),
+            SheetColumn("Cross-check chance", rows["forest_p"], styles.CHANCE),
+            words("The row on its own", rows["reason"], 60, styles.LINE),
+        ]
+    # With no model's figures to print, there is room for what the row says of itself.
+    labels = [*paper.labels, *filter(None, [None if details else findings.columns.description])]
     others = [name for name in findings.columns.shared if name != findings.columns.target]
-    names = list(dict.fromkeys([*paper.labels, *others]))
-    own = paper.ledger_columns(cells, names, [*front, *figures, *details, reason])
-    labels = list(map(narrow, own[: len(paper.labels)]))
-    printed = [*front, *labels, *figures]
-    columns = [*printed, *details, *own[len(labels) :], reason]
+    names, shown = list(dict.fromkeys([*labels, *others])), len(set(labels))
+    own = paper.ledger_columns(cells, names, [*front, *figures, *details])
+    printed = [*front, *map(narrow, own[:shown]), *figures]
+    columns = [*printed, *details[:-1], *own[shown:], *details[-1:]]
 
     letters = {one.heading: column_letters(at) for at, one in enumerate(columns, 1)}
     inputs = {name: letters[column.heading] for name, column in zip(names, own, strict=True)}
-    _make_live(columns, live.formulas(rows, cells, inputs), len(front) + len(labels))
-    name, edge = paper.name(ROWS_SHEET), column_letters(len(printed))
-    area = f"A1:{edge}{len(rows) + 1}"
-    sheet = table_sheet(paper.book, name, columns, frozen=(1, 2), print_area=area)
-    return sheet, _blocks(name, rows["lead"].to_numpy(), edge)
-
-
-def _make_live(columns: list[SheetColumn], expected: pd.Series, recorded: int) -> None:
-    """`recorded` is that column's position. The expectation and the difference follow it."""
+    expected = live.formulas(rows, cells, inputs)
     if expected.notna().any():
-        rows = pd.Series(range(2, len(expected) + 2), expected.index).astype("str")
-        first, second = column_letters(recorded + 1), column_letters(recorded + 2)
-        difference = (first + rows + f"-{second}" + rows).where(expected.notna())
-        for at, formulas in enumerate((expected, difference), recorded + 1):
-            columns[at] = replace(columns[at], formulas=formulas)
+        at, lines = len(front) + shown + 1, pd.Series(rows.index + 2).astype("str")
+        difference = column_letters(at) + lines + f"-{column_letters(at + 1)}" + lines
+        columns[at] = columns[at]._replace(formulas=expected)
+        columns[at + 1] = columns[at + 1]._replace(formulas=difference.where(expected.notna()))
+    sheet = table_sheet(paper.book, paper.name(ROWS_SHEET), columns, len(printed), frozen=(1, 2))
+    return sheet, _blocks(sheet.name, rows["lead"].to_numpy(), len(printed))
 
 
 def similar_sheet(paper: Workpaper) -> tuple[Worksheet | None, pd.Series]:
-    """Rows of leads, each above the normal rows most like it, and by record where each is."""
+    """Rows of leads, each above the rows most like it, and by record where each is."""
     findings, rows = paper.findings, paper.lead_rows[~paper.lead_rows.index.duplicated()]
     pairs = findings.flagged["similar"].reindex(rows.index).explode().dropna().astype(int)
     if pairs.empty:
@@ -78,24 +78,62 @@ def similar_sheet(paper: Workpaper) -> tuple[Worksheet | None, pd.Series]:
     both = pd.concat([findings.cells.loc[records, names], normal])
     order = np.argsort(records.get_indexer(both.index), kind="stable")
     both, is_own = both.iloc[order], order < len(records)
-    places = np.char.add("Normal: ", [*[""] * len(records), *findings.similar_places.loc[pairs]])
+    places = (f"Like it: {place}" for place in findings.similar_places.loc[pairs].tolist())
+    lines = np.array([*["The lead's row"] * len(records), *places], object)
     front = [
         SheetColumn("Lead", rows["lead"].loc[both.index], styles.WHOLE, 7),
         *paper.place_columns(both.index),
-        words("Line", np.where(is_own, "The lead's row", places[order])),
+        words("Line", lines[order]),
     ]
-    fills = rows["priority"].loc[both.index].map(styles.FILLS).where(is_own)
-    columns = [*front, *paper.ledger_columns(both, names, front)]
-    name = paper.name("Similar rows")
-    sheet = table_sheet(paper.book, name, [replace(column, fills=fills) for column in columns])
-    return sheet, _blocks(name, both.index.to_numpy(), column_letters(len(columns)))
+    fills = priority_fills(rows["priority"].loc[both.index].where(is_own))
+    columns = filled([*front, *paper.ledger_columns(both, names, front)], fills)
+    sheet = table_sheet(paper.book, paper.name("Similar rows"), columns)
+    return sheet, _blocks(sheet.name, both.index.to_numpy(), len(columns))
 
 
-def _blocks(sheet: str, owners: np.ndarray, edge: str) -> pd.Series:
-    """By owner, the range of its consecutive lines in a table, as far as the column `edge`."""
+def _blocks(sheet: str, owners: np.ndarray, columns: int) -> pd.Series:
+    """By owner, the range of its consecutive lines in a table, over its first `columns`."""
     owner, first, lines = np.unique(owners, return_index=True, return_counts=True)
-    top, bottom = (pd.Series(at, owner).astype("str") for at in (first + 2, first + lines + 1))
-    return location(sheet, "A") + top + f":{edge}" + bottom
+    start, edge = location(sheet, "A"), column_letters(columns)
+    ends = zip((first + 2).tolist(), (first + lines + 1).tolist(), strict=True)
+    return pd.Series([f"{start}{top}:{edge}{bottom}" for top, bottom in ends], owner, "str")
+
+
+def checks_sheet(paper: Workpaper) -> Worksheet | None:
+    """The tests with leads come first, and those that did not apply last."""
+    leads = sections.leads_by_test(paper.findings)
+    checks = sorted(paper.findings.checks, key=lambda one: (not one.ran, not leads[one.name]))
+    counts = pd.Series([leads[check.name] if check.ran else None for check in checks], dtype=float)
+    columns = [
+        words("Test", [check.title for check in checks], 28, styles.strong(styles.WORDS)),
+        words("Run", ["Yes" if check.ran else "Skipped" for check in checks]),
+        SheetColumn("Leads", counts, styles.COUNT),
+        words("Result", list(map(sections.result, checks)), 80),
+        words("Parameters", ["; ".join(sections.parameters(check)) for check in checks], 40),
+    ]
+    return table_sheet(paper.book, paper.name("Checks"), columns) if checks else None
+
+
+def parties_sheet(paper: Workpaper) -> Worksheet | None:
+    parties = paper.fitting(paper.findings.parties, "parties")
+    if parties.empty:
+        return None
+    difference = styles.signed(paper.money)
+    figures = [
+        words("Stands out", np.where(parties["flagged"], "Yes", "")),
+        SheetColumn("Rows", parties["rows"], styles.COUNT),
+        *([words("In", parties["currency"])] if paper.several_currencies else []),
+        SheetColumn("Recorded", parties["recorded"], paper.money),
+        SheetColumn("Total difference", parties["difference"], styles.strong(difference)),
+        SheetColumn("Interval from", parties["low"], difference),
+        SheetColumn("Interval to", parties["high"], difference),
+        SheetColumn("Difference as % of expected", parties["excess"], styles.signed(styles.SHARE)),
+        SheetColumn("Chance", parties["p_value"], styles.CHANCE),
+    ]
+    heading = unique(paper.findings.columns.party or "", [c.heading for c in figures], "ledger")
+    fills = fill_where(parties["flagged"], styles.FILLS["medium"])
+    columns = filled([words(heading, parties.index), *figures], fills)
+    return table_sheet(paper.book, paper.name("Parties"), columns, frozen=(1, 1), landscape=False)
 
 
 def unscored_sheet(paper: Workpaper) -> Worksheet | None:

@@ -1,7 +1,6 @@
 """Two workbooks: the sample that the auditor fills in, and its evaluation."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,15 +10,27 @@ import pandas as pd
 from auditkit.errors import InputError
 from auditkit.ooxml.book import WorkbookWriter
 from auditkit.ooxml.cells import SHEET_ROWS
-from auditkit.ooxml.references import column_letters
-from auditkit.ooxml.sheet import Worksheet
+from auditkit.ooxml.sheet import Worksheet, location
 from auditkit.records.ledger import Ledger
-from auditkit.render.sampling import Figure, Passage, evaluation_passages, sample_passages
+from auditkit.records.review import LEDGER_SHEET
+from auditkit.render import sections
+from auditkit.render.passage import Passage
+from auditkit.render.sampling import evaluation_passages, sample_passages
 from auditkit.render.workbook import styles
 from auditkit.render.workbook.ledger import fits_a_sheet
-from auditkit.render.workbook.page import DocumentSheet, PageCell
-from auditkit.render.workbook.table import SheetColumn, narrow, table_sheet, unique, words
-from auditkit.render.workbook.workpaper import links_to, row_columns
+from auditkit.render.workbook.page import DocumentSheet
+from auditkit.render.workbook.table import (
+    SheetColumn,
+    fill_where,
+    filled,
+    narrow,
+    plain,
+    table_sheet,
+    unique,
+    width_of,
+    words,
+)
+from auditkit.render.workbook.workpaper import row_columns
 from auditkit.sampling.records import FAIL, PASS, AmountEvaluation, Evaluation, SampleDesign
 from auditkit.store.sample_file import (
     AUDITED,
@@ -32,12 +43,8 @@ from auditkit.store.sample_file import (
     record_cells,
 )
 
-LEDGER_SHEET = "Ledger"
-WIDTHS = (44, 17, 20, 13)
 PRINTED_WIDTH = 190  # letters; with more columns, print would be too small to read
-WHOLE = replace(styles.FIGURE, number="0")
-FACTOR = replace(styles.FIGURE, number="#,##0.0000")
-MARK = styles.FILLS["low"]
+FACTOR = styles.FIGURE._replace(number="#,##0.0000")
 
 
 def write_sample(
@@ -46,7 +53,7 @@ def write_sample(
     """`rows` holds the records of the `entries`, and `whole` the ledger, if it is in memory."""
     if len(entries) >= SHEET_ROWS:
         raise InputError("The sample is too large for a sheet. Raise --materiality, or set --size.")
-    book = WorkbookWriter()
+    book = WorkbookWriter(path)
     whole = whole if whole and fits_a_sheet(whole) else None
     items, amount_heading = _sample_sheet(book, design, entries, rows, whole)
     passages = sample_passages(design)
@@ -55,19 +62,15 @@ def write_sample(
         if whole
         else "The ledger itself is not in this workbook; row numbers are the source's."
     )
-    passages[-1] = replace(passages[-1], sentences=[*passages[-1].sentences, where])
+    passages[-1] = passages[-1]._replace(sentences=[*passages[-1].sentences, where])
     record = words("The design of this sample. Do not edit.", record_cells(design, amount_heading))
-    sheets = [
-        _document(book, "Audit sample", design, passages),
-        items,
-        *([_ledger_sheet(book, whole, entries["record"])] if whole else []),
-        table_sheet(book, RECORD_SHEET, [record], hidden=True, filtered=False),
-    ]
-    _save(book, sheets, design, path)
+    sheets = [items, *([_ledger_sheet(book, whole, entries["record"])] if whole else [])]
+    sheets.append(table_sheet(book, RECORD_SHEET, [record], hidden=True, filtered=False))
+    _save(book, "Audit sample", design, passages, sheets)
 
 
 def write_evaluation(found: Evaluation, returned: ReturnedSample, path: Path) -> None:
-    book, design = WorkbookWriter(), found.design
+    book, design = WorkbookWriter(path), found.design
     passages = evaluation_passages(found)
     files = [
         f"{one.path.name}, SHA-256 {one.sha256}." for one in returned.population.sources if one.path
@@ -75,7 +78,7 @@ def write_evaluation(found: Evaluation, returned: ReturnedSample, path: Path) ->
     passages.append(Passage("Evaluated from", files))
     items = design.items
     columns = [
-        SheetColumn(ITEM, items.index.to_series(), WHOLE),
+        SheetColumn(ITEM, items.index.to_series(), styles.WHOLE),
         words("Place", items["place"]),
         words("Stratum", items["stratum"]),
     ]
@@ -88,46 +91,26 @@ def write_evaluation(found: Evaluation, returned: ReturnedSample, path: Path) ->
     else:
         working = []
         columns.append(words("Result", np.where(returned.audited, PASS, FAIL)))
-    fills = pd.Series(styles.FILLS["medium"], items.index).where(
-        items.index.isin(found.errors.index)
-    )
-    columns = [replace(one, fills=fills) for one in (*columns, words(NOTE, returned.notes, 50))]
-    sheets = [
-        _document(book, "Evaluation of the sample", design, passages),
-        *working,
-        table_sheet(book, "Items", columns),
-    ]
-    _save(book, sheets, design, path)
+    fills = fill_where(items.index.isin(found.errors.index), styles.FILLS["medium"])
+    columns = filled([*columns, words(NOTE, returned.notes, 50)], fills)
+    sheets = [*working, table_sheet(book, "Items", columns)]
+    _save(book, "Evaluation of the sample", design, passages, sheets)
 
 
 def _save(
-    book: WorkbookWriter, sheets: Sequence[Worksheet], design: SampleDesign, path: Path
+    book: WorkbookWriter,
+    title: str,
+    design: SampleDesign,
+    passages: Iterable[Passage],
+    sheets: Iterable[Worksheet],
 ) -> None:
-    for sheet in sheets:
-        book.add_sheet(replace(sheet, footer=design.source, tab=styles.NAVY), sheet is sheets[0])
-    book.save(path)
-
-
-def _document(
-    book: WorkbookWriter, title: str, design: SampleDesign, passages: Iterable[Passage]
-) -> Worksheet:
-    page = DocumentSheet(book, "Summary", WIDTHS)
-    page.title(title)
-    page.paragraphs(design.warnings, styles.WARNING)
-    chosen = [f"{one.what}: {one.value} ({one.why})." for one in design.choices]
-    for passage in (*passages, Passage("Chosen for you", chosen), Passage("Read", design.reading)):
-        if passage.sentences or passage.rows:
-            page.section(passage.title)
-            page.paragraphs(passage.sentences)
-        if passage.rows:
-            label, *headings = passage.headings
-            figures = map(_figure_column, headings, passage.rows[0][1:])
-            page.table([PageCell(label, styles.WORDS), *figures], passage.rows)
-    return page.sheet()
-
-
-def _figure_column(heading: str, first: Figure) -> PageCell:
-    return PageCell(heading, styles.COUNT if isinstance(first, int) else styles.MONEY)
+    """The passages make a first sheet, before the others."""
+    page = DocumentSheet(book, "Summary", title)
+    page.warn(design.warnings)
+    page.draw(*passages, sections.choices(design.choices), Passage("Read", design.reading))
+    with book:
+        for sheet in (page.sheet(), *sheets):
+            book.add_sheet(sheet._replace(footer=design.source))
 
 
 def _own_columns(table: pd.DataFrame, taken: Sequence[str]) -> dict[str, SheetColumn]:
@@ -151,41 +134,32 @@ def _sample_sheet(
     row, *source = row_columns(rows.sources, rows.places.loc[records])
     if whole:
         lines = pd.Series(whole.table.index.get_indexer(records) + 2)
-        row = replace(row, links=links_to(pd.Series(LEDGER_SHEET, lines.index), lines))
-    columns = [SheetColumn(ITEM, entries.index.to_series(), WHOLE), row, *source]
+        row = row._replace(links=location(LEDGER_SHEET, "A") + lines.astype("str"))
+    columns = [SheetColumn(ITEM, entries.index.to_series(), styles.WHOLE), row, *source]
     taken = [*(one.heading for one in columns), AUDITED, RESULT, NOTE, "Stratum"]
     own = _own_columns(rows.table.loc[records], taken)
-    heading, choices = None, {}
+    heading = None
     if design.target is None:
-        columns.append(SheetColumn(RESULT, pd.Series("", entries.index), styles.BLANK, 12))
-        letter = column_letters(len(columns))
-        choices = {f"{letter}2:{letter}{len(entries) + 1}": (PASS, FAIL)}
+        result = words(RESULT, [""] * len(entries), 12, styles.BLANK)
+        columns.append(result._replace(choices=(PASS, FAIL)))
     else:
         money = styles.amount_style(design.items["recorded"])
-        amount = replace(own.pop(design.target), style=money)
-        audited = SheetColumn(AUDITED, entries["audited"], replace(money, fill=styles.ENTRY), 18)
+        amount = own.pop(design.target)._replace(style=money)
+        audited = SheetColumn(AUDITED, entries["audited"], money._replace(fill=styles.ENTRY), 18)
         columns, heading = [*columns, amount, audited], amount.heading
-    columns += [
-        SheetColumn(NOTE, entries["note"].astype("str"), styles.BLANK, 24),
-        *map(narrow, own.values()),
-    ]
+    columns += [words(NOTE, entries["note"], 24, styles.BLANK), *map(narrow, own.values())]
     if design.items["stratum"].nunique() > 1:
         columns.append(words("Stratum", design.items["stratum"]))
-    sheet = table_sheet(book, SAMPLE_SHEET, columns, frozen=(1, 1), choices=choices)
-    printed = int((np.cumsum(sheet.widths) <= PRINTED_WIDTH).sum())
-    return replace(sheet, print_area=f"A1:{column_letters(printed)}{len(entries) + 1}"), heading
+    printed = int((np.cumsum(list(map(width_of, columns))) <= PRINTED_WIDTH).sum())
+    return table_sheet(book, SAMPLE_SHEET, columns, printed, frozen=(1, 1)), heading
 
 
 def _ledger_sheet(book: WorkbookWriter, ledger: Ledger, records: pd.Series) -> Worksheet:
     numbers = pd.Series(records.index, records).reindex(ledger.table.index)
-    front = [SheetColumn(ITEM, numbers, WHOLE), *row_columns(ledger.sources, ledger.places)]
+    front = [SheetColumn(ITEM, numbers, styles.WHOLE), *row_columns(ledger.sources, ledger.places)]
     own = _own_columns(ledger.table, [*(one.heading for one in front), AUDITED, RESULT])
-    fills = pd.Series(MARK, numbers.index, dtype="category").where(numbers.notna())
-    columns = [
-        replace(one, style=replace(one.style, below=None, wrap=False), fills=fills)
-        for one in (*front, *own.values())
-    ]
-    return table_sheet(book, LEDGER_SHEET, columns, grid=True)
+    columns = filled([*front, *own.values()], fill_where(numbers.notna(), styles.FILLS["low"]))
+    return table_sheet(book, LEDGER_SHEET, plain(columns), grid=True)
 
 
 def _arithmetic_sheet(book: WorkbookWriter, found: AmountEvaluation) -> Worksheet:
@@ -225,7 +199,7 @@ def _arithmetic_sheet(book: WorkbookWriter, found: AmountEvaluation) -> Workshee
 
     money = styles.amount_style(design.items["recorded"])
     figures = {
-        "item": (ITEM, WHOLE),
+        "item": (ITEM, styles.WHOLE),
         "recorded": ("Recorded", money),
         "audited": ("Audited", money),
         "error": ("Error", money),
@@ -239,6 +213,5 @@ def _arithmetic_sheet(book: WorkbookWriter, found: AmountEvaluation) -> Workshee
         SheetColumn(heading, table[name].astype(float), style, formulas=formulas.get(name))
         for name, (heading, style) in figures.items()
     ]
-    fills = pd.Series(styles.PALE, table.index).where(is_total)
-    columns = [replace(one, fills=fills) for one in columns]
+    columns = filled(columns, fill_where(is_total, styles.PALE))
     return table_sheet(book, "Arithmetic", columns, filtered=False)

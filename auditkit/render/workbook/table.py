@@ -1,8 +1,7 @@
 """A sheet that is one table: a frozen heading, a filter, and rows written in bulk."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,67 +10,91 @@ import pyarrow.compute as pc
 
 from auditkit.errors import fold
 from auditkit.ooxml.book import WorkbookWriter
-from auditkit.ooxml.cells import FORMULA_STARTS, cells, join, rows, strings
+from auditkit.ooxml.cells import FORMULA_STARTS, Piece, as_bytes, contents, join, strings
 from auditkit.ooxml.references import column_letters
 from auditkit.ooxml.sheet import MOST_LINKS, Chunk, Worksheet
 from auditkit.ooxml.styles import CellStyle
 from auditkit.render.workbook import styles
 
-CELLS_AT_A_TIME = 200_000
+CELLS_AT_A_TIME = 100_000
 LONG = 10_000  # rows; past these, cells omit their optional addresses, which halves the file
 WIDEST, NARROW = 40, 18
 MARGIN = 2.5
 BUTTON_HEIGHT = 11
+FIRST_BYTES = pa.array(FORMULA_STARTS, pa.large_binary())
 
 
-@dataclass(frozen=True)
-class SheetColumn:
+class SheetColumn(NamedTuple):
     """One column of a table sheet. Each series is in the rows' order; its index is ignored."""
 
     heading: str
     values: pd.Series
     style: CellStyle
     width: float | None = None  # fitted to the values unless given; 0 hides the column
-    fills: pd.Series | None = None  # a colour, or missing
+    fills: pd.Categorical | None = None  # a colour, or missing
     formulas: pd.Series | None = None  # whose results are the values
     links: pd.Series | None = None  # the place that each cell leads to, or missing
+    choices: Sequence[str] = ()  # for a drop-down list
 
 
-def words(heading: str, values: Any, width: float | None = None) -> SheetColumn:
-    return SheetColumn(heading, pd.Series(values, dtype="str"), styles.WORDS, width)
+def words(
+    heading: str, values: Any, width: float | None = None, style: CellStyle = styles.WORDS
+) -> SheetColumn:
+    return SheetColumn(heading, pd.Series(values, dtype="str"), style, width)
+
+
+def fill_where(wanted: Any, color: str) -> pd.Categorical:
+    return pd.Categorical.from_codes(np.where(wanted, 0, -1), [color])
+
+
+def priority_fills(priorities: Any) -> pd.Categorical:
+    """The colour of each priority, and none where it is missing."""
+    codes = pd.Index(list(styles.FILLS)).get_indexer(priorities)
+    return pd.Categorical.from_codes(codes, list(styles.FILLS.values()))
+
+
+def filled(columns: Iterable[SheetColumn], fills: pd.Categorical) -> list[SheetColumn]:
+    return [column._replace(fills=fills) for column in columns]
+
+
+def plain(columns: Iterable[SheetColumn]) -> list[SheetColumn]:
+    """As a ledger has them: with no rule under a cell, and one line to a row."""
+    return [one._replace(style=one.style._replace(below=None, wrap=False)) for one in columns]
 
 
 def narrow(column: SheetColumn) -> SheetColumn:
     """Long names wrap, to leave room on the printed page."""
-    return replace(column, width=min(fitted_width(column), NARROW)) if column.style.wrap else column
+    return column._replace(width=min(width_of(column), NARROW)) if column.style.wrap else column
 
 
-def unique(heading: str, taken: Sequence[str], mark: str) -> str:
+def unique(heading: str, taken: Iterable[str], mark: str) -> str:
     """The heading, with a mark if another column has it."""
-    folded = {fold(name) for name in taken}
+    folded = set(map(fold, taken))
     while fold(heading) in folded:
         heading = f"{heading} ({mark})"
     return heading
 
 
 def table_sheet(
-    book: WorkbookWriter, name: str, columns: Sequence[SheetColumn], **options: Any
+    book: WorkbookWriter,
+    name: str,
+    columns: Sequence[SheetColumn],
+    printed: int | None = None,
+    **options: Any,
 ) -> Worksheet:
-    """The columns side by side as a sheet. `options` are fields of `Worksheet`."""
+    """The columns side by side, of which the first are `printed`. `options` are of `Worksheet`."""
     columns, links = _with_links(columns)
-    height = len(columns[0].values)
-    widths = [fitted_width(column) if column.width is None else column.width for column in columns]
-    sheet = Worksheet(
-        name,
-        widths,
-        _rows(book, columns, widths),
-        f"A1:{column_letters(len(columns))}{height + 1}",
-        frozen=(1, 0),
-        filtered=True,
-        links=links,
-        landscape=True,
-    )
-    return replace(sheet, **options)
+    last, widths = len(columns[0].values) + 1, list(map(width_of, columns))
+    rows, extent = _rows(book, columns, widths), f"A1:{column_letters(len(columns))}{last}"
+    for letter, column in zip(
+        map(column_letters, range(1, len(columns) + 1)), columns, strict=True
+    ):
+        if column.choices:
+            options["choices"] = f"{letter}2:{letter}{max(last, 2)}", column.choices
+    if printed:
+        options["print_area"] = f"A1:{column_letters(printed)}{last}"
+    usual = {"frozen": (1, 0), "filtered": True, "landscape": True}
+    return Worksheet(name, widths, rows, extent, links=links, **usual | options)
 
 
 def column_cells(
@@ -80,87 +103,89 @@ def column_cells(
     position: int,
     numbers: pa.Array | None,
     part: slice = slice(None),
-) -> pa.Array:
-    """Part of a column as XML. `position` counts from 1, and `numbers` are the rows' as text."""
-    values = column.values.iloc[part]
-    shade, colors = np.full(len(values), -1), []
-    if column.fills is not None:
-        shade, colors = pd.factorize(column.fills.iloc[part])
-    variant = 2 * (shade + 1) + _looks_like_formula(values)
-    style_ids = np.zeros(2 * len(colors) + 2, np.int64)
-    for used in np.flatnonzero(np.bincount(variant)).tolist():
-        fill = colors[used // 2 - 1] if used > 1 else column.style.fill
-        style_ids[used] = book.styles.number(replace(column.style, fill=fill, quoted=used % 2 == 1))
+) -> list[Piece]:
+    """Part of a column as pieces of XML. `position` counts from 1, and `numbers` are the rows'.
+
+    With no `numbers`, each cell lies straight after the one before it in its row.
+    """
+    values, fills, style = column.values.iloc[part], column.fills, column.style
+    colors = [style.fill, *(() if fills is None else fills.categories)]
+    variant = _looks_like_formula(values) + (0 if fills is None else 2 * (fills.codes[part] + 1))
+    start = "<c" if numbers is None else '"'
+    looks, used = [""] * (2 * len(colors)), np.flatnonzero(np.bincount(variant)).tolist()
+    for at in used:
+        number = book.styles.number(style._replace(fill=colors[at // 2], quoted=at % 2 == 1))
+        looks[at] = f'{start} s="{number}"'
+    look = looks[used[0]] if len(used) == 1 else strings(looks).take(variant)
+    address = [] if numbers is None else [f'<c r="{column_letters(position)}', numbers]
     formulas = None if column.formulas is None else column.formulas.iloc[part]
-    references = None if numbers is None else join(column_letters(position), numbers)
-    return cells(values, references, strings(style_ids).take(variant), book.epoch, formulas)
+    return [*address, look, contents(values, book.epoch, formulas)]
 
 
 def heading_cells(
     book: WorkbookWriter, columns: Sequence[SheetColumn], first: int, row: int
 ) -> str:
-    references = [f"{column_letters(first + at)}{row}" for at in range(len(columns))]
-    style_ids = [book.styles.number(_heading_style(column)) for column in columns]
-    headings = pd.Series([column.heading for column in columns], dtype="str")
-    return "".join(cells(headings, strings(references), strings(style_ids), book.epoch).to_pylist())
+    headings = contents(pd.Series([one.heading for one in columns], dtype="str"), book.epoch)
+    looks = (book.styles.number(styles.aligned(styles.HEADING, one.style)) for one in columns)
+    cells = enumerate(zip(looks, headings.to_pylist(), strict=True), first)
+    return "".join(f'<c r="{column_letters(at)}{row}" s="{s}"{text}' for at, (s, text) in cells)
 
 
-def fitted_width(column: SheetColumn) -> float:
-    """Wide enough for every figure, for most text, and for the heading in two lines."""
+def width_of(column: SheetColumn) -> float:
+    """Unless it is given: enough for every figure, most text, and the heading in two lines."""
+    if column.width is not None:
+        return column.width
     values, number = column.values, column.style.number or ""
-    if pd.api.types.is_datetime64_dtype(values):
+    if values.dtype.kind == "M":
         needed = len(number) + 2.0
-    elif pd.api.types.is_numeric_dtype(values):
-        decimals = len(number.split(";")[-1].partition(".")[2]) if number else 6
-        needed = len(f"{values.abs().max():,.{decimals}f}") + 2.0
+    elif values.dtype.kind == "O":
+        some = strings(values.iloc[:: len(values) // styles.SAMPLE + 1])
+        lengths = np.sort(pc.utf8_length(some).drop_null().to_numpy())
+        needed = 1.05 * lengths[int(0.95 * len(lengths))] + 2 if len(lengths) else 0
     else:
-        lengths = np.array(pc.utf8_length(strings(styles.spread_out(values))).drop_null())
-        needed = 1.05 * np.quantile(lengths, 0.95, method="higher") + 2 if len(lengths) else 0
+        decimals = len(number.split(";")[-1].partition(".")[2]) if number else 6
+        largest = np.fmax.reduce(np.abs(values.to_numpy(float, na_value=np.nan)), initial=0)
+        needed = len(f"{largest:,.{decimals}f}") + 2.0
     longest_word = max(map(len, column.heading.split()), default=0)
     heading = max(longest_word, len(column.heading) * 0.6) + MARGIN
     return round(min(max(needed, heading), WIDEST), 1)
 
 
-def _heading_style(column: SheetColumn) -> CellStyle:
-    """At the top of a tall row, a heading is clear of the filter's button."""
-    return replace(styles.aligned(styles.HEADING, column.style), vertical="top")
-
-
-def _heights(columns: Sequence[SheetColumn], widths: Sequence[float]) -> np.ndarray | None:
-    needed = []
-    for column, width in zip(columns, widths, strict=True):
-        if column.style.wrap:
-            text = strings(column.values).fill_null("")
-            letters, breaks = map(np.array, (pc.utf8_length(text), pc.count_substring(text, "\n")))
-            needed.append(styles.row_height(letters, width, column.style, breaks))
-    return np.max(needed, axis=0) if needed else None
-
-
 def _rows(
     book: WorkbookWriter, columns: Sequence[SheetColumn], widths: Sequence[float]
 ) -> Iterator[Chunk]:
-    headings = heading_cells(book, columns, 1, 1)
-    tall = BUTTON_HEIGHT + max(
-        styles.row_height(len(column.heading), width + 1, styles.HEADING)
-        for column, width in zip(columns, widths, strict=True)
-        if width
-    )
-    yield f'<row r="1" ht="{tall:g}" customHeight="1">{headings}</row>'.encode()
-    heights = _heights(columns, widths)
-    height, step = len(columns[0].values), max(CELLS_AT_A_TIME // len(columns), 5_000)
-    for start in range(0, height, step):
-        part = slice(start, min(start + step, height))
+    """A row is as tall as its wrapped text needs, and still grows when it is typed into."""
+    tall, heights = 0, []
+    for column, width in zip(columns, widths, strict=True):
+        if width:
+            tall = max(tall, styles.row_height(len(column.heading), width + 1, styles.HEADING))
+        if column.style.wrap:
+            text = strings(column.values).fill_null("")
+            letters, breaks = map(np.array, (pc.utf8_length(text), pc.count_substring(text, "\n")))
+            heights.append(styles.row_height(letters, width, column.style, breaks))
+    # At the top of a tall row, a heading is clear of the filter's button.
+    first = f'<row r="1" ht="{min(tall + BUTTON_HEIGHT, styles.TALLEST):g}" customHeight="1">'
+    yield f"{first}{heading_cells(book, columns, 1, 1)}</row>".encode()
+    length, step = len(columns[0].values), max(CELLS_AT_A_TIME // len(columns), 5_000)
+    for start in range(0, length, step):
+        part = slice(start, min(start + step, length))
         numbers = strings(np.arange(part.start, part.stop) + 2)
-        addressed = numbers if height <= LONG else None
-        made = (column_cells(book, one, at, addressed, part) for at, one in enumerate(columns, 1))
-        yield rows(numbers, None if heights is None else heights[part], made)
+        pieces: list[Piece] = ['<row r="', numbers]
+        if heights:
+            needed = np.max([each[part] for each in heights], axis=0).clip(max=styles.TALLEST)
+            pieces += ['" ht="', strings(needed.astype(int))]
+        pieces.append('">')
+        for at, column in enumerate(columns, 1):
+            pieces += column_cells(book, column, at, numbers if length <= LONG else None, part)
+        yield as_bytes(join(*pieces, "</row>"))
 
 
 def _looks_like_formula(values: pd.Series) -> np.ndarray:
-    if not isinstance(values.dtype, pd.StringDtype):
-        return np.zeros(len(values), bool)
+    """1 for a text that Excel would take for a formula once someone edits its cell, else 0."""
+    if values.dtype.kind != "O":
+        return np.zeros(len(values), np.int8)
     first = pc.binary_slice(strings(values).view(pa.large_binary()), 0, 1)
-    return np.array(pc.is_in(first, pa.array(FORMULA_STARTS, pa.large_binary())))
+    return np.array(pc.is_in(first, FIRST_BYTES), np.int8)
 
 
 def _with_links(columns: Sequence[SheetColumn]) -> tuple[list[SheetColumn], list[tuple[str, str]]]:
@@ -168,16 +193,15 @@ def _with_links(columns: Sequence[SheetColumn]) -> tuple[list[SheetColumn], list
     result = []
     links: list[tuple[str, str]] = []
     for position, column in enumerate(columns, 1):
-        if column.links is not None and column.links.notna().any():
-            places = column.links.reset_index(drop=True)
-            listed = places.dropna().iloc[: MOST_LINKS - len(links)]
-            letter = column_letters(position)
-            addresses = join(letter, strings(listed.index.to_numpy() + 2)).to_pylist()
-            links += zip(addresses, listed.tolist(), strict=True)
-            column = replace(column, style=styles.linked(column.style))
-            if len(listed) < places.count():
-                rest = places.mask(places.index.isin(listed.index)).str.replace('"', '""')
+        if column.links is not None and len(lines := np.flatnonzero(column.links.notna())):
+            listed, letter = lines[: MOST_LINKS - len(links)], column_letters(position)
+            addresses = (f"{letter}{line + 2}" for line in listed.tolist())
+            links += zip(addresses, column.links.iloc[listed].tolist(), strict=True)
+            if len(listed) < len(lines):
+                rest = column.links.reset_index(drop=True).str.replace('"', '""')
+                rest[listed] = None
                 shown = column.values.reset_index(drop=True).astype("str")
-                column = replace(column, formulas='HYPERLINK("#' + rest + '",' + shown + ")")
+                column = column._replace(formulas='HYPERLINK("#' + rest + '",' + shown + ")")
+            column = column._replace(style=styles.linked(column.style))
         result.append(column)
     return result, links

@@ -1,7 +1,7 @@
 """What every sheet of the workpaper needs: the findings, the sheets' names, and where rows are."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count
 from typing import TypeVar
@@ -12,7 +12,7 @@ from openpyxl.workbook.child import INVALID_TITLE_REGEX
 
 from auditkit.findings.notes import PlacedNotes, place_notes
 from auditkit.ooxml.book import WorkbookWriter
-from auditkit.ooxml.cells import SHEET_ROWS
+from auditkit.ooxml.cells import SHEET_ROWS, join, strings
 from auditkit.ooxml.sheet import location
 from auditkit.ooxml.styles import CellStyle
 from auditkit.records.findings import Findings
@@ -20,12 +20,12 @@ from auditkit.records.leads import Lead
 from auditkit.records.ledger import Source
 from auditkit.records.places import source_prefixes
 from auditkit.records.review import RECORDED_HEADING, ROW_HEADING
+from auditkit.render.sections import label_columns
 from auditkit.render.workbook import styles
 from auditkit.render.workbook.table import SheetColumn, unique, words
 
 Lines = TypeVar("Lines", pd.DataFrame, tuple)
 
-MOST_LABELS = 3
 LONGEST_TITLE = 22  # Excel allows 31 letters, and a name may gain "Audit" and a number
 
 
@@ -35,8 +35,9 @@ class Workpaper:
 
     book: WorkbookWriter
     findings: Findings
-    # Where this workbook shows each record of `findings.places`; missing if it does not.
-    links: pd.Series = field(default_factory=lambda: pd.Series(dtype="str"))
+    # Where it shows the records of `findings.places`: the sheet of each source, and each one's row.
+    sheets: Sequence[str] = ()
+    rows: pd.Series | None = None
     whereabouts: str = ""  # the same, in a sentence
     warnings: tuple[str, ...] = ()  # about the workbook itself
 
@@ -92,11 +93,15 @@ class Workpaper:
     @cached_property
     def labels(self) -> list[str]:
         """The few columns by which a reader knows a row."""
-        columns = self.findings.columns
-        names = (columns.date, columns.document, columns.party, *columns.show, *columns.using)
-        others = (name for name in names if name and name not in (columns.target, columns.currency))
-        labels = list(dict.fromkeys(others))[:MOST_LABELS]
-        return [*labels, *filter(None, [columns.currency])]
+        return label_columns(self.findings)
+
+    def links(self, records: Sequence[int] | pd.Index) -> pd.Series:
+        """The first cell of each record's row, or missing if this workbook does not show it."""
+        if self.rows is None:
+            return pd.Series([None] * len(records), dtype="str")
+        sources = self.findings.places["source"].reindex(records, fill_value=0).to_numpy()
+        starts = strings([location(sheet, "A") for sheet in self.sheets]).take(sources)
+        return pd.Series(join(starts, strings(self.rows.reindex(records))), dtype="str")
 
     def place_columns(self, records: pd.Index) -> list[SheetColumn]:
         """Each record's row, as a link, its file or sheet, and whether it is hidden there.
@@ -106,15 +111,17 @@ class Workpaper:
         places = self.findings.places.reindex(records)
         row, *rest = row_columns(self.findings.population.sources, places)
         if (hidden := places["hidden"].eq(True)).any():
-            rest.append(words("Hidden", hidden.map({True: "Hidden row", False: ""})))
-        return [replace(row, links=self.links.reindex(records)), *rest]
+            rest.append(words("Hidden", np.where(hidden, "Hidden row", "")))
+        return [row._replace(links=self.links(records)), *rest]
 
     def figure_columns(self, rows: pd.DataFrame) -> list[SheetColumn]:
-        return [
+        """With no model, there is only the recorded amount."""
+        columns = [
             SheetColumn(RECORDED_HEADING, rows["recorded"], self.money),
             SheetColumn("Expected", rows["expected"], self.money),
             SheetColumn("Difference", rows["difference"], styles.signed(self.money)),
         ]
+        return columns if self.findings.fits else columns[:1]
 
     def ledger_columns(
         self, cells: pd.DataFrame, names: Sequence[str], beside: Sequence[SheetColumn]
@@ -135,9 +142,3 @@ def row_columns(sources: Sequence[Source], places: pd.DataFrame) -> list[SheetCo
         return [row]
     names = dict(enumerate(prefix.strip() for prefix in source_prefixes(sources)))
     return [row, words("Source", places["source"].map(names))]
-
-
-def links_to(sheets: pd.Series, rows: pd.Series) -> pd.Series:
-    """The first cell of each row, given each one's sheet."""
-    starts = {sheet: location(sheet, "A") for sheet in sheets.unique()}
-    return sheets.map(starts).astype("str") + rows.astype("str")
