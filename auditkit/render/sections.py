@@ -29,7 +29,7 @@ from auditkit.render.passage import (
 FIRST_LEADS, FIRST_LOW_LEADS = 10, 3
 MOST_LABELS = 3
 MOST_LINES = 8
-ON_SETTINGS = "To repeat this run, save these lines as a file and give it as --settings."
+ON_SETTINGS = "Saved as a settings file, such as audit.toml, these lines repeat the run."
 CAUTION = (
     "A lead says that rows differ from the expectation, not that they are wrong. Leads are not a "
     "random sample, so do not project their errors onto the ledger: draw a sample for that. This "
@@ -96,13 +96,15 @@ def _reconciliation(findings: Findings, account: Reconciliation) -> Passage:
     if (difference := account.control_difference) is not None:
         lines.append(("Control total", None, records.amount - difference))
         lines.append(TotalLine(("Records less the control total", None, difference)))
-    unstated = "no stated currency" if len(findings.accounts) > 1 else ""
+    title = _in("Tie-out", account.currency)
+    if findings.accounts[1:] and not account.currency:
+        title += ", with no currency stated"
     columns = [("Records", LABEL), ("Rows", COUNT), (findings.columns.target, MONEY)]
-    return Passage(_in("Tie-out", account.currency or unstated), sentences, columns, lines)
+    return Passage(title, sentences, columns, lines)
 
 
 def sources(population: Population, title: str = "Read") -> Passage:
-    """The files and their hashes, and what became of their rows."""
+    """The files and their hashes, and the records that they hold."""
     lines = []
     for source, file in zip(population.sources, file_names(population.sources), strict=True):
         sheet = f", sheet '{source.sheet}'" if source.sheet else ""
@@ -110,16 +112,16 @@ def sources(population: Population, title: str = "Read") -> Passage:
         lines += [("SHA-256", source.sha256)] if source.sha256 else []
     said = count(population.records, "record")
     said += f", {population.hidden:,} of them hidden." if population.hidden else "."
-    if aside := population.rows_set_aside:
-        said += (
-            f" {count(aside, 'row')} set aside, such as titles and totals, which makes "
-            f"{population.records + aside:,} besides the headings."
-        )
     return Passage(title, [said, *population.sum_checks[:MOST_LINES]], labels("", ""), lines)
 
 
 def files(findings: Findings) -> Iterator[Passage]:
-    yield sources(findings.population)
+    population = findings.population
+    if aside := population.rows_set_aside:
+        whole = TotalLine(("All rows, besides the headings", population.records + aside))
+        lines = [("Records", population.records), ("Set aside, such as titles and totals", aside)]
+        yield Passage("Rows in the file", (), [("", LABEL), ("", COUNT)], [*lines, whole])
+    yield sources(population)
     if findings.reference:
         yield sources(findings.reference, "Learnt from")
 

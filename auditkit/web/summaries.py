@@ -12,8 +12,8 @@ from auditkit.records.columns import Columns
 from auditkit.records.leads import Lead
 from auditkit.records.ledger import Choice, Population
 from auditkit.records.review import Review
+from auditkit.render.passage import Passage
 from auditkit.render.report.listing import cell_texts
-from auditkit.render.sampling import Passage
 
 ROWS_SHOWN = 4
 MOST_MARKS = 30

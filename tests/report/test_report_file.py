@@ -41,7 +41,7 @@ def test_files_are_named_and_hashed_without_their_folder(tmp_path):
     assert "last year.csv row " in html
     assert hashlib.sha256(this.read_bytes()).hexdigest() in html
     assert hashlib.sha256(last.read_bytes()).hexdigest() in html
-    assert "1 row set aside" in html
+    assert 'such as titles and totals</th><td class="figure">1<' in html
 
 
 def test_warnings_come_before_any_figure(findings):

@@ -90,8 +90,8 @@ class LiveFormulas:
     def statement(self) -> str:
         if not self._table.lines:
             return (
-                "This model is too intricate for a formula. With the model 'ols' or 'robust' "
-                "(--model), expected amounts are live formulas over a sheet of coefficients."
+                "This model is too intricate for a formula. With the models ols and robust, "
+                "expected amounts are live formulas over a sheet of coefficients."
             )
         text = (
             f"In {count(self._live, 'row')} of leads, Expected is a live formula over the "
