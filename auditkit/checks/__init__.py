@@ -1,4 +1,4 @@
-"""The checks: every test of the ledger, each in one module and all on one protocol.
+"""The checks: every test of the ledger, all on one protocol.
 
 To add one, write a module with a `CHECK` (see `protocol.py`) and list it in `CHECKS`.
 `records/evidence.py` says how to weigh its evidence.
@@ -13,9 +13,9 @@ from auditkit.checks import (
     blank_currency,
     duplicates,
     gaps,
-    history,
     impossible_dates,
     journal,
+    limits,
     master_lists,
     near_duplicates,
     new_parties,
@@ -27,12 +27,10 @@ from auditkit.checks import (
     reversals,
     round_amounts,
     shifts,
-    size_factor,
     spellings,
-    splits,
-    under_limit,
     weekend,
 )
+from auditkit.checks.history import changes, habits, outsized, second_payments
 from auditkit.checks.journal.whole_entries import with_whole_entries
 from auditkit.checks.parameters import read_parameters
 from auditkit.checks.protocol import Check, Outcome, Skipped, Unusable
@@ -56,16 +54,16 @@ CHECKS: tuple[Check, ...] = (
     near_duplicates.CHECK,
     spellings.CHECK,
     reversals.CHECK,
-    splits.CHECK,
-    under_limit.CHECK,
-    *history.CHECKS,
+    *limits.CHECKS,
+    *second_payments.CHECKS,
+    *outsized.CHECKS,
+    *changes.CHECKS,
+    *habits.CHECKS,
     impossible_dates.CHECK,
     gaps.CHECK,
     round_amounts.CHECK,
     weekend.CHECK,
-    size_factor.CHECK,
-    benford.FIRST_DIGIT,
-    benford.FIRST_TWO_DIGITS,
+    *benford.CHECKS,
 )
 
 

@@ -1,7 +1,5 @@
 """The same document, or without one the same purchase, entered more than once."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 
@@ -9,9 +7,18 @@ from auditkit.checks.entries import Entries
 from auditkit.checks.protocol import Check, Outcome, Skipped, quiet_note, summarise
 from auditkit.checks.reversals import reversed_records, standing
 from auditkit.checks.scope import CHARGE, DOCUMENT, PARTY, Scope
-from auditkit.checks.strength import UNSEEN, among_as_large, capped_by_ledger
+from auditkit.checks.strength import UNSEEN, Sizes, among_as_large, capped_by_ledger
 from auditkit.checks.wording import when
-from auditkit.keys import BLANK, NO_DAY, code_ids, distinct_within, joint_ids, sizes
+from auditkit.keys import (
+    BLANK,
+    NO_DAY,
+    Runs,
+    code_ids,
+    distinct_within,
+    joint_ids,
+    sizes,
+    sort_order,
+)
 from auditkit.lexicon import senses, words
 from auditkit.phrases import series
 from auditkit.records.evidence import Evidence, rarity
@@ -34,12 +41,16 @@ def run(scope: Scope) -> Outcome:
     scope = scope.with_earlier
     reversals = scope.shared(reversed_records)
     if columns.document is not None:
-        parts = scope.map(_same_document, reversals, *_lines(scope), by=PARTY + DOCUMENT)
+        parts = scope.map(
+            _same_document, reversals, scope.sizes, *_lines(scope), by=PARTY + DOCUMENT
+        )
     else:
-        days_open = len(scope.counts.by_day)
-        parts = scope.map(_same_purchase, reversals, days_open, _often(scope, reversals), by=CHARGE)
-    found = [each for evidence, _ in parts for each in evidence]
-    found = among_as_large(capped_by_ledger(found, scope.counts.rows), scope.sizes)
+        # With no party, nothing says whose a row is. On a pay scale, many people's rows agree.
+        repeats = 0 if columns.party else sum(scope.map(_count_repeats, reversals, by=CHARGE))
+        often = repeats >= max(COMMON * scope.counts.rows, FEWEST_COMMON)
+        days_open = 0 if often else len(scope.counts.by_day)
+        parts = scope.map(_same_purchase, reversals, scope.sizes, days_open, by=CHARGE)
+    found = capped_by_ledger([each for found, _ in parts for each in found], scope.counts.rows)
     summary = summarise(
         found, "set of duplicates", "sets of duplicates", "beyond the first of each"
     )
@@ -49,55 +60,46 @@ def run(scope: Scope) -> Outcome:
     return Outcome(summary, {"matched on": matched}, found)
 
 
-def _candidates(entries: Entries, reversals: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(entries.repeated & standing(entries, reversals))
-
-
-def _found(
-    entries: Entries, at: np.ndarray, group: np.ndarray, routine: np.ndarray, itemised: bool = False
-) -> Found:
-    """Evidence for each set of duplicates, and how many tested rows were passed over."""
-    sets = pd.Series(group, index=at).loc[entries.in_date_order(at)]
-    at, group, copy = (
-        sets.index.to_numpy(),
-        joint_ids(sets.to_numpy()),
-        sets.duplicated().to_numpy(),
-    )
-    strength, breach = slip_strength(entries, at, group), np.zeros(len(at), dtype=bool)
-    if entries.columns.document is not None:
-        one_day = distinct_within(group, entries.day[at]) == 1
-        one_line_each = "invoice" in senses(entries.columns.document) and not itemised
+def _evidence(
+    entries: Entries, at: np.ndarray, group: np.ndarray, amounts: Sizes, itemised: bool = False
+) -> list[Evidence]:
+    """For each `group` of the rows `at`, which is a set of duplicates."""
+    at, sets = entries.in_date_order(at, group), Runs(np.sort(group))
+    group, document = sets.group, entries.columns.document
+    strength, among = _slip_strength(entries, at, sets), among_as_large(entries, at, amounts)
+    if document is not None:
+        one_day = (entries.day[at[sets.starts]] == entries.day[at[sets.ends]])[group]
+        one_line_each = "invoice" in senses(document) and not itemised
         lone_slip = one_line_each & (distinct_within(joint_ids(entries.party[at]), group) == 1)
-        batch = sizes(group) >= np.where(lone_slip, BATCH_ROWS, 3)
+        batch = sets.lengths[group] >= np.where(lone_slip, BATCH_ROWS, 3)
         lines = one_day & (_has_single_lines(entries, at) | batch)
-        breach = ~one_day | (~lines & one_line_each)
+        among[~one_day | (~lines & one_line_each)] = 1  # a breach, which is never a coincidence
         # One payment settles several bills, of which two may well be equal.
-        strength -= lines + 3 * one_day * _numbers_payments(entries.columns.document)
-    money, describe = entries.units[at] * copy, partial(_describe, entries)
-    evidence = [
-        each
-        for some, among in ((breach, 1), (~breach, None))
-        for each in entries.evidence(
-            at[some],
-            group[some],
-            money[some],
-            describe,
-            strength[some].clip(0),
-            among=among,
-            by_party=True,
-        )
-    ]
-    return evidence, int(entries.tested[routine].sum())
+        settles = "invoice" not in senses(document) and bool(PAYMENT_WORDS & set(words(document)))
+        strength = (strength - lines - 3 * one_day * settles).clip(0)
+
+    def describe(rows: np.ndarray) -> str:
+        first, telling = rows[0], entries.columns.buyer or next(iter(entries.details), None)
+        what = entries.money(entries.units[first], first)
+        if document is not None:
+            what = f"{entries.name(document, first)} for {what}"
+        elif telling and entries.ids(telling)[first] != BLANK:
+            what += f" with {entries.name(telling, first)}"
+        times = "twice" if len(rows) == 2 else f"{len(rows):,} times"
+        return entries.lead_in(first, f"{what} is entered {times}{when(entries.day[rows])}.")
+
+    money = entries.units[at] * (sets.place > 0)
+    return entries.evidence(at, group, money, describe, strength, by_party=True, among=among)
 
 
-def slip_strength(entries: Entries, at: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """How rare each group of the rows `at` is for its party, whose rows must all be at hand."""
+def _slip_strength(entries: Entries, at: np.ndarray, sets: Runs) -> np.ndarray:
+    """How rare each set of the rows `at` is for its party, whose rows must all be at hand."""
     if entries.columns.party is None:
         return np.full(len(at), rarity(1, UNSEEN))
     # A habit of repeating small charges does not excuse a large one.
     place = entries.party[at] * 100 + np.log10(np.abs(entries.units[at]))
-    sets = np.sort(place[np.unique(group, return_index=True)[1]])
-    alike = sets.searchsorted(entries.party[at] * 100 + 50) - sets.searchsorted(place - 1.0001)
+    places = np.sort(place[sets.starts])
+    alike = places.searchsorted(entries.party[at] * 100 + 50) - places.searchsorted(place - 1.0001)
     return rarity(alike, sizes(entries.party + 1)[at] + UNSEEN)
 
 
@@ -109,19 +111,16 @@ def _has_single_lines(entries: Entries, at: np.ndarray) -> np.ndarray:
     return (np.bincount(document, single) > 0)[document[near.searchsorted(at)]]
 
 
-def _numbers_payments(heading: str) -> bool:
-    return "invoice" not in senses(heading) and not PAYMENT_WORDS.isdisjoint(words(heading))
-
-
 def _repeats(at: np.ndarray, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     several = sizes(group) > 1
     return at[several], joint_ids(group[several])
 
 
 def _same_document(
-    entries: Entries, reversals: np.ndarray, line_columns: list[str], itemised: bool
+    entries: Entries, reversals: np.ndarray, amounts: Sizes, line_columns: list[str], itemised: bool
 ) -> Found:
-    at = _candidates(entries, reversals)
+    """The evidence, and how many tested rows were passed over as routine."""
+    at = np.flatnonzero(standing(entries, reversals) & entries.repeated)
     at = at[entries.document[at] != BLANK]
     at, group = _repeats(at, joint_ids(entries.charge[at], entries.document[at]))
     if not len(at):
@@ -140,7 +139,8 @@ def _same_document(
         at[across_days | repeat],
         joint_ids(group, np.where(across_days, BLANK, same_day))[across_days | repeat],
     )
-    return _found(entries, found, sets, at[recurring & ~repeat], itemised)
+    routine = entries.tested[at[recurring & ~repeat]].sum()
+    return _evidence(entries, found, sets, amounts, itemised), int(routine)
 
 
 def _recurring(entries: Entries, at: np.ndarray, group: np.ndarray) -> np.ndarray:
@@ -148,12 +148,14 @@ def _recurring(entries: Entries, at: np.ndarray, group: np.ndarray) -> np.ndarra
     numbered = np.flatnonzero(np.isin(entries.document, entries.document[at]))
     reference = joint_ids(entries.party[numbered], entries.document[numbered])
     dates = distinct_within(reference, entries.day[numbered])[numbered.searchsorted(at)]
-    days = pd.DataFrame({"group": group, "day": entries.day[at]}).drop_duplicates()
-    days = days.sort_values("day")
-    gaps = days.groupby("group")["day"].diff().groupby(days["group"]).agg(["min", "max", "count"])
-    regular = (gaps["count"] > 1) & (gaps["min"] >= WEEK) & (gaps["max"] - gaps["min"] <= SLACK)
+    order = sort_order(group, entries.day[at])
+    sets, day = Runs(group[order]), entries.day[at[order]]
+    wait = day - sets.previous(day)
+    wait[wait == 0] = np.nan
+    least, most = (way.reduceat(wait, sets.starts) for way in (np.fmin, np.fmax))
+    regular = (sets.total(wait > 0) > 1) & (least >= WEEK) & (most - least <= SLACK)
     worded = ~entries.document_text.iloc[at].str.contains(r"\d").to_numpy()
-    return (dates >= STANDING_DATES) | regular.to_numpy()[group] | worded
+    return (dates >= STANDING_DATES) | regular[group] | worded
 
 
 def _lines(scope: Scope) -> tuple[list[str], bool]:
@@ -164,23 +166,20 @@ def _lines(scope: Scope) -> tuple[list[str], bool]:
     column that almost never repeats does not count.
     """
     names = [name for name in scope.names if name not in (scope.columns.target, scope.columns.date)]
-    lines = scope.add_up(_differing_lines, names, by=PARTY + DOCUMENT)
-    telling = lines.index[lines["differing"] > lines["lines"] / 2]
-    itemised = bool(lines["lines"].max() >= COMMON * scope.counts.rows)
+    lines, *differing = np.sum(scope.map(_differing_lines, names, by=PARTY + DOCUMENT), axis=0)
+    telling = [name for name, rows in zip(names, differing, strict=True) if rows > lines / 2]
+    itemised = bool(lines >= COMMON * scope.counts.rows)
     return [name for name in telling if _share_distinct(scope, name) < 0.98], itemised
 
 
-def _differing_lines(entries: Entries, names: list[str]) -> pd.DataFrame:
-    """By column: the lines of documents with several amounts, and those on which it differs."""
-    at = np.flatnonzero(entries.document != BLANK)
+def _differing_lines(entries: Entries, names: list[str]) -> list[int]:
+    """The lines of documents with several amounts, then those on which each column differs."""
+    at = np.flatnonzero((entries.document != BLANK) & (sizes(entries.document + 1) > 1))
     at, document = _repeats(at, joint_ids(entries.document[at], entries.party[at], entries.day[at]))
     lines = distinct_within(document, entries.units[at]) == sizes(document)
     at, document = at[lines], document[lines]
-    differing = [
-        (distinct_within(document, code_ids(entries.table[name].iloc[at])[0]) > 1).sum()
-        for name in names
-    ]
-    return pd.DataFrame({"differing": differing, "lines": len(at)}, index=names)
+    cells = (code_ids(entries.table[name].iloc[at])[0] if len(at) else at for name in names)
+    return [len(at), *(int((distinct_within(document, ids) > 1).sum()) for ids in cells)]
 
 
 def _share_distinct(scope: Scope, name: str) -> float:
@@ -196,53 +195,34 @@ def _lowest_hashes(entries: Entries, name: str) -> pd.Series:
     return rows.set_axis(hashes).sort_index().head(SAMPLED_VALUES)
 
 
-def _often(scope: Scope, reversals: np.ndarray) -> bool:
-    """With no party, nothing says whose a row is. On a pay scale, many people's rows agree."""
-    if scope.columns.party:
-        return False
-    repeats = sum(scope.map(_count_repeats, reversals, by=CHARGE))
-    return repeats >= max(COMMON * scope.counts.rows, FEWEST_COMMON)
-
-
 def _count_repeats(entries: Entries, reversals: np.ndarray) -> int:
     return int((sizes(_purchases(entries, reversals)[2]) > 1).sum())
 
 
 def _purchases(entries: Entries, reversals: np.ndarray) -> tuple[np.ndarray, ...]:
     """Rows of a purchase that recurs, a number for each purchase, and one for each occasion."""
-    at = _candidates(entries, reversals)
-    at = at[entries.day[at] != NO_DAY]
+    at = np.flatnonzero(standing(entries, reversals) & entries.repeated & (entries.day != NO_DAY))
     at, purchase = _repeats(at, entries.agreeing(at, entries.details, entries.charge[at]))
     # With no party either, a time of day is all that tells two customers apart.
     moment = entries.day[at] if entries.columns.party else entries.ids(entries.columns.date)[at]
     return at, purchase, joint_ids(purchase, moment)
 
 
-def _same_purchase(entries: Entries, reversals: np.ndarray, days_open: int, often: bool) -> Found:
-    """With no document number, only a repeat that is rare for its party and price counts."""
+def _same_purchase(
+    entries: Entries, reversals: np.ndarray, amounts: Sizes, days_open: int
+) -> Found:
+    """With no document number, only a repeat that is rare for its party and price counts.
+
+    With no `days_open`, every repeat is routine.
+    """
     at, purchase, group = _purchases(entries, reversals)
     day, repeat = entries.day[at], sizes(group) > 1
     dates = distinct_within(purchase, day)
-    routine = (
-        (dates * (dates - 1) / 2 > days_open)  # bought so often that two will share a day
-        | (distinct_within(joint_ids(purchase, repeat), day) >= HABIT_DAYS)
-        | (sizes(group) >= BATCH_ROWS)
-        | often
-    )
-    return _found(entries, at[repeat & ~routine], group[repeat & ~routine], at[repeat & routine])
-
-
-def _describe(entries: Entries, rows: np.ndarray) -> str:
-    first = rows[0]
-    what = entries.money(entries.units[first], first)
-    if entries.columns.document is not None:
-        what = f"{entries.name(entries.columns.document, first)} for {what}"
-    elif entries.details:
-        telling = entries.columns.buyer or entries.details[0]
-        if pd.notna(entries.table[telling].array[first]):
-            what += f" with {entries.name(telling, first)}"
-    times = "twice" if len(rows) == 2 else f"{len(rows):,} times"
-    return entries.lead_in(first, f"{what} is entered {times}{when(entries.day[rows])}.")
+    rare = dates * (dates - 1) / 2 <= days_open  # else two are bound to share a day
+    rare &= (distinct_within(joint_ids(purchase, repeat), day) < HABIT_DAYS) & (days_open > 0)
+    rare &= sizes(group) < BATCH_ROWS
+    found = _evidence(entries, at[repeat & rare], group[repeat & rare], amounts)
+    return found, int(entries.tested[at[repeat & ~rare]].sum())
 
 
 CHECK = Check("duplicates", "Duplicates", run, family="repeat")

@@ -3,6 +3,7 @@
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,14 +13,15 @@ from auditkit.checks.parameters import read_parameters
 from auditkit.checks.wording import named, when
 from auditkit.keys import (
     BLANK,
+    Runs,
     canonical_order,
     code_ids,
     currency_ids,
     day_numbers,
     distinct_within,
     joint_ids,
-    run_starts,
     sizes,
+    sort_order,
 )
 from auditkit.phrases import money
 from auditkit.records.columns import Columns
@@ -90,11 +92,19 @@ class Entries:
         found = self.table.index.get_indexer(pairs.ravel()).reshape(-1, 2)
         return found[(found >= 0).all(axis=1)]
 
-    def in_date_order(self, at: np.ndarray) -> np.ndarray:
-        """The positions `at` by date and then by their other cells, whatever the file's order."""
-        first = filter(None, (self.columns.date, self.columns.document))
-        at = at[canonical_order(self.table.iloc[at], first)]
-        return at[np.argsort(self.day[at], kind="stable")]
+    def in_date_order(self, at: np.ndarray, *within: np.ndarray) -> np.ndarray:
+        """The positions `at` by date and then by their other cells, whatever the file's order.
+
+        Any keys `within`, which have a value for each of those positions, come before the date.
+        """
+        order = sort_order(*within, self.day[at])
+        at, ties = at[order], Runs(*(key[order] for key in (*within, self.day[at]))).group
+        tied = np.flatnonzero(sizes(ties) > 1)
+        if len(tied):
+            first = filter(None, (self.columns.date, self.columns.document))
+            by_cells = tied[canonical_order(self.table.iloc[at[tied]], first)]
+            at[tied] = at[by_cells[sort_order(ties[by_cells])]]
+        return at
 
     def shared(self, work: Callable[..., T], *arguments: Hashable) -> T:
         """The result of `work(self, *arguments)`, which several checks need, done once."""
@@ -106,6 +116,9 @@ class Entries:
     @property
     def has_quantity(self) -> bool:
         return any(self.table[name].dtype.kind in "fiu" for name in self.details)
+
+    def in_currency(self, name: str) -> np.ndarray:
+        return (self.currencies == name)[self.currency]
 
     @cached_property
     def weak(self) -> np.ndarray:
@@ -137,9 +150,9 @@ class Entries:
         """A number for each document; BLANK for a filler such as N/A, or with no such column."""
         if self.columns.document is None:
             return np.full(len(self.table), BLANK)
-        ids, keys = code_ids(self.document_text)
-        filler = keys.isin(NO_NUMBER) | keys.astype("str").str.fullmatch(ROUNDED_BY_EXCEL)
-        return np.where(np.append(filler, True)[ids], BLANK, ids)
+        ids, keys = pd.factorize(self.document_text.str.lower())
+        filler = keys.isin(NO_NUMBER) | keys.str.fullmatch(ROUNDED_BY_EXCEL)
+        return np.where(filler[ids], BLANK, ids)
 
     @cached_property
     def details(self) -> list[str]:
@@ -148,12 +161,12 @@ class Entries:
         using = dict.fromkeys(filter(None, (*self.columns.using, self.columns.buyer)))
         return [name for name in using if name not in parts and self.table[name].dtype.kind != "M"]
 
-    def lines_of_one_document(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-        """For pairs of rows of a party: whether they share a number and a day, but not details."""
-        both = np.concatenate([one, other])
-        first, second = self.agreeing(both, self.details, self.party[both]).reshape(2, -1)
-        numbered = (self.document[one] == self.document[other]) & (self.document[one] != BLANK)
-        return numbered & (self.day[one] == self.day[other]) & (first != second)
+    def same_details(self, pairs: np.ndarray) -> np.ndarray:
+        """Whether the two rows of each pair agree in all the `details`."""
+        same = np.ones(len(pairs), dtype=bool)
+        for name in self.details if len(pairs) else ():
+            same &= np.equal(*self.ids(name)[pairs.T])
+        return same
 
     @cached_property
     def charge(self) -> np.ndarray:
@@ -196,52 +209,61 @@ class Entries:
         strength: np.ndarray | float = 0.0,
         normal_too: bool = False,
         by_party: bool = False,
+        among: np.ndarray | float | None = None,
         **more: Any,
     ) -> list[Evidence]:
         """Evidence for each group of the rows `at` that has a tested row, a currency at a time.
 
-        `units` is each row's share of the money in question, and `strength` is by row too. A
-        group's reason is `describe` of its positions, which keep the order that they have in `at`.
+        `units` is each row's share of the money in question; `strength` and `among` may be by row
+        too. A group's reason is `describe` of its positions, which keep their order in `at`.
         With `normal_too`, a group needs no tested row. With `by_party`, its party is its `cause`.
         `more` are further fields of `Evidence`.
         """
-        group = joint_ids(group, self.currency[at])
-        order = np.argsort(group, kind="stable")
-        order = order[(np.bincount(group, weights=self.tested[at] | normal_too) > 0)[group[order]]]
-        if not len(order):
+        if not len(at):
             return []
-        starts = run_starts(group[order])
-        amounts = np.add.reduceat(units[order].astype(float), starts) / UNITS
-        strengths = np.broadcast_to(strength, at.shape)[order[starts]]
+        group = joint_ids(group, self.currency[at])
+        order = sort_order(group)
+        order = order[(np.bincount(group, weights=self.tested[at] | normal_too) > 0)[group[order]]]
+        groups, rows = Runs(group[order]), at[order]
+        amounts = (groups.total(units[order].astype(float)) / UNITS).tolist()
+        strengths, amongs = (
+            np.broadcast_to(np.array(each), at.shape)[order[groups.starts]].tolist()
+            for each in (strength, among)
+        )
         found = []
-        for members, amount, weight in zip(
-            np.split(at[order], starts[1:]), amounts.tolist(), strengths.tolist(), strict=True
-        ):
-            records, reason = self.records[members], describe(members)
-            if records.min() < 0:
-                places = self.rows.ledger.places.loc[[records[records < 0].max()]]
+        for n, (start, end) in enumerate(pairwise([*groups.starts.tolist(), len(rows)])):
+            members = rows[start:end]
+            records, reason = self.records[members].tolist(), describe(members)
+            if min(records) < 0:
+                places = self.rows.ledger.places.loc[[max(one for one in records if one < 0)]]
                 reason += f" See {place_names(self._earlier, places, name_files=True)[0]}."
-            own, currency = (
-                records[records >= 0].tolist(),
-                self.currencies[self.currency[members[0]]],
-            )
             if by_party and self.columns.party:
                 more["cause"] = self.name(self.columns.party, members[0]).casefold()
-            found.append(Evidence(reason, tuple(own), amount, currency, round(weight, 6), **more))
+            own = tuple(one for one in records if one >= 0)
+            currency, weight = self.currencies[self.currency[members[0]]], round(strengths[n], 6)
+            found.append(
+                Evidence(reason, own, amounts[n], currency, weight, among=amongs[n], **more)
+            )
         return found
 
     def evidence_of_pairs(
         self,
         pairs: np.ndarray,
-        units: np.ndarray,
-        describe: Callable[[np.ndarray], str],
+        describe: Callable[[int], str],
         strength: np.ndarray,
-        **more: Any,
+        among: np.ndarray | None = None,
+        by_party: bool = False,
     ) -> list[Evidence]:
-        """As `evidence`. `pairs` and `units` have two columns, and `strength` is by pair."""
-        group = np.arange(pairs.size) // 2
+        """As `evidence`, with the second row's size at stake. `describe` takes a pair's index."""
+        index = {(first, second): n for n, (first, second) in enumerate(pairs.tolist())}
         return self.evidence(
-            pairs.ravel(), group, units.ravel(), describe, strength.repeat(2), **more
+            pairs.ravel(),
+            np.arange(pairs.size) // 2,
+            (np.abs(self.units[pairs]) * [0, 1]).ravel(),
+            lambda pair: describe(index[pair[0], pair[1]]),
+            strength.repeat(2),
+            by_party=by_party,
+            among=None if among is None else among.repeat(2),
         )
 
     def evidence_by_party(self, at: np.ndarray, what: str) -> list[Evidence]:

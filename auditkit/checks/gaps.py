@@ -1,15 +1,17 @@
 """Numbers missing from a series that the client issues."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
 from auditkit.checks.entries import Entries
-from auditkit.checks.numbering import counters, has_endings
+from auditkit.checks.numbering import at_places, counters, has_endings
 from auditkit.checks.protocol import Check, Outcome, Skipped
 from auditkit.checks.scope import Scope
 from auditkit.checks.strength import counted
 from auditkit.checks.wording import named
-from auditkit.keys import code_hashes
+from auditkit.keys import Runs, code_hashes, sort_order
 from auditkit.phrases import count, is_or_are, quoted
 from auditkit.records.evidence import Evidence
 
@@ -19,115 +21,115 @@ LEAST_COVER = 0.1  # with fewer of the rows, unbroken runs are batches from supp
 NEW_RANGE = 1000  # a jump this long, and longer than the series, starts a range such as a new year
 
 
+class Stretches(NamedTuple):
+    """Unbroken stretches of numbers, each in the series of one stem."""
+
+    stem: np.ndarray
+    first: np.ndarray
+    last: np.ndarray
+    rows: np.ndarray
+    least_party: np.ndarray  # hashes, which differ if several parties share the stretch
+    most_party: np.ndarray
+
+    def take(self, at: np.ndarray) -> "Stretches":
+        return Stretches(*(each[at] for each in self))
+
+    def numbers(self, step: int) -> np.ndarray:
+        return (self.last - self.first) // step + 1
+
+    def merged(self, step: int) -> "Stretches":
+        """With those that overlap or follow on joined, in order of stem and number."""
+        stem, first, last, rows, least, most = self.take(sort_order(self.stem, self.first))
+        reach = pd.Series(last).groupby(Runs(stem).group).cummax().to_numpy()
+        joined = Runs(stem, np.cumsum(first - np.roll(reach, 1) > step))
+        extent = stem[joined.starts], first[joined.starts], reach[joined.ends]
+        return Stretches(*extent, joined.total(rows), ~joined.highest(~least), joined.highest(most))
+
+    def count_up_to(self, numbers: np.ndarray, step: int) -> np.ndarray:
+        """For each number, how many in the stretches of one series are no higher."""
+        started = self.first.searchsorted(numbers, side="right")
+        beyond = np.maximum(np.append(0, self.last)[started] - numbers, 0)
+        return np.append(0, self.numbers(step).cumsum())[started] - -(-beyond // step)
+
+
 def run(scope: Scope) -> Outcome:
     step, document = scope.parameters.gap_step, scope.columns.document
-    runs = _merged(pd.concat(scope.map(_runs, scope.shared(has_endings))), step)
-    own = _in_own_series(runs, step)
-    if not own.any() or runs["rows"][own].sum() < LEAST_COVER * runs["rows"].sum():
+    parts = scope.map(_stretches, scope.shared(has_endings))
+    every = Stretches(*map(np.concatenate, zip(*parts, strict=True))).merged(step)
+    is_own = _in_own_series(every, step)
+    own, others = every.take(is_own), every.take(~is_own)
+    if not is_own.any() or own.rows.sum() < LEAST_COVER * every.rows.sum():
         raise Skipped(
             f"{document} holds no unbroken series that the parties share, and suppliers' own "
             "numbers have natural gaps. Pass --document with a number that the client issues, "
             "and --party none if each party has its own series."
         )
     # Credit notes often take their numbers from the invoices' series, behind a letter.
-    gaps = _gaps(runs[own], _merged(runs[~own].assign(stem=0), step), step)
-    tested = count(runs["stem"][own].nunique(), "series", "series")
+    borrowed = others._replace(stem=0 * others.stem).merged(step)
+    found = _evidence(scope, *_gaps(own, borrowed, step))
+    tested = count(len(np.unique(own.stem)), "series", "series")
     summary = f"No number is missing beside a tested row in {tested} of {document}."
-    if len(gaps):
-        summary = (
-            f"{count(len(gaps), 'gap')} in {tested} of {document}, with "
-            f"{count(int(gaps['missing'].sum()), 'number')} missing."
-        )
-    return Outcome(
-        summary, {"gap_step": str(step)}, counted(_evidence(scope, gaps), runs["rows"].sum())
-    )
+    if found:
+        missing = count(int(sum(one.strength for one in found)), "number")
+        summary = f"{count(len(found), 'gap')} in {tested} of {document}, with {missing} missing."
+    return Outcome(summary, {"gap_step": str(step)}, counted(found, int(every.rows.sum())))
 
 
-def _runs(entries: Entries, endings: bool) -> pd.DataFrame:
-    """Unbroken runs of numbers. Each row starts as a run of its own."""
-    at, stem, number = counters(entries, endings)
+def _stretches(entries: Entries, endings: bool) -> Stretches:
+    """Each row starts as a stretch of its own."""
+    at, stem, number = entries.shared(counters, endings)
     party = entries.columns.party
     hashed = code_hashes(entries.table[party])[at] if party else np.zeros(len(at), np.uint64)
-    end = {"number": number, "record": entries.records[at], "tested": entries.tested[at]}
-    ends = {f"{side}_{name}": values for side in ("first", "last") for name, values in end.items()}
-    rows = {"stem": stem, "rows": 1, "least_party": hashed, "most_party": hashed, **ends}
-    return _merged(pd.DataFrame(rows), entries.parameters.gap_step)
+    rows = Stretches(stem, number, number, np.ones_like(at), hashed, hashed)
+    return rows.merged(entries.parameters.gap_step)
 
 
-def _merged(runs: pd.DataFrame, step: int) -> pd.DataFrame:
-    """Joins the runs of a series that overlap or follow on, in order of stem and number."""
-    runs = runs.iloc[np.lexsort((~runs["first_tested"], runs["first_number"], runs["stem"]))]
-    stem, reach = runs["stem"].to_numpy(), runs.groupby("stem")["last_number"].cummax().to_numpy()
-    apart = (stem[1:] != stem[:-1]) | (runs["first_number"].to_numpy()[1:] - reach[:-1] > step)
-    starts = np.flatnonzero(np.append(len(runs) > 0, apart))
-    if len(starts) == len(runs):
-        return runs.reset_index(drop=True)
-    ends = np.append(starts[1:], len(runs)) - 1
-    joined = np.cumsum(np.append(0, apart))
-    last = runs.iloc[np.lexsort((runs["last_tested"], runs["last_number"], joined))[ends]]
-    return (
-        runs.iloc[starts]
-        .reset_index(drop=True)
-        .assign(
-            **{
-                name: last[name].to_numpy()
-                for name in ("last_number", "last_record", "last_tested")
-            },
-            rows=np.add.reduceat(runs["rows"].to_numpy(), starts),
-            least_party=np.minimum.reduceat(runs["least_party"].to_numpy(), starts),
-            most_party=np.maximum.reduceat(runs["most_party"].to_numpy(), starts),
-        )
-    )
-
-
-def _numbers(runs: pd.DataFrame, step: int) -> pd.Series:
-    return (runs["last_number"] - runs["first_number"]) // step + 1
-
-
-def _in_own_series(runs: pd.DataFrame, step: int) -> pd.Series:
+def _in_own_series(every: Stretches, step: int) -> np.ndarray:
     """Series that are nearly unbroken and, if there are several parties, shared among them."""
-    numbers = _numbers(runs, step)
-    shared = (runs["least_party"] != runs["most_party"]) & (numbers > 1)
-    one_party = runs["least_party"].min() == runs["most_party"].max()
-    series = pd.DataFrame({"numbers": numbers, "follow": numbers - 1, "shared": shared | one_party})
-    series = series.groupby(runs["stem"]).transform("sum")
-    unbroken = series["follow"] >= UNBROKEN * (series["numbers"] - 1)
-    return unbroken & (series["numbers"] >= FEWEST_NUMBERS) & (series["shared"] > 0)
+    series, lengths = Runs(every.stem), every.numbers(step)
+    shared = (every.least_party != every.most_party) & (lengths > 1)
+    shared |= (every.least_party == every.most_party.max(initial=0)).all()
+    numbers = series.total(lengths)
+    unbroken = numbers - series.lengths >= UNBROKEN * (numbers - 1)
+    return (unbroken & (numbers >= FEWEST_NUMBERS) & series.highest(shared))[series.group]
 
 
-def _gaps(runs: pd.DataFrame, borrowed: pd.DataFrame, step: int) -> pd.DataFrame:
-    """How many numbers each gap lacks, and the records before and after it."""
-    before, after = runs.iloc[:-1].reset_index(), runs.iloc[1:].reset_index()
-    low, high = before["last_number"].to_numpy(), after["first_number"].to_numpy()
+def _gaps(own: Stretches, borrowed: Stretches, step: int) -> tuple[np.ndarray, np.ndarray]:
+    """How many numbers each gap lacks, and the `Counters.place` on either side of it."""
+    series = Runs(own.stem)
+    after = np.flatnonzero(series.place > 0)
+    low, high = own.last[after - 1], own.first[after]
     missing = (high - low - 1) // step
-    length = _numbers(runs, step).groupby(runs["stem"]).transform("sum").to_numpy()[1:]
-    in_range = (before["stem"] == after["stem"]) & (missing < np.maximum(NEW_RANGE, length))
-    missing -= _count_up_to(borrowed, high - 1, step) - _count_up_to(borrowed, low, step)
-    gaps = {"missing": missing, "before": before["last_record"], "after": after["first_record"]}
-    listed = in_range & (missing > 0) & (before["last_tested"] | after["first_tested"])
-    return pd.DataFrame(gaps)[listed]
+    listed = missing < np.maximum(NEW_RANGE, series.total(own.numbers(step)))[series.group[after]]
+    missing -= borrowed.count_up_to(high - 1, step) - borrowed.count_up_to(low, step)
+    listed &= missing > 0
+    return missing[listed], (own.stem[after, None] + np.column_stack([low, high]))[listed]
 
 
-def _count_up_to(runs: pd.DataFrame, numbers: np.ndarray, step: int) -> np.ndarray:
-    """For each number, how many in the runs are no higher."""
-    started = runs["first_number"].searchsorted(numbers, side="right")
-    beyond = np.maximum(np.append(0, runs["last_number"])[started] - numbers, 0)
-    return np.append(0, _numbers(runs, step).cumsum())[started] - -(-beyond // step)
-
-
-def _evidence(scope: Scope, gaps: pd.DataFrame) -> list[Evidence]:
-    sides = gaps[["before", "after"]].to_numpy()
-    entries = scope.select(Entries.among, sides.ravel())
-    numbers = entries.document_text.to_numpy()[entries.positions(sides)]
+def _evidence(scope: Scope, missing: np.ndarray, sides: np.ndarray) -> list[Evidence]:
+    """For the gaps beside a tested row. The strength is the count of missing numbers."""
+    if not len(missing):
+        return []
+    endings = scope.shared(has_endings)
+    entries = scope.select(at_places, sides.ravel(), endings)
+    numbered = counters(entries, endings)
+    order = sort_order(numbered.place, ~entries.tested[numbered.at])
+    rows = numbered.at[order][numbered.place[order].searchsorted(sides)]
     return [
         Evidence(
-            f"{count(missing, 'number')} {is_or_are(missing)} missing between "
+            f"{count(numbers, 'number')} {is_or_are(numbers)} missing between "
             f"{named(scope.columns.document, before)} and {quoted(after)}.",
-            (),
-            0.0,
-            strength=missing,
+            records=(),
+            amount=0.0,
+            strength=numbers,
         )
-        for missing, (before, after) in zip(gaps["missing"].tolist(), numbers, strict=True)
+        for numbers, (before, after), tested in zip(
+            missing.tolist(),
+            entries.document_text.to_numpy()[rows],
+            entries.tested[rows].any(axis=1),
+            strict=True,
+        )
+        if tested
     ]
 
 

@@ -1,6 +1,5 @@
-"""One payment entered twice under a mistyped or different number, or under another party."""
+"""One amount entered twice under a mistyped or different number, or under another party."""
 
-from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,14 +7,22 @@ import pandas as pd
 
 from auditkit.checks.duplicates import SLACK, WEEK
 from auditkit.checks.entries import Entries
-from auditkit.checks.numbering import counters, has_endings, issued_in
+from auditkit.checks.numbering import (
+    CHANCY,
+    at_places,
+    counters,
+    has_endings,
+    in_one_batch,
+    plain,
+    slip,
+    spells_date,
+)
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.reversals import reversed_records, standing
 from auditkit.checks.scope import CHARGE, DOCUMENT, Scope
-from auditkit.checks.strength import UNSEEN, among_as_large, capped_by_ledger
-from auditkit.checks.typos import CHANCY, in_one_batch, plain, slip, spells_date
+from auditkit.checks.strength import UNSEEN, Sizes, among_as_large, capped_by_ledger
 from auditkit.checks.wording import when
-from auditkit.keys import BLANK, NO_DAY, code_key, distinct_within, joint_ids, sizes
+from auditkit.keys import BLANK, NO_DAY, Runs, distinct_within, joint_ids, sizes, sort_order
 from auditkit.records.evidence import Evidence, rarity
 
 FEW = 3  # an amount that a party charges more often than this is a standing price
@@ -23,180 +30,169 @@ APART = 4  # two rows at a standing price must be this many times nearer than th
 SHORTEST_SHARED = 5  # two suppliers may well use the same short number
 
 
-class Pair(NamedTuple):
-    """The positions of two rows that may be one payment."""
+class Suspect(NamedTuple):
+    """Two records of one party and amount that may be one bill, if the rows around them agree."""
 
     first: int
     second: int
-    note: str  # what makes them alike; empty where the parties differ
-    chancy: bool  # two honest bills may be as alike
+    slip: str | None  # how their numbers differ, if by a slip of the hand
+    lone: bool  # they are the party's only two of that amount, and agree in all but the number
 
 
 def run(scope: Scope) -> Outcome:
     scope = scope.with_earlier
     reversals, endings = scope.shared(reversed_records), scope.shared(has_endings)
-    by_charge = scope.map(_same_party, reversals, by=CHARGE)
-    found = [each for evidence, _ in by_charge for each in evidence]
-    found += scope.collect(_other_party, reversals, by=DOCUMENT)
-    close = np.concatenate([pairs for _, pairs in by_charge])
-    if len(close):
-        found += _close_in_time(
-            _with_context(scope, close[:, :2], endings), close, reversals, endings
-        )
-    found = among_as_large(capped_by_ledger(found, scope.counts.rows), scope.sizes)
+    parts = scope.map(_same_party, reversals, endings, by=CHARGE)
+    respelt, suspected, documents, places = zip(*parts, strict=True)
+    found = [each for part in respelt for each in part]
+    if suspects := [each for part in suspected for each in part]:
+        around = scope.select(_around, pd.concat(documents), np.concatenate(places), endings)
+        found += _confirmed(around, suspects, reversals, endings, scope.sizes)
+    if scope.columns.party:
+        found += scope.collect(_other_party, reversals, scope.sizes, by=DOCUMENT)
+    found = capped_by_ledger(found, scope.counts.rows)
     summary = summarise(found, "near-duplicate pair", money_is="in the second of each")
     return Outcome(summary, scope.parameters.printed("duplicate_days"), found)
 
 
-def _usable(entries: Entries, reversals: np.ndarray) -> np.ndarray:
-    return standing(entries, reversals) & (entries.document != BLANK)
-
-
-def _same_party(entries: Entries, reversals: np.ndarray) -> tuple[list[Evidence], np.ndarray]:
-    """Evidence of respelt numbers, and the pairs that may be slips.
-
-    Each such pair is two records, and whether they are their party's only rows of that amount.
-    """
-    at = entries.in_date_order(np.flatnonzero(_usable(entries, reversals) & entries.repeated))
+def _same_party(
+    entries: Entries, reversals: np.ndarray, endings: bool
+) -> tuple[list[Evidence], list[Suspect], pd.Series, np.ndarray]:
+    """Evidence of respelt numbers, and the suspects with their documents and places in a series."""
+    at = np.flatnonzero(standing(entries, reversals) & entries.repeated)
+    at = at[entries.document[at] != BLANK]
     # Exact copies are the other test's, so each document stands here once, as a tested row if any.
-    at = at[np.argsort(~entries.tested[at], kind="stable")]
+    at = at[sort_order(~entries.tested[at], entries.day[at])]
     at = at[~pd.Series(joint_ids(entries.charge[at], entries.document[at])).duplicated()]
     at = at[sizes(entries.charge[at]) > 1]
-    at = at[np.lexsort((entries.tested[at], entries.day[at], entries.charge[at]))]
-    respelt = _evidence(entries, _respelt(entries, at, plain(entries.document_text.iloc[at])))
-    pair = _neighbours(entries, at)
-    records, only_two = entries.records[at], sizes(entries.charge[at]) == 2
-    return respelt, np.column_stack([records[pair], records[pair + 1], only_two[pair]])
-
-
-def _evidence(entries: Entries, pairs: Iterable[Pair]) -> list[Evidence]:
-    found = list(pairs)
-    at = np.array([pair[:2] for pair in found], dtype=np.int64).reshape(-1, 2)
-    notes = {pair[:2]: pair.note for pair in found}
-    chancy = np.array([pair.chancy for pair in found], dtype=bool)
-    party = entries.party[at]
-    own = (party[:, 0] == party[:, 1]) & (entries.columns.party is not None)
-    strength = rarity(np.where(own, sizes(joint_ids(party[:, 0], own)), 1) ** 1.5, UNSEEN)
-    return [
-        each
-        for some, among in ((~chancy, 1), (chancy, None))
-        for each in entries.evidence_of_pairs(
-            at[some],
-            entries.units[at[some]] * [0, 1],
-            lambda pair: _describe(entries, pair, notes[pair[0], pair[1]]),
-            strength[some],
-            among=among,
-            by_party=True,
-        )
-    ]
-
-
-def _respelt(entries: Entries, at: np.ndarray, numbers: pd.Series) -> Iterator[Pair]:
-    """Numbers that differ only in punctuation, spaces or leading zeros, however far apart."""
-    group = joint_ids(entries.charge[at], pd.factorize(numbers)[0])
+    numbers = plain(entries.document_text.iloc[at])
+    alphabetical = pd.factorize(numbers, sort=True)[0]
+    order = sort_order(entries.charge[at], entries.day[at], entries.tested[at], alphabetical)
+    at, numbers = at[order], numbers.to_numpy()[order]
+    group = joint_ids(entries.charge[at], alphabetical[order])
     first = at[np.unique(group, return_index=True)[1]][group]
-    for one in np.flatnonzero((first != at) & (numbers != "").to_numpy()):
-        yield Pair(first[one], at[one], "The numbers differ only in punctuation or zeros.", False)
+    respelt = np.column_stack([first, at])[(first != at) & (numbers != "")]
+    notes = ["The numbers differ only in punctuation or zeros."] * len(respelt)
+    suspects = _suspects(entries, at, numbers)
+    at = entries.among(np.array([one[:2] for one in suspects]).ravel())
+    numbered = entries.shared(counters, endings)
+    places = numbered.place[np.isin(numbered.at, at)]
+    found = _evidence(entries, respelt, notes, np.ones(len(respelt)))
+    return found, suspects, entries.document_text.iloc[at].str.lower(), places
 
 
-def _with_context(scope: Scope, pairs: np.ndarray, endings: bool) -> Entries:
-    """The pairs' rows, the other lines of their documents, and the numbers on either side."""
-    own = scope.select(Entries.among, pairs.ravel())
-    numbers = counters(own, endings).number
-    near = np.concatenate([numbers - 1, numbers, numbers + 1])
-    return scope.select(_around, pd.Index(code_key(own.document_text).unique()), near, endings)
+def _suspects(entries: Entries, at: np.ndarray, numbers: np.ndarray) -> list[Suspect]:
+    """Of rows in order of charge and day, neighbours that are unusually close and look alike."""
+    charges, day = Runs(entries.charge[at]), entries.day[at]
+    gap = day - charges.previous(day, -np.inf)
+    around = np.minimum(np.roll(gap, 1), np.roll(gap, -1))
+    alone = np.isfinite(gap) & (APART * (gap + 1) <= around)
+    on_schedule = (gap >= WEEK) & (around >= gap - SLACK) & (around <= gap + SLACK)
+    rare = (charges.lengths <= FEW)[charges.group] & ~on_schedule
+    habit = (charges.total(alone & (gap == 0)) > 1)[charges.group]
+    close = (gap <= entries.parameters.duplicate_days) & (rare | (alone & ~habit))
+    items = np.flatnonzero(close)[:, None] - [1, 0]
+    items = items[entries.tested[at[items]].any(axis=1)]
+    second = items[:, 1]
+    lone = (charges.lengths[charges.group[second]] == 2) & (gap[second] == 0)
+    lone &= (day[second] != NO_DAY) & (entries.columns.party is not None)
+    lone[lone] = entries.same_details(at[items[lone]])
+    found = []
+    columns = entries.records[at[items]], numbers[items], day[items], lone
+    for records, (one, other), days, twice in zip(*(c.tolist() for c in columns), strict=True):
+        how = slip(one, other, *days)
+        twice = twice and one != other and not in_one_batch(one, other)
+        if how or twice:
+            found.append(Suspect(records[0], records[1], how, twice))
+    return found
 
 
 def _around(
-    entries: Entries, documents: pd.Index, numbers: np.ndarray, endings: bool
+    entries: Entries, documents: pd.Series, places: np.ndarray, endings: bool
 ) -> np.ndarray:
-    at, _, number = counters(entries, endings)
-    lines = np.flatnonzero(documents.get_indexer(code_key(entries.document_text)) >= 0)
-    return np.union1d(lines, at[np.isin(number, numbers)])
+    """All the lines of those documents, and the numbers on either side of them."""
+    lines = np.flatnonzero(entries.document_text.str.lower().isin(documents))
+    return np.union1d(lines, at_places(entries, (places[:, None] + [-1, 0, 1]).ravel(), endings))
 
 
-def _close_in_time(
-    entries: Entries, close: np.ndarray, reversals: np.ndarray, endings: bool
+def _confirmed(
+    entries: Entries, suspects: list[Suspect], reversals: np.ndarray, endings: bool, amounts: Sizes
 ) -> list[Evidence]:
-    """Of rows that follow each other among a party's rows of one amount, those that look alike."""
-    first, second = entries.positions(close[:, :2]).T
-    totals = _document_totals(entries, reversals)
-    whole = totals[first] == totals[second]
-    first, second, day = first[whole], second[whole], entries.day
-    issued = issued_in(entries, endings)
-    may_slip = (issued[first] == BLANK) | (issued[first] != issued[second])
-    twice = (close[whole, 2] == 1) & (entries.columns.party is not None)
-    twice &= (day[first] == day[second]) & (day[first] != NO_DAY)
-    for name in entries.details if twice.any() else ():
-        twice &= entries.ids(name)[first] == entries.ids(name)[second]
-    ones, others = (plain(entries.document_text.iloc[at]).tolist() for at in (first, second))
-    pairs = []
-    for n in np.flatnonzero(may_slip | twice):
-        if may_slip[n] and (how := slip(ones[n], others[n], day[first[n]], day[second[n]])):
-            pairs.append(Pair(first[n], second[n], f"The numbers differ {how}.", how in CHANCY))
-        elif twice[n] and ones[n] != others[n] and not in_one_batch(ones[n], others[n]):
-            pairs.append(Pair(first[n], second[n], "It has no other row of this amount.", True))
-    return _evidence(entries, pairs)
-
-
-def _document_totals(entries: Entries, reversals: np.ndarray) -> np.ndarray:
-    """For each row, the sum of its document's distinct amounts. One shared line is no match."""
+    """The suspects whose documents are equal in total, and were not both duly issued."""
+    pairs = entries.positions(np.array([one[:2] for one in suspects]))
+    # One shared line is no match, so each document's distinct amounts are added up.
     document = joint_ids(entries.party, entries.document)
-    shares = (
-        entries.units * standing(entries, reversals) / sizes(joint_ids(document, entries.units))
-    )
-    return np.rint(np.bincount(document, weights=shares))[document]
+    lines = entries.units * standing(entries, reversals) / sizes(joint_ids(document, entries.units))
+    whole = np.equal(*np.rint(np.bincount(document, lines))[document[pairs.T]])
+    stem, other = _issued_in(entries, endings)[pairs.T]
+    slips = np.array([one.slip for one in suspects])
+    slips[(stem != BLANK) & (stem == other)] = None
+    listed = whole & (slips.astype(bool) | [one.lone for one in suspects])
+    notes = [
+        f"The numbers differ {how}." if how else "It has no other row of this amount."
+        for how in slips[listed]
+    ]
+    chancy = [how in (None, *CHANCY) for how in slips[listed]]
+    among = np.where(chancy, among_as_large(entries, pairs[listed, 0], amounts), 1)
+    return _evidence(entries, pairs[listed], notes, among)
 
 
-def _neighbours(entries: Entries, at: np.ndarray) -> np.ndarray:
-    """The places in `at` where a row and the next are unusually close for their amount."""
-    if len(at) < 2:
-        return at[:0]
-    charge = entries.charge[at]
-    gap = np.where(np.diff(charge) == 0, np.diff(entries.day[at]), np.inf)
-    around = np.minimum(np.append(np.inf, gap[:-1]), np.append(gap[1:], np.inf))[: len(gap)]
-    alone = np.isfinite(gap) & (APART * (gap + 1) <= around)
-    with np.errstate(invalid="ignore"):
-        on_schedule = (gap >= WEEK) & (np.abs(gap - around) <= SLACK)
-    rare = (sizes(charge)[1:] <= FEW) & ~on_schedule
-    habit = np.bincount(charge[1:], alone & (gap == 0))[charge[1:]] > 1
-    close = (gap <= entries.parameters.duplicate_days) & (rare | (alone & ~habit))
-    return np.flatnonzero(close & (entries.tested[at[1:]] | entries.tested[at[:-1]]))
+def _issued_in(entries: Entries, endings: bool) -> np.ndarray:
+    """For each row whose number has its own place in an unbroken run, the stem; else BLANK.
+
+    A mistyped number either lands outside any run or on another party's number.
+    """
+    numbered = counters(entries, endings)
+    at, place = numbered.at, numbered.place
+    placed = np.isin(place + 1, place) | np.isin(place - 1, place)
+    placed &= distinct_within(joint_ids(place), entries.party[at]) == 1
+    issued = np.full(len(entries.units), BLANK)
+    issued[at[placed]] = numbered.stem[placed]
+    return issued
 
 
-def _other_party(entries: Entries, reversals: np.ndarray) -> list[Evidence]:
+def _evidence(
+    entries: Entries, pairs: np.ndarray, notes: list[str], among: np.ndarray
+) -> list[Evidence]:
+    """For pairs of one party, each with a note on what makes it alike."""
+
+    def describe(n: int) -> str:
+        first = pairs[n, 0]
+        one, other = (
+            entries.name(entries.columns.document, row) + when(entries.day[row, None])
+            for row in pairs[n]
+        )
+        amount = entries.money(entries.units[first], first)
+        sentence = f"{amount} is entered under {one} and under {other}. {notes[n]}"
+        return entries.lead_in(first, sentence)
+
+    habit = sizes(joint_ids(entries.party[pairs[:, 0]])) ** (1.5 if entries.columns.party else 0)
+    return entries.evidence_of_pairs(pairs, describe, rarity(habit, UNSEEN), among, by_party=True)
+
+
+def _other_party(entries: Entries, reversals: np.ndarray, amounts: Sizes) -> list[Evidence]:
     """A number that only two rows have, with one amount but two parties."""
-    at = np.flatnonzero(_usable(entries, reversals))
-    at = at[(sizes(entries.document + 1)[at] == 2) & (entries.party[at] != BLANK)]
+    at = np.flatnonzero(standing(entries, reversals) & (entries.document != BLANK))
+    at = at[sizes(entries.document[at]) == 2]
+    pairs = at[sort_order(entries.document[at])].reshape(-1, 2)
+    alike = np.equal(*entries.units[pairs.T]) & np.equal(*entries.currency[pairs.T])
+    alike &= np.not_equal(*entries.party[pairs.T]) & (entries.party[pairs] != BLANK).all(axis=1)
+    alike &= np.ptp(entries.day[pairs], axis=1) <= entries.parameters.duplicate_days
+    at = pairs[alike].ravel()
     at = at[entries.document_text.iloc[at].str.len().to_numpy() >= SHORTEST_SHARED]
-    at = entries.in_date_order(at)
-    group = joint_ids(entries.document[at], entries.currency[at], entries.units[at])
-    two = distinct_within(group, entries.party[at]) == 2
-    pairs = at[two][np.argsort(group[two], kind="stable")].reshape(-1, 2)
-    near = np.ptp(entries.day[pairs], axis=1) <= entries.parameters.duplicate_days
-    numbers = entries.document_text.iloc[pairs[near, 0]].tolist()
-    return _evidence(
-        entries,
-        (
-            Pair(first, second, "", spells_date(number, entries.day[first]))
-            for (first, second), number in zip(pairs[near], numbers, strict=True)
-        ),
-    )
+    pairs = entries.in_date_order(at, entries.document[at]).reshape(-1, 2)
+    first = pairs[:, 0]
 
+    def describe(n: int) -> str:
+        one, other = (entries.name(entries.columns.party, row) for row in pairs[n])
+        number = entries.name(entries.columns.document, first[n])
+        amount = entries.money(entries.units[first[n]], first[n]) + when(entries.day[pairs[n]])
+        return f"{number} for {amount} is entered under both {one} and {other}."
 
-def _describe(entries: Entries, pair: np.ndarray, note: str) -> str:
-    first, second = pair
-    columns, days = entries.columns, entries.day[pair]
-    amount = entries.money(entries.units[first], first)
-    number = entries.name(columns.document, first)
-    if not note:
-        parties = f"{entries.name(columns.party, first)} and {entries.name(columns.party, second)}"
-        return f"{number} for {amount}{when(days)} is entered under both {parties}."
-    sentence = (
-        f"{amount} is entered under {number}{when(days[:1])} and under "
-        f"{entries.name(columns.document, second)}{when(days[1:])}. {note}"
-    )
-    return entries.lead_in(first, sentence)
+    chancy = list(map(spells_date, entries.document_text.iloc[first], entries.day[first]))
+    among = np.where(chancy, among_as_large(entries, first, amounts), 1)
+    strength = np.full(len(pairs), rarity(1, UNSEEN))
+    return entries.evidence_of_pairs(pairs, describe, strength, among, by_party=True)
 
 
 CHECK = Check("near-duplicates", "Near duplicates", run, needs=("document",), family="repeat")

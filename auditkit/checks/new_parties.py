@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from auditkit.checks.entries import Entries
-from auditkit.checks.history.payments import Found, Histories, scan_histories
+from auditkit.checks.history.histories import Found, Histories, scan_histories
 from auditkit.checks.protocol import Check, Outcome, Skipped, summarise, total
 from auditkit.checks.scope import PARTY, Scope
 from auditkit.checks.strength import counted, exponential_tail, habits

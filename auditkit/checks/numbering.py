@@ -1,76 +1,140 @@
-"""Document numbers taken apart into a stem, which names a series, and a counter."""
+"""Document numbers: their series and counters, and the slips of the hand that change them."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from auditkit.checks.entries import Entries
-from auditkit.checks.scope import Scope
-from auditkit.keys import BLANK, code_hashes, run_starts
+from auditkit.checks.scope import DOCUMENT, PARTY, Scope
+from auditkit.checks.wording import date_of
+from auditkit.keys import Runs, code_hashes, joint_ids, sizes, sort_order
 
-DIGITS = "0123456789"
 MOST_DIGITS = 18
-ENDING = r"(\D+|\D\d{2,4})$"  # what may follow the counter: a letter, or a year
-SAMPLE = 500
+ENDING = r"\D+|\D\d{2,4}"  # what may follow the counter: a letter, or a year
+MOST_ENDINGS = 100
+SHORTEST = 4  # among shorter numbers, one edit is no coincidence worth a look
+NEIGHBOURS = 99  # numbers this close were issued in one batch
+MONTH = 26  # days, at least
+CHANCY = ("in one character", "by two swapped characters")  # as numbers of one series may differ
+DATE = re.compile(r"\d{1,4}([-./])\d{1,2}\1\d{1,4}")
+LAST_NUMBER = re.compile(r"(.*?)(\d{1,18})(\D*)", re.DOTALL)
 
 
 class Counters(NamedTuple):
-    """The rows whose number has a counter, in order of stem and counter."""
+    """The rows whose number has a counter, with that counter and the stem that names its series."""
 
     at: np.ndarray
     stem: np.ndarray  # a hash, which is the same in every partition
     number: np.ndarray
+
+    @property
+    def place(self) -> np.ndarray:
+        """One value for both, so that neighbours in a series differ by one."""
+        return self.stem + self.number
 
 
 def counters(entries: Entries, ending_first: bool) -> Counters:
     """With `ending_first`, 0042/2025 counts as number 42 of the series /2025."""
     text = entries.document_text
     if ending_first:
-        text = text.str.replace(r"^(.*\d)" + ENDING, r"\2 \1", regex=True)
-    stems = text.str.rstrip(DIGITS)
+        text = text.str.replace(rf"^(.*\d)({ENDING})$", r"\2 \1", regex=True)
+    stems = text.str.rstrip("0123456789")
     start = stems.str.len().to_numpy()
     digits = text.str.len().to_numpy() - start
-    stem = code_hashes(stems).view(np.int64)
-    usable = (digits > 0) & (digits <= MOST_DIGITS)
-    number = np.zeros(len(text), dtype=np.int64)
-    for length in np.unique(start[usable]):
-        rows = usable & (start == length)
-        number[rows] = text[rows].str.slice(length).astype("int64[pyarrow]")
-    at = np.flatnonzero(usable)
-    at = at[np.lexsort((number[at], stem[at]))]
-    return Counters(at, stem[at], number[at])
+    at = np.flatnonzero((digits > 0) & (digits <= MOST_DIGITS))
+    at = at[sort_order(start[at])]
+    alike, text, number = Runs(start[at]), text.iloc[at], np.zeros(len(at), dtype=np.int64)
+    for first, end in zip(alike.starts, alike.ends + 1, strict=True):
+        number[first:end] = text.iloc[first:end].str[start[at[first]] :].astype("int64[pyarrow]")
+    return Counters(at, code_hashes(stems).view(np.int64)[at], number)
 
 
-def issued_in(entries: Entries, ending_first: bool) -> np.ndarray:
-    """For each row whose number has its own place in an unbroken run, the stem; else BLANK.
-
-    A mistyped number either lands outside any run or on another party's number.
-    """
-    at, stem, number = counters(entries, ending_first)
-    step = np.where(stem[1:] == stem[:-1], np.diff(number), -1)
-    place = np.append(0, np.cumsum(step != 0))[: len(at)]
-    starts = run_starts(place)
-    follows = step[starts[1:] - 1] == 1
-    party = entries.party[at]
-    one_party = np.minimum.reduceat(party, starts) == np.maximum.reduceat(party, starts)
-    placed = one_party & (np.append(False, follows) | np.append(follows, False))
-    issued = np.full(len(entries.units), BLANK)
-    issued[at] = np.where(placed[place], stem, BLANK)
-    return issued
+def at_places(entries: Entries, places: np.ndarray, ending_first: bool) -> np.ndarray:
+    """The rows whose `Counters.place` is among those."""
+    numbered = entries.shared(counters, ending_first)
+    return numbered.at[pd.Index(numbered.place).isin(places)]
 
 
 def has_endings(scope: Scope) -> bool:
     """Whether nearly all the numbers have one of a few endings, as in 0042/2025."""
-    sample = pd.concat(scope.map(_sample)).drop_duplicates().sort_index().head(SAMPLE)
-    endings = sample.str.extract(r"\d" + ENDING, expand=False)
-    return bool(
-        len(sample) and endings.notna().mean() > 0.8 and endings.nunique() <= len(sample) / 5
+    numbers, endings = zip(*scope.map(_endings, by=PARTY + DOCUMENT), strict=True)
+    counts = pd.concat(endings).groupby(level=0).sum()
+    return bool(counts.nlargest(min(MOST_ENDINGS, sum(numbers) // 5)).sum() > 0.8 * sum(numbers))
+
+
+def _endings(entries: Entries) -> tuple[int, pd.Series]:
+    """How many documents there are, and how many have each ending."""
+    at = np.flatnonzero(entries.document >= 0)
+    share = 1 / sizes(joint_ids(entries.party[at], entries.document[at]))
+    text = entries.document_text.iloc[at]
+    ended = text.str.contains(rf"\d(?:{ENDING})$").to_numpy()
+    ids, endings = pd.factorize(text[ended].str.replace(rf"^.*?\d({ENDING})$", r"\1", regex=True))
+    return round(share.sum()), pd.Series(np.bincount(ids, share[ended]).round(), endings)
+
+
+def plain(numbers: pd.Series) -> pd.Series:
+    """Numbers without case, punctuation, spaces or leading zeros."""
+    bare = numbers.str.lower().str.replace(r"[\s!-/:-@\[-`{-~–—]+", "", regex=True)
+    return bare.str.replace(r"(^|\D)0+(\d)", r"\1\2", regex=True)
+
+
+def slip(one: str, other: str, day: int, later: int) -> str | None:
+    """How two `plain` numbers of those days differ, if it is by a slip of the hand."""
+    short, long = sorted((one, other), key=len)
+    if len(long) < SHORTEST or one == other:
+        return None
+    at = _first_difference(short, long)
+    if len(short) < len(long):
+        telling = len(short) >= SHORTEST and any(map(str.isdigit, short))
+        if telling and short == re.sub(r"\D", "", long):
+            return "only by letters"
+        if short[at:] == long[at + 1 :] and not in_one_batch(short, long):
+            return "by one added character"
+        before, found, after = long.partition(short)
+        return "by an added word" if telling and found and (before + after).isalpha() else None
+    if short[at + 1 :] == long[at + 1 :]:
+        how = None if _counts_up(short, long, at, later - day) else "in one character"
+    elif short[at : at + 2] == long[at : at + 2][::-1] and short[at + 2 :] == long[at + 2 :]:
+        how = "by two swapped characters"
+    else:
+        return None
+    return None if day != later and spells_date(one, day) and spells_date(other, later) else how
+
+
+def in_one_batch(one: str, other: str) -> bool:
+    """Whether the numbers are near neighbours in one series, as 1041 and 1042 or 7A and 7B are."""
+    first, second = LAST_NUMBER.fullmatch(one), LAST_NUMBER.fullmatch(other)
+    if first and second and (first[1], first[3]) == (second[1], second[3]):
+        return abs(int(first[2]) - int(second[2])) <= NEIGHBOURS
+    at = _first_difference(one, other)
+    return len(one) == len(other) and one[at + 1 :] == other[at + 1 :]
+
+
+def _first_difference(one: str, other: str) -> int:
+    at, shorter = 0, min(len(one), len(other))
+    while at < shorter and one[at] == other[at]:
+        at += 1
+    return at
+
+
+def _counts_up(one: str, other: str, at: int, days_apart: int) -> bool:
+    """Whether the one character that differs is a counter: a last digit, a part or a month."""
+    if one[at].isdigit() != other[at].isdigit():
+        return False
+    step = abs(ord(one[at]) - ord(other[at]))
+    if step <= 2 and days_apart >= MONTH:
+        return True
+    if not one[at].isdigit():
+        return step == 1
+    is_last = not one[at + 1 : at + 2].isdigit()
+    return is_last and (step <= 2 or not 0 < days_apart < MONTH)
+
+
+def spells_date(number: str, day: int) -> bool:
+    """Whether the number is made from its own date, as many are where the supplier gave none."""
+    *_, month, of_month = date_of(day).split("-")
+    return bool(DATE.fullmatch(number)) or any(
+        digits.lstrip("0") in number for digits in (month + of_month, of_month + month)
     )
-
-
-def _sample(entries: Entries) -> pd.Series:
-    """The distinct numbers that hash lowest, by hash."""
-    numbers = entries.document_text[entries.document_text != ""].drop_duplicates()
-    hashes = pd.util.hash_array(numbers.to_numpy(object), categorize=False)
-    return numbers.set_axis(hashes).iloc[np.argsort(hashes)[:SAMPLE]]

@@ -1,7 +1,5 @@
 """Entries cancelled by an equal and opposite one. Other tests leave these pairs out."""
 
-from functools import partial
-
 import numpy as np
 
 from auditkit.checks.entries import Entries
@@ -9,7 +7,7 @@ from auditkit.checks.protocol import Check, Outcome, Skipped, summarise
 from auditkit.checks.scope import CHARGE, Scope
 from auditkit.checks.strength import rank_only
 from auditkit.checks.wording import when
-from auditkit.keys import BLANK, NO_DAY, joint_ids
+from auditkit.keys import BLANK, NO_DAY, joint_ids, sort_order
 from auditkit.phrases import count
 from auditkit.records.evidence import RARER_RISK, Evidence
 
@@ -55,11 +53,22 @@ def standing(entries: Entries, reversals: np.ndarray) -> np.ndarray:
 
 
 def _evidence(entries: Entries, reversals: np.ndarray) -> list[Evidence]:
+    """The strength is the number of period ends between the two rows: a month's, a year's."""
     pairs = entries.positions(reversals)
-    period_ends = _crosses(entries.day[pairs], "M").astype(int) + _crosses(entries.day[pairs], "Y")
-    reversed_units = np.abs(entries.units[pairs]) * [1, 0]
-    describe = partial(_describe, entries)
-    return entries.evidence_of_pairs(pairs, reversed_units, describe, period_ends)
+    days = entries.day[pairs].astype("datetime64[D]")
+    crossed = sum(np.not_equal(*days.astype(f"datetime64[{unit}]").T) * 1 for unit in "MY")
+    period_ends = crossed * (entries.day[pairs] != NO_DAY).all(axis=1)
+
+    def describe(n: int) -> str:
+        first, second = pairs[n]
+        sentence = entries.money(entries.units[first], first) + when(entries.day[first, None])
+        if entries.document[first] != BLANK:
+            sentence += f" ({entries.name(entries.columns.document, first)})"
+        late = ("", ", after the month end", ", after the year end")[period_ends[n]]
+        sentence += f" was reversed{when(entries.day[second, None])}{late}."
+        return entries.lead_in(first, sentence)
+
+    return entries.evidence_of_pairs(pairs, describe, period_ends)
 
 
 def _pair_up(entries: Entries, two_sided: bool) -> np.ndarray:
@@ -67,7 +76,8 @@ def _pair_up(entries: Entries, two_sided: bool) -> np.ndarray:
     units = entries.units
     at = np.flatnonzero((units != 0) & (entries.party != BLANK))
     key = joint_ids(np.abs(units[at]), entries.party[at], entries.currency[at])
-    at = entries.in_date_order(at[_on_both_sides(key, units[at])])
+    both = _on_both_sides(key, units[at])
+    at = entries.in_date_order(at[both], key[both])
     key = joint_ids(np.abs(units[at]), entries.party[at], entries.currency[at])
     document = entries.document[at]
     codes = [name for name in entries.details if entries.table[name].dtype.kind not in "fiu"]
@@ -93,7 +103,7 @@ def _match(entries: Entries, at: np.ndarray, key: np.ndarray, most_days: int) ->
     """In date order, each row cancels the latest open row of its key that has the other sign."""
     both = _on_both_sides(key, entries.units[at])
     at, key = at[both], key[both]
-    order = np.lexsort((entries.day[at], key))
+    order = sort_order(key, entries.day[at])
     at, key = at[order], key[order]
     pairs: list[tuple[int, int]] = []
     waiting: list[tuple[int, int]] = []
@@ -107,22 +117,6 @@ def _match(entries: Entries, at: np.ndarray, key: np.ndarray, most_days: int) ->
             waiting, side = [], (group, positive)
         waiting.append((row, day))
     return np.array(pairs, dtype=np.int64).reshape(-1, 2)
-
-
-def _crosses(days: np.ndarray, period: str) -> np.ndarray:
-    periods = days.astype("datetime64[D]").astype(f"datetime64[{period}]")
-    return (periods[:, 0] != periods[:, 1]) & (days != NO_DAY).all(axis=1)
-
-
-def _describe(entries: Entries, pair: np.ndarray) -> str:
-    first, days = pair[0], entries.day[pair]
-    sentence = f"{entries.money(entries.units[first], first)}{when(days[:1])}"
-    if entries.document[first] != BLANK:
-        sentence += f" ({entries.name(entries.columns.document, first)})"
-    sentence += f" was reversed{when(days[1:])}"
-    if _crosses(days[None], "M")[0]:
-        sentence += f", after the {'year' if _crosses(days[None], 'Y')[0] else 'month'} end"
-    return entries.lead_in(first, sentence + ".")
 
 
 CHECK = Check("reversals", "Reversals", run, family="repeat")

@@ -1,10 +1,11 @@
 """Amounts that are exact multiples of a large unit, as estimates and invented figures are."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from auditkit.checks.entries import Entries, to_units
-from auditkit.checks.history.payments import added
 from auditkit.checks.protocol import Check, Outcome, quiet_note, total
 from auditkit.checks.scope import CHARGE, Scope
 from auditkit.checks.strength import customs
@@ -21,7 +22,7 @@ def run(scope: Scope) -> Outcome:
     counts = scope.add_up(_counts)
     usual = counts.index[counts["round"] >= np.maximum(ROUTINE * counts["large"], FEWEST_ROUTINE)]
     parts = scope.map(_scan, usual, by=CHARGE)
-    found = customs(added(parts)[0], counts["large"].sum())
+    found = customs([each for found, _ in parts for each in found], counts["large"].sum())
     rows, what = sum(each.rows for each in found), _what(scope.parameters.round_unit)
     summary = f"No tested row is listed as {what}."
     if rows:
@@ -49,9 +50,9 @@ def _large_and_round(entries: Entries) -> tuple[np.ndarray, np.ndarray]:
 
 def _counts(entries: Entries) -> pd.DataFrame:
     large, is_round = _large_and_round(entries)
-    rows = pd.DataFrame({"large": large, "round": is_round, "tested": is_round & entries.tested})
-    sums = rows.groupby(entries.currency).sum()
-    return sums.set_axis(entries.currencies[sums.index])
+    kinds = {"large": large, "round": is_round, "tested": is_round & entries.tested}
+    rows = partial(np.bincount, entries.currency, minlength=len(entries.currencies))
+    return pd.DataFrame({kind: rows(own) for kind, own in kinds.items()}, entries.currencies)
 
 
 def _scan(entries: Entries, usual: pd.Index) -> tuple[list[Evidence], int]:

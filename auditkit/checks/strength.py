@@ -5,11 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import special
 
-from auditkit.checks.entries import Entries, to_units
+from auditkit.checks.entries import Entries
 from auditkit.checks.scope import AmountSizes
 from auditkit.records.evidence import RARER_RISK, Evidence, rarity
 
+Sizes = dict[str, AmountSizes]  # by currency
+
+MOST_BY_CHANCE = 30  # signs as strong, in one ledger
 BEYOND_COUNT = 2.5  # powers of ten that a fitted tail may add to a counted rarity
 NEARLY = 0.7  # of a sign's strength makes another one comparable to it
 FIRST_RUNNER_UP, LAST_RUNNER_UP, MOST_DEFLATED = 3, 8, 1.3
@@ -32,7 +36,10 @@ def customs(found: Sequence[Evidence], subjects: float) -> list[Evidence]:
 
 def habits(found: Sequence[Evidence], parties: int) -> list[Evidence]:
     """As `customs`, but the commoner cases only support a lead."""
-    return [replace(one, supporting=one.strength < NOTABLE) for one in customs(found, parties)]
+    return [
+        replace(one, supporting=one.strength < NOTABLE or not beyond_chance(one))
+        for one in customs(found, parties)
+    ]
 
 
 def rank_only(found: Sequence[Evidence], doubt: float = 1) -> list[Evidence]:
@@ -72,33 +79,25 @@ def _deflated(strengths: np.ndarray, subjects: float) -> np.ndarray:
 def capped_by_ledger(found: Sequence[Evidence], rows: int) -> list[Evidence]:
     """A slip that is rare for its party is little stronger than it is rare in the whole ledger."""
     most = round(float(rarity(len(found), rows + UNSEEN / 3)) + 0.5, 6)
-    return [replace(one, strength=min(one.strength, most)) for one in found]
+    return [replace(one, strength=most) if one.strength > most else one for one in found]
 
 
-def among_as_large(
-    found: Sequence[Evidence], sizes: dict[str, AmountSizes], whole: bool = False
-) -> list[Evidence]:
-    """For a second payment that may be a coincidence, as it may for any row of its size or more.
+def beyond_chance(one: Evidence) -> bool:
+    """Whether a sign is worth anyone's time: chance would not give dozens as strong here."""
+    return one.surprise(1) >= -np.log10(MOST_BY_CHANCE)
 
-    Unless it is `whole`, the evidence's money is that of all its rows but the first.
+
+def among_as_large(entries: Entries, at: np.ndarray, sizes: Sizes) -> np.ndarray:
+    """The `among` of second payments that may be coincidences, as any row as large may be.
+
+    Each currency is measured as if the whole ledger were in it.
     """
-    return [
-        replace(one, among=_as_large(one, sizes, whole)) if one.among is None else one
-        for one in found
-    ]
+    share = rows_as_large(entries, at, sizes) / rows_as_large(entries, at, sizes, share=0)
+    rows = sum(int(own.rows.sum()) for own in sizes.values())
+    return np.maximum(np.rint(share * rows / RECOVERABLE), FEWEST_AS_LARGE)
 
 
-def _as_large(one: Evidence, sizes: dict[str, AmountSizes], whole: bool) -> int:
-    each = to_units(abs(one.amount) / (1 if whole else max(one.rows - 1, 1)))
-    own, rows = sizes[one.currency], sum(int(of.rows.sum()) for of in sizes.values())
-    return max(
-        round(int(own.at_least(each)) * rows / own.rows.sum() / RECOVERABLE), FEWEST_AS_LARGE
-    )
-
-
-def rows_as_large(
-    entries: Entries, at: np.ndarray, sizes: dict[str, AmountSizes], share: float = 1
-) -> np.ndarray:
+def rows_as_large(entries: Entries, at: np.ndarray, sizes: Sizes, share: float = 1) -> np.ndarray:
     """For the rows `at`, how many rows of their currency have at least that share of their size."""
     least, rows = (np.abs(entries.units[at]) * share).astype(np.int64), np.ones(len(at))
     for currency, name in enumerate(entries.currencies):
@@ -110,12 +109,21 @@ def rows_as_large(
 
 def coarseness(units: np.ndarray) -> np.ndarray:
     """The round step that each amount is a multiple of. Coarse amounts coincide more easily."""
-    steps = 10 ** np.arange(1, 13)
-    return np.maximum((np.abs(units)[:, None] % steps == 0) @ np.diff(steps, prepend=0), steps[0])
+    step = np.full(len(units), 10)
+    for power in 10 ** np.arange(2, 13):
+        step[units % power == 0] = power
+    return step
 
 
 def from_chance(chance: Any) -> Any:
     return -np.log10(np.clip(chance, 1e-99, 1))
+
+
+def student_tail(t: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+    """The strength of Student's t, on one side. Up to 1 it is no sign, and is not worked out."""
+    strength, telling = np.zeros(len(t)), t > 1
+    strength[telling] = from_chance(special.stdtr(freedom[telling], -t[telling]))
+    return strength
 
 
 def exponential_tail(value: Any, earlier_total: Any, earlier_count: Any) -> Any:

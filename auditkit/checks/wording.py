@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,16 +19,17 @@ def named(column: str | None, value: object) -> str:
     return f"{column} {quoted(text)}"
 
 
+@lru_cache(maxsize=4096)
 def date_of(day: int) -> str:
     return str(np.datetime64(int(day), "D"))
 
 
 def when(days: np.ndarray) -> str:
     """' on 2025-03-03', or ' from 2025-03-03 to 2025-03-09'; empty if no row has a date."""
-    days = days[days != NO_DAY]
-    if not len(days):
+    dated = set(days.tolist()) - {NO_DAY}
+    if not dated:
         return ""
-    first, last = date_of(days.min()), date_of(days.max())
+    first, last = date_of(min(dated)), date_of(max(dated))
     return f" on {first}" if first == last else f" from {first} to {last}"
 
 
