@@ -125,7 +125,7 @@ def _confirmed(
     lines = entries.units * standing(entries, reversals) / sizes(joint_ids(document, entries.units))
     whole = np.equal(*np.rint(np.bincount(document, lines))[document[pairs.T]])
     stem, other = _issued_in(entries, endings)[pairs.T]
-    slips = np.array([one.slip for one in suspects])
+    slips = np.array([one.slip for one in suspects], dtype=object)
     slips[(stem != BLANK) & (stem == other)] = None
     listed = whole & (slips.astype(bool) | [one.lone for one in suspects])
     notes = [

@@ -28,7 +28,7 @@ def test_an_amount_far_above_the_partys_others():
     pattern = only("unusual-amount", billed("Acme", [210, 190, 240, 2450, 200, 180, 230]))
     assert (pattern.records, pattern.amount) == ((3,), 2450 - 205)
     assert pattern.reason == (
-        "Vendor 'Acme': 2,450.00 on 2025-03-31 is 10.2 times the largest of its 6 other payments, "
+        "Vendor 'Acme': 2,450.00 on 2025-03-31 is 10.2 times the largest of its 6 other amounts, "
         "240.00; their median is 205.00."
     )
 
@@ -71,8 +71,8 @@ def test_a_charge_that_steps_up():
     pattern = only("rise", billed("Acme", [1000] * 7 + [1400] * 5))
     assert (pattern.records, pattern.amount) == ((7, 8, 9, 10, 11), pytest.approx(2000))
     assert pattern.reason == (
-        "Vendor 'Acme': its payments step up, and the 5 from 2025-07-21 to 2025-11-10 have a "
-        "median of 1,400.00, against 1,000.00 for the 7 payments before."
+        "Vendor 'Acme': its amounts step up, and the 5 from 2025-07-21 to 2025-11-10 have a "
+        "median of 1,400.00, against 1,000.00 for the 7 before."
     )
 
 
@@ -102,8 +102,8 @@ def test_a_dormant_party_that_returns_with_large_payments():
     pattern = only("dormant", joined(early, billed("Acme", [4000, 5200], "2025-11-03", 14)))
     assert (pattern.records, pattern.amount) == ((3, 4), 9200)
     assert pattern.reason == (
-        "Vendor 'Acme': after 281 days with none, 2 large payments from 2025-11-03 to 2025-11-17, "
-        "9,200.00 in all; before that it had 3 payments of at most 150.00."
+        "Vendor 'Acme': after 281 days with none, 2 large amounts from 2025-11-03 to 2025-11-17, "
+        "9,200.00 in all; before that it had 3 of at most 150.00."
     )
     assert quiet("dormant", joined(early, billed("Acme", [140, 160], "2025-11-03", 14)))
 
@@ -218,10 +218,10 @@ def test_the_habits_of_an_invented_party_are_each_one_sign():
         for name in ("consecutive", "round-party", "ceiling")
     }
     assert reasons == {
-        "consecutive": ": the numbers of its 6 payments from 2025-07-07 to 2025-10-20 mostly "
+        "consecutive": ": the numbers of its 6 rows from 2025-07-07 to 2025-10-20 mostly "
         "follow on, from Invoice 'G101' to 'G106'; 25,350.00 in all.",
-        "round-party": ": 6 of its 6 payments are multiples of 50; 25,350.00 in all.",
-        "ceiling": ": 6 of its 6 payments lie between 3,250.00 and 4,900.00, and none is over the "
+        "round-party": ": 6 of its 6 amounts are multiples of 50; 25,350.00 in all.",
+        "ceiling": ": 6 of its 6 amounts lie between 3,250.00 and 4,900.00, and none is over the "
         "limit of 5,000.00.",
     }
 
@@ -244,7 +244,7 @@ def test_a_buyer_who_pays_a_party_more_than_the_others_do():
     (pattern,) = check("buyer-pays-more", table).patterns
     assert pattern.amount == 6 * 300
     assert pattern.reason == (
-        "Vendor 'Acme' with Buyer 'Ann': its 6 payments are typically 400.00, against 100.00 for "
+        "Vendor 'Acme' with Buyer 'Ann': its 6 amounts are typically 400.00, against 100.00 for "
         "the 9 by other buyers (geometric means)."
     )
 
@@ -330,7 +330,7 @@ def test_months_with_a_blank_currency_join_the_partys_history():
     table["Currency"] = pd.Series("CHF", table.index).where(table["Date"] >= "2025-07-01")
     pattern = next(one for one in check("unusual-amount", table).patterns if one.records == (7,))
     assert pattern.currency == "CHF"
-    assert "its 7 other payments, 240.00 CHF" in pattern.reason
+    assert "its 7 other amounts, 240.00 CHF" in pattern.reason
     in_chunks = check("unusual-amount", table, chunk_rows=100)
     assert pattern in in_chunks.patterns
 
@@ -346,3 +346,20 @@ def test_a_line_of_an_invoice_is_no_statement():
     bills = billed("Acme", [3120.17, 2871.46, 5991.63], every=9)
     assert not quiet("statements", bills)
     assert quiet("statements", joined(bills, bills.tail(1).assign(Amount=44.1)))
+
+
+def test_a_count_says_which_of_the_partys_rows_it_leaves_out():
+    table = billed("Acme", [210, 190, 240, 2450, 200, 180, 230, 777, -777, -15], every=9)
+    assert only("unusual-amount", table).reason.endswith(
+        "the largest of its 6 other amounts, 240.00; their median is 205.00 (not counting "
+        "2 reversed rows and 1 row of the other sign)."
+    )
+
+
+def test_a_sign_that_chance_gives_dozens_of_is_not_listed():
+    def listed(others):
+        steady = pd.DataFrame({"Vendor": np.arange(4 * others) // 4, "Amount": 100.0})
+        odd = pd.DataFrame({"Vendor": -1, "Amount": [100.0, 110, 120, 115, 105, 300]})
+        return found("unusual-amount", joined(odd, steady))
+
+    assert (listed(20), listed(50_000)) == ([[5]], [])

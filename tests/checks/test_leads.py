@@ -112,7 +112,7 @@ def test_a_partys_history_reaches_back_into_the_reference_file(tmp_path, chunk_r
         tmp_path / "later.csv", reference=tmp_path / "earlier.csv", chunk_rows=chunk_rows
     )
     reasons = [pattern.reason for pattern in result.checks["dormant"].patterns]
-    assert any("Glazier" in one and "3 payments of at most 140.90" in one for one in reasons)
+    assert any("Glazier" in one and "had 3 of at most 140.90" in one for one in reasons)
 
 
 def schemes():
