@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 
-from auditkit.phrases import count, money, series
+from auditkit.phrases import count, money
 from auditkit.records.evidence import CheckResult, TableColumn
 from auditkit.records.findings import Findings, Reconciliation
 from auditkit.records.leads import Lead
@@ -230,11 +230,8 @@ def known(findings: Findings) -> Passage:
 
 def models(findings: Findings) -> Iterator[Passage]:
     """How each currency's expectation was formed, and how well it fits."""
-    columns = findings.columns
     for fit in findings.fits:
         sentences = [
-            f"The '{fit.model}' model explains {columns.target} by "
-            f"{series(columns.using) or 'no other column'}.",
             *fit.description,
             f"A row is outside its range at a score above {fit.cutoff:,.2f}, which {fit.chance:.2%}"
             " of honest rows are expected to reach. To the cross-check, a row is rare at a chance "
@@ -244,7 +241,7 @@ def models(findings: Findings) -> Iterator[Passage]:
         lines = [(name, one.rows, one.r_squared, one.typical_error) for name, one in stages.items()]
         figures = [("Rows", COUNT), ("R squared", SHARE), ("Typical difference", MONEY)]
         table = [("Fit on rows that it had not seen", LABEL), *figures]
-        yield Passage(_in("The model", fit.currency), sentences, table, lines)
+        yield Passage(_in(f"The model ({fit.model})", fit.currency), sentences, table, lines)
 
 
 def regressions(findings: Findings) -> Iterator[Passage]:

@@ -24,12 +24,12 @@ from auditkit.render.passage import (
 )
 from auditkit.render.workbook import styles
 
-COLUMN_WIDTH, COLUMNS = 19, 5  # a figure takes one column
+COLUMN_WIDTH, COLUMNS = 18, 6  # a figure takes one column
 KINDS = {
     LABEL: styles.WORDS,
     COUNT: styles.COUNT,
     SHARE: styles.SHARE,
-    NUMBER: styles.FIGURE,
+    NUMBER: styles.FIGURE._replace(number="#,##0.000000"),
     CHANCE: styles.CHANCE,
 }
 
