@@ -14,6 +14,7 @@ import pandas as pd
 
 import auditkit
 from auditkit import pipeline
+from auditkit.read import read_ledger
 from auditkit.settings import Settings
 
 FIRST = 30
@@ -25,7 +26,8 @@ def read_journal(path):
     seen = pipeline.preview(path, Settings())
     names = {role.title(): seen.columns.roles[role] for role in ROLES if role in seen.columns.roles}
     names["Amount"] = seen.columns.target
-    lines = pd.DataFrame({plain: seen.ledger.table[name] for plain, name in names.items()})
+    table = read_ledger([path], Settings()).table
+    lines = pd.DataFrame({plain: table[name] for plain, name in names.items()})
     return lines.dropna(subset="Amount").assign(Scheme="")
 
 

@@ -13,6 +13,7 @@ from werkzeug.wrappers import Response
 
 from auditkit.errors import InputError
 from auditkit.records.places import source_prefixes
+from auditkit.render.report.listing import cell_texts
 from auditkit.render.report.templating import asset, environment
 from auditkit.settings import COLUMN_ROLES, option_of
 from auditkit.web.form import UPLOADED, form_fields, kinds_offered
@@ -111,13 +112,14 @@ def _view(problem: str | None) -> dict[str, Any]:
             or "A journal is tested by entry. Choose the column that numbers them (--entry)."
         )
     to_fix = fields_named_in(problem or "")
-    doubtful = fields_named_in(" ".join(tab.preview.warnings) if tab.preview else "")
+    doubtful = fields_named_in(" ".join(tab.preview.ledger.warnings) if tab.preview else "")
     sheets = {name: upload.sheets for name, upload in tab.uploads.items()}
     form = _render(
         "form",
         fields=form_fields(tab.preview, sheets, request.form),
         kinds=kinds_offered(tab.preview),
         roles=COLUMN_ROLES,
+        cell_texts=cell_texts,
         answers=request.form,
         problem=problem,
         to_fix=to_fix,

@@ -8,6 +8,7 @@ from typing import Any
 
 from werkzeug.datastructures import MultiDict
 
+from auditkit.baseline.preview import Preview
 from auditkit.errors import InputError, flag
 from auditkit.lexicon import senses
 from auditkit.records.columns import Columns
@@ -22,7 +23,6 @@ from auditkit.settings import (
     parse_settings,
 )
 from auditkit.web.labels import BASES, LABELS
-from auditkit.web.summaries import PreviewSummary
 
 Answers = MultiDict[str, str]  # the form as the browser sent it
 
@@ -92,12 +92,12 @@ def kind_of(columns: Columns | None) -> str:
     return "payroll" if columns and "pay" in senses(columns.target) else "payments"
 
 
-def kinds_offered(preview: PreviewSummary | None) -> dict[str, str]:
+def kinds_offered(preview: Preview | None) -> dict[str, str]:
     return {"": f"Automatic ({KINDS[kind_of(preview.columns if preview else None)]})"} | KINDS
 
 
 def form_fields(
-    preview: PreviewSummary | None, sheets: Mapping[str, list[str]], answers: Answers
+    preview: Preview | None, sheets: Mapping[str, list[str]], answers: Answers
 ) -> dict[str, FormField]:
     """Every field, filled in. `sheets` has the sheet names of each field's uploaded file."""
     columns = preview.columns if preview else None
@@ -128,9 +128,7 @@ def form_fields(
     return fields
 
 
-def _options(
-    preview: PreviewSummary | None, sheets: Mapping[str, list[str]]
-) -> dict[str, dict[str, str]]:
+def _options(preview: Preview | None, sheets: Mapping[str, list[str]]) -> dict[str, dict[str, str]]:
     def among(names: Iterable[str]) -> dict[str, str]:
         return {name: name for name in names}
 
@@ -143,7 +141,9 @@ def _options(
         return {"": f"Automatic ({name})" if name else "Automatic"}
 
     target = getattr(preview.columns, "target", None) if preview else None
-    suggested = re.findall(r'--target "([^"]+)"', " ".join(preview.warnings) if preview else "")
+    suggested = re.findall(
+        r'--target "([^"]+)"', " ".join(preview.ledger.warnings) if preview else ""
+    )
     options = {
         "decimal": {"": "Automatic", ".": "Point: 1,234.50", ",": "Comma: 1.234,50"},
         "day_first": {"": "Automatic", "true": "Day first", "false": "Month first"},

@@ -9,43 +9,61 @@ import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any, TypeVar
 
 from auditkit import pipeline, sample_pipeline
+from auditkit.baseline.preview import Preview
 from auditkit.errors import InputError
 from auditkit.findings.assemble import assemble
+from auditkit.findings.headline import worklist
 from auditkit.findings.scoring import ScoredLedger
+from auditkit.records.columns import Columns
 from auditkit.records.evidence import CheckResult
 from auditkit.records.findings import Findings
 from auditkit.records.leads import Lead
+from auditkit.records.ledger import Population
+from auditkit.records.review import Review
 from auditkit.render import outputs
-from auditkit.render.sampling import evaluation_passages, sample_passages
+from auditkit.render.sampling import Passage, evaluation_passages, sample_passages
 from auditkit.render.workbook import suffix_for
 from auditkit.settings import Settings
 from auditkit.steps import WRITING, Memo, ProgressBar
 from auditkit.store.outputs import write_outputs
 from auditkit.web.labels import labelled, with_labels
-from auditkit.web.summaries import PreviewSummary, RunSummary, SampleSummary
 
 T = TypeVar("T")
+Tested = tuple[ScoredLedger, tuple[CheckResult, ...], tuple[Lead, ...]]
+LEADS_SHOWN = 10
 OUTPUTS = ("report", "workbook", "json")
 FLAG_IN_REPORT = re.compile(r'(?<=<code class="flag">)--[a-z-]+(?=</code>)')
 
 
 @dataclass(frozen=True)
-class Tested:
-    """A run as far as its leads. The rest is worked out when a file is wanted."""
+class RunSummary:
+    """What a run really used, and the first of its leads. It holds none of the ledger's rows."""
 
-    scored: ScoredLedger
-    checks: tuple[CheckResult, ...]
-    leads: tuple[Lead, ...]
+    population: Population
+    reference: Population | None
+    columns: Columns
+    materiality: float
+    review: Review
+    worklist: str
+    leads: Sequence[Lead]
 
-    @cached_property
-    def findings(self) -> Findings:
-        return assemble(self.scored, self.checks, self.leads)
+
+@dataclass(frozen=True)
+class SampleSummary:
+    """The workbook of a sample or of its evaluation, and the account of it."""
+
+    title: str
+    path: Path
+    warnings: Sequence[str]
+    passages: Sequence[Passage]
+    made: datetime = field(default_factory=datetime.now)
 
 
 @dataclass
@@ -70,20 +88,21 @@ class Runner:
         self._stopped = True
         self._thread.shutdown(cancel_futures=True)
 
-    def preview(self, ledger: Sequence[Path], settings: Settings) -> tuple[PreviewSummary, Any]:
-        """Gives also why no columns could be chosen, if none could."""
-        preview = pipeline.preview(ledger, settings, self._progress, self._memo)
-        return PreviewSummary.of(preview), preview.problem
+    def preview(self, ledger: Sequence[Path], settings: Settings) -> Preview:
+        return pipeline.preview(ledger, settings, self._progress, self._memo)
 
     def run(self, ledger: Sequence[Path], settings: Settings) -> RunSummary:
-        tested = self._tested(ledger, settings)
-        return RunSummary.of(tested.scored, tested.leads)
+        scored, _, leads = self._tested(ledger, settings)
+        inputs = scored.inputs
+        used = scored.columns, inputs.settings.materiality, inputs.review
+        return RunSummary(*inputs.populations(), *used, worklist(leads), leads[:LEADS_SHOWN])
 
     def write(self, ledger: Sequence[Path], settings: Settings, kind: str) -> Path:
         """One of a run's `OUTPUTS`, in a new folder. Those for people name the page's fields."""
-        tested = self._tested(ledger, settings)
+        scored, checks, leads = self._tested(ledger, settings)
         self._progress(WRITING, None)
-        findings, sheet = tested.findings, outputs.on_a_sheet(tested.scored.inputs)
+        findings = self._memo.reuse("findings", (ledger, settings), assemble, scored, checks, leads)
+        sheet = outputs.on_a_sheet(scored.inputs)
         self._progress(WRITING, 0.5)
         suffix, write = {
             "report": (".html", partial(_write_report, with_labels(findings))),
@@ -112,7 +131,7 @@ class Runner:
     def _tested(self, ledger: Sequence[Path], settings: Settings) -> Tested:
         def test() -> Tested:
             scored = pipeline.learn_and_score(ledger, settings, self._progress, memo=self._memo)
-            return Tested(scored, *pipeline.find_leads(scored))
+            return scored, *pipeline.find_leads(scored)
 
         return self._memo.reuse("run", (ledger, settings), test)
 

@@ -20,12 +20,12 @@ from tempfile import mkdtemp
 
 from werkzeug.datastructures import FileStorage
 
+from auditkit.baseline.preview import Preview
 from auditkit.errors import InputError
 from auditkit.read import sheet_names
 from auditkit.settings import FOR_FITTING, OPTIONS
 from auditkit.web.form import READING, Answers, run_settings, sample_settings
-from auditkit.web.runner import Runner
-from auditkit.web.summaries import PreviewSummary, RunSummary, SampleSummary
+from auditkit.web.runner import Runner, RunSummary, SampleSummary
 
 UNSAFE_IN_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
 LONGEST_NAME = 200  # bytes
@@ -105,7 +105,7 @@ class BrowserTab:
     runs: tuple[Run, ...] = ()
     samples: tuple[SampleSummary, ...] = ()  # and evaluations, oldest first
     inherited_review: bool = False  # the reviewed workbook was added for an earlier ledger
-    preview: PreviewSummary | None = None
+    preview: Preview | None = None
     _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
 
     @property
@@ -154,11 +154,11 @@ class BrowserTab:
                 try:
                     settings = run_settings(answers, _paths(self.uploads), False, options)
                     job = runner.start(runner.preview, _ledger(self.uploads), settings)
-                    self.preview, unchosen = job.result()
-                    problem = problem or unchosen
+                    self.preview = job.result()
+                    problem = problem or self.preview.problem
                     break
                 except InputError as error:
-                    problem = problem or error
+                    problem = problem or str(error)
         return problem and without_folders(problem, runner.folder)
 
     def run(self, answers: Answers) -> None:
