@@ -13,6 +13,7 @@ HeadingType = Literal["identifier", "entity", "date", "money", "balance", "rate"
 _CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _UNSPACED = re.compile("[\u3040-\u9fff\uac00-\ud7af]")  # kana, Chinese characters and hangul
+_TWO_LETTERS = re.compile(r"(?<![^\W\d_])([^\W\d_]{2})(?![^\W\d_])")
 _OTHER_LETTERS = str.maketrans("øłæı", "olai")
 _COUNTING = re.compile(r"\b(?:number|no|num|nr) of\b|^(?:num|n) \w+s$")
 _MONEY = frozenset({"amount", "total", "net", "money", "pay"})
@@ -28,10 +29,16 @@ def plain(text: str) -> str:
     return unicodedata.normalize("NFC", bare).translate(_OTHER_LETTERS)
 
 
+def _heading_form(text: str) -> str:
+    """As `plain`, but a word of two letters keeps its accents, which are much of it: nợ, no."""
+    parts = _TWO_LETTERS.split(unicodedata.normalize("NFKC", text))
+    return "".join(part.lower() if at % 2 else plain(part) for at, part in enumerate(parts))
+
+
 def _listed(table: str, name: str) -> frozenset[str]:
-    entries = _TABLES[table][name].split()
+    entries = (_heading_form if table == "headings" else plain)(_TABLES[table][name]).split()
     return frozenset().union(
-        *(_listed(table, entry[1:]) if entry[0] == "@" else {plain(entry)} for entry in entries)
+        *(_listed(table, one[1:]) if one[0] == "@" else {one} for one in entries)
     )
 
 
@@ -73,7 +80,7 @@ _UNSPACED_WORD = re.compile("|".join(sorted(_UNSPACED_WORDS, key=len, reverse=Tr
 def words(heading: str) -> list[str]:
     """'UnitPrice (€)' and 'unit_price' both give ['unit', 'price']."""
     spelt = _CASE_CHANGE.sub(" ", heading).replace("A/C", "account").replace("°", "o ")
-    spelt = plain(spelt.replace("%", " pct ").replace("#", " no "))
+    spelt = _heading_form(spelt.replace("%", " pct ").replace("#", " no "))
     return re.findall(r"m[23]\b|[^\W\d_]+", _UNSPACED_WORD.sub(r" \g<0> ", spelt))
 
 
@@ -142,7 +149,8 @@ def heading_type(heading: str) -> HeadingType:
         return "date"
     if dated[-1] and "date_last" in last:
         return "money" if spelt[-2:] == ["to", "date"] else "date"
-    if "code_last" in last:
+    names_account = "code_first" in first and last & {"debit", "credit"} and "amount" not in said
+    if "code_last" in last or names_account:  # as Konto Soll does
         return "identifier"
     measures: dict[HeadingType, set[str]] = {
         "balance": {"balance"},

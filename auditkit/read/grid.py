@@ -8,11 +8,21 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from auditkit.dates import EPOCH_1900, EPOCH_1904
 from auditkit.errors import InputError
 from auditkit.read.formats.extras import Extras, Rows
-from auditkit.read.values.cells import NO_STORED_VALUE, Cells, Shape, Values, from_objects
+from auditkit.read.values.cells import (
+    NO_STORED_VALUE,
+    TEXT,
+    Cells,
+    Shape,
+    Values,
+    from_objects,
+    no_cells,
+)
 
 MOST_COLUMNS = 2_000
 MOST_CELLS = 100_000_000  # held in memory at once
@@ -29,6 +39,7 @@ class Grid:
     # By position: the currency that each cell's number format shows, if formats show several.
     signs: dict[int, np.ndarray] = field(default_factory=dict)
     currencies: dict[int, str] = field(default_factory=dict)  # by position, if the file has one
+    last: bool = True  # of its sheet
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -42,10 +53,22 @@ class Grid:
             signs={position: signs[rows] for position, signs in self.signs.items()},
         )
 
+    def column(self, position: int) -> Cells:
+        return self.columns[position] if position in self.columns else no_cells(len(self))
+
     def labels(self, row: int) -> dict[int, str]:
         """The text of a row's filled cells, by position."""
         found = {at: cells.label(row) for at, cells in self.columns.items() if cells.codes[row]}
         return {at: label for at, label in found.items() if label}
+
+    def count_of(self, texts: Iterable[str]) -> np.ndarray:
+        """How many of each row's cells are among these texts, in any letter case."""
+        wanted = pc.utf8_lower(pa.array(texts, TEXT))
+        counts = np.zeros(len(self), dtype=int)
+        for cells in self.columns.values():
+            text = pc.utf8_lower(cells.values.text.take(cells.codes))
+            counts += pc.is_in(text, wanted).to_numpy(zero_copy_only=False)
+        return counts
 
     @cached_property
     def shapes(self) -> np.ndarray:

@@ -1,32 +1,25 @@
 """Whether each column holds numbers, dates, codes or free text, and its cells converted to that."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 from auditkit.dates import EPOCH_1900
 from auditkit.lexicon import heading_type, senses
-from auditkit.read.conventions import (
-    EITHER,
-    FIRST,
-    Conventions,
-    OpenQuestion,
-    readings,
-    two_ways,
-)
+from auditkit.read.conventions import EITHER, FIRST, Conventions, OpenQuestion, readings, two_ways
 from auditkit.read.layout.table import Body, Table
 from auditkit.read.net import names_side
 from auditkit.read.options import ReadOptions
 from auditkit.read.values.amounts import LIKE_AMOUNT, NIL
-from auditkit.read.values.cells import NO_STORED_VALUE, Cells, Shape, no_cells
+from auditkit.read.values.cells import NO_STORED_VALUE, Cells, Shape, joined, no_cells
 from auditkit.read.values.dates import dates_from_numbers
 from auditkit.read.values.text import matches
-from auditkit.records.ledger import Choice, Kind
+from auditkit.records.ledger import Kind
 
 ROWS_SAMPLED = 10_000
 MEASURES = ("money", "balance", "rate", "quantity")
@@ -36,142 +29,151 @@ LONG_NUMBER = 1e11  # whole numbers this long, all of one length, are card or ac
 LONGEST_QUOTED = 40
 
 
-def _tally(cells: Cells) -> Counter[str]:
-    """Counts of the rows that show each trait, over an even sample of the filled ones."""
-    filled = np.flatnonzero(cells.shapes)
-    cells = cells.take(filled[:: len(filled) // ROWS_SAMPLED + 1]).compact()
-    values, shape = cells.values, cells.values.shape
-    amounts, dates = values.amounts, values.dates
-    numbers = np.where(np.isnan(amounts.with_point), amounts.with_comma, amounts.with_point)
-    whole = (numbers == np.floor(numbers)) & ~amounts.dressed & ~matches(values.text, r"\.\d\d")
-    whole |= matches(values.text, r"^\d+e\d+$")
-    dated = ~(np.isnat(dates.day_first) & np.isnat(dates.month_first))
-    digits = np.floor(np.log10(numbers[numbers > 0]))
-    figures = like_amounts = np.zeros(len(shape), dtype=bool)
-    if (shape == Shape.WORDS).any() or amounts.dressed.any():
-        figures = (shape != Shape.DATE) & matches(values.text, FIGURE)
-        like_amounts = figures & matches(values.text, LIKE_AMOUNT) if figures.any() else figures
-    words_with_digits = (shape == Shape.WORDS) & matches(values.text, r"\d")
-    day_numbers = ~np.isnat(dates_from_numbers(numbers, EPOCH_1900))
-    traits = {
-        "filled": (shape > Shape.FILLER) & (shape != Shape.ERROR),
-        "numbers": (shape == Shape.NUMBER) & ~(np.isnan(numbers) & amounts.dressed),
-        "like amounts": like_amounts,
-        "figures": figures,
-        "stored": ~np.isnan(values.number),
-        "whole": whole,
-        "negative": numbers < 0,
-        "long": whole & (np.ptp(digits) == 0 if len(digits) else False) & (numbers >= LONG_NUMBER),
-        "padded": matches(values.text, r"^0\d+$"),
-        "numbered": (shape == Shape.WORDS) & matches(values.text, r"^\S*\d\S*$"),
-        "dates": dated & (shape == Shape.DATE),
-        "stored dates": ~np.isnat(values.date),
-        "months": dated & (shape != Shape.DATE),
-        "day numbers": day_numbers,
-        "packed dates": day_numbers & (numbers > 1e7) & (numbers < 1e8) & ~amounts.dressed,
-        "like dates": np.where(whole, numbers >= 1e4, words_with_digits),
-        "zeros": numbers == 0,
-        "gaps": pc.count_substring(values.text, " ").to_numpy(),
-    }
-    counts = Counter({name: int(cells.counts @ trait) for name, trait in traits.items()})
-    counts.update(distinct=int((cells.counts > 0).sum()), tables=1)
-    return counts
+class ColumnSample:
+    """An even sample of a column's filled cells in each table, from which its kind is told.
+
+    `typed`: the column comes from a DataFrame, where a number is meant as one.
+    """
+
+    def __init__(self, name: str, columns: list[Cells], typed: bool) -> None:
+        self.name, self.says, self.tables, self.typed = (
+            name,
+            heading_type(name),
+            len(columns),
+            typed,
+        )
+        samples = []
+        for cells in columns:
+            rows = np.flatnonzero(cells.shapes)
+            samples.append(cells.take(rows[:: len(rows) // ROWS_SAMPLED + 1]).compact())
+        self.cells = joined(samples)
+        self.values, self.shape = self.cells.values, self.cells.values.shape
+        self.filled = self.count((self.shape > Shape.FILLER) & (self.shape != Shape.ERROR))
+        self.stored = self.count(~np.isnan(self.values.number))
+        amounts = self.values.amounts
+        self.numbers = np.where(
+            np.isnan(amounts.with_point), amounts.with_comma, amounts.with_point
+        )
+        self.numbers[amounts.doubtful] = np.nan
+        self.numeric = self.count(
+            ~np.isnan(self.numbers) | (self.shape == Shape.NUMBER) & ~amounts.dressed
+        )
+
+    def count(self, values: np.ndarray) -> int:
+        """How many cells hold these of the distinct values."""
+        return int(self.cells.counts @ values)
+
+    def having(self, pattern: str, among: np.ndarray) -> np.ndarray:
+        """Those `among` the distinct values whose text has the pattern."""
+        return among & matches(self.values.text, pattern) if among.any() else among
+
+    def kind(self) -> Kind:
+        if not self.filled:
+            return "date" if self.says == "date" else "number" if self.says in MEASURES else "code"
+        if self.is_date():
+            return "date"
+        distinct = int((self.cells.counts > 0).sum())
+        if (names_side(self.name) and distinct <= 2 * self.tables) or self.is_unread_date():
+            return "code"
+        if self.is_number() or self.is_unreadable_amount():
+            return "number"
+        words = 1 + self.count(pc.count_substring(self.values.text, " ").to_numpy()) / self.filled
+        narrative = "description" in senses(self.name)
+        return "text" if 2 * distinct > self.filled and words >= (2 if narrative else 6) else "code"
+
+    @cached_property
+    def whole(self) -> np.ndarray:
+        """The whole numbers that are written with no cents, sign or separator."""
+        whole = (self.numbers == np.floor(self.numbers)) & ~self.values.amounts.dressed
+        exponent = self.having(r"^\d+e\d+$", self.shape == Shape.NUMBER)  # a code, as 12E3 is
+        return whole & ~self.having(r"\.\d\d", whole) | exponent
+
+    def is_date(self) -> bool:
+        if self.says == "identifier":  # a sort code looks like a date
+            return 2 * self.count(~np.isnat(self.values.date)) > self.filled
+        if self.says == "date" or Shape.DATE in self.shape:
+            dated = pd.notna(self.values.dates.day_first) | pd.notna(self.values.dates.month_first)
+            if 2 * self.count(dated & (self.shape == Shape.DATE)) > self.filled:
+                return True
+        numbers = np.where(self.typed and self.stored, np.nan, self.numbers)
+        if self.says == "date":
+            days = self.count(pd.notna(dates_from_numbers(numbers, EPOCH_1900)))
+            return 5 * (self.count(dated) + days * (2 * days > self.numeric)) >= self.filled
+        # 20240131 is known by its form, as few other runs of digits all fit it.
+        long = (numbers > 1e7) & (numbers < 1e8) & ~self.values.amounts.dressed
+        packed = self.cells.counts[long] @ pd.notna(dates_from_numbers(numbers[long], EPOCH_1900))
+        least = 0.98 * (self.filled - self.count(numbers == 0))
+        return self.says != "entity" and packed >= max(least, MANY_DATES if self.says else 1)
+
+    def is_unread_date(self) -> bool:
+        """Whether a column that is no date still has a date's heading, and a date's digits."""
+        if (
+            self.says != "date"
+            or "date_last" not in senses(self.name)
+            or (self.typed and self.stored)
+        ):
+            return False
+        with_digits = self.having(r"\d", self.shape == Shape.WORDS)
+        return 2 * self.count(np.where(self.whole, self.numbers >= 1e4, with_digits)) > self.filled
+
+    def is_number(self) -> bool:
+        if self.says in MEASURES:
+            return 4 * self.numeric >= self.filled
+        if 2 * self.numeric <= self.filled:
+            return False
+        meant = self.typed and self.stored > 0
+        if self.count(self.whole) < 0.98 * self.numeric:
+            return self.says != "identifier" or meant or bool((self.numbers < 0).any())
+        if self.says in ("identifier", "entity"):
+            return False
+        if self.typed:
+            return meant
+        lengths = np.unique(np.floor(np.log10(self.numbers[self.numbers > 0])))
+        long = (
+            len(lengths) == 1
+            and 2 * self.count(self.whole & (self.numbers >= LONG_NUMBER)) > self.numeric
+        )
+        numbered = self.count(self.having(r"^\S*\d\S*$", self.shape == Shape.WORDS))
+        padded = self.having(r"^0\d+$", self.whole).any()
+        return not long and not padded and 50 * numbered <= self.filled + 50
+
+    def is_unreadable_amount(self) -> bool:
+        """Such a column stays one of numbers, so that each of its cells is reported."""
+        odd = (self.shape == Shape.WORDS).any() or self.values.amounts.dressed.any()
+        if not odd or self.says not in ("", *MEASURES):
+            return False
+        if self.says == "money" and "amount" in senses(self.name):
+            return 2 * self.count(self.having(FIGURE, self.shape != Shape.DATE)) > self.filled
+        return self.count(self.having(LIKE_AMOUNT, self.shape != Shape.DATE)) > 0.9 * self.filled
 
 
-def _choose_kind(name: str, seen: Counter[str], typed: bool) -> Kind:
-    """`typed`: the column comes from a DataFrame, where a number is meant as one."""
-    says, filled = heading_type(name), seen["filled"]
-    if not filled:
-        return "date" if says == "date" else "number" if says in MEASURES else "code"
-    if _is_date(name, seen, typed):
-        return "date"
-    two_marks = names_side(name) and seen["distinct"] <= 2 * seen["tables"]
-    if two_marks or _is_unread_date(name, seen, typed):
-        return "code"
-    if _is_number(says, seen, typed) or _is_unreadable_amount(name, seen):
-        return "number"
-    words = 1 + seen["gaps"] / filled
-    narrative = "description" in senses(name)
-    return "text" if 2 * seen["distinct"] > filled and words >= (2 if narrative else 6) else "code"
+def to_text(cells: Cells) -> pd.api.extensions.ExtensionArray:
+    missing = np.isin(cells.values.shape, (Shape.EMPTY, Shape.ERROR))[cells.codes]
+    return pd.array(cells.values.labels.take(pa.array(cells.codes, mask=missing)), dtype="str")
 
 
-def _is_date(name: str, seen: Counter[str], typed: bool) -> bool:
-    says, filled = heading_type(name), seen["filled"]
-    if says == "identifier":  # a sort code looks like a date
-        return 2 * seen["stored dates"] > filled
-    if 2 * seen["dates"] > filled:
-        return True
-    if says != "date":  # 20240131 is known by its form, as few other runs of digits all fit it
-        packed = seen["packed dates"]
-        fits = packed >= max(0.98 * (filled - seen["zeros"]), 1 if says == "" else MANY_DATES)
-        return fits and says != "entity" and not (typed and seen["stored"])
-    numbers = 0 if typed and seen["stored"] else seen["day numbers"]
-    mostly_days = 2 * numbers > seen["numbers"]
-    return 5 * (seen["dates"] + seen["months"] + numbers * mostly_days) >= filled
+def _dates(cells: Cells, dates: np.ndarray, epoch: np.datetime64) -> np.ndarray:
+    """The distinct `dates`, with those that are written as numbers."""
+    counted = (cells.values.shape == Shape.NUMBER) & np.isnat(dates)
+    if counted.any():
+        dates[counted] = dates_from_numbers(cells.values.amounts.with_point[counted], epoch)
+    return dates
 
 
-def _is_unread_date(name: str, seen: Counter[str], typed: bool) -> bool:
-    """Whether a column that is no date still has a date's heading, and digits enough for one."""
-    headed = heading_type(name) == "date" and "date_last" in senses(name)
-    return headed and not (typed and seen["stored"]) and 2 * seen["like dates"] > seen["filled"]
-
-
-def _is_number(says: str, seen: Counter[str], typed: bool) -> bool:
-    numbers, filled = seen["numbers"], seen["filled"]
-    if says in MEASURES:
-        return 4 * numbers >= filled
-    if 2 * numbers <= filled:
-        return False
-    if seen["whole"] < 0.98 * numbers:
-        return says != "identifier" or (typed and seen["stored"] > 0) or seen["negative"] > 0
-    if says in ("identifier", "entity"):
-        return False
-    if typed:
-        return seen["stored"] > 0
-    coded = seen["padded"] or 2 * seen["long"] > numbers
-    return not coded and 50 * seen["numbered"] <= filled + 50
-
-
-def _is_unreadable_amount(name: str, seen: Counter[str]) -> bool:
-    """Such a column stays one of numbers, so that each cell is reported and none is passed over."""
-    says = heading_type(name)
-    if says == "money" and "amount" in senses(name):
-        return 2 * seen["figures"] > seen["filled"]
-    return says in ("", *MEASURES) and seen["like amounts"] > 0.9 * seen["filled"]
-
-
-@dataclass(frozen=True)
-class Converted:
-    """A typed column, and which of its cells could not be read."""
-
-    values: np.ndarray | pd.api.extensions.ExtensionArray
-    unreadable: np.ndarray  # of bool
-
-
-def to_text(cells: Cells) -> Converted:
-    shapes = cells.shapes
-    error = shapes == Shape.ERROR
-    text = cells.values.labels.take(pa.array(cells.codes, mask=error | (shapes == Shape.EMPTY)))
-    return Converted(pd.array(text, dtype="str"), error)
-
-
-def to_figures(cells: Cells, kind: Kind, answer: int, epoch: np.datetime64) -> Converted:
-    """Numbers or dates, under an answer to the column's question of convention."""
-    both = readings(cells, kind)
-    values = (
-        np.where(pd.isna(both[0]), both[1], both[0]) if answer == EITHER else both[answer].copy()
-    )
-    shape, amounts = cells.values.shape, cells.values.amounts
-    if kind == "date":
-        counted = (shape == Shape.NUMBER) & np.isnat(values)
-        values[counted] = dates_from_numbers(amounts.with_point[counted], epoch)
-    elif amounts.dressed.any():
-        values[matches(cells.values.text, NIL)] = 0
-        values[_in_other_units(amounts.unit, cells.counts)] = np.nan
-    unreadable = pd.isna(values) & (shape > Shape.DASH)
-    if kind == "date" and unreadable.any():  # some systems write no date as zeros
-        unreadable &= ~matches(cells.values.text, r"^0[-0./: ]*$") & (cells.values.number != 0)
-    return Converted(values[cells.codes], unreadable[cells.codes])
+def _amounts(cells: Cells, numbers: np.ndarray, says: str) -> np.ndarray:
+    """The distinct `numbers`, in the light of the column's other cells and its heading."""
+    text, amounts = cells.values.text, cells.values.amounts
+    if not amounts.dressed.any():
+        return numbers
+    doubtful = amounts.doubtful
+    if says in ("money", "balance"):  # a letter is a side, but K may stand for thousands
+        doubtful = doubtful & matches(text, "K$")
+    elif says == "quantity":
+        hours = matches(text, r"^[\d.,]+ ?H$")
+        numbers[hours], doubtful = np.abs(numbers[hours]), doubtful & ~hours
+    numbers[matches(text, NIL)] = 0
+    numbers[doubtful | _in_other_units(amounts.unit, cells.counts)] = np.nan
+    return numbers
 
 
 def _in_other_units(unit: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -209,8 +211,8 @@ class TypeInference:
         typed = sample[0].sheet.path is None
         self.kinds: dict[str, Kind] = {}
         for name in names:
-            columns = (one[name] for one in likely if name in one)
-            self.kinds[name] = told.get(name) or self._infer(name, columns, typed)
+            columns = [one[name] for one in likely if name in one]
+            self.kinds[name] = told.get(name) or self._infer(ColumnSample(name, columns, typed))
         if pair := options.pair(names):  # its second column holds credits, or else each row's side
             cells = [one[pair[1]] for one in likely if pair[1] in one]
             filled = sum(int((one.shapes > Shape.FILLER).sum()) for one in cells)
@@ -220,13 +222,12 @@ class TypeInference:
         for table in sample:
             self._settle(table)
 
-    def _infer(self, name: str, columns: Iterator[Cells], typed: bool) -> Kind:
-        seen = sum(map(_tally, columns), Counter[str]())
-        kind = _choose_kind(name, seen, typed)
-        if kind == "code" and _is_unread_date(name, seen, typed):
+    def _infer(self, sample: ColumnSample) -> Kind:
+        kind = sample.kind()
+        if kind == "code" and sample.is_unread_date():
             self.warnings.append(
-                f"Column {name!r} is headed as a date, but its values cannot be read as dates, so "
-                "they are kept as codes. Write them in a form such as 2024-01-31."
+                f"Column {sample.name!r} is headed as a date, but its values cannot be read as "
+                "dates, so they are kept as codes. Write them in a form such as 2024-01-31."
             )
         return kind
 
@@ -256,14 +257,23 @@ class TypeInference:
             cells, rows = cells.take(telling), rows[telling]
         return self.conventions.answer(table, name, cells, rows)
 
-    def convert(self, table: Table, body: Body, name: str) -> Converted:
-        kind, cells = self.kinds[name], body.columns.get(name)
+    def convert(self, table: Table, body: Body, name: str) -> tuple[ArrayLike, np.ndarray]:
+        """A typed column, and which of its cells could not be read."""
+        kind, cells = self.kinds[name], body.columns.get(name) or no_cells(len(body.grid))
         if kind in ("code", "text"):
-            return to_text(cells or no_cells(len(body.grid)))
-        if cells is None:
-            return to_figures(no_cells(len(body.grid)), kind, EITHER, table.sheet.epoch)
-        return to_figures(cells, kind, self._answer(table, body, name), table.sheet.epoch)
-
-    @property
-    def choices(self) -> list[Choice]:
-        return list(self.conventions.choices.values())
+            return to_text(cells), cells.shapes == Shape.ERROR
+        answer = self._answer(table, body, name) if name in body.columns else EITHER
+        both = readings(cells, kind)
+        values = (
+            np.where(pd.isna(both[0]), both[1], both[0])
+            if answer == EITHER
+            else both[answer].copy()
+        )
+        if kind == "date":
+            values = _dates(cells, values, table.sheet.epoch)
+        else:
+            values = _amounts(cells, values, heading_type(name))
+        unreadable = pd.isna(values) & (cells.values.shape > Shape.DASH)
+        if kind == "date" and unreadable.any():  # some systems write no date as zeros
+            unreadable &= ~matches(cells.values.text, r"^0[-0./: ]*$") & (cells.values.number != 0)
+        return values[cells.codes], unreadable[cells.codes]

@@ -1,20 +1,21 @@
 """Debits and credits as one amount: from two columns, or from an amount and its side.
 
-Headings suggest a pair and values decide. Under headings that say nothing, two columns are a pair
-if each row fills one and a running balance follows them. A doubtful pair draws a warning.
+Headings suggest a pair and values decide. Under headings and marks that say nothing, a pair is
+known by a running balance that follows it, or by equal totals. A doubtful pair draws a warning.
 """
 
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations, filterfalse, product
 
 import numpy as np
 import pandas as pd
 
 from auditkit.errors import InputError
-from auditkit.lexicon import SIDES, heading_type, meaning, plain, senses, word_senses, words
+from auditkit.lexicon import MARKS, SIDES, heading_type, meaning, plain, senses, word_senses, words
 from auditkit.read.layout.totals import HALF_CENT
 from auditkit.read.options import LESS, SIGNED_BY
 from auditkit.records.ledger import Choice, Kind
@@ -22,6 +23,7 @@ from auditkit.records.ledger import Choice, Kind
 MOST_MARKS = 8
 ROWS_COMPARED = 2_000
 FOLLOWING = 0.8  # the share of rows that a running balance must follow
+FEWEST_ENTRIES = 20  # that must each balance, where not all of a journal is seen
 MOST_COMPARED = 12  # columns of numbers, beyond which a table is no statement of account
 SIDE_WORDS = dict.fromkeys(SIDES["debit"], 1) | dict.fromkeys(SIDES["credit"], -1)
 ENDING = re.compile("[ぁ-ゖ]+")  # what Japanese grammar puts around a word
@@ -36,23 +38,30 @@ class Net:
     credit: str  # and the column that gives its side
     signs: tuple[int, int] = (1, 1)  # -1 for a column that the file writes as negatives
     marks: dict[str, int] | None = None  # the sign that each mark of a side column stands for
+    assumed: str = ""  # the mark that is taken for the debit, if nothing says which is
 
     @property
     def name(self) -> str:
         return f"{self.debit}{SIGNED_BY if self.marks else LESS}{self.credit}"
 
+    def sides(self, table: pd.DataFrame) -> np.ndarray:
+        """1 for a debit, -1 for a credit and NaN for a mark that is neither."""
+        marks, (rows, written) = self.marks or {}, pd.factorize(table[self.credit])
+        return np.array([*(marks.get(_mark(one), np.nan) for one in written), marks.get("", 1)])[
+            rows
+        ]
+
     def of(self, table: pd.DataFrame) -> pd.Series:
-        """The net amounts. One whose mark is neither side is missing."""
         if self.marks:
-            rows, written = pd.factorize(table[self.credit])
-            signs = [self.marks.get(_mark(one), np.nan) for one in written]
-            return table[self.debit] * np.array([*signs, self.marks.get("", 1)])[rows] + 0.0
+            return table[self.debit] * self.sides(table) + 0.0
         debit, credit = table[self.debit] * self.signs[0], table[self.credit] * self.signs[1]
         return debit.sub(credit, fill_value=0).round(6) + 0.0
 
     @property
     def choice(self) -> Choice:
         why = "debits count as positive and credits as negative"
+        if self.assumed:
+            why += f"; the mark {self.assumed.upper()} is taken for the debit"
         why += "".join(
             f"; {name} is written as negatives, so its sign is turned"
             for name, sign in zip((self.debit, self.credit), self.signs, strict=True)
@@ -61,124 +70,271 @@ class Net:
         return Choice("Added column", self.name, why, "--target")
 
 
-def asked_net(table: pd.DataFrame, kinds: dict[str, Kind], first: str, second: str) -> Net:
-    """The net of two columns that the user or a model names."""
-    if first == second:
-        raise InputError(f"--target names {first!r} twice. Name the debit and the credit column.")
-    if kinds[second] == "number":
-        return _of_two(table, first, second)
-    numbers = [name for name, kind in kinds.items() if kind == "number"]
-    if net := (
-        _side_by_marks(table, first, second, names_side(second))
-        or _side_by_balance(table, first, second, numbers)
-        or _side_by_marks(table, first, second, named=True)
-    ):
-        return net
-    written = set(_marks(table[second]))
-    marks = _known_marks(written, named=True)
-    if strange := written - marks.keys():
-        raise InputError(
-            f"Column {second!r} holds {min(strange)!r}, which is neither a debit nor a "
-            f'credit. Correct it, or pass --target "{first}".'
+class NetSearch:
+    """Looks for the pair of columns, other than those to `skip`, that give a signed amount."""
+
+    def __init__(
+        self, table: pd.DataFrame, kinds: dict[str, Kind], skip: Collection[str] = ()
+    ) -> None:
+        self.table, self.head, self.kinds = table, table.iloc[:ROWS_COMPARED], kinds
+        self.numbers = [
+            name for name, kind in kinds.items() if kind == "number" and name not in skip
+        ]
+        self.amount = self._main_amount(self.numbers)
+
+    @cached_property
+    def sides(self) -> dict[str, set[str]]:
+        """The marks of each column that has few enough to give the amount's side."""
+        codes = [name for name, kind in self.kinds.items() if kind == "code" and self.amount]
+        written = {name: self.head[name].unique().dropna() for name in codes}
+        return {
+            name: set(map(_mark, one)) for name, one in written.items() if len(one) <= MOST_MARKS
+        }
+
+    def found(self) -> Net | None:
+        """An obvious pair, whose net the file does not give."""
+        net = self._surest
+        if net is None or net.name in self.kinds:
+            return None
+        amounts = net.of(self.table)
+        given = (
+            np.isclose(self.table[name], sign * amounts, equal_nan=True).mean() > 0.9
+            for name, sign in product(self.numbers, (1, -1))
+            if name not in (net.debit, net.credit)
         )
-    return Net(first, second, marks=marks)
+        return None if any(given) else net
 
-
-def find_net(table: pd.DataFrame, kinds: dict[str, Kind], skip: Collection[str]) -> Net | None:
-    """An obvious pair of columns, other than those to `skip`, whose net the file does not give."""
-    numbers, codes = _candidates(table, kinds, skip)
-    if table.empty or not numbers:
-        return None
-    net = next(_pairs(table, numbers, codes), None)
-    if net is None or net.name in kinds:
-        return None
-    amounts = net.of(table)
-    given = (
-        np.isclose(table[name], sign * amounts, equal_nan=True).mean() > 0.9
-        for name, sign in product(numbers, (1, -1))
-        if name not in (net.debit, net.credit)
-    )
-    return None if any(given) else net
-
-
-def unsigned_doubt(table: pd.DataFrame, kinds: dict[str, Kind], skip: Collection[str]) -> str:
-    """A warning, where no pair was found and yet money seems to go both ways. Otherwise ""."""
-    numbers, codes = _candidates(table, kinds, skip)
-    head = table.iloc[:ROWS_COMPARED]
-    amount = _main_amount(table, numbers)
-    signed = amount and (table[amount] < 0).any()
-    if signed or len(numbers) > MOST_COMPARED or any(_pairs(head, numbers, codes)):
-        return ""
-    for pair in _sharing_pairs(head, numbers):
-        if amount in (None, *pair):
-            return (
-                f"Columns {pair[0]!r} and {pair[1]!r} share the rows between them, and only one "
-                f'can be tested. If they are money out and in, pass --target "{",".join(pair)}".'
+    def asked(self, first: str, second: str) -> Net:
+        """The net of two columns that the user or a model names."""
+        if first == second:
+            raise InputError(
+                f"--target names {first!r} twice. Name the debit and the credit column."
             )
-    if amount is None:
-        return ""
-    unsigned = f"Column {amount!r} is added up as written, with no credits, though"
-    for name in codes:
-        if len(_sides_shown(head[name])) == 2 and "no_side" not in senses(name):
-            return (
-                f"{unsigned} column {name!r} calls some rows debits and some credits. To sign "
-                f'those, and leave its other rows unscored, pass --target "{amount},{name}".'
+        if self.kinds[second] == "number":
+            return self._of_two(first, second)
+        if net := (
+            self._by_marks(first, second, names_side(second))
+            or self._by_balance(first, second, self.table)
+            or self._by_marks(first, second, named=True)
+        ):
+            return net
+        written = set(_marks(self.table[second]))
+        marks = _known_marks(written, named=True)
+        if len(written) == 2 and written.isdisjoint(marks):
+            return _of_unknown_marks(first, second, written)
+        if strange := written - marks.keys():
+            raise InputError(
+                f"Column {second!r} holds {min(strange)!r}, which is neither a debit nor a "
+                f'credit. Correct it, or pass --target "{first}".'
             )
-    for signs in _balance_signs(head, head[amount].to_numpy(), numbers):
-        if {1, -1} <= set(signs):
+        return Net(first, second, marks=marks)
+
+    def doubt(self) -> str:
+        """A warning, where there is no pair and yet money seems to go both ways. Otherwise ""."""
+        amount = self.amount
+        if (
+            self._surest
+            or len(self.numbers) > MOST_COMPARED
+            or (amount and self._is_signed(amount))
+        ):
+            return ""
+        for pair in self._sharing_pairs():
+            if amount in (None, *pair):
+                return (
+                    f"Columns {pair[0]!r} and {pair[1]!r} share the rows between them, and only "
+                    "one can be tested. If they are money out and in, pass "
+                    f'--target "{",".join(pair)}".'
+                )
+        if amount is None:
+            return ""
+        unsigned = f"Column {amount!r} is added up as written, with no credits, though"
+        for name, marks in self.sides.items():
+            if len(_sides_shown(marks)) == 2 and "no_side" not in senses(name):
+                return (
+                    f"{unsigned} column {name!r} calls some rows debits and some credits. To sign "
+                    f'those, and leave its other rows unscored, pass --target "{amount},{name}".'
+                )
+            if self._may_be_sides(amount, name) or (
+                _is_neutral(name) and self._cancels(amount, name)
+            ):
+                return (
+                    f"{unsigned} the two marks in column {name!r} may be debit and credit. "
+                    f'If they are, pass --target "{amount},{name}".'
+                )
+        if any(
+            {1, -1} <= set(signs)
+            for signs in _balance_signs(self.head, self.head[amount], self.numbers)
+        ):
             return (
                 f"{unsigned} a running balance rises by some of its amounts and falls by others. "
                 "Export the ledger with signs, or with a column that gives each row's side."
             )
-    return ""
+        return ""
+
+    @cached_property
+    def _surest(self) -> Net | None:
+        return next(filter(None, self._pairs()), None) if len(self.table) else None
+
+    def _pairs(self) -> Iterator[Net | None]:
+        """What each sort of evidence gives, the surest first."""
+        yield from (self._of_two(*pair) for pair in _headed_pairs(self.numbers, "debit", "credit"))
+        yield from (
+            self._by_flow(*pair) for pair in _headed_pairs(self.numbers, "outflow", "inflow")
+        )
+        amount = str(self.amount)
+        for name in sorted(self.sides, key=lambda name: not names_side(name)):
+            named = names_side(name)
+            if named or ("no_side" not in senses(name) and _sides_shown(self.sides[name])):
+                yield self._by_marks(amount, name, named)
+        if 1 < len(self.numbers) <= MOST_COMPARED:
+            yield from (self._by_values(*pair) for pair in self._sharing_pairs())
+            yield from (self._by_balance(amount, name, self.head) for name in self.sides)
+        for name, marks in self.sides.items():
+            if self._may_be_sides(amount, name) and self._cancels(amount, name):
+                yield _of_unknown_marks(amount, name, marks)
+
+    def _main_amount(self, numbers: list[str]) -> str | None:
+        """The column that a side would belong to: a full one of money, and no running balance.
+
+        The amount comes before a fee, and the booked amount before an original one.
+        """
+        head = self.head
+        filled = [name for name in numbers if 2 * head[name].count() > len(head)]
+        money = [name for name in filled if meaning(name) == "money"]
+        unknown = [name for name in filled if not meaning(name) and not heading_type(name)]
+
+        def by_heading(name: str) -> tuple[bool, ...]:
+            said = senses(name)
+            return "foreign" in said, not said & {"amount", "total"}, "home" not in said
+
+        def by_values(name: str) -> tuple[bool, ...]:
+            moved = (_balance_signs(head, head[one], [name]) for one in unknown)
+            return any(True for each in moved for _ in each), not (head[name] % 1 > 0).any()
+
+        return min(
+            money or unknown[:MOST_COMPARED], key=by_heading if money else by_values, default=None
+        )
+
+    def _is_signed(self, amount: str) -> bool:
+        return bool((self.table[amount].to_numpy() < 0).any())
+
+    def _of_two(self, *pair: str) -> Net:
+        debit, credit = (
+            -1 if (self.table[name] < 0).sum() > 9 * (self.table[name] > 0).sum() else 1
+            for name in pair
+        )
+        return Net(pair[0], pair[1], (debit, credit))
+
+    def _by_flow(self, out: str, into: str) -> Net | None:
+        """Columns headed as out and in, if they hold the ledger's money and no row fills both."""
+        filled = self.table[self.numbers].abs() > 0
+        money = [name for name in self.numbers if heading_type(name) == "money"]
+        others = [name for name in money if meaning(name) != "extra" and name not in (out, into)]
+        unrelated = heading_type(out) == "quantity" or (filled[others].mean() > 0.5).any()
+        return (
+            None
+            if unrelated or (filled[out] & filled[into]).mean() >= 0.1
+            else self._of_two(out, into)
+        )
+
+    def _sharing_pairs(self) -> Iterator[tuple[str, str]]:
+        """The pairs of columns of which nearly every row fills one, and hardly any row both."""
+        filled = (np.abs(self.head[self.numbers].to_numpy(float)) > 0).astype(float)
+        both = filled.T @ filled
+        for first, second in combinations(range(len(self.numbers)), 2):
+            alone = both[first, first], both[second, second]
+            if 10 * both[first, second] < min(alone) and sum(alone) >= 0.9 * len(filled):
+                yield self.numbers[first], self.numbers[second]
+
+    def _by_values(self, first: str, second: str) -> Net | None:
+        """Two columns that are headed by marks, or that a balance follows, or with equal totals."""
+        others = [name for name in self.numbers if name not in (first, second)]
+        marks = _known_marks({_mark(first), _mark(second)}, named=False)
+        details = self._main_amount(others)  # of another amount
+        sides = None if details else (marks.get(_mark(first)), marks.get(_mark(second)))
+        net = self._of_two(first, second)
+        amounts = net.of(self.head)
+        moves = {
+            np.sign(np.nansum(signs))
+            for signs in _balance_signs(self.head, amounts, others)
+            if abs(np.nansum(signs)) >= FOLLOWING * (len(signs) - 1)
+        }
+        # As on a bank statement, the debit is what lowers the balance.
+        if sides == (1, -1) or -1 in moves:
+            return net
+        if sides == (-1, 1) or moves:
+            return self._of_two(second, first)
+        named = any(heading_type(one) in ("money", "quantity") for one in self.numbers)
+        return net if not named and _is_journal(amounts) else None
+
+    def _by_marks(self, amount: str, name: str, named: bool) -> Net | None:
+        """An amount with no signs of its own, and a column whose values are sides.
+
+        `named`: its heading or the user says that they are.
+        """
+        counts = _marks(self.table[name])
+        marks = _known_marks(set(counts), named)
+        known = counts.keys() & marks.keys()
+        spelt_out = named and all(len(mark) > 1 for mark in known)  # DC may be a depot: C, D or E
+        least = (0.6 if spelt_out else 0.95) * counts.total()
+        if not known or sum(counts[mark] for mark in known) < least:
+            return None
+        shown = {marks[mark] for mark in known}
+        if len(shown) == 1:  # some statements mark only one side, and leave the other blank
+            if not self.table[name].isna().any() or not (named or known <= {"cr", "dr"}):
+                return None
+            marks |= {"": -shown.pop()}
+        net = Net(amount, name, marks=marks)
+        signed = ((self.table[amount] < 0).groupby(net.sides(self.table)).mean() > 0.5).any()
+        return None if signed else net
+
+    def _by_balance(self, amount: str, name: str, rows: pd.DataFrame) -> Net | None:
+        """Marks in any language, if a running balance falls with some and rises with the others."""
+        if (rows[amount] < 0).any():
+            return None
+        for signs in _balance_signs(rows, rows[amount], self.numbers):
+            moves = pd.Series(signs, rows.index).groupby(rows[name].fillna("").map(_mark)).mean()
+            if len(moves) == 2:  # the first row shows no step, and may be the only one of its side
+                moves = moves.fillna(-moves.mean())
+            marks = {str(mark): -int(np.sign(move)) for mark, move in moves.dropna().items()}
+            if (moves.dropna().abs() >= FOLLOWING).all() and set(marks.values()) == {1, -1}:
+                return Net(amount, name, marks=marks)
+        return None
+
+    def _may_be_sides(self, amount: str, name: str) -> bool:
+        """Whether a column has two marks that are like sides, though they are not known as such."""
+        marks, order = self.sides[name], list(self.kinds)
+        if len(marks) != 2 or self._is_signed(amount):
+            return False
+        initials = all(re.fullmatch(r"[^\W\d]{1,2}", mark) for mark in marks)
+        answers = marks & MARKS["yes"] and marks & MARKS["no"]
+        if not initials or answers or abs(ord(max(marks)[-1]) - ord(min(marks)[-1])) == 1:  # A, B
+            return names_side(name)
+        beside = abs(order.index(name) - order.index(amount)) == 1
+        paired = marks <= _known_marks(marks, named=True).keys()
+        return names_side(name) or (
+            neutral and (paired or (beside and "pay" not in senses(amount)))
+        )
+
+    def _cancels(self, amount: str, name: str) -> bool:
+        """Whether the amounts under a column's two marks balance, as a journal's do."""
+        marks = self.sides[name]
+        return len(marks) == 2 and _is_journal(_of_unknown_marks(amount, name, marks).of(self.head))
 
 
-def _candidates(
-    table: pd.DataFrame, kinds: dict[str, Kind], skip: Collection[str]
-) -> tuple[list[str], list[str]]:
-    """The columns that may hold amounts, and those with few enough values to hold sides."""
-    head = table.iloc[:ROWS_COMPARED]
-    codes = (name for name, kind in kinds.items() if kind == "code")
+def _is_journal(amounts: pd.Series) -> bool:
+    """Whether they come to nothing, and are more than a yes-or-no and its opposite."""
+    settled = np.abs(np.nancumsum(amounts)) < HALF_CENT
+    cut_short = len(amounts) == ROWS_COMPARED and settled.sum() >= FEWEST_ENTRIES
     return (
-        [name for name, kind in kinds.items() if kind == "number" and name not in skip],
-        [name for name in codes if head[name].nunique() <= MOST_MARKS],
+        bool(settled[-ROWS_COMPARED // 10 if cut_short else -1 :].any())
+        and amounts.abs().nunique() > 2
     )
 
 
-def _pairs(table: pd.DataFrame, numbers: list[str], codes: list[str]) -> Iterator[Net]:
-    """The pairs that fit, the surest first."""
-    money = [name for name in numbers if heading_type(name) == "money"]
-    for sides in (("debit", "credit"), ("outflow", "inflow")):
-        for pair in _headed_pairs(numbers, *sides):
-            others = table[
-                [name for name in money if meaning(name) != "extra" and name not in pair]
-            ]
-            unrelated = (
-                heading_type(pair[0]) == "quantity" or ((others.abs() > 0).mean() > 0.5).any()
-            )
-            if sides[0] == "debit" or (not unrelated and _one_a_row(table, *pair)):
-                yield _of_two(table, *pair)
-    amount = _main_amount(table, numbers)
-    head = table.iloc[:ROWS_COMPARED]
-    for name in sorted(codes if amount else (), key=lambda name: not names_side(name)):
-        named = names_side(name)
-        likely = named or ("no_side" not in senses(name) and _sides_shown(head[name]))
-        if likely and (net := _side_by_marks(table, str(amount), name, named)):
-            yield net
-    if 1 < len(numbers) <= MOST_COMPARED:
-        for pair in _sharing_pairs(head, numbers):
-            if net := _by_values(head, *pair, numbers):
-                yield net
-        for name in codes if amount else ():
-            if net := _side_by_balance(head, str(amount), name, numbers):
-                yield net
-
-
-def _of_two(table: pd.DataFrame, *pair: str) -> Net:
-    debit, credit = (
-        -1 if (table[name] < 0).sum() > 9 * (table[name] > 0).sum() else 1 for name in pair
-    )
-    return Net(pair[0], pair[1], (debit, credit))
+def _of_unknown_marks(amount: str, name: str, marks: set[str]) -> Net:
+    """The debit is the later in the alphabet, as in D/C and S/H, and so the same in any file."""
+    return Net(amount, name, marks={max(marks): 1, min(marks): -1}, assumed=max(marks))
 
 
 def _headed_pairs(numbers: list[str], *sides: str) -> Iterator[tuple[str, str]]:
@@ -194,83 +350,20 @@ def _headed_pairs(numbers: list[str], *sides: str) -> Iterator[tuple[str, str]]:
     return (pair for pair in pairs if pair[0] != pair[1])
 
 
-def _one_a_row(table: pd.DataFrame, first: str, second: str) -> bool:
-    return bool(((table[first].abs() > 0) & (table[second].abs() > 0)).mean() < 0.1)
-
-
-def _sharing_pairs(table: pd.DataFrame, numbers: list[str]) -> Iterator[tuple[str, str]]:
-    """The pairs of columns of which nearly every row fills one, and hardly any row both."""
-    filled = (np.abs(table[numbers].to_numpy(float)) > 0).astype(float)
-    both = filled.T @ filled
-    for first, second in combinations(range(len(numbers)), 2):
-        alone = both[first, first], both[second, second]
-        if 10 * both[first, second] < min(alone) and sum(alone) >= 0.9 * len(table):
-            yield numbers[first], numbers[second]
-
-
-def _by_values(table: pd.DataFrame, first: str, second: str, numbers: list[str]) -> Net | None:
-    """Two columns that are headed by marks, or that a balance follows, or with equal totals."""
-    marks = _known_marks({_mark(first), _mark(second)}, named=False)
-    sides = marks.get(_mark(first)), marks.get(_mark(second))
-    net = _of_two(table, first, second)
-    amounts = net.of(table)
-    others = [name for name in numbers if name not in (first, second)]
-    moves = {
-        np.sign(np.nansum(signs))
-        for signs in _balance_signs(table, amounts.to_numpy(), others)
-        if abs(np.nansum(signs)) >= FOLLOWING * (len(signs) - 1)
-    }
-    if _main_amount(table, others):
-        sides = None, None  # they are details of another amount
-    # As on a bank statement, the debit is what lowers the balance.
-    if sides == (1, -1) or -1 in moves:
-        return net
-    if sides == (-1, 1) or moves:
-        return _of_two(table, second, first)
-    # Equal totals also come of a yes-or-no column and its opposite.
-    journal = abs(amounts.sum()) < HALF_CENT and amounts.abs().nunique() > 2
-    return (
-        net
-        if journal and not any(heading_type(one) in ("money", "quantity") for one in numbers)
-        else None
-    )
-
-
 def _balance_signs(
-    table: pd.DataFrame, amounts: np.ndarray, numbers: list[str]
+    table: pd.DataFrame, moves: pd.Series, numbers: list[str]
 ) -> Iterator[np.ndarray]:
     """For each running balance, in either order of rows: 1 where a row's amount raises it.
 
     It is -1 where the amount lowers it, and NaN where it does neither.
     """
+    amounts = moves.to_numpy()
     for name in numbers:
         balance = table[name].to_numpy()
         for steps in (np.diff(balance, prepend=np.nan), -np.diff(balance, append=np.nan)):
             fits = (np.abs(np.abs(steps) - np.abs(amounts)) < HALF_CENT) & (amounts != 0)
             if fits.sum() >= max(2, FOLLOWING * (len(steps) - 1)):
                 yield np.where(fits, np.sign(steps * amounts), np.nan)
-
-
-def _main_amount(table: pd.DataFrame, numbers: list[str]) -> str | None:
-    """The column that a side would belong to: a full one of money, and no running balance.
-
-    The amount comes before a fee, and the booked amount before an original one.
-    """
-    head = table.iloc[:ROWS_COMPARED]
-    filled = [name for name in numbers if head[name].notna().mean() > 0.5]
-    money = [name for name in filled if meaning(name) == "money"]
-    unknown = [name for name in filled if not meaning(name) and not heading_type(name)]
-
-    def drawbacks(name: str) -> tuple[bool, ...]:
-        if not money:
-            moved = (_balance_signs(head, head[one].to_numpy(), [name]) for one in unknown)
-            return any(len(signs) for each in moved for signs in each), not (
-                head[name] % 1 > 0
-            ).any()
-        said = senses(name)
-        return "foreign" in said, not said & {"amount", "total"}, "home" not in said
-
-    return min(money or unknown[:MOST_COMPARED], key=drawbacks, default=None)
 
 
 def _mark(written: str) -> str:
@@ -287,11 +380,13 @@ def _marks(sides: pd.Series) -> Counter[str]:
 
 def names_side(heading: str) -> bool:
     """Whether a heading, such as Dr/Cr, says that its column gives each row's side."""
-    return "".join(word for word in words(heading) if word not in FLAG_WORDS) in SIDES["headings"]
+    return (
+        plain("".join(word for word in words(heading) if word not in FLAG_WORDS))
+        in SIDES["headings"]
+    )
 
 
-def _sides_shown(column: pd.Series) -> set[int]:
-    written = set(_marks(column))
+def _sides_shown(written: set[str]) -> set[int]:
     return {sign for mark, sign in _known_marks(written, named=False).items() if mark in written}
 
 
@@ -312,40 +407,3 @@ def _known_marks(written: set[str], named: bool) -> dict[str, int]:
         | phrases
         | ({debit: 1, credit: -1} if named or {debit, credit} <= written else {})
     )
-
-
-def _side_by_marks(table: pd.DataFrame, amount: str, name: str, named: bool) -> Net | None:
-    """An amount with no signs of its own, and a column whose values are sides.
-
-    `named`: its heading or the user says that they are.
-    """
-    counts = _marks(table[name])
-    marks = _known_marks(set(counts), named)
-    known = counts.keys() & marks.keys()
-    spelt_out = named and all(len(mark) > 1 for mark in known)  # DC may be a depot: C, D or E
-    least = (0.6 if spelt_out else 0.95) * counts.total()
-    if not known or sum(counts[mark] for mark in known) < least:
-        return None
-    shown = {marks[mark] for mark in known}
-    if len(shown) == 1:  # some statements mark only one side, and leave the other blank
-        if not table[name].isna().any() or not (named or known <= {"cr", "dr"}):
-            return None
-        marks |= {"": -shown.pop()}
-    net = Net(amount, name, marks=marks)
-    signs = net.of(table.assign(**{amount: 1.0}))
-    signed = ((table[amount] < 0).groupby(signs).mean() > 0.5).any()
-    return None if signed else net
-
-
-def _side_by_balance(table: pd.DataFrame, amount: str, name: str, numbers: list[str]) -> Net | None:
-    """Marks in any language, if a running balance falls with some and rises with the others."""
-    if (table[amount] < 0).any():
-        return None
-    for signs in _balance_signs(table, table[amount].to_numpy(), numbers):
-        moves = pd.Series(signs, table.index).groupby(table[name].fillna("").map(_mark)).mean()
-        if len(moves) == 2:  # the first row shows no step, and may be the only one of its side
-            moves = moves.fillna(-moves.mean())
-        marks = {str(mark): -int(np.sign(move)) for mark, move in moves.dropna().items()}
-        if (moves.dropna().abs() >= FOLLOWING).all() and set(marks.values()) == {1, -1}:
-            return Net(amount, name, marks=marks)
-    return None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, pairwise
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from auditkit.read.formats import open_file
 from auditkit.read.inference import TypeInference, why_unreadable
 from auditkit.read.layout.doubts import listed_rows
 from auditkit.read.layout.table import Body, Table
-from auditkit.read.net import Net, asked_net, find_net, unsigned_doubt
+from auditkit.read.net import Net, NetSearch
 from auditkit.read.options import ReadOptions, among
 from auditkit.read.row_filter import RowFilter
 from auditkit.read.sheets import SheetSelection, check_same_columns, choose_sheets
@@ -205,29 +205,26 @@ class LedgerReader:
             self.sources += (
                 Source(sheet.path, sheet.name, table.header.row, digest, table.positions),
             )
-            row_filter = (
-                None if table.is_clean else RowFilter(table, self.inference, len(self.sources) - 1)
+            typed = partial(self._chunk, table)
+            records_of = (
+                typed if table.is_clean else RowFilter(table, typed, self.inference).records_of
             )
-            for body, following in pairwise(chain(table.bodies(), [None])):
-                assert body is not None
-                chunk = self._chunk(table, body)
-                if row_filter:
-                    chunk = row_filter.records_of(chunk, body, last=following is None)
-                yield self._finished(chunk, table, last=following is None)
+            for body in table.bodies():
+                yield self._finished(records_of(body), table, body.grid.last)
 
     def _chunk(self, table: Table, body: Body) -> Ledger:
         """Every row of a body, typed."""
         grid, kinds = body.grid, dict(self.inference.kinds)
         columns = {name: self.inference.convert(table, body, name) for name in kinds}
         frame = pd.DataFrame(
-            {name: one.values for name, one in columns.items()},
+            {name: values for name, (values, _) in columns.items()},
             pd.RangeIndex(len(grid)),
             copy=False,
         )
         unreadable = {
-            name: _unreadable(table, body, name, kinds[name], one.unreadable)
-            for name, one in columns.items()
-            if one.unreadable.any()
+            name: _unreadable(table, body, name, kinds[name], where)
+            for name, (_, where) in columns.items()
+            if where.any()
         }
         if self.currency:
             names = pd.Series(self.currency.of(table, body), dtype="str")
@@ -278,19 +275,17 @@ class LedgerReader:
         )
 
     def _find_net(self, chunk: Ledger, skip: tuple[str, ...]) -> None:
-        table, kinds = chunk.table, chunk.kinds
-        if asked := self.options.pair(kinds):
-            self.net = asked_net(table, kinds, *asked)
+        if asked := self.options.pair(chunk.kinds):
+            self.net = NetSearch(chunk.table, chunk.kinds).asked(*asked)
         elif not (self.options.settings.target or self.options.like):
-            self.net = find_net(table, kinds, skip)
-            if not self.net and (doubt := unsigned_doubt(table, kinds, skip)):
-                self.net_warnings = [doubt]
+            search = NetSearch(chunk.table, chunk.kinds, skip)
+            self.net, self.net_warnings = search.found(), list(filter(None, [search.doubt()]))
 
     def _choices(self, table: Table) -> Iterator[Choice]:
         if table.sheet.encoding not in (None, "utf_8"):
             name = str(table.sheet.encoding).replace("_", "-")
             yield Choice("Encoding", name, "it fits the text best", "--encoding")
-        yield from self.inference.choices
+        yield from self.inference.conventions.choices.values()
         if self.net:
             yield self.net.choice
         if self.currency and self.currency.found:

@@ -67,7 +67,7 @@ def check_same_columns(first: Table, other: Table) -> None:
 def _refuse_own_output(sheets: dict[str, Sheet]) -> None:
     """Its ledger sheet holds the expected amounts, which would explain away every finding."""
     for sheet in (sheet for name, sheet in sheets.items() if FINDINGS_SHEET in name):
-        if any(cells.equals(KEY_HEADING).any() for cells in next(sheet.grids()).columns.values()):
+        if any(next(sheet.grids()).count_of([KEY_HEADING])):
             raise InputError(
                 f"{_start(sheet.title)} shows that this workbook was written by auditkit. Run on "
                 "the original ledger, and pass this one as --reviewed to keep its notes."
@@ -168,5 +168,5 @@ def _without_copies(tables: list[Table]) -> list[Table]:
 
 def _fingerprints(table: Table, shared: list[str]) -> np.ndarray:
     columns = {fold(name): cells for name, cells in table.likely_cells(table.first).items()}
-    text = pd.DataFrame({name: to_text(columns[name]).values for name in shared})
+    text = pd.DataFrame({name: to_text(columns[name]) for name in shared})
     return pd.util.hash_pandas_object(text, index=False).to_numpy()

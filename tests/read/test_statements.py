@@ -11,6 +11,7 @@ from ledger_files import csv_file, read, reasons, rows_accounted_for, text_file,
 from auditkit.errors import InputError
 from auditkit.read import read_chunks
 from auditkit.read.formats import delimited
+from auditkit.read.layout import balances as balance_lines
 from auditkit.records.ledger import concat, currencies_differ, population
 from auditkit.settings import Settings
 
@@ -458,3 +459,82 @@ def test_any_jumble_is_refused_or_has_every_row_accounted_for(seed, tmp_path):
         population(ledger)
 
         assert [row for row in rows_accounted_for(ledger) if row] == list(range(1, len(rows) + 1))
+
+
+class TestUnknownMarks:
+    def ledger(self, tmp_path, heading, marks, amounts, **options):
+        rows = [[DAYS[0], amount, marks[n % 2]] for n, amount in enumerate(amounts)]
+        return read(csv_file(tmp_path, [["Date", "Amount", heading], *rows]), **options)
+
+    @pytest.mark.parametrize("entries", [3, 1500])
+    def test_marks_whose_amounts_balance_are_sides(self, entries, tmp_path):
+        amounts = [entry + 0.5 for entry in range(entries) for _ in "PK"]
+        ledger = self.ledger(tmp_path, "Jelleg", "PK", amounts)
+
+        assert values(ledger, ledger.net)[:4] == [0.5, -0.5, 1.5, -1.5]
+        assert "P is taken for the debit" in ledger.choices[-1].why
+
+    @pytest.mark.parametrize(
+        ("heading", "marks"), [("Jelleg", "TJ"), ("Dr/Cr", ["Masuk", "Keluar"])]
+    )
+    def test_marks_with_no_evidence_are_named_and_can_be_asked_for(self, heading, marks, tmp_path):
+        ledger = self.ledger(tmp_path, heading, marks, [1.5, 2, 7, 4])
+        asked = self.ledger(tmp_path, heading, marks, [1.5, 2, 7, 4], target=f"Amount,{heading}")
+
+        assert f'--target "Amount,{heading}"' in ledger.warnings[0]
+        assert values(asked, asked.net) == [1.5, -2, 7, -4]
+
+    @pytest.mark.parametrize(("heading", "marks"), [("T/J", "TJ"), ("Loại", ["Nợ", "Có"])])
+    def test_known_pairs_are_signed(self, heading, marks, tmp_path):
+        ledger = self.ledger(tmp_path, heading, marks, [1.5, 2, 7, 4])
+
+        assert values(ledger, ledger.net) == [1.5, -2, 7, -4]
+
+    @pytest.mark.parametrize(
+        ("heading", "marks"),
+        [("Urgent", "YN"), ("Team", "AB"), ("Sex", "MF"), ("Country", ["UK", "FR"])],
+    )
+    def test_other_pairs_of_letters_draw_nothing(self, heading, marks, tmp_path):
+        ledger = self.ledger(tmp_path, heading, marks, [1.5, 2, 7, 4])
+
+        assert (ledger.net, ledger.warnings) == (None, ())
+
+
+def test_accents_tell_a_debit_from_a_number(tmp_path):
+    rows = [["No", "TK Nợ", "TK Có", "Nợ", "Có"], [1, 642, 111, 5000, ""], [2, 111, 511, "", 7000]]
+    ledger = read(csv_file(tmp_path, rows))
+
+    assert list(ledger.kinds.values())[:3] == ["code"] * 3
+    assert values(ledger, "Nợ less Có") == [5000, -7000]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "amounts"),
+    [
+        ("Betrag", ["S 12,50", "H 13,10"], [12.5, -13.1]),
+        ("Betrag", ["12,50 s", "13,10 h"], [12.5, -13.1]),
+        ("Betrag", ["12,50 Soll", "13,10 Haben"], [12.5, -13.1]),
+        ("Betrag", ["12,50", "13 H"], [12.5, -13]),
+        ("Stunden", ["7,50 H", "8 H"], [7.5, 8]),
+    ],
+)
+def test_a_side_is_read_however_it_is_written_but_hours_are_no_credits(
+    heading, cells, amounts, tmp_path
+):
+    rows = [["Text", heading], *(["Miete", cell] for cell in cells)]
+
+    assert values(read(csv_file(tmp_path, rows, separator=";")), heading) == amounts
+
+
+@pytest.mark.parametrize("ahead", [10, 1000])
+def test_unlabelled_balances_are_tied_out_across_chunks(ahead, tmp_path, monkeypatch):
+    rows = [[DAYS[1], "Duka", move] for move in MOVES * 10]
+    rows = [[DAYS[0], "Mwanzo", OPENING], *rows, [DAYS[2], "Mwisho", round(OPENING + 1167.1, 2)]]
+    path = csv_file(tmp_path, [["Date", "Text", "Amount"], *rows])
+    monkeypatch.setattr(delimited, "BLOCK", 256)
+    monkeypatch.setattr(balance_lines, "ROWS_AHEAD", ahead)
+    chunks = list(read_chunks(path, Settings(), rows=10))
+
+    assert len(chunks) > 3
+    assert values(concat(chunks), "Amount") == MOVES * 10
+    assert concat(chunks).sum_checks == read(path).sum_checks != ()

@@ -7,7 +7,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,16 +18,16 @@ from pyarrow import csv as arrow_csv
 from auditkit.errors import InputError
 from auditkit.ooxml.package import check_packing
 from auditkit.read.files import cut_short
-from auditkit.read.formats import datev
 from auditkit.read.formats.encoding import choose_encoding, misfit
 from auditkit.read.grid import Grid, Sheet, check_size
-from auditkit.read.values.cells import from_arrays
+from auditkit.read.values.cells import TEXT, from_arrays
+from auditkit.read.values.text import matches, rewrite
 
 BLOCK = 2**20  # bytes; no row may be longer
 ROWS_SAMPLED = 500
 CONTROLS = re.compile("[\0-\x08\x0e-\x19]")
 DECIMAL_COMMA = re.compile(r"-?[\d.]+(?:,\d+)?")
-TEXT = pa.large_string()
+DATEV_YEAR, DATEV_CURRENCY, DATEV_DATE = 12, 21, 9  # two fields of line 1, and a column
 FAULTS = (OSError, EOFError, UnicodeError, zlib.error, csv.Error, pa.ArrowException)
 
 
@@ -115,7 +115,7 @@ def open_delimited(path: Path, gzipped: bool, encoding: str | None, rows: int | 
     return Sheet(
         path,
         None,
-        lambda: datev.with_full_dates(_grids(path, dialect, rows)),
+        lambda: _grids(path, dialect, rows),
         separator=dialect.separator,
         encoding=None if encoding else dialect.encoding,
     )
@@ -138,19 +138,20 @@ def _split(text: str, separator: str) -> Iterator[list[str]]:
 
 def _grids(path: Path, dialect: Dialect, rows: int | None) -> Iterator[Grid]:
     try:
-        done = 0
-        for table, ragged in _tables(path, dialect, rows):
-            grid = _grid(path, table, ragged, dialect, done)
+        done, title = 0, None
+        for table, ragged, last in _tables(path, dialect, rows):
+            grid = replace(_grid(path, table, ragged, dialect, done), last=last)
             done += len(grid)
-            yield grid
+            title = (grid.labels(0) if done else {}) if title is None else title
+            yield _with_datev_dates(grid, title)
     except FAULTS as error:
         raise _unreadable(path, error) from error
 
 
 def _tables(
     path: Path, dialect: Dialect, rows: int | None
-) -> Iterator[tuple[pa.Table, dict[int, str]]]:
-    """Runs of rows: those of the usual width, and the lines of the others by their place."""
+) -> Iterator[tuple[pa.Table, dict[int, str], bool]]:
+    """Runs of rows: those of the usual width, the others' lines by place, and if it is the last."""
     ragged: dict[int, str] = {}
 
     def keep(row: arrow_csv.InvalidRow) -> str:
@@ -181,13 +182,13 @@ def _tables(
                 for place in sorted(ragged):  # the parser may have run ahead of these batches
                     if place - done <= held + len(among):
                         among[place - done] = ragged.pop(place)
-                yield pa.Table.from_batches(batches, schema), among
+                yield pa.Table.from_batches(batches, schema), among, False
                 batches, held, done = [], 0, done + held + len(among)
             batches.append(batch)
             held += len(batch)
             check_size(path.name, held + len(ragged), min(dialect.width, 256))
         rest = {place - done: line for place, line in ragged.items()}
-        yield pa.Table.from_batches(batches, schema), rest
+        yield pa.Table.from_batches(batches, schema), rest, True
 
 
 def _grid(path: Path, table: pa.Table, ragged: dict[int, str], dialect: Dialect, done: int) -> Grid:
@@ -242,3 +243,20 @@ def _holds_records(cell: str, dialect: Dialect) -> bool:
         and whole >= len(lines) - 1
         and lines[0].count(", ") < dialect.width - 1
     )
+
+
+def _with_datev_dates(grid: Grid, title: dict[int, str]) -> Grid:
+    """A DATEV batch writes dates as DDMM, and its fiscal year and currency in its first line."""
+    start = title.get(DATEV_YEAR, "")
+    is_batch = title.get(0) in ("EXTF", "DTVF") and title.get(2) == "21"
+    if not is_batch or not re.fullmatch(r"\d{8}", start):
+        return grid
+
+    def dated(written: str) -> str:
+        day, month = written[:-2].zfill(2), written[-2:]
+        return f"{int(start[:4]) + (month + day < start[4:])}-{month}-{day}"
+
+    cells = grid.column(DATEV_DATE)
+    dates = rewrite(cells.values.text, matches(cells.values.text, r"^\d{3,4}$"), dated)
+    columns = grid.columns | {DATEV_DATE: from_arrays([dates.take(cells.codes)])[0]}
+    return replace(grid, columns=columns, currencies={0: title.get(DATEV_CURRENCY, "")})

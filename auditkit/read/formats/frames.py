@@ -20,7 +20,7 @@ NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def open_frame(frame: pd.DataFrame) -> Sheet:
-    grid = _grid(frame, 0)
+    grid = _grid(frame, 0, last=True)
     return Sheet(None, None, lambda: iter([grid]), names=tuple(map(str, frame.columns)))
 
 
@@ -54,8 +54,8 @@ def open_parquet(path: Path, rows: int | None) -> Sheet:
                     date_as_object=False,
                     types_mapper={pa.int64(): pd.Int64Dtype()}.get,
                 )
-                yield _grid(frame.assign(**partition), done)
                 done += len(table)
+                yield _grid(frame.assign(**partition), done - len(table), last=done == size)
         except (OSError, pa.ArrowException) as error:
             raise cut_short(path, error) from error
 
@@ -70,7 +70,7 @@ def _partition(path: Path) -> list[tuple[str, str]]:
     return [(name, "" if value == NO_PARTITION else value) for name, value in pairs][::-1]
 
 
-def _grid(frame: pd.DataFrame, done: int) -> Grid:
+def _grid(frame: pd.DataFrame, done: int, last: bool) -> Grid:
     columns = [column for _, column in frame.items()]
     arrays = {at: one for at, one in enumerate(map(_array, columns)) if one is not None}
     plain = dict(zip(arrays, from_arrays(arrays.values()), strict=True))
@@ -80,7 +80,7 @@ def _grid(frame: pd.DataFrame, done: int) -> Grid:
         else from_objects(np.where(column.isna(), None, column.astype(object)))
         for at, column in enumerate(columns)
     }
-    return Grid(cells, np.arange(len(frame)) + done + FIRST_ROW)
+    return Grid(cells, np.arange(len(frame)) + done + FIRST_ROW, last=last)
 
 
 def _array(column: pd.Series) -> pa.Array | None:

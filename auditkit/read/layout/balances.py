@@ -4,7 +4,8 @@ Their words alone are not enough, as a journal's opening entry is a true record.
 tying out: one balance and the records after it come to the next.
 """
 
-from dataclasses import astuple, dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -16,7 +17,7 @@ from auditkit.read.layout.table import Body
 from auditkit.read.layout.totals import HALF_CENT
 
 MOST_TURNOVER_LINES = 3  # of debits, of credits, and net
-LONGEST_UNLABELLED = 20_000  # records in a statement whose balance lines have no known label
+ROWS_AHEAD = 100_000  # read for a closing balance, where a first row only might be an opening one
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Period:
     def ties(self) -> bool:
         return abs(self.gap) < HALF_CENT
 
+    @property
+    def reasons(self) -> dict[int, int]:
+        return {self.first: BALANCE, self.last: BALANCE} | dict.fromkeys(self.turnover, TOTAL)
+
 
 @dataclass(frozen=True)
 class StatementRows:
@@ -43,9 +48,6 @@ class StatementRows:
     counts: np.ndarray  # of the records that each row stands for
     balance: np.ndarray  # labelled as a balance
     turnover: np.ndarray  # labelled as turnover
-
-    def after(self, earlier: "StatementRows") -> "StatementRows":
-        return StatementRows(*map(np.append, astuple(earlier), astuple(self)))
 
     def since(self, line: int) -> "StatementRows":
         """A balance line and the rows after it, as three rows: it, all rises, and all falls."""
@@ -62,6 +64,21 @@ class StatementRows:
         )
 
 
+def statement_rows(body: Body, why: np.ndarray, amounts: np.ndarray) -> StatementRows:
+    valued = ~np.isnan(amounts)
+    balance = turnover = (body.label_column >= 0) & ((why == RECORD) | (why == BALANCE)) & valued
+    if balance.any():
+        balance, turnover = balance & body.says(labels.BALANCE_LINE), body.says(labels.TURNOVER)
+    counts = ((why == RECORD) & valued).astype(int)
+    return StatementRows(body.grid.rows, amounts, counts, balance, turnover)
+
+
+def _joined(runs: list[StatementRows]) -> StatementRows:
+    return StatementRows(
+        *map(np.concatenate, zip(*(vars(run).values() for run in runs), strict=True))
+    )
+
+
 @dataclass
 class BalanceLines:
     """Sets aside one table's dated balance lines, and says whether they agree with the records."""
@@ -70,32 +87,38 @@ class BalanceLines:
     differing: list[str] = field(default_factory=list)
     tied: list[tuple[int, int, int]] = field(default_factory=list)  # two rows, and their records
     open: StatementRows | None = None  # from the last balance line of an earlier chunk
+    planned: dict[int, int] = field(default_factory=dict)  # the reasons of unlabelled lines, by row
 
-    def possible(self, body: Body, why: np.ndarray, whole: bool) -> bool:
-        labelled = ((body.label_column >= 0) & (why == RECORD)).any()
-        return bool(labelled or self.open or (whole and len(why) <= LONGEST_UNLABELLED))
+    def plan(self, first: StatementRows, later: Iterator[StatementRows]) -> None:
+        """Find balance lines with no known label, which only the table's last row can confirm."""
+        amounts = np.abs(first.amounts[first.counts > 0])
+        if first.balance.any() or len(amounts) < 2 or amounts[0] in amounts[1:]:
+            return
+        runs, outsize = [first], (amounts > amounts[0]).mean() < 0.01
+        for run in later:
+            runs.append(run)
+            if run.balance.any() or (not outsize and run.numbers[0] > ROWS_AHEAD):
+                return
+        rows = _joined(runs)
+        for period in _unlabelled(np.flatnonzero(rows.counts), rows.amounts):
+            self.planned |= {rows.numbers[at]: why for at, why in period.reasons.items()}
+            self._report(period, rows)
 
-    def mark(
-        self, body: Body, why: np.ndarray, amounts: np.ndarray, first: bool, last: bool
-    ) -> None:
-        """Give them their reasons in `why`. The body may be its table's `first` and `last`."""
-        rows = _statement_rows(body, why, amounts)
-        rows = rows.after(self.open) if self.open else rows
+    def mark(self, body: Body, why: np.ndarray, own: StatementRows, first: bool) -> None:
+        """Give them their reasons in `why`. The body may be its table's `first`."""
+        for at in np.flatnonzero(np.isin(own.numbers, list(self.planned))):
+            why[at] = self.planned[own.numbers[at]]
+        rows = _joined([self.open, own]) if self.open else own
         start = len(rows.numbers) - len(why)
-        reasons = np.append(np.full(start, BALANCE, dtype=object), why)
+        reasons = np.append(np.full(start, BALANCE), why)
         records, lines = np.flatnonzero(rows.counts), np.flatnonzero(rows.balance)
-        periods = []
         if len(lines) == 1 and not start:
-            if _stands_alone(body, lines[0], records, amounts, first, last):
+            if _stands_alone(body, lines[0], records, own.amounts, first):
                 reasons[lines] = BALANCE
         elif (reasons[lines] == RECORD).any():
-            periods = _labelled(rows, lines, records, whole=(first or start > 0) and last)
-        elif first and last and not len(lines):
-            periods = _unlabelled(records, amounts)
-        for period in periods:
-            reasons[[period.first, period.last]] = BALANCE
-            reasons[period.turnover] = TOTAL
-            self._report(period, rows)
+            for period in _labelled(rows, lines, records, (first or start > 0) and body.grid.last):
+                reasons[list(period.reasons)] = list(period.reasons.values())
+                self._report(period, rows)
         why[:] = reasons[start:]
         aside = lines[reasons[lines] == BALANCE]
         self.open = rows.since(aside[-1]) if len(aside) else None
@@ -123,22 +146,13 @@ class BalanceLines:
         ]
 
 
-def _statement_rows(body: Body, why: np.ndarray, amounts: np.ndarray) -> StatementRows:
-    valued = ~np.isnan(amounts)
-    balance = turnover = (body.label_column >= 0) & ((why == RECORD) | (why == BALANCE)) & valued
-    if balance.any():
-        balance, turnover = balance & body.says(labels.BALANCE_LINE), body.says(labels.TURNOVER)
-    counts = ((why == RECORD) & valued).astype(int)
-    return StatementRows(body.grid.rows, amounts, counts, balance, turnover)
-
-
 def _stands_alone(
-    body: Body, line: int, records: np.ndarray, amounts: np.ndarray, first: bool, last: bool
+    body: Body, line: int, records: np.ndarray, amounts: np.ndarray, first: bool
 ) -> bool:
     """Whether the one balance line is at an end of a table that is no balanced journal."""
     if len(records) < 3 or abs(amounts[records].sum()) < HALF_CENT:
         return False
-    top, bottom = first and line == records[0], last and line == records[-1]
+    top, bottom = first and line == records[0], body.grid.last and line == records[-1]
     opens, closes = (body.says(pattern)[line] for pattern in (labels.OPENS, labels.CLOSES))
     return bool((top and opens) or ((top or bottom) and closes))  # the newest may come first
 
@@ -169,7 +183,7 @@ def _unlabelled(records: np.ndarray, amounts: np.ndarray) -> list[Period]:
     period = _period(int(records[0]), int(records[-1]), records[1:-1], amounts)
     ends, moves = amounts[records[[0, -1]]], amounts[period.records]
     particular = np.abs(ends).max() >= 10 and (np.rint(ends * 100) % 100).any()
-    if not period.ties or not particular or np.isin(np.abs(ends), np.abs(moves)).any():
+    if not period.ties or not particular or np.isin(np.abs(moves), np.abs(ends)).any():
         return []
     # Every journal nets to nothing, and a last payment may clear the invoices above it.
     follows = abs(abs(ends[1] - ends[0]) - abs(moves.sum())) < HALF_CENT

@@ -44,10 +44,8 @@ def spilled(chunk: Ledger, table: Table, body: Body) -> Ledger:
     return chunk
 
 
-def doubts(
-    table: Table, body: Body, why: np.ndarray, kinds: dict[str, Kind], last: bool
-) -> list[str]:
-    title, rows, records = table.sheet.title, body.grid.rows, why == RECORD
+def doubts(table: Table, body: Body, why: np.ndarray, kinds: dict[str, Kind]) -> list[str]:
+    title, rows, records, last = table.sheet.title, body.grid.rows, why == RECORD, body.grid.last
     found = []
     if (why == FIGURES).any():
         found.append(

@@ -4,20 +4,19 @@ Each class here carries such values down to the records that they belong to.
 """
 
 import re
-from collections.abc import Callable
 from itertools import takewhile
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from auditkit.read.layout.labels import BALANCE_LINE, PAGE_LINE
-from auditkit.read.layout.rows import NOTE, PAGE, RECORD, REPEATED, TOTAL
+from auditkit.read.layout.rows import HEADING, NOTE, PAGE, RECORD, REPEATED, TOTAL
 from auditkit.read.layout.table import Body, Table
 from auditkit.read.layout.totals import HALF_CENT
 from auditkit.read.values.cells import Shape
 from auditkit.records.ledger import Kind
 
-HEADING = "a group heading"
 FIGURE = re.compile(r"\W*\d[\d.,' ]*\W*(?:[CD][Rr])?")
 NAMED = re.compile(r"([^\W\d][\w ]{1,20}?) ?: *(\S.*)")  # Account: 6100 Travel
 FIELD = re.compile(r"([^\W\d][\w ./]{1,24}?)(?: ?: *|  +)(\S.*)")  # also Vendor    700010
@@ -92,19 +91,25 @@ class GroupHeadings:
         named = NAMED.fullmatch(text or "")
         return named[2] if named and named[1] == self.prefix else text
 
-    def carry(self, body: Body, why: np.ndarray, last: bool) -> pd.Series:
+    def carry(self, body: Body, why: np.ndarray) -> dict[str, ArrayLike]:
         """Each row's heading. The headings' own rows get their reason in `why`."""
+        if self.column is None:
+            return {}
         if self.inline:
             cells = body.columns[self.inline]
-            notes = np.flatnonzero((why == RECORD) & (cells.shapes >= Shape.FILLER))
-            texts = [self.current, *map(cells.label, notes.tolist())]
+            rows = np.flatnonzero((why == RECORD) & (cells.shapes >= Shape.FILLER))
+            texts = [self.current, *map(cells.label, rows.tolist())]
         else:
-            notes = self._headings(why) if last else np.flatnonzero(why == NOTE)
-            why[notes] = HEADING
-            texts = [self.current, *(self._text(body, note) for note in notes.tolist())]
+            rows = self._headings(why) if body.grid.last else np.flatnonzero(why == NOTE)
+            why[rows] = HEADING
+            texts = [self.current, *(self._text(body, note) for note in rows.tolist())]
         self.current = texts[-1]
-        values = pd.Series(map(self._value, texts), dtype="str")
-        return values.take(notes.searchsorted(np.arange(len(why)), side="right"))
+        return {self.column: _carried(list(map(self._value, texts)), rows, len(why))}
+
+
+def _carried(values: list[str | None], rows: ArrayLike, size: int) -> ArrayLike:
+    """A column that has the first value from the top, and changes to the next at each of `rows`."""
+    return pd.array(values, dtype="str").take(np.searchsorted(rows, np.arange(size), side="right"))
 
 
 def _field(cells: list[str]) -> tuple[str, str] | None:
@@ -141,7 +146,7 @@ class BlockHeadings:
             and not re.search(PAGE_LINE, " ".join(one), re.IGNORECASE)
         }
 
-    def carry(self, body: Body, why: np.ndarray) -> dict[str, pd.Series]:
+    def carry(self, body: Body, why: np.ndarray) -> dict[str, ArrayLike]:
         """Each row's values. The fields' own rows get their reason in `why`."""
         fields = self._fields(body, why)
         why[list(fields)] = HEADING
@@ -150,8 +155,7 @@ class BlockHeadings:
             given = {row: value for row, (key, value) in fields.items() if key == name}
             values = [self.current[name], *given.values()]
             self.current[name] = values[-1]
-            which = np.searchsorted(list(given), np.arange(len(why)), side="right")
-            carried[column] = pd.Series(values, dtype="str").take(which)
+            carried[column] = _carried(values, list(given), len(why))
         return carried
 
 
@@ -161,16 +165,14 @@ class EntryHeads:
     `columns` is empty unless the lines from each date to the next mostly balance.
     """
 
-    def __init__(
-        self, records: pd.DataFrame, kinds: dict[str, Kind], amounts: Callable[[], pd.Series]
-    ) -> None:
+    def __init__(self, records: pd.DataFrame, kinds: dict[str, Kind], amounts: pd.Series) -> None:
         self.columns: list[str] = []
         self.last = records.iloc[:0]
         dates = [name for name in records if kinds[name] == "date" and records[name].count()]
         heads = records[dates[0]].notna() if dates else pd.Series([], dtype=bool)
         if not 0 < heads.sum() <= 0.6 * len(heads) or not heads.iloc[0]:
             return
-        entries = amounts().groupby(heads.cumsum())
+        entries = amounts.groupby(heads.cumsum())
         if ((entries.sum().abs() < HALF_CENT) & (entries.count() > 1)).mean() >= 0.8:
             self.date = dates[0]
             self.columns = [

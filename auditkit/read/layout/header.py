@@ -130,9 +130,9 @@ class _HeaderSearch:
 
     def _first_of_repeats(self, row: int) -> int:
         """Where exports were pasted together, a later header may be the fuller."""
-        names = [label.lower() for label in self.grid.labels(row).values()]
-        hits = np.sum([cells.among(names) for cells in self.grid.columns.values()], axis=0)
-        above = np.flatnonzero((2 * hits > len(names))[:row] & ~self.figures[:row].any(axis=1))
+        names = self.grid.labels(row).values()
+        hits = self.grid.take(slice(row)).count_of(names)
+        above = np.flatnonzero((2 * hits > len(names)) & ~self.figures[:row].any(axis=1))
         return int(above[0]) if len(above) and self.figures[above[0] : row].any() else row
 
     def known_headings(self) -> int | None:

@@ -14,21 +14,27 @@ import numpy as np
 from auditkit.errors import fold
 from auditkit.lexicon import heading_type
 from auditkit.read.layout import labels
-from auditkit.read.layout.table import Body
+from auditkit.read.layout.table import Body, Table
 from auditkit.read.layout.totals import PrintedTotal, RunningSum, TotalChecker, in_units
 from auditkit.read.values.cells import Shape
 from auditkit.records.ledger import Kind
 
-RECORD = ""
-BLANK = "a blank row"
-RULED = "a ruled line"
-REPEATED = "a repeat of the header"
-SECOND_HEADER = "the header of another table"
-PAGE = "a page heading or footer"
-TOTAL = "a total or subtotal"
-BALANCE = "a balance brought or carried forward"
-NOTE = "a note"
-FIGURES = "figures below the table"
+# Why a row is no record. A column of such numbers is far quicker to search than one of sentences.
+RECORD, BLANK, RULED, REPEATED, SECOND_HEADER, PAGE, TOTAL, BALANCE, NOTE, FIGURES, HEADING = range(
+    11
+)
+REASONS = {
+    BLANK: "a blank row",
+    RULED: "a ruled line",
+    REPEATED: "a repeat of the header",
+    SECOND_HEADER: "the header of another table",
+    PAGE: "a page heading or footer",
+    TOTAL: "a total or subtotal",
+    BALANCE: "a balance brought or carried forward",
+    NOTE: "a note",
+    FIGURES: "figures below the table",
+    HEADING: "a group heading",
+}
 KEY_SHARE = 0.7  # a column filled in this share of records is one that records are known by
 RECURRING = 4
 
@@ -73,16 +79,16 @@ class RowRules:
     In doubt, a row with an amount stays a record. Totals and breaks are reported to `sums`.
     """
 
-    def __init__(self, sums: TotalChecker, first: Body) -> None:
+    def __init__(self, sums: TotalChecker, table: Table) -> None:
         self.sums = sums
-        self.titles = {fold(list(title.values())) for title in first.header.titles}
-        self.one_column = len(first.columns) == 1
+        self.titles = {fold(list(title.values())) for title in table.header.titles}
+        self.one_column = len(table.names) == 1
         self.heading: list[str] = []  # the last note
         self.headed = -1  # the count of records above it
         self.bare_totals = False  # whether the table has totals with no label
         self.largest = 0  # amount in a plain record
 
-    def __call__(self, row: DoubtfulRow) -> str:
+    def __call__(self, row: DoubtfulRow) -> int:
         if row.leads:
             self.sums.add_total(row.printed)
             return NOTE if row.has or row.body.shapes[row.at, 0] == Shape.WORDS else TOTAL
@@ -104,7 +110,7 @@ class RowRules:
         figures = (row.body.shapes[row.at] == Shape.NUMBER).any()
         return bool(row.undated and figures and row.body.starred[row.at])
 
-    def _labelled(self, row: DoubtfulRow) -> str:
+    def _labelled(self, row: DoubtfulRow) -> int:
         """A vendor called Total Security fills its row as other vendors do."""
         if row.label_is(labels.BALANCE_LINE):
             if row.amount and not row.thin:
@@ -142,7 +148,7 @@ class RowRules:
     def _below_table(self, row: DoubtfulRow) -> bool:
         return row.at_end and self._after_break(row)
 
-    def _with_amount(self, row: DoubtfulRow) -> str:
+    def _with_amount(self, row: DoubtfulRow) -> int:
         if not row.keys:
             closes = row.at_end and self.sums.closes_section(row.printed, least=3)
             return TOTAL if closes else RECORD
@@ -174,7 +180,7 @@ class RowRules:
         wide = len(row.text) >= max(3, 0.8 * len(shapes))
         return self._after_break(row) and row.undated and wide and shapes.max() == Shape.WORDS
 
-    def _without_amount(self, row: DoubtfulRow) -> str:
+    def _without_amount(self, row: DoubtfulRow) -> int:
         few = len(row.text) <= 2
         if fold(row.text) in self.titles or ((few or row.thin) and row.says(labels.PAGE_LINE)):
             return PAGE
@@ -234,14 +240,15 @@ class RecordProfile:
 class RowFacts:
     """What can be told of all the rows of a body at once, and which are plainly records."""
 
-    def __init__(self, body: Body, profile: RecordProfile, amounts: np.ndarray, last: bool) -> None:
-        self.body, self.amounts = body, amounts
+    def __init__(self, body: Body, profile: RecordProfile, amounts: np.ndarray) -> None:
+        self.body, self.amounts, last = body, amounts, body.grid.last
         self.misplaced = profile.dates | profile.amounts
         self.keys, self.has, self.undated = profile.measure(body)
         self.amount = profile.has_amount(body)
-        self.why = np.full(len(amounts), RECORD, dtype=object)
-        self.why[(body.shapes <= Shape.DASH).all(axis=1)] = RULED
-        self.why[~body.shapes.any(axis=1)] = BLANK
+        self.why = np.full(len(amounts), RECORD, dtype=np.int8)
+        fullest = body.shapes.max(axis=1, initial=Shape.EMPTY)
+        self.why[fullest == Shape.DASH] = RULED
+        self.why[fullest == Shape.EMPTY] = BLANK
         self.why[body.repeats_header] = REPEATED
         # The last column counts the records.
         self.units = np.column_stack((in_units(amounts), np.ones(len(amounts), dtype=np.int64)))
@@ -307,15 +314,15 @@ class RowFacts:
 class RowClassifier:
     """Gives each row of one table its reason to be set aside, a run of rows at a time."""
 
-    def __init__(self, first: Body, kinds: dict[str, Kind], targets: tuple[str, ...]) -> None:
-        self.profile = RecordProfile(first, kinds, targets)
+    def __init__(self, table: Table, kinds: dict[str, Kind], targets: tuple[str, ...]) -> None:
+        self.profile = RecordProfile(table.first, kinds, targets)
         self.sums = TotalChecker(self.profile.summed, every=bool(self.profile.money))
-        self.rules = RowRules(self.sums, first)
+        self.rules = RowRules(self.sums, table)
         self.reached = self.sums.start
 
-    def classify(self, body: Body, amounts: np.ndarray, last: bool) -> np.ndarray:
+    def classify(self, body: Body, amounts: np.ndarray) -> np.ndarray:
         """A reason for each row. `amounts` holds the columns that `sums` checks."""
-        rows = RowFacts(body, self.profile, amounts, last)
+        rows = RowFacts(body, self.profile, amounts)
         why, units, plain = rows.why, rows.units, rows.plain
         self.rules.largest = max(self.rules.largest, np.abs(units[plain, :-1]).max(initial=0))
         running = np.cumsum(units * plain[:, None], axis=0)

@@ -1,9 +1,10 @@
 """A sheet with its header found: named columns over the rows below."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from auditkit.read.grid import Grid, Sheet
 from auditkit.read.layout.header import Header, column_names, find_header
 from auditkit.read.layout.labels import BALANCE_LINE, STARRED, TOTAL
 from auditkit.read.options import ReadOptions
-from auditkit.read.values.cells import Cells, Shape, joined, matches_in, no_cells
+from auditkit.read.values.cells import Cells, Shape, joined, matches_in
 
 Order = dict[int, int]  # a column of the header -> where some rows hold it instead, or -1
 
@@ -23,7 +24,7 @@ class Body:
 
     grid: Grid
     columns: dict[str, Cells]
-    header: Header
+    repeats_header: np.ndarray
 
     def text(self, row: int) -> list[str]:
         """A row's filled cells."""
@@ -54,19 +55,9 @@ class Body:
         return stars & ~(self.shapes == Shape.DATE).any(axis=1)
 
     @cached_property
-    def repeats_header(self) -> np.ndarray:
-        repeats = np.zeros(len(self.grid), dtype=bool)
-        for line in self.header.lines.values():
-            shared = line.keys() & self.grid.columns.keys()
-            same = sum(self.grid.columns[at].equals(line[at]).astype(int) for at in shared)
-            filled = (self.shapes >= Shape.FILLER).sum(axis=1)
-            repeats |= (2 * same > len(line)) & (2 * same > filled)
-        return repeats
-
-    @cached_property
     def likely(self) -> np.ndarray:
         """The rows that are plainly records, before the columns' kinds are known."""
-        widths = (self.shapes >= Shape.FILLER).sum(axis=1)
+        widths = (self.shapes >= Shape.FILLER).sum(axis=1, dtype=np.int16)
         likely = (widths > 0) & ~self.repeats_header
         unlabelled = (self.label_column < 0) & ~self.starred
         for test in ((self.shapes >= Shape.ERROR).any(axis=1), widths > 1, unlabelled):
@@ -82,8 +73,7 @@ class Table:
         self.sheet = sheet
         grids = sheet.grids()
         self.top = next(grids)
-        self._second = next(grids, None)
-        self._rest: Iterator[Grid] | None = grids
+        self._rest = None if self.top.last else grids  # kept open, to spare one reading
         self.is_clean = sheet.names is not None  # every row is a record
         if sheet.names is not None:
             self.header = Header(1, dict(enumerate(sheet.names)), {})
@@ -92,15 +82,14 @@ class Table:
         else:
             self.header = Header(0, {}, {})
         self.start = int(self.top.rows.searchsorted(self.header.end, side="right"))
-        below = self.top.take(slice(self.start, None))
         self.unread: dict[str, int] = {}  # names that only a later header has -> its row
-        below, self._order = self._realigned(below, {})
+        below, repeats, self._order = self._realigned(self.top.take(slice(self.start, None)), {})
         self.beside: list[int] = []  # the positions of other things on the sheet
         self.fields = self._usual_fields()
         self.names = column_names(
             self.header.names, self.header.names.keys() | self._unnamed(below)
         )
-        self.first = self._body(below)
+        self.first = self._body(below, repeats)
 
     @property
     def positions(self) -> dict[str, int]:
@@ -114,14 +103,16 @@ class Table:
 
     def bodies(self) -> Iterator[Body]:
         yield self.first
-        if self._second is None:
+        if self.top.last:
             return
-        rest, self._rest = self._rest, None
-        later = chain([self._second], rest) if rest else islice(self.sheet.grids(), 1, None)
+        rest, self._rest = self._rest or islice(self.sheet.grids(), 1, None), None
         order = self._order
-        for grid in later:
-            grid, order = self._realigned(grid, order)
-            yield self._body(grid)
+        with ThreadPoolExecutor(1) as thread:  # Arrow reads the next grid while this one is used
+            coming = thread.submit(next, rest, None)
+            while (grid := coming.result()) is not None:
+                coming = thread.submit(next, rest, None)
+                grid, repeats, order = self._realigned(grid, order)
+                yield self._body(grid, repeats)
 
     def spell_like(self, other: "Table") -> None:
         """Take another table's spelling of the names that differ only in case and spaces."""
@@ -131,7 +122,7 @@ class Table:
             if (theirs := spelling.get(fold(name), name)) not in taken:
                 self.names[position] = theirs
                 taken.add(theirs)
-        self.first = self._body(self.first.grid)
+        self.first = self._body(self.first.grid, self.first.repeats_header)
 
     def likely_cells(self, body: Body) -> dict[str, Cells]:
         if self.is_clean or body.likely.all():
@@ -158,53 +149,62 @@ class Table:
         self.beside = sorted(beside) if len(beside) > 1 else []
         return used.difference(self.beside)
 
-    def _body(self, grid: Grid) -> Body:
-        absent = no_cells(len(grid))
-        columns = {name: grid.columns.get(at, absent) for at, name in self.names.items()}
-        return Body(grid, columns, self.header)
+    def _body(self, grid: Grid, repeats: np.ndarray) -> Body:
+        columns = {name: grid.column(at) for at, name in self.names.items()}
+        return Body(grid, columns, repeats)
 
-    def _realigned(self, grid: Grid, order: Order) -> tuple[Grid, Order]:
+    def _realigned(self, grid: Grid, order: Order) -> tuple[Grid, np.ndarray, Order]:
         """The grid with the rows under any changed repeat of the header put back in its order.
 
-        Also the order in force at its end. `order` is that at its start.
+        Also the rows that repeat a line of the header, and the order in force at the grid's end.
+        `order` is that at its start.
         """
-        repeats = dict(self._header_repeats(grid))
-        orders = [order, *repeats.values()]
-        moved = {position for one in orders for position in one}
-        if not moved:
-            return grid, {}
-        which = np.searchsorted(list(repeats), np.arange(len(grid)), side="right")
-        distinct = list({tuple(one.items()): one for one in orders}.values())
-        which = np.array([distinct.index(one) for one in orders])[which]
-        absent = no_cells(len(grid))
-        columns = dict(grid.columns)
-        for at in moved:
-            sources = joined([grid.columns.get(one.get(at, at), absent) for one in distinct])
+        repeats, orders = np.zeros(len(grid), dtype=bool), {0: order}
+        for number, line in self.header.lines.items():
+            rows = self._repeats_of(number, grid)
+            repeats[rows] = True
+            if number == self.header.row and len(line) > 1:
+                orders |= {row: self._order_under(grid, row) for row in rows.tolist()}
+        distinct = list({tuple(one.items()): one for one in orders.values()}.values())
+        if not any(distinct):
+            return grid, repeats, {}
+        numbers = [distinct.index(one) for one in orders.values()]
+        which = np.repeat(numbers, np.diff([*orders, len(grid)]))
+        columns, facts = dict(grid.columns), dict(grid.facts)
+        for at in set().union(*distinct):
+            sources = joined([grid.column(one.get(at, at)) for one in distinct])
             columns[at] = sources.take(which * len(grid) + np.arange(len(grid))).compact()
-        facts = dict(grid.facts)
         if "fields" in facts:  # under a wider header, longer lines are no sign of shifted cells
             wider = [max(max(one, default=0) - max(self.header.names), 0) for one in distinct]
             facts["fields"] = facts["fields"] - np.array(wider)[which]
-        return replace(grid, columns=dict(sorted(columns.items())), facts=facts), orders[-1]
+        aligned = replace(grid, columns=dict(sorted(columns.items())), facts=facts)
+        return aligned, repeats, distinct[numbers[-1]]
 
-    def _header_repeats(self, grid: Grid) -> Iterator[tuple[int, Order]]:
-        """The rows that hold most of the header's names, in any order."""
-        line = {at: name.lower() for at, name in self.header.lines.get(self.header.row, {}).items()}
-        names = list(line.values())
-        if len(names) < 2:
-            return
-        hits = sum((one.among(names) for one in grid.columns.values()), np.zeros(len(grid), int))
-        for row in np.flatnonzero(2 * hits > len(names)).tolist():
-            written = grid.labels(row)
-            labels = {at: label.lower() for at, label in written.items()}
-            places = {label: at for at, label in labels.items()}
-            # A name that is gone was renamed where it stood, unless another has taken its place.
-            order = {
-                at: places.get(name, -1 if labels.get(at) in names else at)
-                for at, name in line.items()
-                if labels.get(at) != name and names.count(name) == 1
-            }
-            order |= {at: -1 for at in labels if at > max(self.header.names)}
-            for at in order.keys() & written.keys() - set(order.values()):
-                self.unread.setdefault(written[at], int(grid.rows[row]))
-            yield row, {at: source for at, source in order.items() if source != at}
+    def _repeats_of(self, number: int, grid: Grid) -> np.ndarray:
+        """The rows that are mostly the names in a line of the header, in any order."""
+        figures = (self.top.shapes[self.top.rows.searchsorted(number)] >= Shape.NUMBER).sum()
+        wordy = np.flatnonzero((grid.shapes >= Shape.NUMBER).sum(axis=1, dtype=np.int16) <= figures)
+        names = self.header.lines[number].values()
+        hits, widths = (
+            grid.take(wordy).count_of(names),
+            (grid.shapes[wordy] >= Shape.FILLER).sum(axis=1),
+        )
+        # A wider header has more cells than hits. A line of units may share a word with any note.
+        return wordy[(2 * hits > len(names)) & ((2 * hits > widths) | (hits > 1))]
+
+    def _order_under(self, grid: Grid, row: int) -> Order:
+        """Where the header's columns are, below a repeat of it."""
+        line = {at: name.lower() for at, name in self.header.lines[self.header.row].items()}
+        names, written = list(line.values()), grid.labels(row)
+        labels = {at: label.lower() for at, label in written.items()}
+        places = {label: at for at, label in labels.items()}
+        # A name that is gone was renamed where it stood, unless another has taken its place.
+        order = {
+            at: places.get(name, -1 if labels.get(at) in names else at)
+            for at, name in line.items()
+            if labels.get(at) != name and names.count(name) == 1
+        }
+        order |= {at: -1 for at in labels if at > max(self.header.names)}
+        for at in order.keys() & written.keys() - set(order.values()):
+            self.unread.setdefault(written[at], int(grid.rows[row]))
+        return {at: source for at, source in order.items() if source != at}

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +23,8 @@ MINUS = "-−–—"
 # Â, œ and the replacement character are what a wrong encoding leaves of a currency sign.
 EITHER_SIDE = rf"[{MINUS}△▲+() Âœ\x{{FFFD}}]|{CURRENCY}"
 BEFORE = rf"(?:{EITHER_SIDE}|[CD]R |'-)*"  # some exports guard a minus against Excel
-AFTER = rf"(?:{EITHER_SIDE}|[CD]R\.?|DB|{UNIT})*"
+DEBIT, CREDIT = "dr|db|debit|soll|af", "cr|credit|haben|bij"
+AFTER = rf"(?:{EITHER_SIDE}|(?:{DEBIT}|{CREDIT})\.?|{UNIT})*"
 EXPONENT = r"(?:e[-+]?\d{1,3})?"
 
 
@@ -37,22 +38,15 @@ WITH_POINT, WITH_COMMA = _digits(".", ","), _digits(",", ".")
 FORMATTED = r"\d+(?:[.,' ]\d{3})*[.,]\d{2,3}"
 SIDE_LETTER = r"(?-i:[SHDCK])"  # Soll, Haben, debit, credit, Kredit
 AMOUNT = (
-    rf"^{BEFORE}(?:{WITH_POINT}|{WITH_COMMA}){AFTER}(?: {SIDE_LETTER})?$|"
-    rf"^{BEFORE}(?:(?:{SHORT_CURRENCY})[ {MINUS}]*)?{FORMATTED}{AFTER}{SIDE_LETTER}?$|"
-    rf"^{BEFORE}(?:{WITH_POINT}|{WITH_COMMA}) (?:{SHORT_CURRENCY}){AFTER}$"
+    rf"^{BEFORE}(?:{WITH_POINT}|{WITH_COMMA})"
+    rf"(?:{AFTER}(?: {SIDE_LETTER})?| (?:{SHORT_CURRENCY}){AFTER})$|"
+    rf"^(?:{SIDE_LETTER} )?{BEFORE}(?:(?:{SHORT_CURRENCY})[ {MINUS}]*)?"
+    rf"{FORMATTED}{AFTER}(?:{SIDE_LETTER}|s)?$"
 )
 # What a person would take for money, whatever stands around the digits.
 LIKE_AMOUNT = r"^\D{0,6}\d+(?:[.,' ]\d{3})*[.,]\d\d\D{0,6}$"
 PLAIN = rf"^-?(?:\d+\.?\d*|\.\d+){EXPONENT}$"
 NIL = rf"^(?:{CURRENCY})? *[{MINUS}] *(?:{CURRENCY})?$"  # how accounting formats show zero
-
-
-class Affix(NamedTuple):
-    """What the characters around the digits say."""
-
-    factor: float  # -1 for a negative; NaN if they make no sense
-    currency: str
-    unit: str
 
 
 @dataclass(frozen=True)
@@ -61,24 +55,31 @@ class Amounts:
 
     with_point: np.ndarray
     with_comma: np.ndarray
+    dressed: np.ndarray  # written with more than digits, a point and a leading minus
     currency: np.ndarray  # "" where none is written
     unit: np.ndarray
-    dressed: np.ndarray  # written with more than digits, a point and a leading minus
+    doubtful: np.ndarray  # read with a letter as its side, though the letter may mean another thing
 
 
-def read_affix(affix: str) -> Affix:
-    """Interpret "(£|)" or "| CR", where the bar stands for the digits. Credits are negative."""
-    letter = affix[-1] if re.search(rf"[| ]{SIDE_LETTER}$", affix) else ""
-    affix = affix.removesuffix(letter)
+def _read_affix(affix: str, debits: bool) -> tuple[float, str, str]:
+    """The factor, the currency and the unit in "(£|)" or "| CR". The bar stands for the digits.
+
+    Credits are negative, and the factor is NaN if the signs make no sense. In a column with
+    `debits`, a small h is a side and no hour.
+    """
+    side = re.search(
+        rf"^{SIDE_LETTER}(?= )|(?<=[| ]){'[SHDCKsh]' if debits else SIDE_LETTER}$", affix
+    )
+    affix = affix[: side.start()] + affix[side.end() :] if side else affix
     currency = re.search(rf"{CURRENCY}|\b(?:{SHORT_CURRENCY})(?![a-z])", affix, re.IGNORECASE)
-    rest = affix.replace(currency[0] if currency else "", "").lower()
-    rest = re.sub(CURRENCY, "", rest, flags=re.IGNORECASE)
-    unit = re.search(UNIT, rest, re.IGNORECASE)
+    rest = affix.replace(currency[0] if currency else "", "")
+    rest = re.sub(CURRENCY, "", rest, flags=re.IGNORECASE).lower()
+    unit = re.search(UNIT.lower(), re.sub(CREDIT, "", rest))
     minuses = sum(map(rest.count, f"{MINUS}△▲"))
-    negative = minuses or "(" in rest or "cr" in rest or letter in ("H", "C", "K")
+    negative = minuses or re.search(rf"\(|{CREDIT}", rest) or (side and side[0] in "HhCK")
     senseless = minuses > 1 or rest.count("(") != rest.count(")")
     size = 0.01 if "%" in rest else 1.0  # as a spreadsheet stores it
-    return Affix(
+    return (
         np.nan if senseless else -size if negative else size,
         currency_name(currency[0]) if currency else "",
         unit[0].rstrip("s") if unit else "",
@@ -98,28 +99,20 @@ def _magnitudes(digits: pa.Array, pattern: str, decimal: str) -> np.ndarray:
     return values
 
 
-def _no_side(text: pa.Array) -> np.ndarray:
-    """Letters that may be units, as in 8 H or 1.25K. A side follows cents, or has debits by it."""
-    lettered = matches(text, rf"[\d ]{SIDE_LETTER}$")
-    if not lettered.any() or matches(text, r"(?-i:[\d ][SD])$").any():
-        return np.zeros(len(text), dtype=bool)
-    return lettered & ~matches(text, r"[.,]\d\d ?[HC]$")
-
-
 def read_amounts(text: pa.Array, candidates: np.ndarray) -> Amounts:
     """Read the `candidates`, which match `AMOUNT`."""
     with_point, with_comma = np.full((2, len(text)), np.nan)
     currency, unit = np.full((2, len(text)), "", dtype=object)
-    if not candidates.any():
-        return Amounts(with_point, with_comma, currency, unit, candidates)
-    plain = candidates & matches(text, PLAIN)
-    with_point[plain] = _floats(text.filter(plain))
-    whole = plain & ~matches(text, r"\.")
-    with_comma[whole] = with_point[whole]
-    either = plain & matches(text, r"^-?[1-9]\d{0,2}\.\d{3}$")
-    with_comma[either] = np.rint(with_point[either] * 1000)
-
-    dressed = candidates & ~plain
+    dressed, doubtful = candidates.copy(), np.zeros(len(text), dtype=bool)
+    if candidates.any():
+        plain = candidates & matches(text, PLAIN)
+        dressed &= ~plain
+        with_point[plain] = _floats(text.filter(plain))
+        point = pc.find_substring(text, ".").to_numpy()
+        either = plain & (point == pc.binary_length(text).to_numpy() - 4)
+        either[either] = matches(text.filter(either), r"^-?[1-9]\d{0,2}\.\d{3}$")
+        with_comma = np.where(point < 0, with_point, np.nan)
+        with_comma[either] = np.rint(with_point[either] * 1000)
     if dressed.any():
         # In 12.- and 12,- the dash stands for no cents, and is no minus.
         written = pc.replace_substring_regex(text.filter(dressed), rf"(\d[.,])[{MINUS}]+", r"\100")
@@ -128,12 +121,17 @@ def read_amounts(text: pa.Array, candidates: np.ndarray) -> Amounts:
         )
         before, digits, after = (parts.field(name) for name in "abc")
         bar = pa.scalar("|", before.type)
-        affixes = each_distinct(pc.binary_join_element_wise(before, after, bar), read_affix, object)
-        factor = np.where(_no_side(written), np.nan, affixes[:, 0].astype(float))
-        with_point[dressed] = factor * _magnitudes(digits, WITH_POINT, ".")
-        with_comma[dressed] = factor * _magnitudes(digits, WITH_COMMA, ",")
+        around = pc.binary_join_element_wise(before, after, bar)
+        debits = matches(around, r"[| ](?:s|(?-i:D))$").any()
+        affixes = each_distinct(around, partial(_read_affix, debits=debits), object)
+        with_point[dressed] = affixes[:, 0].astype(float) * _magnitudes(digits, WITH_POINT, ".")
+        with_comma[dressed] = affixes[:, 0].astype(float) * _magnitudes(digits, WITH_COMMA, ",")
         currency[dressed], unit[dressed] = affixes[:, 1], affixes[:, 2]
-    return Amounts(with_point, with_comma, currency, unit, dressed)
+        # 8 H and 1.25K may have units. A side follows cents, or has debits by it.
+        lettered = matches(around, rf"^{SIDE_LETTER} |[| ]{SIDE_LETTER}$")
+        if lettered.any() and not debits:
+            doubtful[dressed] = lettered & ~matches(written, r"[.,]\d\d ?[HC]$")
+    return Amounts(with_point, with_comma, dressed, currency, unit, doubtful)
 
 
 def read_amount(written: str, decimal: str | None = None) -> float:
@@ -142,4 +140,4 @@ def read_amount(written: str, decimal: str | None = None) -> float:
     amounts = read_amounts(text, matches(text, AMOUNT))
     with_point, with_comma = float(amounts.with_point[0]), float(amounts.with_comma[0])
     first, second = (with_comma, with_point) if decimal == "," else (with_point, with_comma)
-    return second if np.isnan(first) else first
+    return np.nan if amounts.doubtful[0] else second if np.isnan(first) else first

@@ -128,15 +128,6 @@ class Cells:
     def label(self, row: int) -> str:
         return self.values.label(int(self.codes[row]))
 
-    def equals(self, text: str) -> np.ndarray:
-        return pc.equal(self.values.text, text).to_numpy(zero_copy_only=False)[self.codes]
-
-    def among(self, lowercase: list[str]) -> np.ndarray:
-        """The rows whose text is one of these, in any letter case."""
-        text = self.values.text
-        found = pc.is_in(pc.utf8_lower(text), pa.array(lowercase, text.type))
-        return found.to_numpy(zero_copy_only=False)[self.codes]
-
     def matches(self, pattern: str) -> np.ndarray:
         """The rows whose text has the pattern."""
         return matches(self.values.text, pattern)[self.codes]
