@@ -97,7 +97,7 @@ def test_from_upload_to_download(page, find, tmp_path, accessibility_faults):
     assert accessibility_faults() == []
     run(find)
 
-    expect(find("report").content_frame.get_by_test_id("tested")).to_contain_text("200")
+    expect(find("report").content_frame.get_by_test_id("headline")).to_contain_text("in 200 rows")
     same = findings_of(table, using=["Item", "Quantity"]).flagged
     assert [finding["row"] for finding in flagged(find, tmp_path)] == list(same.index + 2)
     book = download(find, "workbook", tmp_path)
@@ -169,7 +169,9 @@ def test_each_way_of_saying_which_rows_are_normal(find, tmp_path, basis, tested)
         expect(find("remove-reference")).to_be_visible()
     run(find)
 
-    expect(find("report").content_frame.get_by_test_id("tested")).to_contain_text(str(tested))
+    expect(find("report").content_frame.get_by_test_id("headline")).to_contain_text(
+        f"in {tested} rows"
+    )
 
 
 def test_a_copied_address_gives_a_tab_of_its_own(page, browser, find, tmp_path):

@@ -116,3 +116,12 @@ def test_the_bar_moves_forward_through_every_step(tmp_path):
     shares = [share for _, share in seen]
     assert shares == sorted(shares)
     assert len(set(shares)) > 2 * len(STEPS)  # it also moves from test to test
+
+
+def test_a_ledger_in_chunks_can_be_rerun_too(tmp_path):
+    runner, options = Runner(tmp_path), {"chunk_rows": 200}
+    runner.preview([EXAMPLES / "purchases.csv"], parse_settings(options))
+
+    for change in ({}, {"confidence": 0.8}, {"rule": "Many: Quantity > 30"}):
+        rerun = written(runner, "purchases.csv", options := options | change)
+    assert rerun == written(Runner(tmp_path), "purchases.csv", options)
