@@ -313,7 +313,7 @@ class NetSearch:
         beside = abs(order.index(name) - order.index(amount)) == 1
         paired = marks <= _known_marks(marks, named=True).keys()
         return names_side(name) or (
-            neutral and (paired or (beside and "pay" not in senses(amount)))
+            _is_neutral(name) and (paired or (beside and "pay" not in senses(amount)))
         )
 
     def _cancels(self, amount: str, name: str) -> bool:
@@ -384,6 +384,12 @@ def names_side(heading: str) -> bool:
         plain("".join(word for word in words(heading) if word not in FLAG_WORDS))
         in SIDES["headings"]
     )
+
+
+def _is_neutral(heading: str) -> bool:
+    """Whether it says nothing of its column, or no more than Type does."""
+    said = senses(heading)
+    return not said or ("kind_of" in said and "no_side" not in said)
 
 
 def _sides_shown(written: set[str]) -> set[int]:

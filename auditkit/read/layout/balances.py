@@ -91,13 +91,14 @@ class BalanceLines:
 
     def plan(self, first: StatementRows, later: Iterator[StatementRows]) -> None:
         """Find balance lines with no known label, which only the table's last row can confirm."""
-        amounts = np.abs(first.amounts[first.counts > 0])
-        if first.balance.any() or len(amounts) < 2 or amounts[0] in amounts[1:]:
+        amounts = first.amounts[first.counts > 0]
+        sizes, both_ways = np.abs(amounts), (amounts < 0).any() and (amounts > 0).any()
+        if first.balance.any() or not both_ways or sizes[0] in sizes[1:]:
             return
-        runs, outsize = [first], (amounts > amounts[0]).mean() < 0.01
+        runs, outsize = [first], (sizes > sizes[0]).mean() < 0.01  # as a long statement's would be
         for run in later:
             runs.append(run)
-            if run.balance.any() or (not outsize and run.numbers[0] > ROWS_AHEAD):
+            if run.balance.any() or (not outsize and run.numbers.max(initial=0) > ROWS_AHEAD):
                 return
         rows = _joined(runs)
         for period in _unlabelled(np.flatnonzero(rows.counts), rows.amounts):
