@@ -10,11 +10,13 @@ import zipfile
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
 from html import escape
+from io import BytesIO
 from itertools import chain, count
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, Self
 
 from openpyxl.utils import absolute_coordinate
@@ -37,7 +39,7 @@ MEDIA = "application/vnd.openxmlformats-officedocument.spreadsheetml.{}+xml"
 WITH_MACROS = "application/vnd.ms-excel.sheet.macroEnabled.main+xml"
 BEFORE_VIEWS = ("fileVersion", "fileSharing", "workbookPr", "workbookProtection")
 BEFORE_NAMES = ("sheets", "functionGroups", "externalReferences")
-MOST_WAITING = 32 * 2**20  # bytes that are made but not yet compressed
+MOST_WAITING = 16 * 2**20  # bytes that are made but not yet compressed
 
 
 def is_workbook(path: Path) -> bool:
@@ -55,37 +57,42 @@ def has_macros(package: Package) -> bool:
 class ZipWriter:
     """A zip that takes each part in chunks, and compresses them in the background."""
 
-    def __init__(self, path: Path) -> None:
-        self._zip = zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
+    def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1)
         self._waiting: deque[tuple[Future, int]] = deque()
-        self._file: IO[bytes] | None = None
+        self._file: IO[bytes] = BytesIO()  # the part being written
+        self.parts: set[str] = set()
+
+    def open(self, path: Path) -> None:
+        self._zip = zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
+
+    def copy(self, part: str, chunks: Iterable[Chunk]) -> None:
+        """Return at once, and leave it to the second thread to fetch the chunks."""
+        self.parts.add(part_key(part))
+        self._waiting.append((self._thread.submit(self._begin, part, chunks), 0))
 
     def write(self, part: str, chunks: Iterable[Chunk]) -> None:
-        self._waiting.append((self._thread.submit(self._begin, part), 0))
+        """Make the chunks on this thread."""
+        self.copy(part, ())
         for chunk in chunks:
-            self._waiting.append((self._thread.submit(self._compress, chunk), len(chunk)))
+            self._waiting.append((self._thread.submit(self._compress, [chunk]), len(chunk)))
             while sum(size for _, size in self._waiting) > MOST_WAITING:
                 self._waiting.popleft()[0].result()
 
     def close(self) -> None:
         self._thread.shutdown()
         with self._zip:
-            self._end()
+            self._file.close()
         for work, _ in self._waiting:
             work.result()
 
-    def _begin(self, part: str) -> None:
-        self._end()
+    def _begin(self, part: str, chunks: Iterable[Chunk]) -> None:
+        self._file.close()
         self._file = self._zip.open(part, "w")
+        self._compress(chunks)
 
-    def _compress(self, chunk: Chunk) -> None:
-        assert self._file
-        self._file.write(chunk)
-
-    def _end(self) -> None:
-        if self._file:
-            self._file.close()
+    def _compress(self, chunks: Iterable[Chunk]) -> None:
+        self._file.writelines(chunks)
 
 
 class WorkbookWriter:
@@ -96,9 +103,9 @@ class WorkbookWriter:
     """
 
     def __init__(self, path: Path, package: Package | None = None) -> None:
-        self.package, self._path = package, path
+        self.package, self.path, self._zip = package, path, ZipWriter()
+        self._scratch = ExitStack()
         self._edited: dict[str, str] = {} if package else _blank_parts()  # small parts
-        self._written: set[str] = set()
         self._workbook = package.workbook if package else WORKBOOK
         xml = self.text(self._workbook)
         tabs = markup.children(xml, "sheets", "sheet")
@@ -114,13 +121,19 @@ class WorkbookWriter:
         self.styles = StyleSheet(self.text(self._styles))
 
     def __enter__(self) -> Self:
-        self._zip = ZipWriter(self._path)
+        self._zip.open(self.path)
+        if self.package and (texts := self.package.related(self._workbook, "sharedStrings")):
+            self._zip.copy(texts, self.package.stream(texts))  # while its sheets are being read
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        with closing(self._zip):
+        with self._scratch, closing(self._zip):
             if not failure:
                 self._finish()
+
+    def scratch_file(self) -> IO[bytes]:
+        """A nameless file beside the workbook, which lasts until that is whole."""
+        return self._scratch.enter_context(TemporaryFile(dir=self.path.parent))
 
     def text(self, part: str) -> str:
         """A small part as it now stands."""
@@ -137,13 +150,13 @@ class WorkbookWriter:
         It is no longer selected, since Excel types into every selected sheet at once.
         """
         selected = rb"""(sheetView\b[^>]*?)\stabSelected=["'](?:1|true)["']"""
-        self._write(part, chain([re.sub(selected, rb"\1", next(chunks, b""))], chunks))
+        self._zip.copy(part, chain([re.sub(selected, rb"\1", next(chunks, b""))], chunks))
 
     def add_sheet(self, sheet: Worksheet) -> None:
         """Add a sheet after the others, since defined names refer to sheets by position."""
         part, link = self._add_part("worksheets/sheet", "worksheet")
         is_first = len(self._names) == len(self.own_names)
-        self._write(part, worksheet_xml(sheet, self._namespace, is_first))
+        self._zip.write(part, worksheet_xml(sheet, self._namespace, is_first))
         self._last_id += 1
         state = "hidden" if sheet.hidden else None
         tab = {"name": sheet.name, "sheetId": self._last_id, "xmlns:r": self._links, "r:id": link}
@@ -166,7 +179,7 @@ class WorkbookWriter:
                 self.replace(self._workbook, xml.replace(entry, moved))
 
     def _finish(self) -> None:
-        macros = self._path.suffix.lower() == ".xlsm"
+        macros = self.path.suffix.lower() == ".xlsm"
         self._declare(self._workbook, WITH_MACROS if macros else MEDIA.format("sheet.main"))
         xml = markup.ensure(self.text(self._workbook), "bookViews", "workbook", BEFORE_VIEWS)
         if not markup.locate(xml, "workbookView"):
@@ -174,16 +187,14 @@ class WorkbookWriter:
         xml = markup.set_attribute(xml, "workbookView", "activeTab", len(self.own_names))
         self._edited |= {self._workbook: xml, self._styles: self.styles.xml()}
         for part, text in self._edited.items():
-            self._write(part, [text.encode()])
+            self._zip.write(part, [text.encode()])
         if package := self.package:
             for part in package.zip.namelist():
-                if part_key(part) not in self._written:
-                    write = self.rewrite_sheet if part in package.sheets.values() else self._write
+                if part_key(part) not in self._zip.parts:
+                    write = (
+                        self.rewrite_sheet if part in package.sheets.values() else self._zip.copy
+                    )
                     write(part, package.stream(part))
-
-    def _write(self, part: str, chunks: Iterable[Chunk]) -> None:
-        self._written.add(part_key(part))
-        self._zip.write(part, chunks)
 
     def _append(self, part: str, parent: str, content: str) -> None:
         self.replace(part, markup.append(self.text(part), parent, content))
@@ -194,7 +205,7 @@ class WorkbookWriter:
         numbers = chain([""] if kind == "styles" else [], count(1))
         for target in (f"{stem}{number}.xml" for number in numbers):
             part = posixpath.join(folder, target)
-            if part_key(part) not in self._written and not (self.package and part in self.package):
+            if part_key(part) not in self._zip.parts and part not in (self.package or ()):
                 break
         self._declare(part, MEDIA.format(kind))
         listing = relationships_part(self._workbook)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from openpyxl.utils import absolute_coordinate, range_boundaries
@@ -27,7 +27,7 @@ CELL = re.compile(
 )
 SPANS = re.compile(r"""\sspans\s*=\s*["'][^"']*["']""")
 SAVED_VIEWS = re.compile(rf"(?=<{markup.PREFIX}customSheetViews\b)|\Z")
-BLOCK = 4 * 2**20  # bytes; the thread that compresses them waits for Python between blocks
+BLOCK = 2 * 2**20  # bytes; the thread that compresses them waits for Python between blocks
 
 Restyle = Callable[[str], str]
 
@@ -57,7 +57,7 @@ class RowMarkup(NamedTuple):
 class SheetEditor:
     """An edit to the header and the given rows of a ledger that spans `columns` (from 1).
 
-    The sheet is held in blocks of whole rows, and each is let go once it is written.
+    The sheet is unpacked once, into a temporary file, so it takes no memory however long it is.
     A sheet that cannot take the edit raises `LookupError`.
     """
 
@@ -67,18 +67,13 @@ class SheetEditor:
         assert book.package
         self._book, self._name, self._header, self._columns = book, name, header, columns
         self._part = book.package.sheets[name]
-        self._prefix, blocks = _row_blocks(book.package.stream(self._part, BLOCK))
-        start = blocks[0].index(f"<{self._prefix}sheetData".encode())
-        self._head, blocks[0] = blocks[0][:start].decode(), blocks[0][start:]
-        blocks[-1], closing, tail = blocks[-1].rpartition(f"</{self._prefix}sheetData".encode())
-        # Saved views have filters of their own, which are left alone.
-        self._tail, self._views = SAVED_VIEWS.split((closing + tail).decode(), maxsplit=1)
-        self._blocks, wanted = blocks, sorted({header, *rows} - {0})
-        try:
-            self._rows = self._find(wanted)
-        except LookupError:
-            _number_rows(blocks, self._prefix)
-            self._rows = self._find(wanted)
+        self._unpacked = book.scratch_file()
+        wanted = sorted({header, *rows} - {0})
+        self._unpack(wanted, renumber=False)
+        if len(self._rows) < len(wanted):
+            self._unpack(wanted, renumber=True)
+        if missing := wanted[len(self._rows) :]:
+            raise LookupError(f"it has no row {missing[0]}")
         links = book.package.relationships(self._part).values()
         self._tables = {to.target: book.text(to.target) for to in links if to.kind == "table"}
 
@@ -109,7 +104,7 @@ class SheetEditor:
             for column in range(max(cells.left, first), cells.right + 1)
         }
         if [cells.right for cells in _ranges(self._head, "dimension")] != [first - 1]:
-            taken |= _used_columns(self._blocks, first)
+            taken |= _used_columns(self._blocks(), first)
         for column in sorted(taken):
             first = column + 1 if column < first + count else first
         if first + count - 1 > MOST_COLUMNS:
@@ -152,7 +147,7 @@ class SheetEditor:
         for number, row in self._rows.items():
             xml = self._row(number, row, new, added[number], restyles.get(fills.get(number, "")))
             edits[row.block].append((row.start, row.end, xml.encode()))
-        chunks = chain([head.encode()], _spliced(self._blocks, edits), [tail.encode()])
+        chunks = chain([head.encode()], self._spliced(edits), [tail.encode()])
         self._book.rewrite_sheet(self._part, chunks)
 
     def _widened(self, xml: str, name: str, new: range) -> CellRange | None:
@@ -199,52 +194,63 @@ class SheetEditor:
         style = self._book.styles.filled(int(markup.attribute(attributes, "s") or 0), color, keep)
         return markup.with_attribute(f"{attributes}>", "s", style)[:-1]
 
-    def _find(self, numbers: Sequence[int]) -> dict[int, RowMarkup]:
-        block, end, found = 0, 0, {}
-        closing = f"</{self._prefix}row".encode()
-        for number in numbers:
-            opening = f'<{self._prefix}row r="{number}"'.encode()
-            while (start := self._blocks[block].find(opening, end)) < 0:
-                block, end = block + 1, 0
-                if block == len(self._blocks):
-                    raise LookupError(f"it has no row {number}")
-            data = self._blocks[block]
-            inner = end = data.index(b">", start) + 1
-            tag = data[start:inner].decode()
+    def _unpack(self, wanted: Sequence[int], renumber: bool) -> None:
+        """Keep the XML before and after the rows, and the `wanted` rows up to any missing one."""
+        assert self._book.package
+        stream = self._book.package.stream(self._part, BLOCK)
+        first = next(stream, b"")
+        opening = re.search(rf"<({markup.PREFIX})sheetData\b".encode(), first)
+        if not opening:
+            raise LookupError("its cells are in an unusual encoding")
+        self._prefix, self._head = opening[1].decode(), first[: opening.start()].decode()
+        blocks = _whole_rows(first[opening.start() :], stream, self._prefix)
+        self._rows: dict[int, RowMarkup] = {}
+        self._sizes: list[int] = []
+        self._unpacked.seek(0)
+        for block in _numbered(blocks, self._prefix) if renumber else blocks:
+            self._find(wanted, block)
+            self._sizes.append(self._unpacked.write(block))
+        _, closing, tail = block.rpartition(f"</{self._prefix}sheetData".encode())
+        self._sizes[-1] -= len(closing + tail)
+        # Saved views have filters of their own, which are left alone.
+        self._tail, self._views = SAVED_VIEWS.split((closing + tail).decode(), maxsplit=1)
+
+    def _find(self, wanted: Sequence[int], block: bytes) -> None:
+        end, closing = 0, f"</{self._prefix}row".encode()
+        for number in islice(wanted, len(self._rows), None):
+            start = block.find(f'<{self._prefix}row r="{number}"'.encode(), end)
+            if start < 0:
+                return
+            inner = end = block.index(b">", start) + 1
+            tag = block[start:inner].decode()
             if not tag.endswith("/>"):
-                end = data.index(b">", data.index(closing, inner)) + 1
-            tag = SPANS.sub("", tag).replace("/>", ">")
-            found[number] = RowMarkup(block, start, end, tag, _cells(data[inner:end].decode()))
-        return found
+                end = block.index(b">", block.index(closing, inner)) + 1
+            tag, cells = SPANS.sub("", tag).replace("/>", ">"), _cells(block[inner:end].decode())
+            self._rows[number] = RowMarkup(len(self._sizes), start, end, tag, cells)
+
+    def _blocks(self) -> Iterator[bytes]:
+        self._unpacked.seek(0)
+        return map(self._unpacked.read, self._sizes)
+
+    def _spliced(self, edits: Mapping[int, list[tuple[int, int, bytes]]]) -> Iterator[bytes]:
+        """Each block, with other bytes in place of those between each start and end."""
+        for number, block in enumerate(map(memoryview, self._blocks())):
+            pieces: list[bytes | memoryview] = []
+            at = 0
+            for start, end, xml in edits[number]:
+                pieces += (block[at:start], xml)
+                at = end
+            yield b"".join((*pieces, block[at:]))
 
 
-def _row_blocks(stream: Iterator[bytes]) -> tuple[str, list[bytes]]:
-    """The prefix of a sheet's elements, and its XML in blocks that each end with a row."""
-    rest = next(stream, b"")
-    opening = re.search(rf"<({markup.PREFIX})sheetData\b".encode(), rest)
-    if not opening:
-        raise LookupError("its cells are in an unusual encoding")
-    closing, blocks = b"</%srow>" % opening[1], []
+def _whole_rows(rest: bytes, stream: Iterator[bytes], prefix: str) -> Iterator[bytes]:
+    """A sheet's XML in blocks that each end with a row, but for the last."""
     for block in stream:
-        whole, found, after = block.partition(closing)
-        if found:
-            blocks.append(b"".join((rest, whole, found)))
-        rest = after if found else rest + block
-    return opening[1].decode(), [*blocks, rest]
-
-
-def _spliced(
-    blocks: list[bytes], edits: Mapping[int, list[tuple[int, int, bytes]]]
-) -> Iterator[bytes]:
-    """Each block, with other bytes in place of those between each start and end."""
-    for number in range(len(blocks)):
-        data, blocks[number] = memoryview(blocks[number]), b""
-        pieces: list[bytes | memoryview] = []
-        at = 0
-        for start, end, xml in edits[number]:
-            pieces += (data[at:start], xml)
-            at = end
-        yield b"".join((*pieces, data[at:]))
+        before, closing, after = block.partition(f"</{prefix}row>".encode())
+        if closing:
+            yield b"".join((rest, before, closing))
+        rest = after if closing else rest + block
+    yield rest
 
 
 def _cells(xml: str) -> dict[int, tuple[str, str]]:
@@ -263,8 +269,8 @@ def _used_columns(blocks: Iterable[bytes], first: int) -> set[int]:
     return {column_number(one.decode()) for one in letters}
 
 
-def _number_rows(blocks: list[bytes], prefix: str) -> None:
-    """Give each row its number as its first attribute, which is where most sheets have it."""
+def _numbered(blocks: Iterable[bytes], prefix: str) -> Iterator[bytes]:
+    """The blocks with each row's number as its first attribute, which is where most have it."""
     number = 0
 
     def renumbered(found: re.Match[bytes]) -> bytes:
@@ -274,8 +280,7 @@ def _number_rows(blocks: list[bytes], prefix: str) -> None:
         rest = markup.with_attribute(tag, "r", None).removeprefix(f"<{prefix}row")
         return f'<{prefix}row r="{number}"{rest}'.encode()
 
-    for at, block in enumerate(blocks):
-        blocks[at] = re.sub(rf"<{prefix}row(?=[\s/>])[^>]*>".encode(), renumbered, block)
+    return map(partial(re.sub, rf"<{prefix}row(?=[\s/>])[^>]*>".encode(), renumbered), blocks)
 
 
 def _ranges(xml: str, name: str) -> list[CellRange]:

@@ -6,8 +6,9 @@ names, so the rule covers every code but those known to be impersonal, such as a
 """
 
 import re
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, is_dataclass, replace
+from typing import Any
 
 import pandas as pd
 
@@ -17,10 +18,8 @@ from auditkit.keys import code_key
 from auditkit.lexicon import senses, words
 from auditkit.phrases import LONGEST_VALUE, quoted
 from auditkit.records.columns import Columns
-from auditkit.records.evidence import CheckResult, Evidence
 from auditkit.records.findings import Findings
 from auditkit.records.fit import Fit
-from auditkit.records.leads import Lead
 from auditkit.records.profile import Breakdown
 from auditkit.settings import COLUMN_ROLES
 
@@ -66,10 +65,9 @@ def forwardable(findings: Findings) -> RedactedFindings:
         parties = parties[parties["flagged"] & (columns.party not in private)]
     breakdowns = tuple(_redact_totals(one, findings, other) for one in findings.profile.breakdowns)
     changes = {
-        "warnings": other.sentences(findings.warnings),
-        "headline": own.sentences(findings.headline),
+        "warnings": other.within(findings.warnings),
         "profile": replace(findings.profile, breakdowns=breakdowns),
-        "choices": tuple(replace(one, why=other.sentence(one.why)) for one in findings.choices),
+        "choices": other.within(findings.choices),
         "fits": tuple(_redact_fit(fit, other, named) for fit in findings.fits),
         "unscored": other.texts(findings.unscored, "reason"),
         "cells": other.table(cells),
@@ -77,8 +75,8 @@ def forwardable(findings: Findings) -> RedactedFindings:
         "parties": parties,
     }
     if private:
-        changes["leads"] = tuple(_redact_lead(lead, own) for lead in findings.leads)
-        changes["checks"] = tuple(_redact_check(check, own) for check in findings.checks)
+        for name in ("headline", "leads", "checks"):
+            changes[name] = own.within(getattr(findings, name))
         changes["flagged"] = own.texts(findings.flagged, "reason", "shift")
     notes = place_notes(findings.review, findings.leads).by_lead
     return RedactedFindings(**vars(findings) | changes, notes=notes)
@@ -110,8 +108,15 @@ class Redaction:
 
         return self.mention.sub(redacted, text) if self.allowed else text
 
-    def sentences(self, texts: Iterable[str]) -> tuple[str, ...]:
-        return tuple(map(self.sentence, texts))
+    def within(self, value: Any) -> Any:
+        """A sentence, or a record or a tuple with every sentence in it redacted."""
+        if isinstance(value, str):
+            return self.sentence(value)
+        if isinstance(value, tuple):
+            return tuple(map(self.within, value))
+        if is_dataclass(value) and not isinstance(value, type):
+            return replace(value, **{name: self.within(one) for name, one in vars(value).items()})
+        return value
 
     def texts(self, rows: pd.DataFrame, *names: str) -> pd.DataFrame:
         return rows.assign(**{name: rows[name].map(self.sentence) for name in names})
@@ -140,32 +145,9 @@ def _redact_fit(fit: Fit, redaction: Redaction, named: Collection[str]) -> Fit:
     formula = fit.formula
     if formula and any(code.column in levels for code in formula.codes):
         formula = None  # it lists every code, and would be wrong without some
-    return replace(
-        fit,
-        coefficients=tuple(one for one in fit.coefficients if is_printable(one.term)),
-        sensitivity=replace(
-            fit.sensitivity, statements=redaction.sentences(fit.sensitivity.statements)
-        ),
-        formula=formula,
-    )
-
-
-def _redact_check(check: CheckResult, redaction: Redaction) -> CheckResult:
-    patterns = tuple(_redact_evidence(one, redaction) for one in check.patterns)
-    return replace(check, summary=redaction.sentence(check.summary), patterns=patterns)
-
-
-def _redact_evidence(evidence: Evidence, redaction: Redaction) -> Evidence:
-    reason, label = redaction.sentences((evidence.reason, evidence.label))
-    return replace(evidence, reason=reason, label=label)
-
-
-def _redact_lead(lead: Lead, redaction: Redaction) -> Lead:
-    signs = (replace(one, evidence=_redact_evidence(one.evidence, redaction)) for one in lead.signs)
-    history = lead.history and replace(
-        lead.history, subject=redaction.sentence(lead.history.subject)
-    )
-    return replace(lead, reason=redaction.sentence(lead.reason), signs=(*signs,), history=history)
+    coefficients = tuple(one for one in fit.coefficients if is_printable(one.term))
+    sensitivity = redaction.within(fit.sensitivity)
+    return replace(fit, coefficients=coefficients, sensitivity=sensitivity, formula=formula)
 
 
 def _redact_totals(breakdown: Breakdown, findings: Findings, redaction: Redaction) -> Breakdown:

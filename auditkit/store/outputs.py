@@ -27,6 +27,7 @@ STAGE = ".auditkit.partial"
 DIGEST_LENGTH = 32
 SEAL_PREFIX = "auditkit:"
 SEAL_LENGTH = len(SEAL_PREFIX) + DIGEST_LENGTH + 1 + DIGEST_LENGTH
+ZIP_END = 22  # bytes of the record that ends a zip
 AFTER_SEAL = {".xlsx": b"", ".xlsm": b"", ".html": b" -->\n", ".json": b'"\n}\n'}
 
 Writer = Callable[[Path], object]
@@ -106,7 +107,8 @@ def _in_use(path: Path) -> InputError:
 def _origin(population: Population) -> str:
     """Identifies the input: by its files' hashes, and by its totals, as a DataFrame has none."""
     sources = [(source.sha256, source.sheet) for source in population.sources]
-    return _digest(repr((sources, population.records, population.columns)).encode())
+    described = repr((sources, population.records, population.columns))
+    return hashlib.sha256(described.encode()).hexdigest()
 
 
 @contextmanager
@@ -177,33 +179,33 @@ def _dated(path: Path) -> Path:
     return next(name for name in map(path.with_stem, stems) if not name.exists())
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:DIGEST_LENGTH]
-
-
 def _add_seal(path: Path, origin: str) -> None:
     """Seal a workbook, a page or a JSON object. Other files stay unsealed, so are always kept."""
     suffix = path.suffix.lower()
-    if suffix not in AFTER_SEAL:
-        return
-    content = path.read_bytes()
-    if suffix == ".html":
-        content += b"\n<!-- "
-    elif suffix == ".json" and content.rstrip().endswith(b"}"):
-        content = content.rstrip()[:-1].rstrip() + b',\n  "seal": "'
-    elif content[-22:-18] == b"PK\x05\x06":  # a zip ends with the length of its comment
-        content = content[:-2] + struct.pack("<H", SEAL_LENGTH)
-    else:
-        return
-    path.write_bytes(content + _seal(content, origin) + AFTER_SEAL[suffix])
+    with path.open("r+b") as file:
+        start = file.seek(max(path.stat().st_size - ZIP_END, 0))
+        end = file.read()
+        if suffix == ".html":
+            end += b"\n<!-- "
+        elif suffix == ".json" and end.rstrip().endswith(b"}"):
+            end = end.rstrip()[:-1].rstrip() + b',\n  "seal": "'
+        elif suffix in AFTER_SEAL and end.startswith(b"PK\x05\x06"):
+            end = end[:-2] + struct.pack("<H", SEAL_LENGTH)  # the length of the zip's comment
+        else:
+            return
+        file.truncate(file.seek(start))
+        file.write(end)
+        file.seek(0)
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+        file.write(_seal(digest, origin) + AFTER_SEAL[suffix])
 
 
 def _is_sealed(path: Path, origin: str) -> bool:
     """Whether the file is, byte for byte, what a run on this input wrote."""
-    closing = AFTER_SEAL.get(path.suffix.lower(), b"")
-    content = path.read_bytes()
-    return content.endswith(_seal(content[: -SEAL_LENGTH - len(closing)], origin) + closing)
+    content, closing = path.read_bytes(), AFTER_SEAL.get(path.suffix.lower(), b"")
+    digest = hashlib.sha256(memoryview(content)[: -SEAL_LENGTH - len(closing)]).hexdigest()
+    return content.endswith(_seal(digest, origin) + closing)
 
 
-def _seal(content: bytes, origin: str) -> bytes:
-    return f"{SEAL_PREFIX}{origin}:{_digest(content)}".encode()
+def _seal(digest: str, origin: str) -> bytes:
+    return f"{SEAL_PREFIX}{origin[:DIGEST_LENGTH]}:{digest[:DIGEST_LENGTH]}".encode()

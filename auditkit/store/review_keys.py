@@ -6,12 +6,12 @@ Reviewed workbooks hold these keys, so every later release must read them. A row
 """
 
 import base64
-import binascii
 import re
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,8 +23,7 @@ PLAIN, AMOUNT, COUNTER = range(3)
 MOST_FIELDS = 2_500  # what fits in a cell
 
 
-@dataclass(frozen=True)
-class RowKey:
+class RowKey(NamedTuple):
     """Where a row stood in its ledger, and a `FIELD` for each of its cells."""
 
     record: int
@@ -40,23 +39,17 @@ def make_keys(table: pd.DataFrame, records: Sequence[int], target: str) -> list[
         part = AMOUNT if column == target else COUNTER if _counts_rows(table[column]) else PLAIN
         fields["name"][:, at], fields["part"][:, at] = name, part
         fields["value"][:, at] = _digests(rows[column])
-    return [
-        f"v1:{record}:{base64.b64encode(row.tobytes()).decode()}"
-        for record, row in zip(records, fields, strict=True)
-    ]
+    # Nine bytes make twelve letters, so the rows can be encoded at once and cut apart.
+    text, step = base64.b64encode(fields.tobytes()).decode(), 12 * len(names)
+    return [f"v1:{record}:{text[at * step : (at + 1) * step]}" for at, record in enumerate(records)]
 
 
 def parse_key(text: str) -> RowKey | None:
     """None if the key is missing or was typed over."""
-    found = re.fullmatch(r"v1:(\d+):(\S+)", text)
-    try:
-        return (
-            RowKey(int(found[1]), np.frombuffer(base64.b64decode(found[2]), FIELD))
-            if found
-            else None
-        )
-    except (binascii.Error, ValueError):
-        return None
+    if found := re.fullmatch(r"v1:(\d+):(\S+)", text):
+        with suppress(ValueError):
+            return RowKey(int(found[1]), np.frombuffer(base64.b64decode(found[2]), FIELD))
+    return None
 
 
 def match_keys(
@@ -177,9 +170,9 @@ def _names(table: pd.DataFrame) -> dict[int, str]:
 
 def _counts_rows(values: pd.Series) -> bool:
     """Whether the column is 1, 2, 3 down the ledger, or the like from 0 or 2."""
-    if len(values) < 2 or pd.api.types.is_datetime64_any_dtype(values):
+    if len(values) < 2 or values.dtype.kind == "M":
         return False
-    for some in (values.iloc[:2], values):
+    for some in (values.iloc[:1], values):
         offsets = pd.to_numeric(some, errors="coerce").to_numpy(float) - some.index.to_numpy()
         if offsets[0] not in (0, 1, 2) or (offsets != offsets[0]).any():
             return False
@@ -189,9 +182,9 @@ def _counts_rows(values: pd.Series) -> bool:
 def _digests(values: pd.Series) -> np.ndarray:
     """The same for a cell whichever format it was saved in, and whichever kind it was read as."""
     at, distinct = pd.factorize(values)
-    if pd.api.types.is_datetime64_any_dtype(values):
+    if values.dtype.kind == "M":
         texts = np.datetime_as_string(distinct.round("s").to_numpy(), "s").tolist()
-    elif pd.api.types.is_numeric_dtype(values):
+    elif values.dtype.kind != "O":
         texts = [f"{round(number, 6):z.15g}" for number in distinct.tolist()]
     else:
         texts = [" ".join(text.split()).casefold() for text in distinct.tolist()]

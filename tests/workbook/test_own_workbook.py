@@ -204,8 +204,7 @@ def test_new_columns_clear_merged_cells_and_do_not_repeat_a_heading(tmp_path):
 def test_new_columns_pass_a_side_note_but_not_a_stray_cell_far_away(ledger):
     edited(ledger, lambda book: [book.active.cell(5, at, "note") for at in (8, 9, 16_000)])
 
-    with Package(ledger) as package:
-        book = WorkbookWriter(ledger.with_name("out.xlsx"), package)
+    with Package(ledger) as package, WorkbookWriter(ledger.with_name("a.xlsx"), package) as book:
         edit = SheetEditor(book, "Purchases", 1, range(1, 7), [WORST])
 
         assert edit.free_columns(4) == range(10, 14)
