@@ -11,7 +11,7 @@ from auditkit.checks.protocol import Check, Outcome, Skipped
 from auditkit.checks.scope import Scope
 from auditkit.checks.strength import UNSEEN
 from auditkit.checks.wording import named
-from auditkit.columns.relations.arithmetic import PREVIOUS, differences, formula, opening_balances
+from auditkit.columns.relations import PREVIOUS, differences, formula, opening_balances
 from auditkit.phrases import count, money, number
 from auditkit.records.columns import Columns, Relation
 from auditkit.records.evidence import Evidence, rarity

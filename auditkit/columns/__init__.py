@@ -9,15 +9,14 @@ from auditkit.columns.journal import Scan
 from auditkit.columns.leakage import leakage_warning
 from auditkit.columns.predictors import select_predictors
 from auditkit.columns.profile import ColumnProfile, profile
-from auditkit.columns.relations import find_relations
+from auditkit.columns.relation_search import find_relations
 from auditkit.columns.roles import choose_roles
-from auditkit.columns.target import balance_columns, choose_target, resolve_target
+from auditkit.columns.target import choose_target, likely_balances, resolve_target
 from auditkit.errors import InputError, find_name, says_none
+from auditkit.phrases import series
 from auditkit.records.columns import Columns
 from auditkit.records.ledger import Choice, Ledger
 from auditkit.settings import Settings
-
-__all__ = ["ColumnSelection", "choose"]
 
 MOST_RELATED = 40  # columns searched for relations
 
@@ -48,8 +47,8 @@ def choose(
     using = _resolve_using(ledger, settings.using, target)
     profiles = profile(ledger, normal, set(exclude) - {target, *(using or ())})
     numbers = _most_like_money(profiles, target)
-    relations = find_relations(ledger, {column.name: column.numbers for column in numbers})
-    balances = balance_columns(ledger, numbers)
+    relations, balances = find_relations(ledger, {c.name: c.numbers for c in numbers})
+    balances.update(likely_balances(ledger, numbers))
 
     choices: tuple[Choice, ...] = ()
     warnings: tuple[str, ...] = ()
@@ -69,12 +68,16 @@ def choose(
     )
 
     # Predictors are selected even where the user names them, as that is how leakage shows.
-    predictors = select_predictors(ledger, columns, profiles, balances)
+    selected, why, leaky = select_predictors(ledger, columns, profiles, balances)
     if using is None:
-        using, choices = predictors.names, (*choices, *predictors.choices)
+        using = selected
+        choices += (Choice("Predictors", ", ".join(using) or "none", why, "--using"),)
+        if left_out := [name for name in leaky if name not in using]:
+            why = "they follow from the amount, so they would hide a padded one"
+            choices += (Choice("Left out", series(left_out), why, "--using"),)
     columns = replace(columns, using=using)
-    warnings += leakage_warning(columns, predictors.leaky)
-    return ColumnSelection(columns, (*choices, *role_choices), warnings, predictors.leaky)
+    warnings += leakage_warning(columns, leaky)
+    return ColumnSelection(columns, (*choices, *role_choices), warnings, leaky)
 
 
 def _resolve(ledger: Ledger, names: Iterable[str]) -> tuple[str, ...]:

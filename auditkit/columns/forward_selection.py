@@ -4,10 +4,11 @@ The model is fitted by backfitting, and each row is predicted without its own va
 a column cannot look useful by memorising rows.
 """
 
+from functools import cache, partial
+
 import numpy as np
 
-from auditkit.columns.profile import ColumnProfile
-from auditkit.columns.relations.rounding import typical_size
+from auditkit.columns.profile import ColumnProfile, rank_correlation, typical_size
 
 LEAST_GAIN = 0.005  # the share of the remaining error that a column must remove
 SHORTLIST = 24
@@ -23,8 +24,8 @@ class ForwardSelection:
         self.residual = self._target = scaled - np.median(scaled)
         self._first_error = _error(self.residual)
         self._least_gain = max(LEAST_GAIN, 0.4 / np.sqrt(len(scaled)))  # beyond luck
-        self._effects: dict[str, np.ndarray] = {}
-        self._terms: dict[str, list[np.ndarray]] = {}
+        self._effects: dict[ColumnProfile, np.ndarray] = {}
+        self._terms = cache(partial(_terms, self._rows))
 
     @property
     def explained(self) -> float:
@@ -32,20 +33,19 @@ class ForwardSelection:
         return 1 - (_error(self.residual) / self._first_error) ** 2 if self._first_error else 0.0
 
     def add(self, column: ColumnProfile) -> None:
-        self._effects[column.name] = np.zeros_like(self.residual)
-        for name in (column.name, *self._effects):
-            partial = self.residual + self._effects[name]
-            terms = self._terms_of(column) if name == column.name else self._terms[name]
-            self._effects[name] = _effect(terms, partial)
-            self.residual = partial - self._effects[name]
+        self._effects[column] = np.zeros_like(self.residual)
+        for each in (column, *self._effects):
+            left = self.residual + self._effects[each]
+            self._effects[each] = _effect(self._terms(each), left)
+            self.residual = left - self._effects[each]
 
     def add_useful(self, columns: list[ColumnProfile], most: int) -> list[ColumnProfile]:
         """Add the best column again and again, while one still helps."""
         added: list[ColumnProfile] = []
         while columns and len(added) < most and _error(self.residual) > 1e-9:
-            gains = {column.name: self._gain(column) for column in columns}
-            best, *rest = sorted(columns, key=lambda column: -round(gains[column.name], 3))
-            if gains[best.name] < self._least_gain:
+            gains = {c: self._gain(_effect(self._terms(c), self.residual)) for c in columns}
+            best, *rest = sorted(columns, key=lambda column: -round(gains[column], 3))
+            if gains[best] < self._least_gain:
                 break
             self.add(best)
             added.append(best)
@@ -61,12 +61,12 @@ class ForwardSelection:
         added = []
         most_levels = min(FEW_LEVELS, len(self.residual) / 50)
         for column in [c for c in columns if c.distinct <= most_levels][:SHORTLIST]:
-            (levels,) = self._terms_of(column)
+            (levels,) = self._terms(column)
             alone = (np.bincount(levels, self._target) / np.bincount(levels).clip(1))[levels]
             novel = self._unexplained(alone, slice(None))
             if _error(self.residual) < 1e-9 or novel.var() <= 1e-3 * alone.var():
                 continue
-            if self._gain_of(_line(novel, self.residual)) >= 2 * self._least_gain:
+            if self._gain(_line(novel, self.residual)) >= 2 * self._least_gain:
                 self.add(column)
                 added.append(column)
         return added
@@ -81,46 +81,29 @@ class ForwardSelection:
         return rank_correlation(left, self.residual[present])
 
     def _unexplained(self, values: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
-        for terms in 2 * [self._terms[name] for name in self._effects]:
+        for terms in 2 * list(map(self._terms, self._effects)):
             values = values - _effect([term[rows] for term in terms], values)
         return values
 
-    def _gain(self, column: ColumnProfile) -> float:
-        return self._gain_of(_effect(self._terms_of(column), self.residual))
-
-    def _gain_of(self, effect: np.ndarray) -> float:
+    def _gain(self, effect: np.ndarray) -> float:
         after = self.residual - effect
         # Squared errors notice a column that matters much, but to few rows.
         squared = np.sqrt(_dot(after, after) / _dot(self.residual, self.residual))
         return 1 - (_error(after) / _error(self.residual) + squared) / 2
 
-    def _terms_of(self, column: ColumnProfile) -> list[np.ndarray]:
-        if column.name not in self._terms:
-            self._terms[column.name] = [term[self._rows] for term in _terms(column)]
-        return self._terms[column.name]
 
-
-def rank_correlation(first: np.ndarray, second: np.ndarray) -> float:
-    """Spearman's, without its sign, over the rows where both are present."""
-    both = ~np.isnan(first) & ~np.isnan(second)
-    if both.sum() < 3 or not np.ptp(first[both]) or not np.ptp(second[both]):
-        return 0.0
-    ranks = [np.searchsorted(np.sort(values), values) for values in (first[both], second[both])]
-    return abs(float(np.corrcoef(ranks)[0, 1]))
-
-
-def _terms(column: ColumnProfile) -> list[np.ndarray]:
+def _terms(rows: np.ndarray, column: ColumnProfile) -> list[np.ndarray]:
     """Floats are fitted with a line, and integers as groups."""
     if column.kind not in ("number", "date"):
-        return [column.codes]
+        return [column.codes[rows]]
     present = ~np.isnan(column.numbers)
     values = np.where(present, column.numbers, np.median(column.numbers[present]))
     if column.kind == "date":
-        days = np.floor(values).astype(int)
+        days = np.floor(values[rows]).astype(int)
         months = days.astype("datetime64[D]").astype("datetime64[M]").astype(int)
-        return [values, days % 7, months % 12]
+        return [values[rows], days % 7, months % 12]
     bands = np.quantile(values[:: len(values) // 1000 + 1], np.linspace(0, 1, 9)[1:-1])
-    return [_compress(values), np.searchsorted(bands, values) * present + ~present * 8]
+    return [_compress(values)[rows], np.where(present, np.searchsorted(bands, values), 8)[rows]]
 
 
 def _compress(values: np.ndarray) -> np.ndarray:

@@ -8,8 +8,8 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from auditkit.columns.forward_selection import ForwardSelection, rank_correlation
-from auditkit.columns.profile import ColumnProfile
+from auditkit.columns.forward_selection import ForwardSelection
+from auditkit.columns.profile import ColumnProfile, rank_correlation
 from auditkit.phrases import series
 from auditkit.records.columns import Columns, Relation
 
@@ -172,7 +172,7 @@ def _is_derived(column: ColumnProfile, target: ColumnProfile) -> bool:
         same = steady and is_doubtful(column, target)
         return is_part or same or bool(column.senses & {"total", "net"})
     if column.meaning in ("extra", "price"):
-        overall = rank_correlation(np.abs(np.nan_to_num(column.numbers)), np.abs(target.numbers))
+        overall = rank_correlation(np.nan_to_num(column.sizes), target.sizes)
         return is_part or max(overall, _correlation(column, target)) > RELATED
     return column.meaning == "balance"
 
@@ -185,7 +185,7 @@ def _is_factor(rate: ColumnProfile, target: ColumnProfile, drivers: list[ColumnP
     """
     if target.meaning in ("outcome", "quantity"):
         return False
-    others = [column for column in drivers if (np.abs(column.numbers) > 0).mean() > 0.9][:10]
+    others = [column for column in drivers if (column.sizes > 0).mean() > 0.9][:10]
     logs = np.column_stack([_logs(column) for column in (target, rate, *others)])
     logs = logs[np.isfinite(logs).all(axis=1)]
     spare = len(logs) - logs.shape[1]
@@ -257,13 +257,12 @@ def _price_likeness(column: ColumnProfile, labels: list[ColumnProfile]) -> float
 def _correlation(column: ColumnProfile, target: ColumnProfile) -> float:
     """Between the sizes of the column's entries and of the amounts beside them."""
     entered = column.numbers != 0
-    return rank_correlation(np.abs(column.numbers[entered]), np.abs(target.numbers[entered]))
+    return rank_correlation(column.sizes[entered], target.sizes[entered])
 
 
 def _logs(column: ColumnProfile) -> np.ndarray:
     """The logarithms of the sizes, with NaN for zero."""
-    sizes = np.abs(column.numbers)
-    return np.log(np.where((sizes > 0) & (sizes < np.inf), sizes, np.nan))
+    return np.log(np.where((column.sizes > 0) & (column.sizes < np.inf), column.sizes, np.nan))
 
 
 def _spread(values: np.ndarray) -> float:
@@ -274,6 +273,5 @@ def _spread(values: np.ndarray) -> float:
 
 def _share(compare: np.ufunc, column: ColumnProfile, target: ColumnProfile) -> float:
     """The share of the column's entries whose size compares so with the amount's."""
-    sizes = np.abs(column.numbers)
-    entered = sizes > 0
-    return compare(sizes, np.abs(target.numbers))[entered].sum() / max(entered.sum(), 1)
+    entered = column.sizes > 0
+    return compare(column.sizes, target.sizes)[entered].sum() / max(entered.sum(), 1)

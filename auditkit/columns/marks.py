@@ -19,8 +19,6 @@ from auditkit.phrases import series
 from auditkit.records.ledger import Choice, Ledger
 from auditkit.settings import Settings
 
-__all__ = ["Marks", "choose_marks"]
-
 MOST_MARKS = 12  # a column with more values than this holds no review marks
 
 
@@ -30,6 +28,7 @@ class ValueRule:
 
     column: str
     values: tuple[str, ...]  # as the ledger spells them; "" is an empty cell
+    suspect: bool = False  # it was found in the ledger, and names the rows to test
 
     def matches(self, ledger: Ledger) -> np.ndarray:
         wanted = {_mark_key(value) for value in self.values}
@@ -55,35 +54,21 @@ class CutoffRule:
         return f"rows where {self.column} is before {self.day:%Y-%m-%d}"
 
 
-@dataclass(frozen=True)
-class ColorRule:
-    """The rows filled with a colour."""
-
-    color: str
-
-    def matches(self, ledger: Ledger) -> np.ndarray:
-        if ledger.colored is None:
-            return np.zeros(len(ledger.table), dtype=bool)
-        return ledger.colored.to_numpy(bool)
-
-    def __str__(self) -> str:
-        return f"rows filled {self.color}"
-
-
 @dataclass(frozen=True, eq=False)
 class MaskRule:
-    """The rows that a caller picked one by one."""
+    """The rows that were picked one by one, with a fill colour or in a call."""
 
     mask: np.ndarray  # by record
+    phrase: str
 
     def matches(self, ledger: Ledger) -> np.ndarray:
         return self.mask[ledger.table.index.to_numpy()]
 
     def __str__(self) -> str:
-        return "the rows picked in the call"
+        return self.phrase
 
 
-RowRule = ValueRule | CutoffRule | ColorRule | MaskRule
+RowRule = ValueRule | CutoffRule | MaskRule
 
 
 @dataclass(frozen=True)
@@ -116,25 +101,15 @@ class Marks:
         return _matches(self.known_rule, ledger)
 
 
-@dataclass(frozen=True)
-class MarkColumn:
-    """A column in which someone has plainly marked rows as checked, or as suspect."""
-
-    rule: ValueRule
-    suspect: bool  # the rule names the rows to test, not the normal ones
-
-
 def choose_marks(ledger: Ledger, settings: Settings) -> Marks:
     """The marks that the options name or, if they name none, an obvious mark column."""
     ignored = says_none(settings.normal)
     _refuse_conflicts(settings, ignored)
     normal = None if ignored else _normal_rule(ledger, settings)
-    suspect, known = (
-        None if given is None else _some_rows(_parse_rule(given, ledger, flag), ledger, flag)
-        for given, flag in ((settings.suspect, "--suspect"), (settings.known, "--known"))
-    )
+    suspect = _given_rule(settings.suspect, ledger, "--suspect")
+    known = _given_rule(settings.known, ledger, "--known")
     found = _find_marks(ledger)
-    rules = (normal, suspect, known, *(each.rule for each in found))
+    rules = (normal, suspect, known, *found)
     columns = tuple(dict.fromkeys(rule.column for rule in rules if isinstance(rule, ValueRule)))
     marks = Marks(normal, suspect, known, columns)
     if not (marks.marked or ignored or settings.reference is not None):
@@ -165,18 +140,17 @@ def _refuse_conflicts(settings: Settings, ignored: bool) -> None:
 
 
 def _normal_rule(ledger: Ledger, settings: Settings) -> RowRule | None:
-    if settings.normal is not None:
-        return _some_rows(_parse_rule(settings.normal, ledger, "--normal"), ledger, "--normal")
     if settings.normal_color is not None:
-        return _some_rows(ColorRule(settings.normal_color), ledger, "--normal-color")
+        filled = np.zeros(len(ledger.table)) if ledger.colored is None else ledger.colored
+        colored = MaskRule(np.asarray(filled, bool), f"rows filled {settings.normal_color}")
+        return _some_rows(colored, ledger, "--normal-color")
     if settings.normal_before is None:
-        return None
+        return _given_rule(settings.normal, ledger, "--normal")
     column = date_of_all_rows(ledger, settings)
     if column is None:
         raise InputError("--normal-before needs a column of dates. Name one with --date.")
-    rule = CutoffRule(
-        column, parse_day(settings.normal_before, settings.day_first, "--normal-before")
-    )
+    day = parse_day(settings.normal_before, settings.day_first, "--normal-before")
+    rule = CutoffRule(column, day)
     if not rule.matches(ledger).any():
         dates = ledger.table[column].dropna()
         span = f"run from {dates.min():%Y-%m-%d} to {dates.max():%Y-%m-%d}" if len(dates) else ""
@@ -193,11 +167,11 @@ def _some_rows(rule: RowRule, ledger: Ledger, flag: str) -> RowRule:
     return rule
 
 
-def _with_obvious(unmarked: Marks, found: list[MarkColumn], ledger: Ledger) -> Marks:
+def _with_obvious(unmarked: Marks, found: list[ValueRule], ledger: Ledger) -> Marks:
     """Marks that leave no row to test, or none to learn from, are passed over."""
-    options: dict[bytes, tuple[MarkColumn, Marks]] = {}
+    options: dict[bytes, tuple[ValueRule, Marks]] = {}
     for each in sorted(found, key=lambda each: each.suspect):
-        normal_rule, suspect_rule = (None, each.rule) if each.suspect else (each.rule, None)
+        normal_rule, suspect_rule = (None, each) if each.suspect else (each, None)
         marks = replace(unmarked, normal_rule=normal_rule, suspect_rule=suspect_rule)
         normal = marks.normal(ledger)
         if normal.any() and not normal.all():
@@ -208,12 +182,12 @@ def _with_obvious(unmarked: Marks, found: list[MarkColumn], ledger: Ledger) -> M
     (first, marks), *others = options.values()
     if rivals := [each for each, _ in others if each.suspect == first.suspect]:
         flag = "--suspect" if first.suspect else "--normal"
-        flags = [f'{flag} "{e.rule.column}={",".join(e.rule.values)}"' for e in (first, *rivals)]
+        flags = [f'{flag} "{e.column}={",".join(e.values)}"' for e in (first, *rivals)]
         raise InputError(
             "Which column marks the normal rows? More than one could, and they disagree. "
             f"Pass {' or '.join(flags)}, or --normal none."
         )
-    why = f"{first.rule.column} holds review marks"
+    why = f"{first.column} holds review marks"
     return replace(marks, choices=(Choice("Normal rows", marks.basis, why, "--normal"),))
 
 
@@ -239,10 +213,12 @@ def _values_in(column: pd.Series) -> dict[str, str]:
     return found
 
 
-def _parse_rule(given: Any, ledger: Ledger, flag: str) -> ValueRule | MaskRule:
-    """'Status=OK', 'Status=OK,Agreed', or one boolean for each record."""
+def _given_rule(given: Any, ledger: Ledger, flag: str) -> RowRule | None:
+    """From 'Status=OK', 'Status=OK,Agreed', or one boolean for each record."""
+    if given is None:
+        return None
     if not isinstance(given, str):
-        return _parse_mask(given, ledger, flag)
+        return _some_rows(_parse_mask(given, ledger, flag), ledger, flag)
     if "=" not in given:
         raise InputError(f'{flag} {given!r} names no value. Write it as {flag} "Status=OK".')
     splits = [(given[:at], given[at + 1 :]) for at, sign in enumerate(given) if sign == "="]
@@ -278,7 +254,7 @@ def _parse_mask(given: Any, ledger: Ledger, flag: str) -> MaskRule:
             f"{name}= has {len(mask):,} values and the ledger has {len(ledger.table):,} records. "
             "Give one True or False for each."
         )
-    return MaskRule(mask.fillna(False).to_numpy(bool))
+    return MaskRule(mask.fillna(False).to_numpy(bool), "the rows picked in the call")
 
 
 def parse_day(given: str | date, day_first: bool | None, option: str) -> pd.Timestamp:
@@ -308,14 +284,12 @@ def parse_day(given: str | date, day_first: bool | None, option: str) -> pd.Time
     return pd.Timestamp(days.pop())
 
 
-def _find_marks(ledger: Ledger) -> list[MarkColumn]:
+def _find_marks(ledger: Ledger) -> list[ValueRule]:
     """A business status, such as paid or approved, does not say that a row was checked."""
-    found = []
+    found, telling = [], MARKS["review_headings"] | MARKS["suspect"]
     for name, kind in ledger.kinds.items():
         heading = set(words(name)) - MARKS["filler"]
-        if kind == "date" or (
-            kind == "number" and not heading & (MARKS["review_headings"] | MARKS["suspect"])
-        ):
+        if kind == "date" or (kind == "number" and not heading & telling):
             continue
         column = ledger.table[name]
         if column.iloc[:: len(column) // 300 + 1].nunique() > 3 * MOST_MARKS:
@@ -326,16 +300,16 @@ def _find_marks(ledger: Ledger) -> list[MarkColumn]:
     return found
 
 
-def _read_marks(name: str, heading: set[str], values: dict[str, str]) -> MarkColumn | None:
+def _read_marks(name: str, heading: set[str], values: dict[str, str]) -> ValueRule | None:
     checked, sound, queried, unchecked = (MARKS[n] for n in ("checked", "sound", "suspect", "open"))
     review, status = MARKS["review_headings"], MARKS["status_headings"]
     # 'OK' and 'OK.' are one mark.
     spellings = {value: "".join(words(key)) or key for key, value in values.items() if key}
     plain = set(spellings.values())
 
-    def having(marks: frozenset[str], suspect: bool = False) -> MarkColumn | None:
+    def having(marks: frozenset[str], suspect: bool = False) -> ValueRule | None:
         hits = tuple(value for value, key in spellings.items() if key in marks)
-        return MarkColumn(ValueRule(name, hits), suspect) if hits else None
+        return ValueRule(name, hits, suspect) if hits else None
 
     if plain <= MARKS["yes"] | MARKS["no"]:
         asked = heading - status
@@ -344,7 +318,7 @@ def _read_marks(name: str, heading: set[str], values: dict[str, str]) -> MarkCol
         if asked and asked <= queried:
             return having(MARKS["yes"], suspect=True)
         # Yes under Label may mean either, so it picks no row. But it must not predict the amount.
-        return MarkColumn(ValueRule(name, ()), False) if asked and asked <= review else None
+        return ValueRule(name, ()) if asked and asked <= review else None
     rest = plain - checked - sound
     of_review = bool(heading & review) and heading <= review | status
     of_status = bool(heading) and heading <= status

@@ -1,12 +1,11 @@
 """Selects the predictors: the columns that help to predict the target and do not leak it."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from auditkit.columns.forward_selection import ForwardSelection, rank_correlation, same_groups
+from auditkit.columns.forward_selection import ForwardSelection, same_groups
 from auditkit.columns.leakage import (
     find_bases,
     find_leaks,
@@ -15,12 +14,12 @@ from auditkit.columns.leakage import (
     is_doubtful,
     repeats,
 )
-from auditkit.columns.profile import ColumnProfile
+from auditkit.columns.profile import ColumnProfile, rank_correlation
 from auditkit.columns.roles import PARTY_RANKS, names_a_document
 from auditkit.keys import joint_ids, sizes
 from auditkit.phrases import series
 from auditkit.records.columns import Columns, Relation
-from auditkit.records.ledger import Choice, Ledger
+from auditkit.records.ledger import Ledger
 
 MOST_UNREADABLE = 0.05  # as a predictor, such a column would leave too many rows unscored
 MOST_PREDICTORS = 10
@@ -30,31 +29,17 @@ EXPLAINS_NOTHING = 0.15
 EXPLAINS_LITTLE = 0.5
 
 
-@dataclass(frozen=True)
-class Predictors:
-    """The selected columns, and those that leak the target, each with the reason."""
-
-    names: tuple[str, ...]
-    leaky: Mapping[str, str]
-    why: str
-
-    @property
-    def choices(self) -> tuple[Choice, ...]:
-        choices = [Choice("Predictors", ", ".join(self.names) or "none", self.why, "--using")]
-        if left_out := [name for name in self.leaky if name not in self.names]:
-            why = "they follow from the amount, so they would hide a padded one"
-            choices.append(Choice("Left out", series(left_out), why, "--using"))
-        return tuple(choices)
-
-
 def select_predictors(
     ledger: Ledger, chosen: Columns, profiles: list[ColumnProfile], balances: Collection[str]
-) -> Predictors:
-    """`chosen` has the target, the roles and the relations. `balances` are the running ones."""
+) -> tuple[tuple[str, ...], str, dict[str, str]]:
+    """The predictors, why they were chosen, and why each column that leaks does so.
+
+    `chosen` has the target, the roles and the relations. `balances` are the running ones.
+    """
     by_name = {column.name: column for column in profiles}
     target = by_name[chosen.target]
     if target.distinct < 2:
-        return Predictors((), {}, "the amount does not vary")
+        return (), "the amount does not vary", {}
     numbers, labels, dates = _candidates(profiles, chosen, by_name)
     sides = ledger.sides if target.name == ledger.net else ()
     bases = find_bases(target, numbers, chosen.relations)
@@ -68,9 +53,7 @@ def select_predictors(
         return [c for c in columns if c.name not in leaky and c.unreadable <= most]
 
     numbers, labels, dates = usable(numbers), usable(labels), usable(dates)
-    bands = [
-        column for column in (*numbers, *labels) if column not in bases and is_band(column, target)
-    ]
+    bands = [c for c in (*numbers, *labels) if c not in bases and is_band(c, target)]
     doubtful = [c for c in numbers if c not in bases + bands and is_doubtful(c, target)]
     numbers, labels = ([c for c in cs if c not in bands + doubtful] for cs in (numbers, labels))
 
@@ -92,16 +75,17 @@ def select_predictors(
     hidden = [by_name[name] for name in leaky if by_name[name].kind == "number"]
     terms = _relation_terms(chosen, target, by_name) or _rough_parts(target, hidden)
     if explained < EXPLAINS_NOTHING and terms:
-        why = "nothing else explains the amount, so its relation to these is the model"
-        return Predictors(terms, leaky, why)
+        return (
+            terms,
+            "nothing else explains the amount, so its relation to these is the model",
+            leaky,
+        )
     using += selection.add_useful(usable(doubtful + bands), most=FEW_NUMBERS)
     signs = _tells_sign(target, labels, using)
     names = tuple(column.name for column in profiles if column in using + signs)
     sizing = [column.name for column in using if column.name not in sides]
     signing = [name for name in names if name not in sizing]
-    return Predictors(
-        names, leaky, _why(sizing, signing, chosen.date, selection.explained > baseline)
-    )
+    return names, _why(sizing, signing, chosen.date, selection.explained > baseline), leaky
 
 
 def _why(sizing: list[str], signing: list[str], date: str | None, helps: bool) -> str:

@@ -10,7 +10,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from auditkit.columns.relations.rounding import resolution, typical_size
 from auditkit.keys import canonical_order
 from auditkit.lexicon import meaning, senses, words
 from auditkit.model.arrays import some_rows
@@ -42,6 +41,16 @@ class ColumnProfile:
             seconds = self.values.to_numpy("datetime64[s]") - np.datetime64(0, "s")
             return seconds / np.timedelta64(1, "D")
         return self.values.to_numpy(float)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.abs(self.numbers)
+
+    @cached_property
+    def examples(self) -> pd.Series:
+        """Up to 200 of the distinct values, as text."""
+        distinct = self.values.dropna().drop_duplicates()
+        return distinct.iloc[:: len(distinct) // 200 + 1].astype("str")
 
     @cached_property
     def codes(self) -> np.ndarray:
@@ -139,3 +148,36 @@ def profile(
         ColumnProfile(name, ledger.kinds[name], at, table[name], rows, unreadable.get(name, 0))
         for at, name in enumerate(table.columns)
     ]
+
+
+def resolution(values: np.ndarray) -> float:
+    """The largest power of ten that divides nearly all of the values, or 0 if they are unrounded.
+
+    It is 0.01 for prices in cents, and 100 for salaries in round hundreds.
+    """
+    present = values[np.isfinite(values) & (values != 0)]
+    present = present[:: len(present) // 2000 + 1]
+    if not len(present):
+        return 1.0
+    found = 0.0
+    for places in range(6, -10, -1):
+        finer = np.abs(present - present.round(places)) > 1e-9 + 1e-13 * np.abs(present)
+        if finer.sum() > 0.02 * len(present):
+            break
+        found = 10.0**-places
+    return found
+
+
+def typical_size(values: np.ndarray) -> float:
+    """The median size of the values, zeros apart."""
+    sizes = np.abs(values[np.abs(values) > 0])
+    return float(np.median(sizes)) if len(sizes) else 0.0
+
+
+def rank_correlation(first: np.ndarray, second: np.ndarray) -> float:
+    """Spearman's, without its sign, over the rows where both are present."""
+    both = ~np.isnan(first) & ~np.isnan(second)
+    if both.sum() < 3 or not np.ptp(first[both]) or not np.ptp(second[both]):
+        return 0.0
+    ranks = [np.searchsorted(np.sort(values), values) for values in (first[both], second[both])]
+    return abs(float(np.corrcoef(ranks)[0, 1]))

@@ -6,10 +6,9 @@ The entry is the exception: it is found by the amounts, in `journal.py`.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from auditkit.columns import journal
 from auditkit.columns.profile import ColumnProfile, is_numbering, profile
@@ -24,8 +23,7 @@ DOCUMENT_RANKS = {"invoice": 5, "voucher": 4, "order": 2}
 Filled = Mapping[str, ColumnProfile]  # the roles that have a column so far
 
 
-@dataclass(frozen=True)
-class Ranker:
+class Ranker(NamedTuple):
     """How the column for one role is recognised, and how the choice is announced."""
 
     rank: Callable[[ColumnProfile, Filled], float]
@@ -102,7 +100,8 @@ def names_a_document(column: ColumnProfile) -> bool:
     named = "id" in said or all(
         word_senses(word) & DOCUMENT_RANKS.keys() for word in words(column.name)
     )
-    return named and column.is_label and _has_digits(column)
+    # A Payment reference may hold "Rent" and "Thanks", which number nothing.
+    return named and column.is_label and column.examples.str.contains(r"\d").mean() > 0.5
 
 
 def _named(ledger: Ledger, settings: Settings, role: str) -> str | None:
@@ -168,8 +167,10 @@ def _document_rank(column: ColumnProfile, earlier: Filled) -> float:
         rank = max(rank for sense, rank in DOCUMENT_RANKS.items() if sense in column.senses)
     elif len(words(column.name)) == 1 and "number_word" in column.senses:
         rank = 3 * (column.distinct > 0.9 * column.filled or _spans_lines(column, earlier))
+    elif column.senses:
+        return 0
     else:
-        return float(not column.senses and (_is_serial(column) or _spans_lines(column, earlier)))
+        return is_numbering(_serials(column, 0.95 * column.filled)) or _spans_lines(column, earlier)
     return rank * (0.3 if column.filled < len(column.rows) / 2 else 1)
 
 
@@ -186,22 +187,11 @@ RANKERS = {
 }
 
 
-def _some_values(column: ColumnProfile) -> list[str]:
-    distinct = column.values.dropna().unique()
-    return [str(value) for value in distinct[:: len(distinct) // 200 + 1]]
-
-
-def _has_digits(column: ColumnProfile) -> bool:
-    """A Payment reference may hold "Rent" and "Thanks", which number nothing."""
-    values = _some_values(column)
-    return 2 * sum(any(map(str.isdigit, value)) for value in values) > len(values)
-
-
 def _names_firms(column: ColumnProfile) -> bool:
     """Whether a good share of the values end in a legal form, such as Ltd or GmbH."""
     if column.kind != "code":
         return False
-    names = [words(value.casefold().replace(".", "")) for value in _some_values(column)]
+    names = [words(value.casefold().replace(".", "")) for value in column.examples]
     firms = sum(len(name) > 1 and "company" in word_senses(name[-1]) for name in names)
     return firms >= max(2, 0.2 * len(names))
 
@@ -216,29 +206,17 @@ def _never_recurs(column: ColumnProfile) -> bool:
 
 def _spans_lines(column: ColumnProfile, earlier: Filled) -> bool:
     """Whether each code is on a few rows of a single day, as a journal entry's number is."""
-    if (
-        column.kind != "code"
-        or "date" not in earlier
-        or column.distinct < max(10, column.filled / 50)
-    ):
+    if "date" not in earlier or not len(_serials(column, column.filled / 50)):
         return False
-    codes = column.codes
-    several = (sizes(codes) > 1) & (codes > 0)
-    days = distinct_within(codes, np.floor(earlier["date"].numbers))[several]
-    if len(days) < column.filled / 2 or (days > 1).mean() > 0.05:
-        return False
-    return bool(np.isfinite(_serials(column)).mean() > 0.85)
+    several = (sizes(column.codes) > 1) & (column.codes > 0)
+    days = distinct_within(column.codes, np.floor(earlier["date"].numbers))[several]
+    return len(days) >= column.filled / 2 and (days > 1).mean() <= 0.05
 
 
-def _is_serial(column: ColumnProfile) -> bool:
-    """Codes such as A-1001 and A-1002: nearly all different, and numbered closely."""
-    if column.kind != "code" or column.distinct < max(10, 0.95 * column.filled):
-        return False
-    serials = _serials(column)
-    return bool(np.isfinite(serials).mean() > 0.85) and is_numbering(serials)
-
-
-def _serials(column: ColumnProfile) -> np.ndarray:
-    """The number in each distinct code, or NaN where it is not a short prefix and a number."""
-    codes = pd.Series(column.values.dropna().unique())
-    return codes.str.extract(r"^\D{0,8}(\d{1,12})$")[0].astype(float).to_numpy()
+def _serials(column: ColumnProfile, fewest: float) -> np.ndarray:
+    """The numbers in codes such as A-1001, if most are like that and the `fewest` differ."""
+    if column.kind != "code" or column.distinct < max(10, fewest):
+        return np.empty(0)
+    codes = column.values.dropna().drop_duplicates()
+    serials = codes[codes.str.fullmatch(r"\D{0,8}\d{1,12}")].str.replace(r"\D", "", regex=True)
+    return serials.to_numpy(float) if len(serials) > 0.85 * len(codes) else np.empty(0)

@@ -1,13 +1,11 @@
 """Chooses the target: the column of amounts to test."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
-from auditkit.columns.forward_selection import rank_correlation
-from auditkit.columns.profile import MONEY_DIGITS, ColumnProfile
-from auditkit.columns.relations.balances import running_totals
-from auditkit.columns.relations.rounding import typical_size
+from auditkit.columns.profile import MONEY_DIGITS, ColumnProfile, rank_correlation, typical_size
 from auditkit.errors import InputError, find_name
 from auditkit.lexicon import meaning, senses
 from auditkit.phrases import quoted, series
@@ -18,7 +16,8 @@ HEADING_POINTS = {"outcome": 9, "money": 6, "": 2, "price": 3, "extra": 1, "base
 # A short cell with a figure in it, and one whose figure has cents.
 FIGURE = r"\D{0,6}\d[\d.,' ]*\D{0,6}"
 FIGURE_WITH_CENTS = r"\D{0,6}\d[\d.,' ]*[.,]\d\d\D{0,6}"
-SAME_THING = 0.95  # columns that correlate this well would give much the same findings
+CELLS_TRIED = 200
+SAME_THING = 0.95  # columns that correlate this well would give much the same leads
 
 
 def resolve_target(ledger: Ledger, given: str) -> str:
@@ -33,20 +32,17 @@ def resolve_target(ledger: Ledger, given: str) -> str:
     return name
 
 
-def balance_columns(ledger: Ledger, numbers: list[ColumnProfile]) -> set[str]:
-    """The running balances, known by their arithmetic under any heading.
+def likely_balances(ledger: Ledger, numbers: list[ColumnProfile]) -> Iterator[str]:
+    """The running balances of a dated extract, whose arithmetic fails as rows are missing.
 
-    In a dated extract with rows missing the arithmetic fails. There, a balance with no telling
-    heading is a large, steady level straight after a column that swings through zero.
+    With no telling heading, one is a large, steady level after a column that swings through zero.
     """
-    found = running_totals(ledger, [column.name for column in numbers])
     for movement, level in pairwise(numbers if "date" in ledger.kinds.values() else ()):
         if not level.meaning and level.looks_like_money and (movement.numbers < 0).any():
             swing, drift = (typical_size(c.whole.diff().to_numpy()) for c in (movement, level))
             large = level.typical > 3 * movement.typical
             if large and swing > movement.typical / 2 and drift < level.typical / 4:
-                found.add(level.name)
-    return found
+                yield level.name
 
 
 def choose_target(
@@ -77,7 +73,11 @@ def _is_unreadable_money(column: ColumnProfile) -> bool:
     if column.kind == "number":
         return column.unreadable > 0 and not column.filled
     plainly = said and column.senses & {"amount", "total", "net", "pay"}
-    matches = column.values.dropna().str.fullmatch(FIGURE if plainly else FIGURE_WITH_CENTS)
+    matches = (
+        column.values.dropna()
+        .head(CELLS_TRIED)
+        .str.fullmatch(FIGURE if plainly else FIGURE_WITH_CENTS)
+    )
     return 2 * matches.sum() > len(matches)
 
 
@@ -115,7 +115,7 @@ def _settle(tied: list[ColumnProfile]) -> ColumnProfile:
 
     Under headings that say nothing, the money has more digits, and varies as an id does not.
     """
-    if all(_much_the_same(tied[0], other) for other in tied[1:]):
+    if all(_much_the_same(tied[0].sizes, other.sizes) for other in tied[1:]):
         return max(tied, key=_entered)
     total = np.nansum([column.numbers for column in tied], axis=0)
     for column in tied:
@@ -132,9 +132,10 @@ def _settle(tied: list[ColumnProfile]) -> ColumnProfile:
     )
 
 
-def _much_the_same(first: ColumnProfile, second: ColumnProfile) -> bool:
-    sizes = np.abs(first.numbers), np.abs(second.numbers)
-    return np.array_equal(*sizes, equal_nan=True) or rank_correlation(*sizes) > SAME_THING
+def _much_the_same(first: np.ndarray, other: np.ndarray) -> bool:
+    return (
+        np.array_equal(first, other, equal_nan=True) or rank_correlation(first, other) > SAME_THING
+    )
 
 
 def _entered(column: ColumnProfile) -> int:
@@ -145,7 +146,7 @@ def _entered(column: ColumnProfile) -> int:
 def _points(column: ColumnProfile, relations: tuple[Relation, ...]) -> float:
     """The heading counts most; the column's place in exact relations settles the rest."""
     faults = 4.0 * (_entered(column) < len(column.rows) / 2) + 3 * (column.distinct < 2)
-    faults += 0.75 * ((np.abs(column.numbers) > 0).mean() < 0.75 and not column.unreadable)
+    faults += 0.75 * ((column.sizes > 0).mean() < 0.75 and not column.unreadable)
     faults += 8 * (column.typical == 0) + 0.25 * ("foreign" in column.senses)
     return _heading_points(column) + _relation_points(column, relations) - faults
 
@@ -193,5 +194,5 @@ def _before_extras(
     ]
     if len(parts) != 1 or (parts[0].position > total.position and "net" not in parts[0].senses):
         return None
-    share = np.nansum(np.abs(parts[0].numbers)) / (np.nansum(np.abs(total.numbers)) or 1)
+    share = np.nansum(parts[0].sizes) / (np.nansum(total.sizes) or 1)
     return parts[0] if 0.55 < share <= 1 else None

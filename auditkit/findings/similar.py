@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from auditkit.columns.relations.rounding import typical_size
+from auditkit.columns.profile import typical_size
 from auditkit.keys import canonical_order, code_ids, joint_ids
 from auditkit.model.inputs import kind_of
 from auditkit.records.columns import Columns

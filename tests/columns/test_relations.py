@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from typed_ledgers import cents, invoices, payslips, recompute, typed_ledger
 
-from auditkit.columns.relations import find_relations
-from auditkit.columns.relations.arithmetic import formula
+from auditkit.columns.relation_search import find_relations
+from auditkit.columns.relations import formula
 from auditkit.records.columns import Columns
 
 ROWS = 300
@@ -14,7 +14,7 @@ ROWS = 300
 
 def columns_of(ledger):
     numbers = [name for name, kind in ledger.kinds.items() if kind == "number"]
-    relations = find_relations(ledger, {name: ledger.table[name].to_numpy() for name in numbers})
+    relations, _ = find_relations(ledger, {n: ledger.table[n].to_numpy() for n in numbers})
     return Columns(numbers[0], (), currency=ledger.currency, relations=relations)
 
 

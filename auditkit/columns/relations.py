@@ -1,4 +1,4 @@
-"""What a relation gives for each row, and how it is written."""
+"""What an exact relation among columns gives for each row, and how it is written."""
 
 from collections.abc import Mapping
 
