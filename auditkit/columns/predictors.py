@@ -75,11 +75,8 @@ def select_predictors(
     hidden = [by_name[name] for name in leaky if by_name[name].kind == "number"]
     terms = _relation_terms(chosen, target, by_name) or _rough_parts(target, hidden)
     if explained < EXPLAINS_NOTHING and terms:
-        return (
-            terms,
-            "nothing else explains the amount, so its relation to these is the model",
-            leaky,
-        )
+        why = "nothing else explains the amount, so its relation to these is the model"
+        return terms, why, leaky
     using += selection.add_useful(usable(doubtful + bands), most=FEW_NUMBERS)
     signs = _tells_sign(target, labels, using)
     names = tuple(column.name for column in profiles if column in using + signs)
