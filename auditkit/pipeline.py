@@ -22,7 +22,7 @@ from auditkit.read.conventions import OpenQuestion
 from auditkit.records.evidence import CheckResult
 from auditkit.records.leads import Lead
 from auditkit.records.ledger import Population
-from auditkit.render.outputs import Written, replaced_workbooks, write_all
+from auditkit.render.outputs import Written, prepare_to_write, replaced_workbooks, write_all
 from auditkit.settings import FOR_FITTING, FOR_SCORING, THRESHOLDS, Settings
 from auditkit.steps import CHOOSING, LEARNING, RANKING, SCORING, Memo, Progress, silent
 
@@ -75,6 +75,7 @@ def find_leads(scored: ScoredLedger) -> tuple[tuple[CheckResult, ...], tuple[Lea
 
 def report(scored: ScoredLedger, out: Path) -> Written:
     """Find the leads, and write them up."""
+    prepare_to_write()
     checks, leads = find_leads(scored)
     findings = assemble(scored, checks, leads)
     return write_all(findings, scored, out)

@@ -8,13 +8,15 @@ Where none was started, as in the API, submitted work is done on the spot, with 
 import gc
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -28,7 +30,8 @@ def submit(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Futur
     The worker takes calls one at a time, in order. Errors are raised by the future's `result`.
     """
     if _pool is not None:
-        return _pool.submit(function, *args, **kwargs)
+        # Pickled now: the pool would do it later, on a thread, while the arguments are in use.
+        return _pool.submit(_call, pickle.dumps(partial(function, *args, **kwargs)))
     done: Future[T] = Future()
     try:
         done.set_result(function(*args, **kwargs))
@@ -55,6 +58,10 @@ def running() -> Iterator[None]:
         _pool = None
         process.kill()  # nobody waits for what it may still be doing
         pool.shutdown()
+
+
+def _call(pickled: bytes) -> Any:
+    return pickle.loads(pickled)()
 
 
 def _load(module: str) -> None:

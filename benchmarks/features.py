@@ -170,7 +170,7 @@ def by_api(verb: str, path: Path, options: dict[str, Any]) -> float:
 
 
 def by_page(verb: str, path: Path, options: dict[str, Any]) -> dict[str, float]:
-    """From the upload to the workbook's download; then a run, and each rerun, to its results."""
+    """From the upload to the workbook's download; and each run, to its leads and its report."""
     from auditkit.web.app import create_app
 
     files = {name: options[name] for name in ("reviewed", "party_list") if name in options}
@@ -192,19 +192,25 @@ def by_page(verb: str, path: Path, options: dict[str, Any]) -> dict[str, float]:
             raise RuntimeError("The page gave no workbook.")
         return time.perf_counter() - start
 
-    def run(**changes: str) -> float:
+    def run(step: str) -> dict[str, float]:
         pressed = time.perf_counter()
-        client.post(f"{tab}run", data=form | changes)
+        client.post(f"{tab}run", data=form)
         while client.get(f"{tab}progress").json["running"]:
-            time.sleep(0.01)
-        client.post(f"{tab}outcome", data=form | changes)
-        return time.perf_counter() - pressed
+            pass  # each request waits a little
+        client.post(f"{tab}outcome", data=form)
+        leads = time.perf_counter()
+        client.get(f"{tab}output/report")
+        return {step: leads - pressed, f"{step}, report": time.perf_counter() - pressed}
 
     if verb == "sample":
         client.post(f"{tab}sample", data={f"sample_{name}": options[name] for name in options})
         return {"page": download("samples/0")}
-    figures = {"first run": run(), "page": download("output/workbook")}
-    return figures | {f"new {name}": run(**{name: value}) for name, value in RERUNS.items()}
+    figures = {"upload": time.perf_counter() - start} | run("run")
+    figures["page"] = download("output/workbook")
+    for name, value in RERUNS.items():
+        form[name] = value
+        figures |= run(name)
+    return figures
 
 
 def by_api_and_page(verb: str, path: Path, options: dict[str, Any]) -> dict[str, float]:

@@ -28,15 +28,15 @@ from auditkit.records.fit import Coefficient, Fit
 from auditkit.records.leads import Lead
 from auditkit.records.ledger import Choice
 from auditkit.records.scored import ScoredRows
+from auditkit.render.json_report import write_json
 from auditkit.render.outputs import (
     on_a_sheet,
     other_inputs,
-    write_book,
-    write_html,
-    write_json,
     write_model,
 )
+from auditkit.render.report import render_brief, write_report
 from auditkit.render.row_files import with_inputs
+from auditkit.render.workbook import write_workbook
 from auditkit.settings import parse_settings
 from auditkit.store.outputs import write_outputs
 
@@ -167,10 +167,10 @@ class Result(Fitted):
             findings = assemble(replace(self._scored, inputs=inputs), self._checks, self._leads)
             for warning in inputs.review.warnings:
                 warnings.warn(warning, stacklevel=2)
-        return self._write(path, partial(write_book, findings, on_a_sheet(inputs)))
+        return self._write(path, partial(write_workbook, findings, on_a_sheet(inputs)))
 
     def to_html(self, path: str | PathLike[str]) -> Path:
-        return self._write(Path(path).expanduser(), partial(write_html, self.findings))
+        return self._write(Path(path).expanduser(), partial(write_report, self.findings))
 
     def to_json(self, path: str | PathLike[str]) -> Path:
         return self._write(Path(path).expanduser(), partial(write_json, self.findings))
@@ -196,8 +196,6 @@ class Result(Fitted):
         return "\n".join((*self.warnings, *self.findings.headline))
 
     def _repr_html_(self) -> str:
-        from auditkit.render.report import render_brief
-
         return render_brief(self.findings)
 
 

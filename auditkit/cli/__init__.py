@@ -78,5 +78,7 @@ def main(context: click.Context) -> None:
     atexit.register(gc.freeze)
     # The matrices here are too small to share out, and idle BLAS threads spin on the other core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator would never reuse what the workbook reader frees.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if context.invoked_subcommand in FITTING:
         context.with_resource(worker.running())

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import is_dataclass
 from decimal import Decimal
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,11 @@ Member = dict[str, Any]
 _encode = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":")
 ).encode
+
+
+def write_json(findings: Findings, path: Path) -> None:
+    with path.open("wb") as file:
+        file.writelines(render_json(findings))
 
 
 def render_json(findings: Findings) -> Iterator[bytes]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from auditkit import worker
 from auditkit.baseline.inputs import AuditInputs
 from auditkit.engine.opening import paths_of
 from auditkit.errors import InputError
@@ -15,7 +16,11 @@ from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.read.files import LEDGERS, ledger_files
 from auditkit.records.findings import Findings
 from auditkit.records.ledger import Ledger
+from auditkit.render.forwardable import forwardable
+from auditkit.render.json_report import write_json
+from auditkit.render.report import load_templates, write_report
 from auditkit.render.row_files import staged, write_part
+from auditkit.render.workbook import suffix_for, write_workbook
 from auditkit.settings import FILE_OPTIONS, Settings
 from auditkit.store.outputs import check_outputs, write_outputs
 
@@ -62,19 +67,23 @@ def on_a_sheet(inputs: AuditInputs) -> Ledger | None:
     return ledger if fits else None
 
 
+def prepare_to_write() -> None:
+    """Have the worker get ready for the report, while the tests run."""
+    worker.submit(load_templates)
+
+
 def write_all(findings: Findings, scored: ScoredLedger, out: Path) -> Written:
     """The workbook, the report and the JSON, and every row's result if no sheet can hold it."""
-    from auditkit.render.workbook import suffix_for
-
     inputs = scored.inputs
     ledger = on_a_sheet(inputs)
     suffix = ".xlsx" if ledger is None else suffix_for(ledger)
     book, page, data, rows = output_paths(out, findings.name, suffix, ".html", ".json", ".rows")
     findings = replace(findings, all_rows_at=rows.name if ledger is None else None)
+    redacted = forwardable(findings)
     writers = {
-        book: partial(write_book, findings, ledger),
-        page: partial(write_html, findings),
-        data: partial(write_json, findings),
+        book: partial(write_workbook, findings, ledger),
+        page: partial(write_report, redacted),
+        data: partial(write_json, redacted),
     }
     write = partial(write_outputs, writers, findings.population, other_inputs(inputs.settings))
     inputs.progress("Writing", None)
@@ -88,25 +97,6 @@ def write_all(findings: Findings, scored: ScoredLedger, out: Path) -> Written:
         if dated and rows.exists():
             kept += (rows.rename(dated),)
     return Written(findings, inputs.ledger.whole, book, page, data, rows, kept)
-
-
-def write_book(findings: Findings, ledger: Ledger | None, path: Path) -> None:
-    from auditkit.render.workbook import write_workbook
-
-    write_workbook(findings, ledger, path)
-
-
-def write_html(findings: Findings, path: Path) -> None:
-    from auditkit.render.report import render_report
-
-    path.write_text(render_report(findings), encoding="utf-8")
-
-
-def write_json(findings: Findings, path: Path) -> None:
-    from auditkit.render.json_report import render_json
-
-    with path.open("wb") as file:
-        file.writelines(render_json(findings))
 
 
 def check_model_path(path: Path, inputs: Iterable[Path]) -> None:

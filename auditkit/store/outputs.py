@@ -12,6 +12,7 @@ import os
 import shutil
 import struct
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import wait
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
@@ -19,6 +20,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from auditkit import worker
 from auditkit.errors import InputError
 from auditkit.records.ledger import Population
 
@@ -40,7 +42,8 @@ def write_outputs(
 
     Each writer is given a temporary path with its file's name. An earlier file is kept unless it
     is unedited and came from the same `population`; with None, as for a model, none is kept.
-    Neither the population's own files nor `inputs` are ever overwritten.
+    Neither the population's own files nor `inputs` are ever overwritten. Any worker
+    writes all but the first file, side by side with it.
     """
     (folder,) = {path.parent for path in writers}
     sources = population.sources if population else ()
@@ -48,11 +51,14 @@ def write_outputs(
     origin = _origin(population) if population else None
     check_outputs(writers, inputs)
     with explained(folder), _staging(folder) as (new, old):
-        for path, write in writers.items():
-            write(new / path.name)
-            if origin:
-                _add_seal(new / path.name, origin)
-            _flush(new / path.name)
+        first, *others = writers
+        beside = [worker.submit(_stage, writers[path], new / path.name, origin) for path in others]
+        try:
+            _stage(writers[first], new / first.name, origin)
+        finally:
+            wait(beside)
+        for done in beside:
+            done.result()
         check_outputs(writers, inputs)  # one may have been opened in the meantime
         earlier = [path for path in writers if path.exists()]
         for path in earlier:
@@ -60,6 +66,13 @@ def write_outputs(
             _flush(old / path.name)
         keep = [path for path in earlier if origin and not _is_sealed(path, origin)]
         return _commit(list(writers), keep, new, old)
+
+
+def _stage(write: Writer, path: Path, origin: str | None) -> None:
+    write(path)
+    if origin:
+        _add_seal(path, origin)
+    _flush(path)
 
 
 def check_outputs(paths: Iterable[Path], inputs: Iterable[Path] = ()) -> None:

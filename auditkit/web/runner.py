@@ -28,8 +28,10 @@ from auditkit.records.leads import Lead
 from auditkit.records.ledger import Population
 from auditkit.records.review import Review
 from auditkit.render import outputs
+from auditkit.render.json_report import write_json
+from auditkit.render.report import write_report
 from auditkit.render.sampling import Passage, evaluation_passages, sample_passages
-from auditkit.render.workbook import suffix_for
+from auditkit.render.workbook import suffix_for, write_workbook
 from auditkit.settings import Settings
 from auditkit.steps import WRITING, Memo, ProgressBar
 from auditkit.store.outputs import write_outputs
@@ -108,9 +110,9 @@ class Runner:
             "report": (".html", partial(_write_report, with_labels(findings))),
             "workbook": (
                 ".xlsx" if sheet is None else suffix_for(sheet),
-                partial(outputs.write_book, with_labels(findings), sheet),
+                partial(write_workbook, with_labels(findings), sheet),
             ),
-            "json": (".json", partial(outputs.write_json, findings)),
+            "json": (".json", partial(write_json, findings)),
         }[kind]
         (path,) = outputs.output_paths(self._new_folder(), findings.name, suffix)
         write_outputs({path: write}, findings.population)
@@ -145,6 +147,6 @@ class Runner:
 
 
 def _write_report(findings: Findings, path: Path) -> None:
-    outputs.write_html(findings, path)
+    write_report(findings, path)
     html = FLAG_IN_REPORT.sub(lambda flag: labelled(flag[0]), path.read_text(encoding="utf-8"))
     path.write_text(html, encoding="utf-8")

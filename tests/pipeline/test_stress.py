@@ -9,10 +9,10 @@ from supplies import FLAGS, command, saved, strict_json, supplies
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
-# Signals the run when the workbook and the report are staged, and the JSON is not.
+# Signals the run when the report and the JSON are staged, and the workbook is not.
 SIGNAL = """
 from auditkit.render import outputs as writing
-writing.write_json = lambda *_: signal.raise_signal(signal.{})
+writing.write_workbook = lambda *_: signal.raise_signal(signal.{})
 """
 STOPS = {
     "Ctrl-C": (

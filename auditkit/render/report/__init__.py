@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections import defaultdict
+from pathlib import Path
 from typing import Any
 
 from auditkit.records.findings import Findings
@@ -12,7 +13,7 @@ from auditkit.render.passage import Passage, labels
 from auditkit.render.report import listing, plots, thresholds
 from auditkit.render.report.templating import asset, environment
 
-__all__ = ["load_templates", "render_brief", "render_report"]
+__all__ = ["load_templates", "render_brief", "render_report", "write_report"]
 
 MOST_LISTED = 2000  # leads, and again flagged rows in the plots
 ROWS_PER_LISTED = 5  # the file's allowance of the leads' rows
@@ -29,6 +30,10 @@ def load_templates() -> None:
     for name in jinja.list_templates(["html"]):
         if name.startswith("report/") and name != "report/brief.html":
             jinja.get_template(name)
+
+
+def write_report(findings: Findings, path: Path) -> None:
+    path.write_text(render_report(findings), encoding="utf-8")
 
 
 def render_report(findings: Findings) -> str:
