@@ -12,7 +12,6 @@ from auditkit.baseline.learning import Baseline, fit_baseline, saved_baseline
 from auditkit.baseline.plan import Plan, make_plan
 from auditkit.baseline.preview import Preview, make_preview
 from auditkit.checks import run_checks, validate_options
-from auditkit.engine.partitions import Partitions
 from auditkit.findings.assemble import assemble
 from auditkit.findings.leads import rank_leads
 from auditkit.findings.scoring import ScoredLedger, score_rows, with_top
@@ -53,7 +52,7 @@ def learn_and_score(
     baseline = inputs.step(fit_baseline, (*FOR_FITTING, "materiality", "forest_threshold"), plan)
     progress(SCORING, None)
     baseline = inputs.step(_with_thresholds, FOR_SCORING, baseline)
-    return ScoredLedger(inputs, baseline, inputs.step(_score_rows, FOR_SCORING, baseline))
+    return ScoredLedger(inputs, baseline, inputs.step(score_rows, FOR_SCORING, baseline))
 
 
 def _with_thresholds(inputs: AuditInputs, baseline: Baseline) -> Baseline:
@@ -61,16 +60,12 @@ def _with_thresholds(inputs: AuditInputs, baseline: Baseline) -> Baseline:
     return with_top(inputs, replace(baseline, detector=detector))
 
 
-def _score_rows(inputs: AuditInputs, baseline: Baseline) -> Partitions:
-    return score_rows(inputs, baseline).partitions
-
-
 def find_leads(scored: ScoredLedger) -> tuple[tuple[CheckResult, ...], tuple[Lead, ...]]:
     """Run the tests, and rank what they found."""
     inputs = scored.inputs
     checks = run_checks(scored.scope, inputs.reuse("tests", Memo), inputs.progress)
     inputs.progress(RANKING, None)
-    return checks, rank_leads(checks, scored.scope)
+    return checks, rank_leads(checks, scored.scope, inputs.review)
 
 
 def report(scored: ScoredLedger, out: Path) -> Written:
@@ -105,7 +100,8 @@ def score(
     inputs = open_for_model(source, detector, settings, progress, client, out)
     inputs = inputs.with_review(replaced_workbooks(inputs, out))
     baseline = saved_baseline(inputs, detector.with_thresholds(inputs.settings, given))
-    return score_rows(inputs, with_top(inputs, baseline))
+    baseline = with_top(inputs, baseline)
+    return ScoredLedger(inputs, baseline, score_rows(inputs, baseline))
 
 
 def preview(

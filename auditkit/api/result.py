@@ -18,7 +18,7 @@ from auditkit.checks import checks_left_out, run_checks
 from auditkit.checks.parties import party_table
 from auditkit.findings.assemble import assemble
 from auditkit.findings.leads import rank_leads
-from auditkit.findings.priority import discovery_cuts, prioritise, worst_first
+from auditkit.findings.priority import Cuts, prioritise, worst_first
 from auditkit.findings.scoring import ScoredLedger
 from auditkit.model.detector import Detector
 from auditkit.records.columns import Columns
@@ -115,12 +115,12 @@ class Result(Fitted):
     @cached_property
     def rows(self) -> pd.DataFrame:
         """Every row's result, with the input's index and order. A Dask frame gives a Dask frame."""
-        return self._ledger.gather(self._scored.partitions, partial(_results, self._cuts))
+        return self._ledger.gather(self._scored.partitions, partial(_results, self._scored.cuts))
 
     @cached_property
     def flagged(self) -> pd.DataFrame:
         """The rows that have a priority, worst first, with the input's columns."""
-        rows = pd.concat(self._scored.partitions.map(partial(_flagged, self._cuts)))
+        rows = pd.concat(self._scored.partitions.map(partial(_flagged, self._scored.cuts)))
         rows = worst_first(rows, self._checks)[list(RESULT_COLUMNS)]
         return with_inputs(rows, self._ledger.originals(rows.index))
 
@@ -164,7 +164,8 @@ class Result(Fitted):
         path, findings = workbook_path(path, ".xlsm"), self.findings
         inputs = self._scored.inputs.with_review([path])
         if inputs.review != findings.review:
-            findings = assemble(replace(self._scored, inputs=inputs), self._checks, self._leads)
+            leads = rank_leads(self._checks, self._scored.scope, inputs.review)
+            findings = assemble(replace(self._scored, inputs=inputs), self._checks, leads)
             for warning in inputs.review.warnings:
                 warnings.warn(warning, stacklevel=2)
         return self._write(path, partial(write_workbook, findings, on_a_sheet(inputs)))
@@ -176,16 +177,12 @@ class Result(Fitted):
         return self._write(Path(path).expanduser(), partial(write_json, self.findings))
 
     @cached_property
-    def _cuts(self) -> dict[str, float]:
-        return discovery_cuts(self._scored.partitions)
-
-    @cached_property
     def _checks(self) -> tuple[CheckResult, ...]:
         return run_checks(self._scored.scope)
 
     @cached_property
     def _leads(self) -> tuple[Lead, ...]:
-        return rank_leads(self._checks, self._scored.scope)
+        return rank_leads(self._checks, self._scored.scope, self._scored.inputs.review)
 
     def _write(self, path: Path, writer: Callable[[Path], Any]) -> Path:
         inputs = other_inputs(self._scored.inputs.settings)
@@ -231,9 +228,9 @@ class Model(Fitted):
         return f"<auditkit.Model of {self.columns.target!r} using {list(self.columns.using)}>"
 
 
-def _results(cuts: dict[str, float], rows: ScoredRows) -> pd.DataFrame:
-    return prioritise(rows.results, cuts)[list(RESULT_COLUMNS)]
+def _results(cuts: Cuts, rows: ScoredRows) -> pd.DataFrame:
+    return prioritise(rows, cuts)[list(RESULT_COLUMNS)]
 
 
-def _flagged(cuts: dict[str, float], rows: ScoredRows) -> pd.DataFrame:
+def _flagged(cuts: Cuts, rows: ScoredRows) -> pd.DataFrame:
     return _results(cuts, rows).loc[lambda results: results["priority"] != ""]

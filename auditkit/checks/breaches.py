@@ -10,7 +10,7 @@ from auditkit.checks.entries import Entries
 from auditkit.checks.strength import UNSEEN
 from auditkit.keys import joint_ids
 from auditkit.phrases import count, money
-from auditkit.records.evidence import Evidence, rarity
+from auditkit.records.evidence import Evidence, as_one, rarity
 
 FEW = 10  # more cases than this are partly how the ledger or the list is kept
 MOST_CASES = 50
@@ -63,9 +63,5 @@ def _as_one(cases: list[Evidence]) -> Evidence:
         return first
     more = math.fsum(one.amount for one in others)
     worth = f", with {money(more, first.currency)} in all" if more else ""
-    return replace(
-        first,
-        reason=f"{first.reason} This lead also holds {count(len(others), 'such case')}{worth}.",
-        records=tuple(dict.fromkeys(at for one in cases for at in one.records)),
-        amount=first.amount + more,
-    )
+    said = f"{first.reason} This lead also holds {count(len(others), 'such case')}{worth}."
+    return as_one(cases, said)

@@ -4,18 +4,21 @@ Peer scores take these movements out of single rows, so each must come back as e
 levels are logs of ratios. `shifts` reports them, with the bursts of flags that they leave.
 """
 
+import math
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from auditkit.checks.entries import Entries
-from auditkit.checks.party_effects import spread_between
 from auditkit.checks.scope import PARTY, Scope
 from auditkit.checks.strength import from_chance, tempered
 from auditkit.checks.wording import date_of, named, when
-from auditkit.keys import BLANK, NO_DAY, code_key, joint_ids
+from auditkit.keys import BLANK, NO_DAY, code_ids, code_key, joint_ids, run_starts, sizes
 from auditkit.model.robust import MAD_TO_SIGMA
 from auditkit.model.tuning import LEAST_MOVE
 from auditkit.phrases import count, money, quoted, series
@@ -28,243 +31,263 @@ LARGEST_PULL = 0.5  # of one row on the search for a movement's start
 SPREAD_ROWS = 8  # the weight of the rows' usual spread beside a movement's own scatter
 MOST_WEAK = 0.5  # of a movement's rows may be too weakly tested to say what they should have been
 LEAST_SCATTER = 0.01
-ALIKE = 4  # times a movement's scatter; a row that is further from it stays a finding of its own
+ALIKE = 4  # times a movement's scatter; a row that is further from it stays on its own
 LEAST_BETWEEN = 0.015  # honest parties are taken to move apart by at least this
+QUANTILES = (0.5, 0.75, 0.9)  # real parties have heavy tails, which the median alone would miss
+FEWEST_BEYOND = 8  # a quantile is used only with so many parties beyond it
 FREEDOM = 10  # of the t distribution that their movements follow
 CHANCE_MOVES = 0.2  # a party's movement is listed if chance gives fewer such in a ledger
 MARKET_STRENGTH = 1.2  # a market's rise is certain, but seldom anyone's fault
 MOST_NAMED = 3
 
 
+def figures(
+    entries: Entries, at: np.ndarray, results: Iterable[str], **more: np.ndarray
+) -> np.ndarray:
+    """A structured array of the rows `at`, with what `shift` needs, those `results` and `more`."""
+    fields = {name: entries.rows[name][at] for name in ("difference", *results)} | more
+    fields |= {"record": entries.records[at], "day": entries.day[at], "weak": entries.weak[at]}
+    fields["currency"] = entries.currencies.astype(object)[entries.currency[at]]
+    return np.asarray(np.rec.fromarrays(list(fields.values()), names=list(fields)))
+
+
+def shift(reason: str, label: str, rows: np.ndarray, strength: float) -> Evidence:
+    """The evidence of rows with one cause, the worst first."""
+    if label and (first := rows["day"].min()) != NO_DAY:
+        label += f" from {date_of(first)}"
+    currency = Counter(sorted(rows["currency"])).most_common()[0][0]
+    amount = round(math.fsum(rows["difference"][rows["currency"] == currency]), 3)
+    worst = rows["record"][np.lexsort((rows["record"], -np.abs(rows["difference"])))].tolist()
+    return Evidence(reason, tuple(worst), amount, currency, float(strength), label, True, 1)
+
+
+def spread_between(level: np.ndarray, chance: np.ndarray, least: float) -> float:
+    """The spread between honest parties: the least that leaves no quantile wider than chance."""
+    needed = [least**2]
+    for share in QUANTILES:
+        if len(level) and (share == QUANTILES[0] or (1 - share) * len(level) >= FEWEST_BEYOND):
+            usual = special.ndtri((1 + share) / 2)
+            needed.append(float(np.quantile((level / usual) ** 2 - chance, share)))
+    return float(np.sqrt(max(needed)))
+
+
+def market_movements(scope: Scope, taken: list[int]) -> list[Evidence]:
+    """The rise and the fall of each currency's whole market, without the records `taken`."""
+    rows, found = np.concatenate(scope.map(_market_rows)), []
+    rows = rows[~np.isin(rows["record"], taken)]
+    rows = rows[np.argsort(rows["time"])]
+    for at in _groups(rows["currency"], rows["way"]):
+        own, way = rows[at], rows["way"][at[0]]
+        moved = own["market"] != 0
+        if own["weak"].mean() > MOST_WEAK or moved.sum() < FEWEST_ROWS:
+            continue
+        level = np.median(own["market"][moved])
+        # A flag just outside the market's periods belongs to the movement too.
+        gaps = np.abs(own["residual"] - np.where(moved, own["market"], level))
+        scatter = max(MAD_TO_SIGMA * np.median(gaps[moved]), LEAST_SCATTER)
+        own = own[(gaps <= ALIKE * scatter) & ~own["apart"]]
+        if len(own) < FEWEST_ROWS or abs(level) < LEAST_MOVE:
+            continue
+        # It starts where the rows before it lag most behind half its level.
+        starts, lead = run_starts(own["time"]), way * (own["residual"] - level / 2)
+        start = starts[np.argmin((lead.cumsum() - lead)[starts].round(9))]
+        own = own[(np.arange(len(own)) >= start) | own["shared"]]
+        if len(own) >= FEWEST_ROWS and way * (level := np.median(own["residual"])) >= LEAST_MOVE:
+            subject, strength = scope.columns.target, MARKET_STRENGTH * (level > ORDINARY_RISE)
+            reason = (
+                f"{subject} has moved across the ledger: {_moved(own, level)} their expectation. "
+                f"The differences total {_total(own)}."
+            )
+            found.append(_by_risk(shift(reason, _label(subject, level), own, strength)))
+    return found
+
+
+def _market_rows(entries: Entries) -> np.ndarray:
+    market, residual = entries.rows["market"], entries.rows["residual"]
+    at = np.flatnonzero(~np.isnan(market) & ((market != 0) | entries.rows["shared"]))
+    way = np.sign(np.where(market[at] == 0, residual[at], market[at]))
+    return figures(entries, at, ("residual", "market", "time", "shared", "apart"), way=way)
+
+
+def lesser_movements(scope: Scope, flags: np.ndarray, codes: pd.DataFrame) -> list[Evidence]:
+    """By item, the flags that are outside their range together with their peers."""
+    items = codes[scope.item].fillna("") if scope.item in codes else pd.Series("", codes.index)
+    names, found = items.to_numpy(), []
+    for at in _groups(code_ids(items)[0], flags["currency"], flags["direction"]):
+        own, side = flags[at], "above" if flags["direction"][at[0]] > 0 else "below"
+        subject = named(scope.item, min(names[at])) if scope.item else scope.columns.target
+        reason = (
+            f"{subject}: {count(len(own), 'row')}{when(own['day'])}, {side} the range as "
+            f"comparable tested rows are, by {_total(own)} in all."
+        )
+        strength = from_chance(np.median(np.where(own["weak"], 1, own["p_value"])))
+        found.append(replace(shift(reason, "", own, strength), cause=side))
+    # Where many items move, that one does says little.
+    among = scope.counts.rows * len(found) * RARER_RISK
+    return [_by_risk(replace(one, among=among)) for one in tempered(found, scope.counts.rows)]
+
+
 def party_movements(scope: Scope) -> list[Evidence]:
     """Parties whose prices part from the other parties', for some items or for all."""
-    if scope.columns.party is None:
-        return []
-    parts = [part for part in scope.map(_party_runs, scope.item, by=PARTY) if part]
+    item = None if scope.item == scope.columns.party else scope.item
+    parts = (
+        list(filter(None, scope.map(_party_runs, item, by=PARTY))) if scope.columns.party else []
+    )
     if not parts:
         return []
-    runs, rows = (pd.concat(frames) for frames in zip(*parts, strict=True))
+    runs, rows = pd.concat(runs for runs, _ in parts), np.concatenate([rows for _, rows in parts])
     runs = runs.assign(strength=_strengths(runs))
     listed = runs[runs["notable"] & (len(runs) * 10.0 ** -runs["strength"] < CHANCE_MOVES)]
     found = []
     for _, own in listed.groupby(["party", "currency", listed["level"] > 0]):
         of_all, by_item = own[own["all items"]], own[~own["all items"]]
         own = by_item if by_item["gain"].sum() >= of_all["gain"].sum() else of_all
-        members = rows[rows["run"].isin(own.index)]
-        found.append(_party_evidence(scope, own, members))
+        found.append(_party_evidence(scope, own, rows[np.isin(rows["run"], own.index)]))
     return [_by_risk(one) for one in tempered(found, len(runs))]
 
 
-def market_movements(scope: Scope, taken: np.ndarray) -> list[Evidence]:
-    """The rise and the fall of each currency's whole market, without the records `taken`."""
-    rows = pd.concat(scope.map(_market_rows, taken)).sort_values(["time", "residual", "difference"])
-    found = []
-    for (_, way), own in rows.groupby(["currency", "way"]):
-        if own["weak"].mean() > MOST_WEAK:
-            continue
-        moved = own[own["market"] != 0]
-        if len(moved) < FEWEST_ROWS or abs(level := moved["market"].median()) < LEAST_MOVE:
-            continue
-        # A flag just outside the market's periods belongs to the movement too.
-        gaps = own["residual"] - own["market"].mask(own["market"] == 0, level)
-        own = own[(gaps.abs() <= ALIKE * _scatter(gaps[moved.index])) & ~own["far"]]
-        lead = (way * (own["residual"] - level / 2)).groupby(own["time"]).sum()
-        own = (
-            own[(own["time"] >= (lead.cumsum() - lead).idxmin()) | own["outside"]]
-            if len(own)
-            else own
-        )
-        if len(own) < FEWEST_ROWS or way * (level := own["residual"].median()) < LEAST_MOVE:
-            continue
-        subject = scope.columns.target
-        reason = (
-            f"{subject} has moved across the ledger: {_moved(own, level)} their expectation. "
-            f"The differences total {_total(own)}."
-        )
-        strength = MARKET_STRENGTH if level > ORDINARY_RISE else 0.0
-        found.append(_by_risk(_evidence(subject, reason, own, level, strength)))
-    return found
-
-
-def lesser_movements(scope: Scope, taken: np.ndarray) -> list[Evidence]:
-    """By item, the other rows that are outside their range together with their peers."""
-    rows = pd.concat(scope.map(_shared_rows, scope.item, taken))
-    groups = rows.groupby([code_key(rows["item"]), "currency", rows["difference"] > 0])
-    found = []
-    for (_, _, above), own in groups:
-        subject = named(scope.item, own["item"].min()) if scope.item else scope.columns.target
-        reason = (
-            f"{subject}: {count(len(own), 'row')}{when(own['day'].to_numpy())}, "
-            f"{'above' if above else 'below'} the range as comparable tested rows are, by "
-            f"{_total(own)} in all."
-        )
-        strength = float(from_chance(own["p_value"].mask(own["weak"], 1).median()))
-        one = _evidence(subject, reason, own, 0.0, strength)
-        found.append(replace(one, label="", cause=f"above: {above}"))
-    # Where many items move, that one does says little.
-    among = scope.counts.rows * len(found) * RARER_RISK
-    return [_by_risk(replace(one, among=among)) for one in tempered(found, scope.counts.rows)]
-
-
-def _frame(entries: Entries, at: np.ndarray, item: str | None = None) -> pd.DataFrame:
-    results = entries.results.iloc[at]
-    return results[["difference", "expected", "residual", "market", "time", "p_value"]].assign(
-        day=entries.day[at],
-        weak=entries.weak[at],
-        currency=entries.currencies[entries.currency[at]],
-        item=entries.table[item].iloc[at].fillna("") if item else "",
-    )
-
-
-def _market_rows(entries: Entries, taken: np.ndarray) -> pd.DataFrame:
-    results = entries.results
-    market, outside = results["market"].to_numpy(), results["shared"].to_numpy()
-    at = np.flatnonzero(~np.isnan(market) & ((market != 0) | outside) & ~results.index.isin(taken))
-    return _frame(entries, at).assign(
-        way=np.sign(np.where(market == 0, results["residual"], market))[at],
-        outside=outside[at],
-        far=results["apart"].to_numpy()[at],
-    )
-
-
-def _shared_rows(entries: Entries, item: str | None, taken: np.ndarray) -> pd.DataFrame:
-    shared = entries.results["shared"].to_numpy() & ~entries.results.index.isin(taken)
-    return _frame(entries, np.flatnonzero(shared), item)
-
-
-def _party_runs(entries: Entries, item: str | None) -> tuple[pd.DataFrame, pd.DataFrame] | None:
-    """The likeliest movement of each party in each item and in all; and the notable ones' rows."""
-    results, party = entries.results, str(entries.columns.party)
-    at = np.flatnonzero(results["market"].notna().to_numpy() & (entries.party != BLANK))
-    if not len(at):
+def _party_runs(entries: Entries, item: str | None) -> tuple[pd.DataFrame, np.ndarray] | None:
+    """The likeliest movement of each party in all items and in each; and the notable ones' rows."""
+    results, table = entries.rows, entries.table
+    at = np.flatnonzero(~np.isnan(results["market"]) & (entries.party != BLANK))
+    run = joint_ids(entries.party[at], entries.currency[at])
+    run = np.append(2 * run, 2 * joint_ids(run, entries.ids(item)[at]) + 1) if item else 2 * run
+    long = sizes(run) >= FEWEST_ROWS
+    if not long.any():
         return None
-    results, item = results.iloc[at], None if item == party else item
-    rows = _frame(entries, at, item).assign(
-        name=entries.table[party].iloc[at],
-        party=code_key(entries.table[party].iloc[at]),
-        base=results["others"].fillna(results["market"]),
-        compared=results["followed"] == 1,
-        spread=results["peer_spread"],
-        apart=results["apart"],
+    base = np.where(np.isnan(results["others"]), results["market"], results["others"])
+    at, run, contrasts = np.resize(at, len(run))[long], run[long], results["residual"] - base
+    order = np.lexsort((contrasts[at], results["time"][at], run))
+    at, run = at[order], run[order]
+    moved = _since_start(joint_ids(run), results["time"][at], contrasts[at])
+    rows = pd.DataFrame(
+        {"at": at, "level": contrasts[at], "spread": results["peer_spread"][at]}, run
     )
-    rows["contrast"] = rows["residual"] - rows["base"]
-    rows["own"] = rows["residual"] - rows["market"]
-    run = rows["party"] + "\0" + rows["currency"]
-    kinds = [rows.assign(run=run, **{"all items": True})]
-    if item:
-        kinds.append(rows.assign(run=run + "\0" + code_key(rows["item"]), **{"all items": False}))
-    rows = pd.concat(kinds).reset_index(names="record").sort_values(["run", "time", "contrast"])
-    rows["id"] = joint_ids(rows["run"].to_numpy())
-    # First where the rows' mean stands out most, then where a step of that size fits best.
-    pull = rows["pull"] = rows["contrast"].clip(-LARGEST_PULL, LARGEST_PULL)
-    level = _level(rows, _from_best(rows, _to_end(rows, pull) ** 2 / _to_end(rows, pull * 0 + 1)))
-    pull = (rows["contrast"] / level.mask(level == 0, 1)).clip(-0.5, 1.5) - 0.5
-    moved = _from_best(rows, _to_end(rows, pull))
-    before = rows[~moved].groupby("run").tail(STEP_ROWS).groupby("run")["own"].median()
-    rows = rows[moved]
-    step = rows.groupby("run").head(STEP_ROWS).groupby("run")["own"].median() - before
-    gaps = (rows["contrast"] - _level(rows, rows["id"] >= 0)).abs()
-    scatter = MAD_TO_SIGMA * gaps.groupby(rows["id"]).transform("median")
-    spread = rows.groupby("id")["spread"].transform("median")
-    trust = SPREAD_ROWS / (SPREAD_ROWS + rows.groupby("id")["id"].transform("size"))
-    rows = rows.assign(scatter=np.sqrt(trust * spread**2 + (1 - trust) * scatter**2))
-    rows["alike"] = gaps <= ALIKE * rows["scatter"].clip(lower=LEAST_SCATTER)
-    rows = rows[rows["alike"] | ~rows["apart"]]
-    groups = rows.groupby("run")
-    runs = groups[["party", "currency", "all items"]].first()
-    runs = runs.join(groups[["contrast", "own", "scatter"]].median()).rename(
-        columns={"contrast": "level"}
+    rows["own"] = (results["residual"] - results["market"])[at]
+    before, rows = _by_run(rows["own"][~moved]).tail(STEP_ROWS), rows[moved]
+    step = _by_run(_by_run(rows["own"]).head(STEP_ROWS)).median() - _by_run(before).median()
+    gaps = (rows["level"] - _by_run(rows["level"]).transform("median")).abs()
+    trust = SPREAD_ROWS / (SPREAD_ROWS + _by_run(gaps).transform("size"))
+    variance = trust * _by_run(rows["spread"]).transform("median") ** 2
+    variance += (1 - trust) * (MAD_TO_SIGMA * _by_run(gaps).transform("median")) ** 2
+    rows = rows.assign(
+        variance=variance,
+        alike=gaps <= ALIKE * np.sqrt(variance).clip(lower=LEAST_SCATTER),
+        weak=entries.weak[rows["at"]],
+        followed=results["followed"][rows["at"]],
+        pull=rows["level"].clip(-LARGEST_PULL, LARGEST_PULL),
     )
-    runs = runs.assign(rows=groups.size(), compared=groups["compared"].mean() >= 0.5)
-    runs["chance"] = np.pi / 2 * runs["scatter"] ** 2 / runs["rows"]
-    runs["gain"] = groups["pull"].sum() ** 2 / runs["rows"]
+    rows = rows[rows["alike"] | ~results["apart"][rows["at"]]]
+    groups = _by_run(rows)
+    runs, means, size = groups[["level", "own", "variance"]].median(), groups.mean(), groups.size()
+    runs["chance"] = np.pi / 2 * runs["variance"] / size
     # When one party moves, the others only seem to move the opposite way.
     way = np.sign(runs["level"])
     itself = np.fmax(way * runs["own"], way * step.reindex(runs.index)) >= runs["level"].abs() / 2
     large = runs["level"].abs() >= np.maximum(LEAST_MOVE, 3 * np.sqrt(runs["chance"]))
-    sound = (groups["weak"].mean() <= MOST_WEAK) & (groups["alike"].sum() >= FEWEST_ROWS)
-    runs = runs.assign(notable=itself & large & sound)[runs["rows"] >= FEWEST_ROWS]
-    return runs, rows[rows["run"].isin(runs.index[runs["notable"]])].set_index("record")
+    sound = (means["weak"] <= MOST_WEAK) & (groups["alike"].sum() >= FEWEST_ROWS)
+    first = groups["at"].first()
+    runs = runs.assign(
+        notable=itself & large & sound,
+        compared=means["followed"] >= 0.5,
+        gain=means["pull"] ** 2 * size,
+        party=code_key(table[entries.columns.party].iloc[first]).array,
+        currency=entries.currencies[entries.currency[first]],
+        number=2 * entries.records[first] + runs.index % 2,  # unique across partitions
+        **{"all items": runs.index % 2 == 0},
+    )[size >= FEWEST_ROWS]
+    notable = rows["at"][rows.index.isin(runs.index[runs["notable"]])]
+    at = notable.to_numpy()
+    members = figures(
+        entries,
+        at,
+        (),
+        difference=results["expected"][at] * (np.exp(results["residual"][at]) - np.exp(base[at])),
+        level=contrasts[at],
+        run=runs["number"][notable.index].to_numpy(),
+        party=table[entries.columns.party].iloc[at].to_numpy(object),
+        item=table[item or entries.columns.party].iloc[at].to_numpy(object, na_value=""),
+    )
+    return runs.set_index("number"), members
 
 
-def _to_end(rows: pd.DataFrame, values: pd.Series) -> pd.Series:
-    """The sum of each row's value and the later ones of its run."""
-    return values[::-1].groupby(rows["id"][::-1]).cumsum()[::-1]
+def _since_start(run: np.ndarray, time: np.ndarray, contrast: np.ndarray) -> np.ndarray:
+    """The rows of each run from the time at which it most likely moved. They are in time order."""
+
+    def to_end(values: np.ndarray) -> np.ndarray:
+        return pd.Series(values[::-1]).groupby(run[::-1]).cumsum().to_numpy()[::-1]
+
+    def from_best(merit: np.ndarray) -> np.ndarray:
+        best = pd.Series(np.where(may_start, merit.round(9), -np.inf)).groupby(run).idxmax()
+        return time >= time[best][run]
+
+    rest = to_end(np.ones(len(run)))
+    may_start = np.append(True, (np.diff(time) != 0) | (np.diff(run) != 0)) & (rest >= FEWEST_ROWS)
+    # First where the rows' mean stands out most, then where a step of that size fits best.
+    moved = from_best(to_end(contrast.clip(-LARGEST_PULL, LARGEST_PULL)) ** 2 / rest)
+    level = pd.Series(contrast[moved]).groupby(run[moved]).median().to_numpy()[run]
+    return from_best(to_end((contrast / np.where(level == 0, 1, level)).clip(-0.5, 1.5) - 0.5))
 
 
-def _from_best(rows: pd.DataFrame, merit: pd.Series) -> pd.Series:
-    """The rows of each run from the time at which starting has most merit."""
-    is_start = (rows["time"].diff() != 0) | (rows["id"].diff() != 0)
-    enough = _to_end(rows, rows["id"] * 0 + 1) >= FEWEST_ROWS
-    best = merit.where(is_start & enough, -np.inf).round(9).groupby(rows["id"]).idxmax()
-    return rows["time"] >= rows["time"].loc[best].to_numpy()[rows["id"]]
-
-
-def _level(rows: pd.DataFrame, chosen: pd.Series) -> pd.Series:
-    return rows["contrast"].where(chosen).groupby(rows["id"]).transform("median")
-
-
-def _strengths(runs: pd.DataFrame) -> pd.Series:
+def _strengths(runs: pd.DataFrame) -> np.ndarray:
     """Against the ledger's other runs of the same kind, which show how honest parties move."""
-    variance = runs["chance"].copy()
-    for (of_all, compared), kind in runs.groupby(["all items", "compared"]):
+    level, own, chance = runs[["level", "own", "chance"]].abs().to_numpy().T
+    of_all, compared, variance = (
+        runs["all items"].to_numpy(),
+        runs["compared"].to_numpy(),
+        chance.copy(),
+    )
+    for at in _groups(of_all, compared):
         # With no other party to go by, a move may be the item's, as any run's may be.
-        like = kind if compared else runs[runs["all items"] == of_all]
-        level, chance = like["level" if compared else "own"].abs(), like["chance"]
-        usual = level < level.max()  # the oddest must not hide itself
-        figures = level[usual].to_numpy(), chance[usual].to_numpy()
-        between = spread_between(*figures, LEAST_BETWEEN) if usual.any() else LEAST_BETWEEN
-        variance[kind.index] += between**2
-    return from_chance(special.stdtr(FREEDOM, -runs["level"].abs() / np.sqrt(variance))).round(6)
+        like, moves = (
+            (at, level) if compared[at[0]] else (np.flatnonzero(of_all == of_all[at[0]]), own)
+        )
+        usual = like[moves[like] < moves[like].max()]  # the oddest must not hide itself
+        variance[at] += spread_between(moves[usual], chance[usual], LEAST_BETWEEN) ** 2
+    return from_chance(special.stdtr(FREEDOM, -level / np.sqrt(variance))).round(6)
 
 
-def _party_evidence(scope: Scope, runs: pd.DataFrame, rows: pd.DataFrame) -> Evidence:
+def _party_evidence(scope: Scope, runs: pd.DataFrame, rows: np.ndarray) -> Evidence:
     """The money is what the party's rows have beyond the others' movement."""
-    party, subject = scope.columns.party, named(scope.columns.party, rows["name"].min())
+    party, level = scope.columns.party, np.median(rows["level"])
+    subject = named(party, min(rows["party"]))
     if not runs["all items"].any():
-        items = [quoted(name) for name in sorted(rows.groupby("run")["item"].min())]
+        items = sorted(quoted(min(rows["item"][at])) for at in _groups(rows["run"]))
         more = [count(len(items) - MOST_NAMED, "other")] * (len(items) > MOST_NAMED)
         subject += f" with {scope.item} {series([*items[:MOST_NAMED], *more])}"
-    level = rows["contrast"].median()
-    excess = rows["expected"] * (np.exp(rows["residual"]) - np.exp(rows["base"]))
-    rows = rows.assign(difference=excess)
     others = f"other values of {party}" if runs["compared"].all() else "the other tested rows"
     reason = (
         f"{subject}: {_moved(rows, level)} their expectation, once any movement of {others} is "
         f"taken out. That comes to {_total(rows)}."
     )
-    one = _evidence(subject, reason, rows, level, runs["strength"].max())
+    one = shift(reason, _label(subject, level), rows, runs["strength"].max())
     return replace(one, cause=runs["party"].iloc[0] if level > 0 else "")
 
 
-def _scatter(values: pd.Series) -> float:
-    return max(MAD_TO_SIGMA * values.abs().median(), LEAST_SCATTER)
+def _by_run(rows: pd.Series | pd.DataFrame) -> Any:
+    return rows.groupby(level=0)
 
 
-def _moved(rows: pd.DataFrame, level: float) -> str:
+def _groups(*keys: np.ndarray) -> list[np.ndarray]:
+    """The positions of each group of rows that agree in all the keys."""
+    ids = joint_ids(*keys)
+    order = np.argsort(ids, kind="stable")
+    return np.split(order, run_starts(ids[order]))[1:]
+
+
+def _moved(rows: np.ndarray, level: float) -> str:
     return (
-        f"{count(len(rows), 'row')}{when(rows['day'].to_numpy())} are typically "
+        f"{count(len(rows), 'row')}{when(rows['day'])} are typically "
         f"{abs(np.expm1(level)):.0%} {'above' if level > 0 else 'below'}"
     )
 
 
-def _total(rows: pd.DataFrame) -> str:
-    return money(_amount(rows), rows["currency"].iloc[0])
+def _label(subject: str, level: float) -> str:
+    return f"{subject} {'up' if level > 0 else 'down'} {abs(np.expm1(level)):.0%}"
 
 
-def _amount(rows: pd.DataFrame) -> float:
-    return round(float(np.sort(rows["difference"].to_numpy()).sum()), 3)
-
-
-def _evidence(
-    subject: str, reason: str, rows: pd.DataFrame, level: float, strength: float
-) -> Evidence:
-    label = f"{subject} {'up' if level > 0 else 'down'} {abs(np.expm1(level)):.0%}"
-    if (first := rows["day"].min()) != NO_DAY:
-        label += f" from {date_of(first)}"
-    worst = rows["difference"].sort_index().abs().sort_values(ascending=False, kind="stable")
-    records, currency = tuple(worst.index.tolist()), rows["currency"].iloc[0]
-    return Evidence(reason, records, _amount(rows), currency, float(strength), label, True, 1)
+def _total(rows: np.ndarray) -> str:
+    return money(math.fsum(rows["difference"]), rows["currency"][0])
 
 
 def _by_risk(one: Evidence) -> Evidence:

@@ -11,7 +11,6 @@ from auditkit.checks.strength import rank_only
 from auditkit.checks.wording import when
 from auditkit.keys import BLANK, code_key, sizes
 from auditkit.records.evidence import RARER_RISK, Evidence
-from auditkit.records.findings import OUTSIDE
 from auditkit.settings import THRESHOLDS
 
 LARGE, HIGH = 0.995, 0.9  # quantiles of the ledger's amounts
@@ -44,10 +43,8 @@ def _scan(
         ]
     )[:, entries.currency]
     size = np.abs(entries.units)
-    outside = entries.results["verdict"].isin(OUTSIDE).to_numpy()
-    at = np.flatnonzero(
-        without_comparison(entries, known) & (outside | entries.tested & (size >= large))
-    )
+    notable = entries.rows["outside"] | entries.tested & (size >= large)
+    at = np.flatnonzero(without_comparison(entries, known) & notable)
 
     def describe(members: np.ndarray) -> str:
         row = members[0]

@@ -1,11 +1,11 @@
 """The rows that break an exact relation among the columns, such as Net + VAT = Gross."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from auditkit.checks.breaches import MOST_CASES
 from auditkit.checks.entries import Entries
 from auditkit.checks.protocol import Check, Outcome, Skipped
 from auditkit.checks.scope import Scope
@@ -14,14 +14,14 @@ from auditkit.checks.wording import named
 from auditkit.columns.relations import PREVIOUS, differences, formula, opening_balances
 from auditkit.phrases import count, money, number
 from auditkit.records.columns import Columns, Relation
-from auditkit.records.evidence import Evidence, rarity
+from auditkit.records.evidence import Evidence, as_one, rarity
 from auditkit.records.ledger import Ledger
 
+LAPSED = 0.1  # a relation that fails in this share of rows has one cause, such as a new rate
 OPEN = "\0open"  # marks the rows whose opening balance lies in another chunk
 
 
-@dataclass(frozen=True)
-class Recomputed:
+class Recomputed(NamedTuple):
     """What one chunk showed of one relation."""
 
     rows: int
@@ -42,9 +42,11 @@ def run(scope: Scope) -> Outcome:
         outcome = f"fails in {len(breaks):,} of" if len(breaks) else "holds in all"
         sentences.append(f"{relation.result} = {formula(relation)} {outcome} {count(rows, 'row')}.")
         strength = round(float(rarity(len(breaks), rows + UNSEEN)) + 0.5, 6)
-        found += [_evidence(relation, strength, scope, row) for row in breaks.itertuples()]
+        cases = [_evidence(relation, strength, scope, row) for row in breaks.itertuples()]
+        lapsed = len(cases) > max(MOST_CASES, LAPSED * rows)
+        found += _by_currency(cases, sentences[-1]) if lapsed else cases
     parameters = {f"Rounding allowed in {r.result}": number(r.tolerance) for r in by_relation}
-    broken = count(len({each.records for each in found}), "row")
+    broken = count(len({record for each in found for record in each.records}), "row")
     headline = f"Recomputing one column from the others gives another figure in {broken}."
     return Outcome(" ".join(sentences), parameters, found, headline=headline * bool(found))
 
@@ -113,6 +115,15 @@ def _evidence(relation: Relation, strength: float, scope: Scope, row: Any) -> Ev
     if pd.notna(party):
         reason = f"{named(scope.columns.party, party)}: {reason}"
     return Evidence(reason, (int(record),), size, currency, strength, among=1)
+
+
+def _by_currency(cases: list[Evidence], outcome: str) -> list[Evidence]:
+    """The cases of each currency as one, the largest first."""
+    groups: dict[str, list[Evidence]] = {}
+    for one in sorted(cases, key=lambda one: (-one.amount, one.reason)):
+        groups.setdefault(one.currency, []).append(one)
+    said = f"{outcome} So many failures may have one cause, such as a new rate. The largest:"
+    return [as_one(own, f"{said} {own[0].reason}") for own in groups.values()]
 
 
 CHECK = Check("recomputation", "Recomputation", run, optional=False, suits="both")

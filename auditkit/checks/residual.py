@@ -8,11 +8,11 @@ Rows that only the cross-check flags support a lead, if the model is sound enoug
 more than large.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from auditkit.checks.entries import Entries, to_units
 from auditkit.checks.only_payments import without_comparison
@@ -23,131 +23,91 @@ from auditkit.checks.wording import when
 from auditkit.keys import BLANK, joint_ids
 from auditkit.phrases import count, is_or_are
 from auditkit.records.evidence import RARER_RISK, Evidence
-from auditkit.records.findings import OUTSIDE
 from auditkit.settings import THRESHOLDS
 
 SHARE_OF_ALARMS = 4  # beside any other check; a sound model is the best evidence there is
 
 
 def run(scope: Scope) -> Outcome:
-    counts = scope.add_up(_counts)
-    scored, outside = int(counts["scored"]), int(counts["outside"])
+    parts = scope.map(_scan, scope.known_parties, by=PARTY)
+    scored, outside = np.sum([counts for counts, *_ in parts], axis=0).tolist()
     if not scored:
         raise Skipped("No row could be compared with an expectation.")
-    sound, weak, rare = (
-        [each for part in parts for each in part]
-        for parts in zip(*scope.map(_scan, scope.known_parties, by=PARTY), strict=True)
-    )
+    sound, weak, rare = ([one for part in parts for one in part[kind]] for kind in (1, 2, 3))
     # A party's own history says more of a row's size than a weak model does.
     weak = rank_only(weak, RARER_RISK if scope.columns.party else 1)
-    found = [*(_by_direction(one) for one in _discoveries(sound, scored)), *weak]
     summary = (
         f"{outside:,} of the {count(scored, 'scored row')} {is_or_are(outside)} outside the "
         "expected range."
     )
-    return Outcome(summary, evidence=[*found, *rare])
+    return Outcome(summary, evidence=[*_discoveries(sound, scored), *weak, *rare])
 
 
-def _counts(entries: Entries) -> pd.Series:
-    results = entries.results
-    outside = results["verdict"].isin(OUTSIDE).sum()
-    return pd.Series({"scored": results["score"].count(), "outside": outside})
-
-
-def _scan(entries: Entries, known: Collection[str]) -> tuple[list[Evidence], ...]:
-    """Rows outside a sound range, those outside a weak one, and those that are only rare."""
-    results = entries.results
-    verdict = results["verdict"]
-    own = (verdict.isin(OUTSIDE) | results["apart"]) & ~results["shared"]
-    outside = own.to_numpy() & ~without_comparison(entries, known)
-    return (
-        _evidence(entries, outside & ~entries.weak, "peer_p"),
-        _weakly_outside(entries, outside & entries.weak),
-        _evidence(
-            entries, (verdict == "forest").to_numpy() & ~entries.weak, "forest_p", supporting=True
-        ),
+def _scan(entries: Entries, known: Collection[str]) -> tuple[Any, ...]:
+    """The counts; then rows outside a sound range, outside a weak one, and only rare."""
+    rows, weak = entries.rows, entries.weak
+    counts = np.count_nonzero(~np.isnan(rows["score"])), np.count_nonzero(rows["outside"])
+    own = (rows["outside"] | rows["apart"]) & ~rows["shared"] & ~without_comparison(entries, known)
+    rare = rows["rare"] & ~rows["outside"] & ~weak
+    at = entries.in_date_order(np.flatnonzero(own | rare))
+    gap = rows["peer_difference"]
+    difference = to_units(np.where(np.abs(gap[at]) >= 1, gap[at].round(2), gap[at]))  # as worded
+    # A party's rows of one amount and one item are one matter.
+    alone = (entries.party[at] == BLANK) | (entries.columns.party is None)
+    charge = entries.agreeing(
+        at, entries.details, entries.party[at], entries.units[at], gap[at] > 0
     )
+    group = joint_ids(np.where(alone, -1 - at, charge))
+    reasons = dict(zip(at.tolist(), entries.results["reason"].iloc[at].tolist(), strict=True))
 
+    def differs(members: np.ndarray) -> str:
+        same = f" It has {count(len(members) - 1, 'more such row')} of this amount."
+        return entries.lead_in(members[0], reasons[members[0]]) + same * (len(members) > 1)
 
-def _evidence(
-    entries: Entries, chosen: np.ndarray, chance: str, supporting: bool = False
-) -> list[Evidence]:
-    at = entries.in_date_order(np.flatnonzero(chosen))
-    if not len(at):
-        return []
-    results = entries.results.iloc[at]
-    reasons = dict(zip(at.tolist(), results["reason"].tolist(), strict=True))
-    gap = results["peer_difference"].to_numpy(dtype=float)
-    difference = to_units(np.where(np.abs(gap) >= 1, gap.round(2), gap))  # as the reason has it
-
-    def describe(members: np.ndarray) -> str:
-        first, more = members[0], len(members) - 1
-        same = f" It has {count(more, 'more such row')} of this amount." * bool(more)
-        return entries.lead_in(first, reasons[first]) + same
-
-    group = _one_matter(entries, at, difference > 0)
-    strength = from_chance(results[chance].to_numpy(dtype=float))
-    found = entries.evidence(
-        at,
-        group,
-        difference,
-        describe,
-        strength,
-        normal_too=True,
-        modelled=True,
-        supporting=supporting,
-    )
-    # The lines of one party's document are one phone call.
-    numbered = at[entries.document[at] != BLANK]
-    if supporting or not len(numbered):
-        return found
-    texts = entries.document_text.iloc[numbered].str.lower()
-    causes = {
-        entries.records[row]: entries.lead_in(row, text).lower() for row, text in texts.items()
-    }
-    return [replace(one, cause=causes.get(one.records[0], "")) for one in found]
-
-
-def _weakly_outside(entries: Entries, chosen: np.ndarray) -> list[Evidence]:
-    """No difference is claimed, so the money is the row's own."""
-    at = entries.in_date_order(np.flatnonzero(chosen))
-    above = entries.results["peer_difference"].to_numpy(dtype=float) > 0
-    score = entries.results["peer_score"].to_numpy(dtype=float)
-
-    def describe(members: np.ndarray) -> str:
-        first = members[0]
-        times = f", entered {len(members):,} times" * (len(members) > 1)
+    def only_large(members: np.ndarray) -> str:
+        first, times = members[0], f", entered {len(members):,} times" * (len(members) > 1)
         sentence = (
             f"{entries.money(entries.units[first], first)}{times}{when(entries.day[members])} is "
-            f"{'above' if above[first] else 'below'} its range, but the model is too weak here to "
-            "say what it should have been."
+            f"{'above' if gap[first] > 0 else 'below'} its range, but the model is too weak here "
+            "to say what it should have been."
         )
         return entries.lead_in(first, sentence)
 
-    size, measure = np.abs(entries.units[at]), (score / np.where(above, 1, 2))[at]
-    group = _one_matter(entries, at, above[at])
-    return entries.evidence(at, group, size, describe, measure, normal_too=True, modelled=True)
+    def evidence(
+        chosen: np.ndarray, units: np.ndarray, describe: Callable, strength: np.ndarray, **more: Any
+    ) -> list[Evidence]:
+        some = (each[chosen[at]] for each in (at, group, units))
+        strength = strength[chosen[at]]
+        return entries.evidence(*some, describe, strength, normal_too=True, modelled=True, **more)
+
+    sound = evidence(own & ~weak, difference, differs, from_chance(rows["peer_p"][at]))
+    extremity = rows["peer_score"][at] / np.where(gap[at] > 0, 1, 2)
+    return (
+        counts,
+        list(zip(sound, _documents(entries, sound), strict=True)),
+        evidence(own & weak, np.abs(entries.units[at]), only_large, extremity),
+        evidence(rare, difference, differs, from_chance(rows["forest_p"][at]), supporting=True),
+    )
 
 
-def _one_matter(entries: Entries, at: np.ndarray, above: np.ndarray) -> np.ndarray:
-    """Equal for a party's rows of one amount and one item."""
-    alone = (entries.party[at] == BLANK) | (entries.columns.party is None)
-    charge = entries.agreeing(at, entries.details, entries.charge[at], above)
-    return joint_ids(np.where(alone, -1 - at, charge))
+def _documents(entries: Entries, found: list[Evidence]) -> list[str]:
+    """The `cause` of each: the lines of one party's document are one phone call."""
+    at = entries.table.index.get_indexer([one.records[0] for one in found])
+    if entries.columns.document is None:
+        return [""] * len(at)
+    texts = zip(at.tolist(), entries.document_text.iloc[at].tolist(), strict=True)
+    numbered = entries.document != BLANK
+    return [entries.lead_in(row, text).lower() if numbered[row] else "" for row, text in texts]
 
 
-def _discoveries(found: list[Evidence], scored: int) -> list[Evidence]:
+def _discoveries(found: list[tuple[Evidence, str]], scored: int) -> list[Evidence]:
     """Chance is shared among the rows that are as far out, as in Benjamini and Hochberg's rule."""
-    strengths = np.sort([one.strength for one in found])
-    as_strong = len(found) - strengths.searchsorted([one.strength for one in found])
+    strengths = np.array([one.strength for one, _ in found])
+    among = scored / (len(found) - np.sort(strengths).searchsorted(strengths)) / SHARE_OF_ALARMS
     return [
-        replace(one, among=scored / n / SHARE_OF_ALARMS)
-        for one, n in zip(found, as_strong.tolist(), strict=True)
+        replace(one, among=subjects * (1 if one.amount > 0 else RARER_RISK), cause=cause)
+        for (one, cause), subjects in zip(found, among.tolist(), strict=True)
     ]
-
-
-def _by_direction(one: Evidence) -> Evidence:
-    return one if one.amount > 0 else replace(one, among=(one.among or 1) * RARER_RISK)
 
 
 CHECK = Check(

@@ -1,10 +1,14 @@
-"""Puts the findings together from the scored rows and the checks' results."""
+"""Puts together all that the outputs show, from the scored rows and the tests' results.
+
+Only some rows are kept, so that a ledger of any length fits: those that are flagged, unscored or
+named by a test, those nearest a threshold, and an even sample.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,27 +16,17 @@ import pandas as pd
 from auditkit.baseline.learning import Baseline
 from auditkit.checks import residual
 from auditkit.checks.parties import party_table
-from auditkit.dates import regional_holiday_note
-from auditkit.findings.headline import headline, worklist
-from auditkit.findings.histograms import add_histograms, histograms, signed_scores
-from auditkit.findings.history import with_histories
+from auditkit.engine.sample import scramble
+from auditkit.findings.headline import cautions, headline
 from auditkit.findings.leads import stakes
-from auditkit.findings.priority import prioritise, worst_first
-from auditkit.findings.profile import population_profile
+from auditkit.findings.priority import LOW, MEDIUM, Cuts, prioritise, priority_ranks, worst_first
+from auditkit.findings.profile import population_profile, with_histories
 from auditkit.findings.scoring import ScoredLedger
-from auditkit.findings.shortlist import KEPT, Shortlist
 from auditkit.findings.similar import comparisons
 from auditkit.findings.tally import Tally
-from auditkit.phrases import count, money
+from auditkit.model.detector import Detector
 from auditkit.records.evidence import CheckResult
-from auditkit.records.findings import (
-    RESULT_COLUMNS,
-    ROLES,
-    Findings,
-    FlagCount,
-    Histogram,
-    Reconciliation,
-)
+from auditkit.records.findings import RESULT_COLUMNS, ROLES, Findings
 from auditkit.records.fit import Fit
 from auditkit.records.leads import Lead
 from auditkit.records.ledger import Population, population
@@ -41,143 +35,139 @@ from auditkit.settings import COLUMN_ROLES, Settings
 from auditkit.store.settings_file import settings_text
 from auditkit.version import VERSION
 
-SHOWN = [*RESULT_COLUMNS, "recorded", "currency"]
-MOST_LISTED = 100_000  # flagged rows, of a ledger that is not in memory
-FEWEST_SHIFTED = 8  # among fewer rows, a high median may be a few errors
-HALF_A_CENT = 0.005
+SHOWN = [*RESULT_COLUMNS, "recorded", "currency", "sign"]
+MOST_LISTED = 100_000  # flagged rows, and again unscored ones, of a ledger that is not in memory
+SAMPLE_ROWS = 2_000
+NEAR_ROWS = 1_000  # for each of the two thresholds
+LISTS = ("flagged", "unscored", "sample", "near score", "near forest_p")
 
 
-@dataclass(frozen=True)
-class ChunkSummary:
-    """All that the findings need of some scored rows, in a form that merges with the next."""
+class Digest(NamedTuple):
+    """What is kept of some scored rows, in a form that merges with the next."""
 
     population: Population
     warnings: tuple[str, ...]
     tally: Tally
-    shortlist: Shortlist
-    histograms: tuple[Histogram, ...]
+    # SHOWN, `hit`, and for each of LISTS the key by which rows enter it; NaN for those that cannot.
+    rows: pd.DataFrame
 
-    @classmethod
-    def of(
-        cls, cutoff: float, materiality: float, limit: int | None, rows: ScoredRows
-    ) -> "ChunkSummary":
-        chunk, results = rows.ledger, rows.results
-        return cls(
-            population(chunk),
-            chunk.warnings,
-            Tally.of(results, materiality),
-            Shortlist.of(results, chunk.places, limit),
-            histograms(results, cutoff),
-        )
-
-    def merge(self, later: "ChunkSummary") -> "ChunkSummary":
-        return ChunkSummary(
+    def merge(self, later: "Digest", limit: int | None) -> "Digest":
+        rows = pd.concat([self.rows, later.rows])
+        return Digest(
             self.population.merge(later.population),
             tuple(dict.fromkeys(self.warnings + later.warnings)),
-            self.tally.merge(later.tally),
-            self.shortlist.merge(later.shortlist),
-            tuple(map(add_histograms, self.histograms, later.histograms)),
+            self.tally + later.tally,
+            rows[np.any([rows["hit"], *_listed(rows, limit)], axis=0)],
         )
 
 
 def assemble(
     scored: ScoredLedger, checks: tuple[CheckResult, ...], leads: Sequence[Lead]
 ) -> Findings:
-    inputs, baseline, columns = scored.inputs, scored.baseline, scored.columns
+    inputs, baseline, scope = scored.inputs, scored.baseline, scored.scope
     settings, review, detector = inputs.settings, inputs.review, baseline.detector
-    summary = _summarise(scored)
-    tally, shortlist = summary.tally, summary.shortlist
-    accounts = tally.reconciliations(settings.control_total)
-    roles = ROLES if tally.rows("reference") else ROLES[:1]
+    limit = MOST_LISTED if inputs.ledger.whole is None else None
+    hit = np.concatenate([check.hit for check in checks])
+    digests = scored.partitions.map(partial(_digest, detector, scored.cuts, hit, limit))
+    digest = reduce(partial(Digest.merge, limit=limit), digests)
+    tally, rows = digest.tally, digest.rows[SHOWN]
+    is_flagged, unscored, sample, by_score, by_forest = _listed(digest.rows, limit)
+    flagged = worst_first(rows[is_flagged], checks)
+    roles = ROLES if tally.counts["reference", "all"] else ROLES[:1]
     counts = tuple(tally.flags(role, detector.forest_threshold) for role in roles)
-    rows = prioritise(shortlist.rows, tally.cuts())
-    in_patterns = np.concatenate([check.hit for check in checks])
-    profile = population_profile(scored.scope)
-    shown = inputs.ledger.fetch(
-        [*rows.index, *in_patterns.tolist(), *profile.key_items, *review.notes]
-    )
-    flagged = worst_first(rows.loc[shortlist.flagged(), [*SHOWN, "sign"]], checks)
-    similar, similar_cells, similar_places = comparisons(
-        shown.table.loc[_in_lead_order(flagged.index, leads)],
-        baseline.normal,
-        columns,
-        detector.drivers,
-    )
-    sample, unscored = rows.loc[shortlist.sample(), SHOWN], rows.loc[shortlist.unscored(), SHOWN]
-    shifts = flagged["shift"][flagged["shift"] != ""].tolist()
-    warnings = (
-        *baseline.plan.warnings,
-        *review.warnings,
-        *summary.warnings,
-        *(_untested(counts[0], unscored) if detector.fits else ()),
-        *_drift(scored, tally, sample),
-        *(() if baseline.by_entry else detector.warnings),
-        *(warning for check in checks for warning in check.warnings),
-        *_cautions(accounts, counts, len(flagged)),
-        _holiday_note(scored),
-    )
-    return Findings(
+    profile = population_profile(scope)
+    shown = inputs.ledger.fetch([*rows.index.tolist(), *profile.key_items, *review.notes])
+    wanted = _in_lead_order(flagged.index, leads)
+    similar, similar_cells, similar_places = comparisons(shown.table, wanted, baseline)
+    # Every tested row with a higher score, or a lower forest_p, has been kept.
+    near_score = rows["score"][by_score].min() if by_score.sum() == NEAR_ROWS else 0.0
+    near_forest_p = rows["forest_p"][by_forest].max() if by_forest.sum() == NEAR_ROWS else 1.0
+    complete = len(flagged) == sum(each.high + each.medium + each.low for each in counts)
+    findings = Findings(
         name=shown.name,
         version=VERSION,
         created=datetime.now().astimezone(),
         settings=settings_text(settings if baseline.saved else _pinned(settings, baseline)),
         objective=settings.objective,
-        warnings=tuple(filter(None, warnings)),
-        headline=(
-            worklist(leads),
-            *headline(
-                baseline,
-                tally,
-                counts,
-                accounts,
-                shifts,
-                checks,
-            ),
-        ),
-        leads=with_histories(leads, shown.table, scored.scope, detector.drivers),
+        warnings=(*baseline.plan.warnings, *review.warnings, *digest.warnings),
+        headline=(),
+        leads=with_histories(leads, shown.table, scope, detector.drivers),
         stakes=stakes(leads),
         profile=profile,
         choices=(*baseline.plan.choices, *(one for check in checks for one in check.choices)),
-        population=summary.population,
+        population=digest.population,
         reference=inputs.reference.population() if inputs.reference else None,
-        columns=columns,
-        accounts=accounts,
+        columns=scored.columns,
+        accounts=tally.reconciliations(settings.control_total),
         counts=counts,
         marked=baseline.marked,
         fits=tuple(map(_without_comfort, scored.fits)) if _leaks(scored) else scored.fits,
         forest_threshold=detector.forest_threshold,
         materiality=detector.materiality,
         flagged=flagged.assign(similar=similar, also=_other_tests(flagged.index, checks)),
-        unscored=unscored,
-        results=pd.concat(scored.partitions.map(partial(_results_of, in_patterns))),
-        near=rows.loc[shortlist.clear(), SHOWN],
-        sample=sample,
+        unscored=rows[unscored],
+        results=rows[digest.rows["hit"].to_numpy()].drop(columns="priority"),
+        near=rows[by_score | by_forest],
+        sample=rows[sample],
         cells=shown.table,
         places=shown.places,
         similar_cells=similar_cells,
         similar_places=similar_places,
-        residuals=summary.histograms[0],
-        scores=summary.histograms[1],
-        forest_scores=summary.histograms[2],
+        residuals=tally.histograms[0],
+        scores=tally.histograms[1],
+        forest_scores=tally.histograms[2],
         checks=checks,
-        parties=party_table(scored.scope),
-        known=tally.catches(counts[0]),
+        parties=party_table(scope),
+        known=tally.catches(),
         review=review,
-        near_score=shortlist.near_score,
-        near_forest_p=shortlist.near_forest_p,
+        near_score=float(near_score) if complete else np.inf,
+        near_forest_p=float(near_forest_p) if complete else 0.0,
+    )
+    return replace(
+        findings,
+        warnings=(*findings.warnings, *cautions(findings, scored, tally)),
+        headline=headline(findings, baseline, tally),
     )
 
 
-def _summarise(scored: ScoredLedger) -> ChunkSummary:
-    detector = scored.baseline.detector
+def _digest(
+    detector: Detector, cuts: Cuts, hit: np.ndarray, limit: int | None, rows: ScoredRows
+) -> Digest:
+    rank, places = priority_ranks(rows, cuts), rows.ledger.places
     cutoffs = (max(detector.cutoff_for(Settings.confidence), fit.cutoff) for fit in detector.fits)
-    limit = MOST_LISTED if scored.inputs.ledger.whole is None else None
-    work = partial(ChunkSummary.of, max(cutoffs, default=1.0), detector.materiality, limit)
-    return reduce(ChunkSummary.merge, scored.partitions.map(work))
+    tally = Tally.of(rows, rank, detector.materiality, max(cutoffs, default=1.0))
+    place = places["source"].to_numpy(np.int64) * 2**40 + places["row"].to_numpy(np.int64)
+    clear, score = rows.tested & (rank > LOW), rows["peer_score"]
+    keys = pd.DataFrame(
+        {
+            "flagged": np.select([rank <= MEDIUM, rank == LOW], [-score, 1 / (1 + score)], np.nan),
+            "unscored": np.where(rows["unscored"], places.index, np.nan),
+            "sample": np.where(rows["unscored"], np.nan, scramble(place)),
+            "near score": np.where(clear, -rows["score"], np.nan),
+            "near forest_p": np.where(clear, rows["forest_p"], np.nan),
+            "hit": places.index.isin(hit),
+        },
+        index=places.index,
+        copy=False,
+    )
+    kept = np.flatnonzero(np.any([keys["hit"], *_listed(keys, limit)], axis=0))
+    some = prioritise(ScoredRows(rows.ledger, rows.results.iloc[kept]), cuts)
+    shortlist = pd.concat([some[SHOWN], keys.iloc[kept]], axis=1)
+    return Digest(population(rows.ledger), rows.ledger.warnings, tally, shortlist)
 
 
-def _results_of(records: np.ndarray, rows: ScoredRows) -> pd.DataFrame:
-    return rows.results.loc[rows.results.index.isin(records), KEPT]
+def _listed(rows: pd.DataFrame, limit: int | None) -> list[np.ndarray]:
+    """For each of LISTS, marks the rows with the lowest keys. Of equals, the earlier is taken."""
+    lists = []
+    for name, most in zip(LISTS, (limit, limit, SAMPLE_ROWS, NEAR_ROWS, NEAR_ROWS), strict=True):
+        keys = rows[name].to_numpy()
+        chosen = ~np.isnan(keys)
+        if most is not None and chosen.sum() > most:
+            last = np.partition(keys[chosen], most - 1)[most - 1]
+            chosen = keys < last
+            chosen[np.flatnonzero(keys == last)[: most - chosen.sum()]] = True
+        lists.append(chosen)
+    return lists
 
 
 def _in_lead_order(flagged: pd.Index, leads: Sequence[Lead]) -> pd.Index:
@@ -204,49 +194,11 @@ def _without_comfort(fit: Fit) -> Fit:
 
 
 def _other_tests(records: pd.Index, checks: Sequence[CheckResult]) -> pd.Series:
-    """For each record, the titles of the other checks that hit it."""
+    """For each record, the titles of the other tests that hit it."""
     titles: list[tuple[str, ...]] = [()] * len(records)
-    for check in (check for check in checks if check.name != residual.CHECK.name):
+    for check in (
+        check for check in checks if check.patterns and check.name != residual.CHECK.name
+    ):
         for at in np.flatnonzero(records.isin(check.hit)):
             titles[at] += (check.title,)
     return pd.Series(titles, index=records, dtype=object)
-
-
-def _untested(tested: FlagCount, unscored: pd.DataFrame) -> tuple[str, ...]:
-    if tested.scored:
-        return ()
-    reasons = unscored.loc[unscored["role"] == "tested", "reason"]
-    if reasons.empty:
-        return ("No row was tested: none is left beside the normal rows.",)
-    return (f"No row was tested: none could be scored. The first reason is: {reasons.iloc[0]}",)
-
-
-def _drift(scored: ScoredLedger, tally: Tally, sample: pd.DataFrame) -> tuple[str, ...]:
-    tested = sample[sample["role"] == "tested"]
-    if not scored.baseline.later or tested.empty:
-        return ()
-    median = float(np.median(signed_scores(tested))) if len(tested) >= FEWEST_SHIFTED else 0.0
-    return scored.baseline.detector.drift(tally.rows("tested"), tally.rows("new code"), median)
-
-
-def _holiday_note(scored: ScoredLedger) -> str:
-    days = scored.scope.counts.by_day.index.to_numpy().astype("datetime64[D]")
-    return regional_holiday_note(scored.inputs.settings.country, pd.Series(days))
-
-
-def _cautions(
-    accounts: tuple[Reconciliation, ...], counts: tuple[FlagCount, ...], listed: int
-) -> list[str]:
-    cautions = [
-        f"The records add up to {money(abs(gap), account.currency)} "
-        f"{'more' if gap > 0 else 'less'} than the control total."
-        for account in accounts
-        if (gap := account.control_difference) and abs(gap) > HALF_A_CENT
-    ]
-    flags = sum(each.high + each.medium + each.low for each in counts)
-    if flags > listed:
-        cautions.append(
-            f"Of {count(flags, 'flagged row')}, the worst {listed:,} are listed. The counts and "
-            "totals cover them all."
-        )
-    return cautions

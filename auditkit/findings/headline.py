@@ -1,22 +1,29 @@
-"""The result in a few sentences: what was tested, against what, what was found, how much."""
+"""The result in a few sentences, and the warnings that must be read before them."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
 
 from auditkit.baseline.learning import Baseline
 from auditkit.checks.wording import money_by_currency
+from auditkit.dates import regional_holiday_note
+from auditkit.findings.scoring import ScoredLedger
 from auditkit.findings.tally import Tally
 from auditkit.phrases import count, is_or_are, money, series
-from auditkit.records.evidence import CheckResult
-from auditkit.records.findings import FlagCount, Reconciliation
+from auditkit.records.findings import Findings
 from auditkit.records.leads import Lead
+
+FEWEST_SHIFTED = 8  # among fewer rows, a high median may be a few errors
+HALF_A_CENT = 0.005
 
 
 def worklist(leads: Sequence[Lead]) -> str:
     """How many leads there are, and the money in those that are worth following up."""
     pressing = [lead for lead in leads if lead.priority != "low"]
     low = len(leads) - len(pressing)
-    weaker = f" {count(low, 'weaker lead')} {is_or_are(low)} listed as low priority." * bool(low)
+    weaker = f" {_are(low, 'weaker lead')} listed as low priority." * bool(low)
     if not pressing:
         return f"No lead has high or medium priority.{weaker}"
     counts = Counter(lead.priority for lead in pressing)
@@ -28,78 +35,66 @@ def worklist(leads: Sequence[Lead]) -> str:
     )
 
 
-def headline(
-    baseline: Baseline,
-    tally: Tally,
-    counts: tuple[FlagCount, ...],
-    accounts: tuple[Reconciliation, ...],
-    shifts: list[str],
-    checks: Iterable[CheckResult],
-) -> tuple[str, ...]:
-    """`shifts` has the label of each flagged row that belongs to one."""
-    columns, against, materiality = (
-        baseline.plan.columns,
-        baseline.against,
-        baseline.detector.materiality,
-    )
-    tested, *reference = counts
+def headline(findings: Findings, baseline: Baseline, tally: Tally) -> tuple[str, ...]:
+    """What was found, what was tested and against what, and what could not be."""
+    columns, (tested, *normal) = findings.columns, findings.counts
+    said = [worklist(findings.leads)]
     if baseline.by_entry:
-        lines = f"Tested {count(tested.scored, 'line')} as journal entries, against {against}."
-        return tuple(
-            filter(None, (lines, *(check.headline for check in checks), _limits(accounts)))
+        lines = count(tested.scored, "line")
+        said.append(f"Tested {lines} as journal entries, against {baseline.against}.")
+    elif any(each.scored for each in findings.counts):
+        using = f", using {series(columns.using)}" if columns.using else ""
+        rows = count(tested.scored, "row")
+        said.append(f"Tested {columns.target} in {rows}{using}, against {baseline.against}.")
+        said += _flags(findings, tally) if tested.scored else ()
+    else:
+        said.append(
+            f"No {columns.target} was compared with an expectation. The other tests still ran."
         )
-    using = f", using {series(columns.using)}" if columns.using else ""
-    sentences = (
-        f"Tested {columns.target} in {count(tested.scored, 'row')}{using}, against {against}."
-        if any(each.scored for each in counts)
-        else f"No {columns.target} was compared with an expectation. The other tests still ran.",
-        _found(tested, baseline.marked),
-        _materiality(materiality, tally),
-        _shifts(shifts),
-        *(check.headline for check in checks),
-        *map(_odd_reference, reference),
-        _copies(tally.rows("copy")),
-        _limits(accounts),
-    )
-    return tuple(filter(None, sentences))
-
-
-def _by_chance(flags: FlagCount) -> str:
-    expected = flags.outside_by_chance
-    return f"Chance alone would give {f'about {expected:,.0f}' if expected >= 1 else 'under 1'}."
-
-
-def _found(tested: FlagCount, marked: bool) -> str:
-    """Rows that set their own range give as many flags as chance does, wrong or not."""
-    if not tested.scored:
-        return ""
-    outside = tested.high + tested.medium - tested.inside
-    found = "No tested row is outside its expected range."
-    if outside:
-        found = f"{count(outside, 'tested row')} {is_or_are(outside)} outside the expected range."
-        found += f" {_by_chance(tested)}" * marked
-    if tested.inside:
-        found += (
-            f" {count(tested.inside, 'row')} inside it {is_or_are(tested.inside)} far from "
-            "comparable tested rows."
+    said += (check.headline for check in findings.checks)
+    for each in normal:
+        if outside := each.high + each.medium:
+            rows = count(each.scored, "normal row")
+            said.append(f"{outside:,} of the {rows} {is_or_are(outside)} outside the range too.")
+    if copies := tally.counts["tested", "copy"]:
+        said.append(
+            f"{_are(copies, 'tested row')} also among the normal rows, and {is_or_are(copies)} "
+            "scored by a fit that left that copy out."
         )
-    return found
+    unscored = sum(account.unscored.rows for account in findings.accounts)
+    weak = sum(account.weakly_tested.rows for account in findings.accounts)
+    limits = f"{count(unscored, 'row')} could not be scored. " * bool(unscored)
+    if weak:
+        limits += (
+            f"{_are(weak, 'row')} weakly tested: the range is too wide to show a doubled amount."
+        )
+    return tuple(filter(None, (*said, limits.strip())))
 
 
-def _shifts(labels: list[str]) -> str:
-    if not labels:
-        return ""
-    shifts = count(len(set(labels)), "shift")
-    return f"{len(labels):,} of the flags belong to {shifts}: many rows with one likely cause."
+def _flags(findings: Findings, tally: Tally) -> Iterator[str]:
+    """The tested rows that are flagged, and those that the materiality let pass."""
+    tested, found = findings.counts[0], "No tested row is outside its expected range."
+    if outside := tested.high + tested.medium - tested.inside:
+        found = f"{_are(outside, 'tested row')} outside the expected range."
+        # Rows that set their own range give as many flags as chance does, wrong or not.
+        if findings.marked:
+            due = tested.outside_by_chance
+            found += f" Chance alone would give {f'about {due:,.0f}' if due >= 1 else 'under 1'}."
+    if inside := tested.inside:
+        rows = count(inside, "row")
+        found += f" {rows} inside it {is_or_are(inside)} far from comparable tested rows."
+    yield found
+    if findings.materiality:
+        yield _materiality(findings.materiality, tally)
+    if labels := [label for label in findings.flagged["shift"].tolist() if label]:
+        shifts = count(len(set(labels)), "shift")
+        yield f"{len(labels):,} of the flags belong to {shifts}: many rows with one likely cause."
 
 
 def _materiality(materiality: float, tally: Tally) -> str:
-    if not materiality or not tally.rows("tested"):
-        return ""
-    removed = {name: tally.totals[name, "immaterial"] for name in tally.currencies}
+    removed = {name: tally.totals["immaterial", name] for name in tally.currencies}
     rows = sum(total.rows for total in removed.values())
-    said = f"Materiality is {money(materiality)}"
-    small = tally.rows("too small")
+    said, small = f"Materiality is {money(materiality)}", tally.counts["tested", "too small"]
     blind = f" {count(small, 'tested row')} could be doubled and stay below it." * bool(small)
     if not rows:
         return f"{said}, and it removed no flag.{blind}"
@@ -110,33 +105,41 @@ def _materiality(materiality: float, tally: Tally) -> str:
     )
 
 
-def _odd_reference(reference: FlagCount) -> str:
-    outside = reference.high + reference.medium
-    if not outside:
-        return ""
-    return (
-        f"{outside:,} of the {count(reference.scored, 'normal row')} {is_or_are(outside)} outside "
-        "the range too."
-    )
-
-
-def _copies(rows: int) -> str:
-    if not rows:
-        return ""
-    return (
-        f"{count(rows, 'tested row')} {is_or_are(rows)} also in the reference, and "
-        f"{is_or_are(rows)} scored by a fit that left that copy out."
-    )
-
-
-def _limits(accounts: tuple[Reconciliation, ...]) -> str:
-    unscored = sum(account.unscored.rows for account in accounts)
-    weak = [account for account in accounts if account.weakly_tested.rows]
-    sentences = [f"{count(unscored, 'row')} could not be scored."] if unscored else []
-    if weak:
-        rows = sum(account.weakly_tested.rows for account in weak)
-        sentences.append(
-            f"{count(rows, 'row')} {is_or_are(rows)} weakly tested: the range is "
-            "too wide to show a doubled amount."
+def cautions(findings: Findings, scored: ScoredLedger, tally: Tally) -> Iterator[str]:
+    """Warnings that the result deserves less weight."""
+    baseline, tested, sample = scored.baseline, findings.counts[0], findings.sample
+    if findings.fits and not tested.scored:
+        reasons = findings.unscored["reason"][findings.unscored["role"] == "tested"].tolist()
+        yield "No row was tested: " + (
+            f"none could be scored. The first reason is: {reasons[0]}"
+            if reasons
+            else "none is left beside the normal rows."
         )
-    return " ".join(sentences)
+    if baseline.later and tested.scored:
+        signed = np.copysign(sample["score"], sample["difference"])[sample["role"] == "tested"]
+        median = float(signed.median()) if len(signed) >= FEWEST_SHIFTED else 0.0
+        yield from baseline.detector.drift(
+            tested.scored, tally.counts["tested", "new_code"], median
+        )
+    yield from () if baseline.by_entry else baseline.detector.warnings
+    yield from (warning for check in findings.checks for warning in check.warnings)
+    for account in findings.accounts:
+        if (gap := account.control_difference) and abs(gap) > HALF_A_CENT:
+            yield (
+                f"The records add up to {money(abs(gap), account.currency)} "
+                f"{'more' if gap > 0 else 'less'} than the control total."
+            )
+    flags = sum(each.high + each.medium + each.low for each in findings.counts)
+    if flags > len(findings.flagged):
+        yield (
+            f"Of {count(flags, 'flagged row')}, the worst {len(findings.flagged):,} are listed. "
+            "The counts and totals cover them all."
+        )
+    days = scored.scope.counts.by_day.index.to_numpy().astype("datetime64[D]")
+    if note := regional_holiday_note(scored.inputs.settings.country, pd.Series(days)):
+        yield note
+
+
+def _are(how_many: int, noun: str) -> str:
+    """1 row is, 2 rows are."""
+    return f"{count(how_many, noun)} {is_or_are(how_many)}"

@@ -44,7 +44,7 @@ def planted(detector: Detector, table: pd.DataFrame) -> tuple[pd.DataFrame, pd.D
     copies = table.iloc[np.arange(len(table)).repeat(ERRORS)].reset_index(drop=True)
     copies[detector.columns.target] = wrong.ravel()
     judged = detector.judge(copies, detector.measure(copies))
-    return copies, judged.assign(recorded=wrong.ravel(), role="tested")
+    return copies, judged.assign(recorded=wrong.ravel())
 
 
 def packed(
@@ -76,9 +76,7 @@ def caught(groups: PeerGroups, materiality: float) -> np.ndarray:
 def tested_fits(detector: Detector, partitions: Partitions, item: str | None) -> tuple[Fit, ...]:
     """The detector's fits. One with too few sampled rows keeps the normal rows' sensitivity."""
     names = list(dict.fromkeys(filter(None, (item, detector.columns.currency))))
-    tables, results = (
-        pd.concat(each) for each in zip(*partitions.map(partial(_sample, names)), strict=True)
-    )
+    tables, results = map(pd.concat, zip(*partitions.map(partial(_sample, names)), strict=True))
     fits = {fit.currency: fit for fit in detector.fits}
     for model, at in detector.rows_by_currency(tables, np.ones(len(tables), dtype=bool)):
         if len(at) < FEWEST_ROWS:
@@ -97,5 +95,5 @@ def tested_fits(detector: Detector, partitions: Partitions, item: str | None) ->
 
 
 def _sample(names: list[str], rows: ScoredRows) -> tuple[pd.DataFrame, pd.DataFrame]:
-    chosen = rows.results["caught"].notna()
-    return rows.ledger.table.loc[chosen, names], rows.results.loc[chosen, ["recorded", "caught"]]
+    at = np.flatnonzero(~np.isnan(rows["caught"]))
+    return rows.ledger.table[names].iloc[at], rows.results[["recorded", "caught"]].iloc[at]

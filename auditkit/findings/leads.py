@@ -21,21 +21,28 @@ for each weightier lead of its check, as a sign that keeps turning up is a habit
 also loses if its money is only the sum of many rows. Each priority needs both a surprise and a
 weight (`BARS`), so neither size alone nor a certain trifle is high. With `--materiality`, a lead
 with less at stake is low, and one with more needs only the surprise.
+
+The tail. After a test's first `MOST_LOW` low leads, those that chance could explain become one
+lead, and so do rows that only differ from their expectation by little. Any other stays apart, such
+as a small duplicate, which can be recovered, or one that a reviewer has noted.
 """
 
 import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 
 from auditkit.checks.entries import UNITS
 from auditkit.checks.scope import AmountSizes, Scope
 from auditkit.phrases import count, money, series
-from auditkit.records.evidence import CheckResult, Evidence
+from auditkit.records.evidence import CheckResult, Evidence, as_one
 from auditkit.records.findings import PRIORITIES
 from auditkit.records.leads import Lead, Sign, Stake
+from auditkit.records.review import Review
 
 BARS = {"high": (1.8, 1.5), "medium": (0.0, 0.75)}  # the least surprise and weight
 SLOPE, SURE = 0.4, 4.0
@@ -52,68 +59,99 @@ NO_MONEY = 0.1  # of the yardstick, where none can be named, as for a gap
 FEW_ROWS = 12
 LIKE_SIZE = 2.5  # the ratio of the largest to the smallest sum that one cause puts together
 MOST_NAMED = 5  # further cases whose sums a reason gives one by one
+MOST_LOW = 50
 QUOTED = re.compile(r"'[^']*'")
 
 
-@dataclass(frozen=True)
-class WeighedSign:
+class WeighedSign(NamedTuple):
     """A sign with its family, its surprise, and log10 of its money over the yardstick."""
 
     sign: Sign
+    evidence: Evidence
+    rows: int
     family: str
     surprise: float
     money: float
-
-    @property
-    def evidence(self) -> Evidence:
-        return self.sign.evidence
-
-    @property
-    def weight(self) -> float:
-        return _weight(self.surprise, self.money)
+    weight: float
 
 
-@dataclass(eq=False)
 class Cluster:
     """The signs of one lead as they are gathered. The first has the most rows."""
 
-    signs: list[WeighedSign]
-    support: list[tuple[WeighedSign, int]] = field(default_factory=list)  # and the rows it covers
+    def __init__(self, first: WeighedSign) -> None:
+        self.first, self.signs = first, [first]
+        self.support: list[tuple[WeighedSign, int]] = []  # each with the rows that it covers
 
     def takes(self, part: WeighedSign) -> bool:
-        first = self.signs[0]
-        if 2 * part.evidence.rows >= first.evidence.rows:
+        first = self.first
+        if 2 * part.rows >= first.rows:
             return True
-        one_matter = part.family == first.family or first.evidence.rows <= FEW_ROWS
+        one_matter = part.family == first.family or first.rows <= FEW_ROWS
         # A flagged row is often surer than the price rise that explains it.
         surer = not part.evidence.modelled and part.surprise > max(first.surprise, 0) + COINCIDENCE
         return one_matter and part.weight <= first.weight and not surer
 
 
-class LeadDraft(NamedTuple):
+class Draft(NamedTuple):
     """A lead that has no number or priority yet."""
 
-    lead: Lead
-    surprise: float
     weight: float
+    surprise: float
+    records: tuple[int, ...]
+    reason: str
+    signs: tuple[Sign, ...]
 
 
-def rank_leads(checks: Iterable[CheckResult], scope: Scope) -> tuple[Lead, ...]:
-    drafts = [_draft(cluster) for cluster in _merged(list(_weighed(checks, scope)))]
+def rank_leads(
+    checks: Iterable[CheckResult], scope: Scope, review: Review | None = None
+) -> tuple[Lead, ...]:
+    drafts = map(_draft, _merged(list(_weighed(checks, scope))))
     place: Counter[str] = Counter()
-    ranked = []
-    for lead, surprise, weight in sorted(drafts, key=lambda one: (-one.weight, one.lead.reason)):
-        main = lead.signs[0]
+    ranked: dict[str, list[tuple[float, Draft]]] = {priority: [] for priority in PRIORITIES}
+    for draft in sorted(drafts, key=lambda one: (-one.weight, one.reason)):
+        main, weight = draft.signs[0], draft.weight
         if not (main.evidence.modelled or main.evidence.material_by_nature):
             place[main.test] += 1
             weight -= CROWDING * math.log10(place[main.test])
-        priority = _priority(surprise, weight, lead.at_stake, scope.settings.materiality)
-        ranked.append((PRIORITIES.index(priority), -weight, lead))
-    ranked.sort(key=lambda each: each[:2])
+        priority = _priority(draft.surprise, weight, _at_stake(draft), scope.settings.materiality)
+        ranked[priority].append((-weight, draft))
+    ordered = {name: [one for _, one in sorted(ranked[name], key=itemgetter(0))] for name in ranked}
+    notes = (one.records for one in (review.earlier if review else ()) if len(one.rows) <= FEW_ROWS)
+    ordered["low"] = _with_pooled_tail(ordered["low"], set(chain.from_iterable(notes)))
+    in_order = ((priority, one) for priority, own in ordered.items() for one in own)
     return tuple(
-        replace(lead, number=number, priority=PRIORITIES[rank])
-        for number, (rank, _, lead) in enumerate(ranked, 1)
+        Lead(at, priority, one.records, _at_stake(one), one.signs[0].evidence.currency, *one[-2:])
+        for at, (priority, one) in enumerate(in_order, 1)
     )
+
+
+def _at_stake(draft: Draft) -> float:
+    return round(abs(draft.signs[0].evidence.amount), 3)
+
+
+def _with_pooled_tail(low: list[Draft], noted: set[int]) -> list[Draft]:
+    place: Counter[str] = Counter()
+    kept, pools = [], defaultdict(list)
+    for one in low:
+        main, by_chance = one.signs[0], one.surprise < 0
+        place[main.test] += 1
+        slight = 0 < len(one.records) <= FEW_ROWS and (by_chance or main.evidence.modelled)
+        if slight and place[main.test] > MOST_LOW and noted.isdisjoint(one.records):
+            pools[main.test, main.evidence.currency, by_chance].append(one)
+        else:
+            kept.append(one)
+    return kept + [_pooled(own) if own[1:] else own[0] for own in pools.values()]
+
+
+def _pooled(drafts: list[Draft]) -> Draft:
+    first, main = drafts[0], drafts[0].signs[0]
+    why = "chance could explain each" if first.surprise < 0 else "little is at stake in each"
+    reason = (
+        f"{len(drafts):,} weaker cases are listed together, as {why}. The first: {first.reason}"
+    )
+    records = tuple(dict.fromkeys(chain.from_iterable(one.records for one in drafts)))
+    evidence = replace(as_one([one.signs[0].evidence for one in drafts], reason), records=records)
+    return first._replace(records=records, reason=reason, signs=(replace(main, evidence=evidence),))
 
 
 def stakes(leads: Iterable[Lead]) -> tuple[Stake, ...]:
@@ -127,15 +165,15 @@ def stakes(leads: Iterable[Lead]) -> tuple[Stake, ...]:
 
 
 def _weighed(checks: Iterable[CheckResult], scope: Scope) -> Iterator[WeighedSign]:
-    yardsticks = {name: _yardstick(sizes, scope.counts.rows) for name, sizes in scope.sizes.items()}
+    rows, blank = scope.counts.rows, scope.blank_currency
+    yardsticks = {name: _yardstick(sizes, rows) for name, sizes in scope.sizes.items()}
     for check in checks:
-        for evidence in (*_by_cause(check.patterns), *check.patterns):
-            yardstick = yardsticks.get(evidence.currency or scope.blank_currency, 1.0)
-            surprise = evidence.surprise(scope.counts.rows)
-            share = abs(evidence.amount) / yardstick or NO_MONEY
-            share = max(share, BY_NATURE * evidence.material_by_nature)
-            sign = Sign(check.name, check.title, evidence)
-            yield WeighedSign(sign, check.family, surprise, math.log10(share))
+        for found in (*_by_cause(check.patterns), *check.patterns):
+            share = abs(found.amount) / yardsticks.get(found.currency or blank, 1.0) or NO_MONEY
+            surprise = found.surprise(rows)
+            size = math.log10(max(share, BY_NATURE * found.material_by_nature))
+            sign, weight = Sign(check.name, check.title, found), _weight(surprise, size)
+            yield WeighedSign(sign, found, len(found.records), check.family, surprise, size, weight)
 
 
 def _yardstick(sizes: AmountSizes, rows: int) -> float:
@@ -150,76 +188,78 @@ def _by_cause(found: Iterable[Evidence]) -> Iterator[Evidence]:
     A breach is kept apart from what may be coincidences, so that it is not lost among them.
     """
     runs: dict[tuple[str, str, bool], list[list[Evidence]]] = defaultdict(list)
-    for one in sorted(found, key=lambda one: (-abs(one.amount), one.reason)):
-        if one.cause:
-            own = runs[one.cause, one.currency, one.among == 1]
-            if not own or abs(one.amount) * LIKE_SIZE < abs(own[-1][0].amount):
-                own.append([])
-            own[-1].append(one)
-    for first, *rest in (run for own in runs.values() for run in own if run[1:]):
-        best = max(first, *rest, key=lambda one: one.surprise(1))
-        more = [abs(one.amount) for one in rest]
+    caused = (one for one in found if one.cause)
+    for one in sorted(caused, key=lambda one: (-abs(one.amount), one.reason)):
+        own = runs[one.cause, one.currency, one.among == 1]
+        if not own or abs(one.amount) * LIKE_SIZE < abs(own[-1][0].amount):
+            own.append([])
+        own[-1].append(one)
+    for run in (run for own in runs.values() for run in own if run[1:]):
+        first, more = run[0], [abs(one.amount) for one in run[1:]]
         sums = more if len(more) <= MOST_NAMED else [math.fsum(more)]
-        yield replace(
-            best,
-            reason=f"{first.reason} It has {count(len(rest), 'more such case')}, with "
-            f"{series(money(each, first.currency) for each in sums)} in question.",
-            records=tuple(dict.fromkeys(at for one in (first, *rest) for at in one.records)),
-            amount=abs(first.amount) + math.fsum(more),
+        reason = (
+            f"{first.reason} It has {count(len(more), 'more such case')}, with "
+            f"{series(money(each, first.currency) for each in sums)} in question."
         )
+        best, whole = max(run, key=lambda one: one.surprise(1)), as_one(run, reason)
+        yield replace(best, reason=reason, records=whole.records, amount=whole.amount)
 
 
 def _merged(signs: list[WeighedSign]) -> list[Cluster]:
-    signs.sort(key=lambda one: (-one.evidence.rows, -one.weight, one.evidence.reason))
+    signs.sort(
+        key=lambda one: (one.evidence.supporting, -one.rows, -one.weight, one.evidence.reason)
+    )
     clusters: list[Cluster] = []
     holding: dict[int, list[Cluster]] = defaultdict(list)
-
-    def overlaps(part: WeighedSign) -> Counter[Cluster]:
-        return Counter(each for record in part.evidence.records for each in holding.get(record, ()))
-
-    for part in (one for one in signs if not one.evidence.supporting):
-        hosts = [
-            host
-            for host, shared in overlaps(part).items()
-            if 2 * shared > part.evidence.rows and host.takes(part)
-        ]
-        if hosts:
-            max(hosts, key=lambda host: host.signs[0].weight).signs.append(part)
-            continue
-        clusters.append(Cluster([part]))
-        for record in part.evidence.records:
-            holding[record].append(clusters[-1])
-    for part in (one for one in signs if one.evidence.supporting):
-        for host, shared in overlaps(part).items():
-            if 2 * shared >= host.signs[0].evidence.rows:
-                host.support.append((part, shared))
+    for part in signs:
+        records, overlaps = part.evidence.records, defaultdict[Cluster, int](int)
+        for host in chain.from_iterable(filter(None, map(holding.get, records))):
+            overlaps[host] += 1
+        if part.evidence.supporting:
+            for host, shared in overlaps.items():
+                host.support += [(part, shared)] * (2 * shared >= host.first.rows)
+        elif hosts := [
+            h for h, shared in overlaps.items() if 2 * shared > part.rows and h.takes(part)
+        ]:
+            max(hosts, key=lambda host: host.first.weight).signs.append(part)
+        else:
+            clusters.append(Cluster(part))
+            for record in records:
+                holding[record].append(clusters[-1])
     return clusters
 
 
-def _draft(cluster: Cluster) -> LeadDraft:
-    main, *others = sorted(cluster.signs, key=lambda one: -one.weight)
-    records = tuple(dict.fromkeys(at for one in (main, *others) for at in one.evidence.records))
+def _draft(cluster: Cluster) -> Draft:
+    main, *others = own = sorted(cluster.signs, key=lambda one: -one.weight)
+    records = tuple(dict.fromkeys(chain.from_iterable([one.evidence.records for one in own])))
+    surprise, reason, signs = main.surprise, main.evidence.reason, [main.sign]
+    if others or cluster.support:
+        surprise, independent = _with_other_families(cluster, main, len(records))
+        reason = _reason([one.evidence.reason for one in (main, *independent)])
+        everything = (main, *independent, *others, *(one for one, _ in cluster.support))
+        signs = list({id(one): one.sign for one in everything}.values())
+    weight = _weight(surprise, main.money)
+    if not main.evidence.modelled and main.evidence.among != 1:
+        weight -= MANY_ROWS * math.log10(max(len(records) / 2, 1))
+    return Draft(round(weight, 6), round(surprise, 4), records, reason, tuple(signs))
+
+
+def _with_other_families(
+    cluster: Cluster, main: WeighedSign, rows: int
+) -> tuple[float, list[WeighedSign]]:
+    """The lead's surprise, and the strongest sign of each family but that of the `main` one."""
     adding: dict[str, tuple[float, WeighedSign]] = {}
-    for one, rows in (*((one, one.evidence.rows) for one in cluster.signs), *cluster.support):
-        added = min(one.evidence.strength - COINCIDENCE, MOST_ADDED) * rows / max(len(records), 1)
+    for one, covered in (*((one, one.rows) for one in cluster.signs), *cluster.support):
+        added = min(one.evidence.strength - COINCIDENCE, MOST_ADDED) * covered / max(rows, 1)
         if added > adding.get(one.family, (0,))[0]:
             adding[one.family] = added, one
     surprise = max(
         one.surprise + sum(added for family, (added, _) in adding.items() if family != one.family)
         for one in cluster.signs
-        if one is main or 2 * one.evidence.rows >= len(records)
+        if one is main or 2 * one.rows >= rows
     )
     adding.pop(main.family, None)
-    at_stake = round(abs(main.evidence.amount), 3)
-    independent = [one for _, one in sorted(adding.values(), key=lambda pair: -pair[0])]
-    everything = (main, *independent, *others, *(one for one, _ in cluster.support))
-    signs = tuple({id(one): one.sign for one in everything}.values())
-    reason = _reason([one.evidence.reason for one in (main, *independent)])
-    weight = _weight(surprise, main.money)
-    if not main.evidence.modelled and main.evidence.among != 1:
-        weight -= MANY_ROWS * math.log10(max(len(records) / 2, 1))
-    lead = Lead(0, "", records, at_stake, main.evidence.currency, reason, signs)
-    return LeadDraft(lead, round(surprise, 4), round(weight, 6))
+    return surprise, [one for _, one in sorted(adding.values(), key=lambda pair: -pair[0])]
 
 
 def _reason(reasons: list[str]) -> str:

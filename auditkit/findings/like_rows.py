@@ -1,20 +1,33 @@
-"""For each row outside its range, the group of like rows that best shows why."""
+"""Finds the group of like rows that best shows why a row is flagged, for its reason to quote.
 
-from dataclasses import dataclass
+A row outside its range is set against rows that were learnt from, and a row that is far from its
+peers against other tested rows. Either group is one that a filter on the sheet finds again.
+"""
+
+from bisect import bisect_left
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from auditkit.keys import joint_ids
 from auditkit.model.inputs import Inputs
-from auditkit.model.precedents import NONE, Comparison
+from auditkit.model.precedents import NONE, Comparison, shown_decimals
 
 PER_CONDITION = 0.96  # a comparison's merit falls so for each step away from the item alone
 OFF_EXPECTATION = 0.5  # and if its prices do not take in the expected one
 NEAR_SIDE = 0.5  # the least share of a group that the span must hold
 AGAINST = 1e-3  # the merit of a group that speaks against the flag; any that is for it has more
 
+UNDATED = -1e18  # before every time
+REACH = 4  # peers on each side, before the band is widened to whole days
+LEAST_SHOWN = 0.3  # of a row's own residual must show in the quoted prices
+FEWEST_OF_PARTY = 3
+QUOTE = ("rows quoted", "median", "first", "last", "of party")
 
-@dataclass(frozen=True)
-class LikeRows:
+
+class LikeRows(NamedTuple):
     """By flagged row: `inside` of `others` like rows had a price in `span`, and it has `price`."""
 
     comparison: np.ndarray  # its position, or NONE if none tells for the flag or against it
@@ -42,11 +55,11 @@ def like_rows(
     `learnt` marks the rows that are themselves among the normal ones.
     """
     found = [
-        vars(_best_span(at, each, inputs, amounts, expected, learnt))
+        _best_span(at, each, inputs, amounts, expected, learnt)
         for at, each in enumerate(comparisons)
     ]
-    best, rows = np.argmax([each["merit"] for each in found], axis=0), np.arange(len(amounts))
-    return LikeRows(*(np.array([each[name] for each in found])[best, rows] for name in found[0]))
+    best = np.argmax([each.merit for each in found], axis=0), np.arange(len(amounts))
+    return LikeRows(*(np.array(figures)[best] for figures in zip(*found, strict=True)))
 
 
 def _best_span(
@@ -97,3 +110,57 @@ def _best_span(
         as_credit,
         merit[best],
     )
+
+
+def like_peers(rows: pd.DataFrame, side: pd.Series) -> pd.DataFrame:
+    """The QUOTE of each row in `side`, if nearby rows' median price bears out its own residual.
+
+    `side` has those residuals, turned round where the unit price is negative.
+    `rows` has the `item`, `party`, `day` and `unit price` of all the tested rows of their items.
+    The rows of a row's own party are preferred.
+    """
+    rows = rows[rows["unit price"].notna() & rows["item"].isin(rows["item"][side.index])]
+    item, party, day, price = (rows[n].to_numpy() for n in ("item", "party", "day", "unit price"))
+    side = side[side.index.isin(rows.index)]
+    at, quotes = rows.index.get_indexer(side.index), np.full((len(QUOTE), len(side)), np.nan)
+    for of_party, (group, fewest) in enumerate(
+        [(item, 1), (joint_ids(item, party), FEWEST_OF_PARTY)]
+    ):
+        others, median, first, last = _medians_nearby(joint_ids(group), day, price, at)
+        gap, smaller = price[at] - median, np.minimum(np.abs(price[at]), np.abs(median))
+        shows = (others >= fewest) & (gap / side.to_numpy() > LEAST_SHOWN * smaller)
+        shows &= np.not_equal(price_texts(price[at]), price_texts(median))
+        quotes[:, shows] = np.array([others, median, first, last, 0 * gap + of_party])[:, shows]
+    return pd.DataFrame(quotes.T, side.index, QUOTE)
+
+
+def _medians_nearby(
+    group: np.ndarray, day: np.ndarray, price: np.ndarray, at: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """For the rows `at`: the others in a band of whole days, their median, and the band's ends."""
+    days, rank = np.unique(day, return_inverse=True)
+    key = group * len(days) + rank
+    order = np.argsort(key, kind="stable")
+    keys, floor = key[order], group[at] * len(days)
+    start, end, before, after = keys.searchsorted([floor, floor + len(days), key[at], key[at] + 1])
+    reach = REACH * (after - before <= 2 * REACH)
+    first, last = keys[np.maximum(before - reach, start)], keys[np.minimum(after + reach, end) - 1]
+    end = np.where(days[first - floor] == UNDATED, end, keys.searchsorted(last, "right"))
+    start, medians = keys.searchsorted(first), []
+    ordered = cache(lambda start, end: np.sort(price[order[start:end]]).tolist())
+    for own, *ends in zip(price[at].tolist(), start.tolist(), end.tolist(), strict=True):
+        band = ordered(*ends)
+        middle = max(len(band) - 2, 0) // 2, (len(band) - 1) // 2
+        place = bisect_left(band, own) if band[1:] else 1
+        medians.append(sum(band[each + (each >= place)] for each in middle) / 2)
+    return end - start - 1, np.array(medians), days[first - floor], days[keys[end - 1] - floor]
+
+
+def price_texts(prices: np.ndarray) -> list[str]:
+    """To the cent or to three digits, with no idle zeros after the cents."""
+    decimals = shown_decimals(prices).astype(int).tolist()
+    texts = (
+        f"{price:z,.{places}f}" for price, places in zip(prices.tolist(), decimals, strict=True)
+    )
+    parts = (text.partition(".") for text in texts)
+    return [f"{whole}.{fraction.rstrip('0'):0<2}" for whole, _, fraction in parts]

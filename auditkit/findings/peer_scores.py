@@ -5,6 +5,7 @@ The results gain these columns.
 - `peer_score`, `peer_p`, `peer_difference`: the model's figures, less the movement.
 - `apart`: the peer score is beyond the cutoff. `gross`: and so far beyond that the row is high.
 - `shared`: the row is outside its range, and most of that is a movement.
+- `peerless`: a later row whose item has too few others to show a movement.
 - `caught`: in a sample of later rows, which planted errors were flagged (see `later_power`).
 - `LATER_COLUMNS`, which are NaN unless the rows may come later.
 """
@@ -19,41 +20,51 @@ from scipy import special
 from auditkit.baseline.learning import Baseline
 from auditkit.engine.partitions import Annotation, Partitions
 from auditkit.findings import later_power
-from auditkit.findings.peer_reasons import UNDATED, PeerWording, quotes
-from auditkit.keys import code_hashes
+from auditkit.findings.like_rows import UNDATED, like_peers
+from auditkit.findings.reasons import peer_reasons
+from auditkit.keys import code_hashes, joint_ids, sizes
 from auditkit.model import tuning
 from auditkit.model.detector import Detector
 from auditkit.model.inputs import NumberColumn, number_values
 from auditkit.model.peers import PeerGroups, market_movement
 from auditkit.records.columns import Columns
-from auditkit.records.findings import OUTSIDE
+from auditkit.records.findings import OUTSIDE, RARE
 from auditkit.records.fit import Fit
 from auditkit.records.scored import ScoredRows
 
 # The row's place in time; as logs of ratios, its residual, its spread among its peers, and the
 # movements of the market and of its item's other parties; and 1 if such rows follow it.
 LATER_COLUMNS = ("time", "residual", "peer_spread", "market", "others", "followed")
+MEASURED = ["recorded", "expected", "spread", "score"]
+KEPT = ("time", "residual", "market", "cutoff", "unit price")
 NOTABLE_MOVE = 0.2  # of what is left of a difference, before a reason speaks of the peers
+FEWEST_PEERS = 2
 NOTHING = 1e-6  # the share of its expectation for which an amount of zero stands
 
 
 def without_peers(judged: pd.DataFrame) -> pd.DataFrame:
-    """`Detector.judge`'s frame with the peer columns of rows that share no movement."""
-    return judged.assign(
-        peer_score=judged["score"],
-        peer_p=judged["p_value"],
-        peer_difference=judged["difference"],
-        apart=judged["verdict"].isin(OUTSIDE),
-        gross=False,
-        shared=False,
-        caught=np.nan,
-        **dict.fromkeys(LATER_COLUMNS, np.nan),
+    """`Detector.judge`'s frame with the peer columns of rows that share no movement.
+
+    The verdict is also given as the marks `outside`, `rare` and `unscored`.
+    """
+    at, verdicts = pd.factorize(judged["verdict"])
+    outside, rare, unscored = (
+        np.isin(verdicts.tolist(), names)[at] for names in (OUTSIDE, RARE, ["unscored"])
     )
+    added = {
+        **{"outside": outside, "rare": rare, "unscored": unscored, "apart": outside},
+        "peer_score": judged["score"],
+        "peer_p": judged["p_value"],
+        "peer_difference": judged["difference"],
+        **dict.fromkeys(("gross", "shared", "peerless"), False),
+        **dict.fromkeys(("caught", *LATER_COLUMNS), np.nan),
+    }
+    return pd.concat([judged, pd.DataFrame(added, judged.index, copy=False)], axis=1)
 
 
 def with_peers(partitions: Partitions, baseline: Baseline, only_outside: bool) -> Partitions:
     """With `only_outside`, no row is flagged that is inside its range."""
-    scorer = peer_scorer(partitions, baseline, only_outside)
+    scorer = _peer_scorer(partitions, baseline, only_outside) if baseline.detector.models else None
     if scorer is None:
         return partitions
     return partitions.annotated(Annotation("item", scorer.extract, scorer.compare, scorer.merge))
@@ -101,22 +112,22 @@ class PeerScorer:
 
     def extract(self, rows: ScoredRows) -> pd.DataFrame:
         """What `compare` needs of the tested rows."""
-        table, results = rows.ledger.table, rows.results
-        frame = self._figures(table, results)
+        table = rows.ledger.table[rows.tested]
+        frame = self._figures(table, rows.results[MEASURED][rows.tested])
         if self.later:
             at = later_power.sampled(frame, self.tested)
-            planted = later_power.planted(self.detector, table.iloc[at])
-            frame["planted"] = later_power.packed(frame, at, self._figures(*planted), planted[1])
-        return frame[(results["role"] == "tested").to_numpy()]
+            copies, judged = later_power.planted(self.detector, table.iloc[at])
+            frame["planted"] = later_power.packed(frame, at, self._figures(copies, judged), judged)
+        return frame
 
     def _figures(self, table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
-        """What `PeerGroups` and `quotes` need."""
-        amount, residual = results["recorded"].to_numpy(dtype=float), _residuals(results)
-        expected = np.abs(results["expected"].to_numpy())
+        """What `PeerGroups` and `like_peers` need."""
+        amount, expected, own_spread, score = results[MEASURED].to_numpy(dtype=float).T
+        residual, expected = _residuals(amount, expected), np.abs(expected)
         time = _values(table, self.time, UNDATED)
         spread, cutoff, unit, drift = np.full((4, len(table)), np.nan)
         for model, at in self.detector.rows_by_currency(table, ~np.isnan(residual)):
-            transform, own = model.amount.smooth.transform, results["spread"].to_numpy()[at]
+            transform, own = model.amount.smooth.transform, own_spread[at]
             spread[at] = own if transform.scale == "log" else np.log1p(own / expected[at])
             cutoff[at], unit[at] = self.cutoff(model.fit), transform.unit
             ends = (one.highest for one in model.amount.encoder.numbers if one.is_date)
@@ -135,7 +146,7 @@ class PeerScorer:
             "price": np.log(np.where(amount == 0, NOTHING, size / each)),
             "spread": spread,
             "rounding": unit / np.where(amount == 0, expected + unit, size),
-            "score": results["score"].to_numpy(),
+            "score": score,
             "drift": drift,
             "cutoff": cutoff,
             "market": self._market_at(time),
@@ -147,64 +158,68 @@ class PeerScorer:
     def compare(self, tested: pd.DataFrame) -> pd.DataFrame:
         """The peer scores of those rows whose peers count, and what goes with them."""
         rows = tested[tested["residual"].notna()]
-        outside = rows["score"] > rows["cutoff"]
         if self.market is None:
-            side = np.sign(rows["residual"]) * outside
-            rows = rows[_outside_in_item(rows["item"], side) > tuning.SHARED_WITH]
+            rows = _in_moved_items(rows)
+        if rows.empty:
+            return pd.DataFrame(index=rows.index)
         groups = PeerGroups(rows)
         score, own = groups.scores(rows, np.arange(len(rows)))
-        found = rows[["time", "residual", "market", "cutoff", "unit price"]]
-        found = found.assign(score=score, own=own, peer_spread=groups.spreads())
+        found = {name: rows[name].to_numpy() for name in KEPT} | {"peer_spread": groups.spreads()}
         if self.market is not None:
-            others, followed = groups.other_parties()
-            found = found.assign(others=others, followed=followed * 1.0)
+            found["others"], found["followed"] = groups.other_parties()
         if self.later:
             least = np.inf if self.only_outside else self.detector.materiality
-            found = found.assign(caught=later_power.caught(groups, least))
+            found["caught"] = later_power.caught(groups, least)
+            found["peerless"] = sizes(joint_ids(rows["item"].to_numpy())) <= FEWEST_PEERS
         else:
-            shared = groups.moved_together(rows["cutoff"].to_numpy()) & (score < rows["score"])
-            found[["score", "own"]] = found[["score", "own"]].where(shared & outside[rows.index])
-        far = found[(found["score"] > found["cutoff"]) & (found["own"] != 0)]
-        return found.join(
-            quotes(tested, far["own"].clip(-1, 1) * np.copysign(1, far["unit price"]))
-        )
+            shared = _moved_together(groups) & (score < rows["score"].to_numpy())
+            score, own = np.where(shared, [score, own], np.nan)
+        far = (score > found["cutoff"]) & (own != 0)
+        side = pd.Series(own.clip(-1, 1) * np.copysign(1, found["unit price"]), rows.index)
+        figures = pd.DataFrame(found | {"score": score, "own": own}, rows.index, dtype=float)
+        return figures.join(like_peers(tested, side[far]))
 
     def merge(self, rows: ScoredRows, found: pd.DataFrame) -> ScoredRows:
         """The rows with what `compare` found."""
-        table, results = rows.ledger.table, rows.results
-        found = found.reindex(results.index)
-        score, own, residual = (found[name].to_numpy() for name in ("score", "own", "residual"))
-        compared, outside = ~np.isnan(score), results["verdict"].isin(OUTSIDE).to_numpy()
-        moved = results["expected"].to_numpy() * np.expm1(np.nan_to_num(residual - own))
-        difference = results["difference"].to_numpy() - moved
+        if found.empty:
+            return rows
+        table, results, found = rows.ledger.table, rows.results, found.reindex(rows.results.index)
+        score, own, residual, cutoff, spread, median = (
+            found[name].to_numpy()
+            for name in ("score", "own", "residual", "cutoff", "peer_spread", "median")
+        )
+        compared, quoted, outside = ~np.isnan(score), ~np.isnan(median), rows["outside"]
+        moved = rows["expected"] * np.expm1(np.nan_to_num(residual - own))
+        difference = rows["difference"] - moved
         inside = np.inf if self.only_outside else tuning.INSIDE_CUTOFF
-        apart = score > found["cutoff"].to_numpy() * np.where(outside, 1, inside)
+        apart = score > cutoff * np.where(outside, 1, inside)
         apart &= np.abs(difference) >= self.detector.materiality
         # The model's own reason serves unless the peers change it, or only they bear it out.
-        unsupported, quoted = results["unsupported"].to_numpy(), found["median"].notna().to_numpy()
         changed = np.abs(moved) > NOTABLE_MOVE * np.abs(difference)
-        told = apart & (~outside | quoted & (changed | unsupported))
+        told = apart & (~outside | quoted & (changed | rows["unsupported"]))
         far = (score > tuning.GROSS_SCORE) & (np.abs(own) > np.log(tuning.GROSS_RATIO))
-        sharp = compared & (found["peer_spread"] * found["cutoff"] < np.log(2)).to_numpy()
+        sharp = compared & (spread * cutoff < np.log(2))
         # Peers that only bear the model out must not weaken its evidence, being the fewer rows.
-        agree = apart & ~changed & (score > tuning.PEERS_AGREE * results["score"].to_numpy())
-        chance = np.fmin(self._chances(table, score), results["p_value"].where(agree | ~compared))
+        agree = apart & ~changed & (score > tuning.PEERS_AGREE * rows["score"])
+        by_model = np.where(agree | ~compared, rows["p_value"], np.nan)
         results = results.assign(
-            peer_score=np.where(compared, score, results["score"]),
-            peer_p=chance,
-            peer_difference=np.where(told, difference, results["difference"]),
+            peer_score=np.where(compared, score, rows["score"]),
+            peer_p=np.fmin(self._chances(table, score), by_model),
+            peer_difference=np.where(told, difference, rows["difference"]),
             apart=np.where(compared, apart, outside),
             gross=apart & far & self.later,
-            shared=outside & ~apart & (score < results["score"].to_numpy() / 2),
-            unsupported=np.where(told, ~quoted, unsupported),
-            weak=results["weak"].to_numpy() & ~sharp & ~(apart & far & quoted),
+            shared=outside & ~apart & (score < rows["score"] / 2),
+            unsupported=np.where(told, ~quoted, rows["unsupported"]),
+            weak=rows["weak"] & ~sharp & ~(apart & far & quoted),
             reason=results["reason"].copy(),
         )
-        if self.later:
-            results = results.assign(caught=found["caught"])
         if told.any():
-            figures = results.loc[told, ["recorded", "expected", "peer_difference"]].join(found)
-            results.loc[told, "reason"] = self._wording.reasons(table[told], figures)
+            figures = found[told].join(results[["recorded", "expected", "peer_difference"]])
+            codes = list(filter(None, (item_column(self.detector), self.columns.currency)))
+            names = self.columns.target, codes, self.party, self.time, self.quantity
+            results.loc[told, "reason"] = peer_reasons(table[told], figures, *names)
+        if self.later:
+            results = results.assign(caught=found["caught"], peerless=found["peerless"] == 1)
         if self.market is not None:
             blind = self._blind_to_market(rows, found["market"].fillna(0).to_numpy())
             results = results.assign(**found[list(LATER_COLUMNS)], **blind)
@@ -224,16 +239,10 @@ class PeerScorer:
         chance[far] = np.minimum(chance[far], 2 * special.stdtr(tuning.PEER_FREEDOM, -score[far]))
         return chance
 
-    @property
-    def _wording(self) -> PeerWording:
-        codes = tuple(filter(None, (item_column(self.detector), self.columns.currency)))
-        return PeerWording(self.columns.target, codes, self.party, self.time, self.quantity)
-
     def _blind_to_market(self, rows: ScoredRows, market: np.ndarray) -> dict[str, np.ndarray]:
         """The measures by which parties are compared, less what the whole market did."""
-        results, amount = rows.results, rows.results["recorded"].to_numpy(dtype=float)
-        expected = results["blind_expected"].to_numpy() * np.exp(market)
-        residual = results["blind_residual"].to_numpy(copy=True)
+        amount, residual = rows["recorded"], rows["blind_residual"].copy()
+        expected = rows["blind_expected"] * np.exp(market)
         for model, at in self.detector.rows_by_currency(rows.ledger.table, market != 0):
             residual[at] = model.amount.smooth.transform.residual(amount[at], expected[at])
         return {"blind_expected": expected, "blind_residual": residual}
@@ -245,7 +254,7 @@ class PeerScorer:
         return self.market.to_numpy()[np.maximum(period, 0)]
 
 
-def peer_scorer(
+def _peer_scorer(
     partitions: Partitions, baseline: Baseline, only_outside: bool
 ) -> PeerScorer | None:
     """None if there is nothing for peers to say."""
@@ -284,38 +293,46 @@ def peer_scorer(
 
 def _survey(axes: tuple[NumberColumn, ...], rows: ScoredRows) -> dict[str | int, float]:
     """Counts of tested rows; by position, of those beyond the normal rows on each axis."""
-    results, table = rows.results, rows.ledger.table
-    is_tested = (results["role"] == "tested").to_numpy()
-    tested = is_tested & results["score"].notna().to_numpy()
+    tested = rows.tested & ~np.isnan(rows["score"])
     found: dict[str | int, float] = {
         "tested": tested.sum(),
-        "outside": (tested & results["apart"].to_numpy()).sum(),
-        "misfit": (tested & (results["p_value"].to_numpy() < tuning.MISFIT_CHANCE)).sum(),
+        "outside": (tested & rows["outside"]).sum(),
+        "misfit": (tested & (rows["p_value"] < tuning.MISFIT_CHANCE)).sum(),
     }
     for at, axis in enumerate(axes):
-        values = _values(table, axis, np.nan)
+        values = _values(rows.ledger.table, axis, np.nan)
         found[at] = (tested & ((values > axis.highest) | (values < axis.lowest))).sum()
-        found["latest"] = pd.Series(values[~is_tested]).max()  # on the last axis
+        found["latest"] = np.fmax.reduce(values[~rows.tested], initial=np.nan)  # on the last axis
     return found
 
 
 def _by_time_and_residual(time: NumberColumn | None, rows: ScoredRows) -> pd.Series:
-    steps = np.rint(_residuals(rows.results).clip(-5, 5) / tuning.MARKET_STEP)
-    times = np.floor(_values(rows.ledger.table, time, UNDATED))
+    residuals = _residuals(rows["recorded"], rows["expected"])[rows.tested]
+    steps = np.rint(residuals.clip(-5, 5) / tuning.MARKET_STEP)
+    times = np.floor(_values(rows.ledger.table, time, UNDATED))[rows.tested]
     return pd.Series(steps).groupby([times, steps * tuning.MARKET_STEP + 0.0]).size()
 
 
-def _residuals(results: pd.DataFrame) -> np.ndarray:
-    """The log of each tested amount over its expectation; NaN if their signs are opposite."""
-    amount, expected = (results[name].to_numpy(dtype=float) for name in ("recorded", "expected"))
-    usable = (expected != 0) & (results["role"] == "tested").to_numpy()
-    ratio = np.divide(amount, expected, out=np.full(len(amount), np.nan), where=usable)
+def _residuals(amount: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """The log of each amount over its expectation; NaN if their signs are opposite."""
+    ratio = amount / np.where(expected == 0, np.nan, expected)
     return np.log(np.where(ratio < 0, np.nan, np.maximum(ratio, NOTHING)))
 
 
-def _outside_in_item(items: pd.Series, side: pd.Series) -> pd.Series:
-    """For each row, how many of its item's rows are outside on the commoner side."""
-    return np.maximum(*((side == way).groupby(items).transform("sum") for way in (-1, 1)))
+def _in_moved_items(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows of items in which many are outside their range together, and on one side."""
+    item = joint_ids(rows["item"].to_numpy())
+    side = np.sign(rows["residual"].to_numpy()) * (rows["score"] > rows["cutoff"]).to_numpy()
+    outside = np.maximum(np.bincount(item, side > 0), np.bincount(item, side < 0))
+    rows = rows[outside[item] > tuning.SHARED_WITH]
+    if rows.empty:
+        return rows
+    return rows[rows["item"].isin(rows["item"][_moved_together(PeerGroups(rows))])]
+
+
+def _moved_together(groups: PeerGroups) -> np.ndarray:
+    score, cutoff = groups.rows["score"].to_numpy(), groups.rows["cutoff"].to_numpy()
+    return groups.moved_together(cutoff) & (score > cutoff)
 
 
 def _values(table: pd.DataFrame, number: NumberColumn | None, missing: float) -> np.ndarray:

@@ -1,81 +1,83 @@
 """Row priorities, by the false discovery rate of the rows' own evidence: their peer scores."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from auditkit.engine.partitions import Partitions
 from auditkit.records.evidence import CheckResult
-from auditkit.records.findings import OUTSIDE, PRIORITIES, ROLES
+from auditkit.records.findings import PRIORITIES
 from auditkit.records.scored import ScoredRows
 
 FALSE_DISCOVERY_RATE = 0.1
+REPRICED = 0.01  # where so many tested rows have moved with their peers, new prices are common
+HIGH, MEDIUM, LOW, CLEAR = range(4)
 
 
-def small_p_values(judged: pd.DataFrame, column: str = "peer_p") -> dict[str, np.ndarray]:
-    """By role, the only p-values that can bear on the false discovery cut."""
-    small = judged.loc[judged[column] <= FALSE_DISCOVERY_RATE, ["role", column]]
-    return {role: small[column][small["role"] == role].to_numpy() for role in ROLES}
+class Cuts(NamedTuple):
+    """The largest p-value of a high priority row, or -1 if there is none."""
+
+    tested: float
+    normal: float
+    peerless: float  # a later row whose item has too few others to show whether it was repriced
 
 
-def discovery_cut(small: np.ndarray, scored: int) -> float:
-    """The largest p-value that Benjamini and Hochberg's rule accepts, or -1 if it accepts none."""
+def discovery_cuts(partitions: Partitions) -> Cuts:
+    tested, normal, counts = zip(*partitions.map(_small_p_values), strict=True)
+    tested_rows, normal_rows, moved = np.sum(counts, axis=0)
+    cut = _benjamini_hochberg(np.concatenate(tested), tested_rows)
+    return Cuts(
+        cut,
+        _benjamini_hochberg(np.concatenate(normal), normal_rows),
+        -1 if moved > REPRICED * tested_rows else cut,
+    )
+
+
+def _small_p_values(rows: ScoredRows) -> tuple[np.ndarray, np.ndarray, list[int]]:
+    """Those that can bear on the cuts, of tested rows and of normal ones, and the rows' counts."""
+    p_values, tested = rows["peer_p"], rows.tested
+    small, scored = p_values <= FALSE_DISCOVERY_RATE, ~np.isnan(p_values)
+    counts = [(scored & tested).sum(), (scored & ~tested).sum(), rows["shared"].sum()]
+    return p_values[small & tested], p_values[small & ~tested], counts
+
+
+def _benjamini_hochberg(small: np.ndarray, scored: int) -> float:
     ordered = np.sort(small)
     ranks = np.arange(1, len(ordered) + 1)
     return float(ordered[ordered * scored <= FALSE_DISCOVERY_RATE * ranks].max(initial=-1))
 
 
-def discovery_cuts(partitions: Partitions) -> dict[str, float]:
-    """By role, the largest p-value of a high priority row."""
-    parts = list(partitions.map(_small_and_scored))
-    return {
-        role: discovery_cut(
-            np.concatenate([small[role] for small, _ in parts]),
-            sum(int(scored.get(role, 0)) for _, scored in parts),
-        )
-        for role in ROLES
-    }
+def priority_ranks(rows: ScoredRows, cuts: Cuts) -> np.ndarray:
+    """HIGH, MEDIUM, LOW or CLEAR for each row."""
+    cut = np.select([rows["peerless"], rows.tested], [cuts.peerless, cuts.tested], cuts.normal)
+    gross = rows["gross"] & ((cut == cuts.tested) | (rows["peer_difference"] > 0))
+    high = (gross | rows["apart"] & (rows["peer_p"] <= cut)) & ~rows["unsupported"]
+    return np.select(
+        [high, rows["outside"] | rows["apart"], rows["rare"]], [HIGH, MEDIUM, LOW], CLEAR
+    )
 
 
-def _small_and_scored(rows: ScoredRows) -> tuple[dict[str, np.ndarray], pd.Series]:
-    results = rows.results
-    return small_p_values(results), results["role"][results["p_value"].notna()].value_counts()
-
-
-def is_flagged(judged: pd.DataFrame) -> np.ndarray:
-    """The rows of high or medium priority: outside their range, or far from their peers."""
-    return (judged["verdict"].isin(OUTSIDE) | judged["apart"]).to_numpy()
-
-
-def high_from(judged: pd.DataFrame) -> np.ndarray:
-    """The least false discovery cut at which each row is high."""
-    cases = [judged[name].to_numpy(dtype=bool) for name in ("unsupported", "gross", "apart")]
-    return np.select(cases, [np.inf, -np.inf, judged["peer_p"]], np.inf)
-
-
-def prioritise(judged: pd.DataFrame, cuts: Mapping[str, float]) -> pd.DataFrame:
-    cut = np.where(judged["role"] == "tested", cuts["tested"], cuts["reference"])
-    levels = [high_from(judged) <= cut, is_flagged(judged), judged["verdict"] == "forest"]
-    rank = np.select(levels, [0, 1, 2], 3)
-    return judged.assign(priority=pd.array([*PRIORITIES, ""], dtype="str").take(rank))
+def prioritise(rows: ScoredRows, cuts: Cuts) -> pd.DataFrame:
+    """The results with `priority`, which is "" for a row that is not flagged."""
+    names = pd.array([*PRIORITIES, ""], dtype="str")
+    return rows.results.assign(priority=names.take(priority_ranks(rows, cuts)))
 
 
 def worst_first(rows: pd.DataFrame, checks: Iterable[CheckResult]) -> pd.DataFrame:
-    """The flagged rows by priority, tested before reference, lone before shifts, by peer score.
+    """Flagged rows by priority, tested before normal, lone before shifts, then by peer score.
 
     They gain `shift`, the label of any cause that the row shares with many others.
     """
-    rows = rows[rows["priority"] != ""]
     shift = np.full(len(rows), "", dtype=object)
     for found in (each for check in checks for each in check.patterns if each.label):
         shift[rows.index.isin(found.records)] = found.label
-    rank = pd.Index(PRIORITIES).get_indexer(rows["priority"])
     keys = (
-        -rows["difference"].abs(),
-        -rows["peer_score"],
+        -np.abs(rows["difference"].to_numpy()),
+        -rows["peer_score"].to_numpy(),
         shift != "",
         rows["role"] != "tested",
-        rank,
+        pd.Index(PRIORITIES).get_indexer(rows["priority"]),
     )
     return rows.assign(shift=pd.array(shift, dtype="str")).iloc[np.lexsort(keys)]

@@ -1,77 +1,86 @@
-"""Works out the profile of the population: totals by month, size, account and party."""
+"""The background to the leads: totals of the whole ledger, and the history of a lead's subject."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from auditkit.checks.entries import UNITS, Entries
 from auditkit.checks.scope import Scope
-from auditkit.keys import NO_DAY, code_key
+from auditkit.checks.wording import named
+from auditkit.keys import BLANK, NO_DAY, code_ids, joint_ids
 from auditkit.lexicon import senses
 from auditkit.phrases import count, number
+from auditkit.records.leads import History, Lead
 from auditkit.records.profile import Breakdown, Profile
 
 KEY_ITEMS = 20  # for each currency
 MOST_CODES = 25  # the others are added up in one line
-BLANK = "(blank)"
+LINE = ["label", "currency", "rows", "total"]
+LEADS_PLOTTED = 100
+MOST_POINTS = 150  # of a subject's other rows, and again of the lead's own
+
+Subject = tuple[str, str, str]  # a column, the key of a code in it, and a currency
 
 
 def population_profile(scope: Scope) -> Profile:
-    columns = scope.columns
-    breakdowns, by = [], "Debits by" if columns.entry else "By"
-    if columns.date is not None:
-        breakdowns.append(
-            Breakdown(f"{by} month", None, _labelled(scope.add_up(_by_month), _month))
-        )
-    breakdowns.append(Breakdown(f"{by} size", None, _labelled(scope.add_up(_by_size), _band)))
-    for column in dict.fromkeys(filter(None, (_account_column(scope), columns.party))):
-        breakdowns.append(
-            Breakdown(f"{by} {column}", column, _largest(scope.add_up(_by_code, column)))
-        )
-    counts = scope.add_up(_blanks)
-    largest = pd.concat(scope.map(_key_items)).sort_index()
+    """Totals by month, size, account and party; blanks and zeros; and the key items."""
+    columns, counts = scope.columns, scope.counts
+    accounts = (n for n in scope.names if "ledger_account" in senses(n) and n != columns.target)
+    account = columns.account or next(accounts, None)
+    codes = list(dict.fromkeys(filter(None, (account, columns.party))))
+    blanks, largest, *sums = zip(*scope.map(_profile, codes), strict=True)
+    months, sizes, *by_code = map(pd.concat, sums)
+    by = "Debits by" if columns.entry else "By"
+    breakdowns = [Breakdown(f"{by} month", None, _by_label(months, _month))] * bool(columns.date)
+    breakdowns.append(Breakdown(f"{by} size", None, _by_label(sizes, _band)))
+    for column, lines in zip(codes, by_code, strict=True):
+        breakdowns.append(Breakdown(f"{by} {column}", column, _by_code(lines)))
+    empty = pd.concat(blanks, axis=1).sum(axis=1)
+    items = pd.concat(largest).sort_index().sort_values("size", ascending=False, kind="stable")
     return Profile(
         tuple(breakdowns),
-        {name: int(counts[name]) for name in scope.names if counts.get(name)},
-        scope.counts.rows
-        - scope.counts.debits
-        - scope.counts.credits
-        - int(counts[columns.target]),
-        tuple(_first_by_size(largest).index.tolist()),
+        {name: int(empty[name]) for name in scope.names if empty.get(name)},
+        counts.rows - counts.debits - counts.credits - int(empty[columns.target]),
+        tuple(items.groupby("currency").head(KEY_ITEMS).index.tolist()),
     )
 
 
-def _account_column(scope: Scope) -> str | None:
-    """The column in the account's role, or else the first that is headed as an account."""
-    named = (name for name in scope.names if "ledger_account" in senses(name))
-    return scope.columns.roles.get("account") or next(
-        (n for n in named if n != scope.columns.target), None
+def _profile(entries: Entries, codes: list[str]) -> tuple[pd.Series | pd.DataFrame, ...]:
+    """The blanks, the largest rows, and the totals by month, by size and by each of `codes`."""
+    table, units, currencies = entries.table, entries.units, entries.currencies
+    counted = units > 0 if entries.columns.entry else np.ones(len(units), dtype=bool)
+    size = np.abs(units) * counted  # a journal's two sides would cancel
+
+    def totals(values: np.ndarray | pd.Series) -> pd.DataFrame:
+        ids, labels = pd.factorize(values, use_na_sentinel=False)
+        cell = (ids * len(currencies) + entries.currency)[counted]
+        rows, total = np.bincount(cell), np.bincount(cell, units[counted])
+        label, currency = np.divmod(at := np.flatnonzero(rows), len(currencies))
+        figures = labels.take(label), currencies[currency], rows[at], total[at]
+        return pd.DataFrame(dict(zip(LINE, figures, strict=True)))
+
+    largest = np.zeros(len(units), dtype=bool)
+    for currency in range(len(currencies)):
+        own = size * (entries.currency == currency)
+        largest |= own >= np.sort(own)[-KEY_ITEMS:].min(initial=2**62).clip(1)
+    items = {"size": size[largest], "currency": currencies[entries.currency[largest]]}
+    # Band 1 is under 10, band 2 under 100, and so on. Credits have the negative bands.
+    band = np.sign(units) * (np.searchsorted(10 ** np.arange(1, 16) * UNITS, size, "right") + 1)
+    day, days = pd.factorize(entries.day)
+    months = days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+    return (
+        len(table) - table.count(),
+        pd.DataFrame(items, index=entries.records[largest]),
+        totals(np.where(days == NO_DAY, NO_DAY, months)[day]),
+        totals(band),
+        *(totals(table[column]) for column in codes),
     )
-
-
-def _totals(entries: Entries, labels: np.ndarray) -> pd.DataFrame:
-    """Rows and units of money, by currency and label. A journal's two sides would cancel."""
-    at = entries.units > 0 if entries.columns.entry else slice(None)
-    units = pd.Series(entries.units[at].astype(float))
-    sums = units.groupby([entries.currency[at], labels[at]]).agg(["size", "sum"])
-    currency, label = (sums.index.get_level_values(level) for level in (0, 1))
-    return sums.set_axis(pd.MultiIndex.from_arrays([entries.currencies[currency], label]))
-
-
-def _by_month(entries: Entries) -> pd.DataFrame:
-    months = entries.day.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
-    return _totals(entries, np.where(entries.day == NO_DAY, NO_DAY, months))
 
 
 def _month(month: int) -> str:
-    return BLANK if month == NO_DAY else str(np.datetime64(int(month), "M"))
-
-
-def _by_size(entries: Entries) -> pd.DataFrame:
-    """Band 1 is under 10, band 2 under 100, and so on. Credits have the negative bands."""
-    digits = np.searchsorted(10 ** np.arange(1, 16) * UNITS, np.abs(entries.units), side="right")
-    return _totals(entries, np.sign(entries.units) * (digits + 1))
+    return "(blank)" if month == NO_DAY else str(np.datetime64(month, "M"))
 
 
 def _band(band: int) -> str:
@@ -82,56 +91,82 @@ def _band(band: int) -> str:
     return f"Negative, {size}" if band < 0 else size[0].upper() + size[1:]
 
 
-def _by_code(entries: Entries, column: str) -> pd.DataFrame:
-    spelling, spellings = pd.factorize(entries.table[column], use_na_sentinel=False)
-    sums = _totals(entries, spelling)
-    labels = pd.Series(spellings).astype("str").str.strip().fillna("").to_numpy()
-    currency, at = (sums.index.get_level_values(level) for level in (0, 1))
-    return sums.set_axis(pd.MultiIndex.from_arrays([currency, labels[at]]))
+def _by_label(lines: pd.DataFrame, write: Callable[[int], str]) -> pd.DataFrame:
+    sums = lines.groupby(["currency", "label"]).sum()
+    return _table([(write(label), name, *figures) for (name, label), *figures in sums.itertuples()])
 
 
-def _labelled(sums: pd.DataFrame, write: Callable[[int], str]) -> pd.DataFrame:
-    lines = _lines(sums)
-    return lines.assign(label=lines["label"].map(write))
-
-
-def _lines(sums: pd.DataFrame) -> pd.DataFrame:
-    lines = sums.rename_axis(["currency", "label"]).reset_index().rename(columns={"size": "rows"})
-    return lines.assign(total=(lines["sum"] / UNITS).round(3))[
-        ["label", "currency", "rows", "total"]
-    ]
-
-
-def _largest(sums: pd.DataFrame) -> pd.DataFrame:
+def _by_code(lines: pd.DataFrame) -> pd.DataFrame:
     """The codes with the most money in each currency, and a line for all the others."""
-    lines = _lines(sums)
-    merged = lines.groupby(
-        [lines["currency"].rename(None), code_key(lines["label"]).rename(None)]
-    ).agg({"label": "first", "currency": "first", "rows": "sum", "total": "sum"})
-    merged = merged.reset_index(drop=True).replace({"label": {"": BLANK}})
-    tables = [merged[:0]]
-    for currency, own in merged.groupby("currency"):
-        own = own.sort_values("total", key=abs, ascending=False, kind="stable")
-        tables.append(own[:MOST_CODES])
-        if len(rest := own[MOST_CODES:]):
-            line = (count(len(rest), "other"), currency, rest["rows"].sum(), rest["total"].sum())
-            tables.append(pd.DataFrame([line], columns=own.columns))
-    return pd.concat(tables, ignore_index=True).round({"total": 3})
+    spellings = lines["label"].astype("str").fillna("").str.strip().to_numpy()
+    code, table = code_ids(lines["label"])[0] - BLANK, []
+    for currency, own in sorted(lines.groupby("currency").indices.items()):
+        ids = joint_ids(code[own])
+        rows, total = (np.bincount(ids, lines[name].to_numpy()[own]) for name in ("rows", "total"))
+        order = np.argsort(-np.abs(total), kind="stable")
+        for at in order[:MOST_CODES]:
+            table.append(
+                (min(spellings[own[ids == at]]) or "(blank)", currency, rows[at], total[at])
+            )
+        if len(rest := order[MOST_CODES:]):
+            table.append((count(len(rest), "other"), currency, rows[rest].sum(), total[rest].sum()))
+    return _table(table)
 
 
-def _blanks(entries: Entries) -> pd.Series:
-    return len(entries.table) - entries.table.count()
+def _table(lines: list[tuple]) -> pd.DataFrame:
+    in_money = [(*names, int(rows), round(units / UNITS, 3)) for *names, rows, units in lines]
+    return pd.DataFrame(in_money, columns=LINE)
 
 
-def _key_items(entries: Entries) -> pd.DataFrame:
-    at = np.flatnonzero(entries.units > 0 if entries.columns.entry else entries.units)
-    items = {
-        "size": np.abs(entries.units[at]),
-        "currency": entries.currencies[entries.currency[at]],
-    }
-    return _first_by_size(pd.DataFrame(items, index=entries.records[at]))
+def with_histories(
+    leads: Sequence[Lead], cells: pd.DataFrame, scope: Scope, drivers: Sequence[str]
+) -> tuple[Lead, ...]:
+    """The first leads gain the history of the party or item that all their rows share.
+
+    `cells` has the leads' rows, and `drivers` the columns that move the expectation most.
+    """
+    party, items = scope.columns.party, [n for n in drivers if cells[n].dtype.kind not in "fiuM"]
+    codes = {column: code_ids(cells[column]) for column in filter(None, (party, *items))}
+    subjects: dict[int, tuple[Subject, str]] = {}
+    for place, lead in enumerate(leads[:LEADS_PLOTTED]):
+        at = cells.index.get_indexer(np.array(lead.records, dtype=np.int64))
+        rests_on_model = lead.signs[0].evidence.modelled
+        for column in filter(None, (*items, party) if rests_on_model else (party, *items)):
+            ids, keys = codes[column]
+            if len(own := set(ids[at].tolist())) == 1 and BLANK not in own:
+                name = named(column, cells[column].array[at[0]])
+                subjects[place] = (column, keys[own.pop()], lead.currency), name
+                break
+    wanted = [(subject, leads[place].records) for place, (subject, _) in subjects.items()]
+    parts, plotted = scope.map(_points, wanted), list(leads)
+    for (place, (_, name)), *found in zip(subjects.items(), *parts, strict=True):
+        rows, points = sum(rows for rows, _ in found), np.hstack([points for _, points in found])
+        day, amounts, in_lead = _thinned(points)
+        dates = day.astype(np.int64).astype("datetime64[D]") if (day != NO_DAY).any() else None
+        history = History(name, dates, amounts, in_lead == 1, rows)
+        plotted[place] = replace(leads[place], history=history)
+    return tuple(plotted)
 
 
-def _first_by_size(items: pd.DataFrame) -> pd.DataFrame:
-    ordered = items.sort_values("size", ascending=False, kind="stable")
-    return ordered.groupby("currency").head(KEY_ITEMS)
+def _points(
+    entries: Entries, wanted: list[tuple[Subject, tuple[int, ...]]]
+) -> list[tuple[int, np.ndarray]]:
+    """For each subject, its number of rows, and some of their days, amounts and lead marks."""
+    codes = {column: code_ids(entries.table[column]) for column in {one[0] for one, _ in wanted}}
+    amounts, found = entries.table[entries.columns.target].to_numpy(dtype=float), []
+    for (column, key, currency), records in wanted:
+        ids, keys = codes[column]
+        at = np.flatnonzero(ids == keys.get_loc(key)) if key in keys else ids[:0]
+        at = at[(entries.currencies == currency)[entries.currency[at]]]
+        points = np.array([entries.day[at], amounts[at], np.isin(entries.records[at], records)])
+        found.append((len(at), _thinned(points[:, ~np.isnan(points[1])])))
+    return found
+
+
+def _thinned(points: np.ndarray) -> np.ndarray:
+    """An even share of the lead's rows and of the others, in date order if any has a date."""
+    if (dated := points[0] != NO_DAY).any():
+        points = points[:, dated]
+    sides = (np.flatnonzero(points[2] == own) for own in (0, 1))
+    kept = np.concatenate([at[:: -(-len(at) // MOST_POINTS) or 1] for at in sides])
+    return points[:, kept[np.lexsort((kept, points[0, kept]))]]

@@ -8,17 +8,16 @@ import numpy as np
 import pandas as pd
 
 from auditkit.baseline.agreement import check_currency
-from auditkit.baseline.held_out import HeldOut
 from auditkit.baseline.inputs import AuditInputs
 from auditkit.baseline.learning import Baseline
-from auditkit.baseline.split import RowSplit, readable, unreadable
+from auditkit.baseline.split import readable, unreadable
 from auditkit.checks.scope import Scope
 from auditkit.engine.partitions import Partitions
 from auditkit.findings.earlier import earlier_rows, keep_rows, reference_scope
 from auditkit.findings.later_power import tested_fits
 from auditkit.findings.peer_scores import item_column, with_peers, without_peers
+from auditkit.findings.priority import Cuts, discovery_cuts
 from auditkit.findings.reasons import reasons
-from auditkit.model.detector import Detector
 from auditkit.records.columns import Columns
 from auditkit.records.findings import OUTSIDE, ROLES
 from auditkit.records.fit import Fit
@@ -37,6 +36,10 @@ class ScoredLedger:
     @property
     def columns(self) -> Columns:
         return self.baseline.plan.columns
+
+    @cached_property
+    def cuts(self) -> Cuts:
+        return discovery_cuts(self.partitions)
 
     @cached_property
     def fits(self) -> tuple[Fit, ...]:
@@ -66,22 +69,20 @@ class ScoredLedger:
         )
 
 
-def score_rows(inputs: AuditInputs, baseline: Baseline) -> ScoredLedger:
-    if inputs.ledger.whole is not None:
-        inputs.progress("Scoring", None)
-    partitions = inputs.ledger.keep(RowScorer.of(baseline).score, "Scoring")
-    if baseline.detector.models:
-        partitions = with_peers(partitions, baseline, only_outside=inputs.settings.top is not None)
-    return ScoredLedger(inputs, baseline, partitions)
+def score_rows(inputs: AuditInputs, baseline: Baseline) -> Partitions:
+    partitions = inputs.ledger.keep(RowScorer.of(inputs, baseline).score, "Scoring")
+    return with_peers(partitions, baseline, only_outside=inputs.settings.top is not None)
 
 
 def with_top(inputs: AuditInputs, baseline: Baseline) -> Baseline:
     """With the cutoff that flags the `--top` tested rows or, if no row is tested, normal ones."""
     if inputs.settings.top is None:
         return baseline
-    found = list(inputs.ledger.map(RowScorer.of(baseline).material_scores, "Finding the top rows"))
-    tested, reference = (np.concatenate(scores) for scores in zip(*found, strict=True))
-    cutoff = _top_cutoff(tested if len(tested) else reference, inputs.settings.top)
+    found = inputs.ledger.map(
+        RowScorer.of(inputs, baseline).material_scores, "Finding the top rows"
+    )
+    tested, normal = (np.concatenate(scores) for scores in zip(*found, strict=True))
+    cutoff = _top_cutoff(tested if len(tested) else normal, inputs.settings.top)
     return replace(baseline, detector=baseline.detector.with_cutoff(cutoff))
 
 
@@ -89,81 +90,67 @@ def with_top(inputs: AuditInputs, baseline: Baseline) -> Baseline:
 class RowScorer:
     """All that is needed to score any chunk of one ledger, here or on another machine."""
 
-    detector: Detector
-    columns: Columns
-    split: RowSplit
-    own: HeldOut | None
-    copies: HeldOut | None
-    by_entry: bool
-    marked: bool  # whether anyone took the rows learnt from as normal
+    baseline: Baseline
+    measured: pd.DataFrame | None = None  # of a ledger in memory; no threshold changes them
 
     @classmethod
-    def of(cls, baseline: Baseline) -> "RowScorer":
-        plan = baseline.plan
-        return cls(
-            baseline.detector,
-            plan.columns,
-            plan.split,
-            baseline.own,
-            baseline.copies,
-            baseline.by_entry,
-            baseline.marked,
-        )
+    def of(cls, inputs: AuditInputs, baseline: Baseline) -> "RowScorer":
+        scorer, whole = cls(replace(baseline, normal=())), inputs.ledger.whole
+        return replace(scorer, measured=whole and inputs.reuse("measures", scorer._measures, whole))
 
     def score(self, chunk: Ledger) -> ScoredRows:
         """`Detector.judge`'s frame, with each row's reason, role, amount and currency.
 
-        `known` marks the known bad rows, `copy` those that the reference has too, and
+        `known` marks the known bad rows, `copy` those that the file of normal rows has too, and
         `immaterial` those that only the materiality keeps inside their range.
         """
-        table, currency, detector = chunk.table, self.columns.currency, self.detector
-        measures, copy = self._measure(chunk)
-        judged = regardless = detector.judge(table, measures)
+        baseline, table, measures = self.baseline, chunk.table, self._measures(chunk)
+        detector, columns, split = baseline.detector, baseline.plan.columns, baseline.plan.split
+        judged, immaterial = detector.judge(table, measures), np.zeros(len(table), dtype=bool)
         if detector.materiality:
             regardless = replace(detector, materiality=0.0).judge(table, measures)
-        if self.by_entry:
-            judged["verdict"] = judged["verdict"].mask(readable(chunk, self.columns), "clear")
-        learnt = self.split.reference(chunk) if self.marked else self.split.eligible(chunk)
-        said = reasons(detector, table, judged, learnt, self.marked)
-        if len(unread := unreadable(chunk, self.columns)):
-            said.loc[unread.index, "reason"] = unread
-        results = without_peers(judged).assign(
-            reason=said["reason"],
-            unsupported=said["unsupported"],
-            role=pd.array(ROLES, dtype="str").take(self.split.reference(chunk).astype(np.intp)),
-            known=self.split.marks.known(chunk),
-            copy=copy,
-            immaterial=regardless["verdict"].isin(OUTSIDE) & ~judged["verdict"].isin(OUTSIDE),
-            recorded=table[self.columns.target],
-            currency=table[currency].fillna("") if currency else "",
+            immaterial = regardless["verdict"].isin(OUTSIDE) & ~judged["verdict"].isin(OUTSIDE)
+        if baseline.by_entry:
+            judged["verdict"] = judged["verdict"].mask(readable(chunk, columns), "clear")
+        judged, normal = without_peers(judged), split.reference(chunk)
+        learnt = normal if baseline.marked else split.eligible(chunk)
+        reason, unsupported = reasons(detector, table, judged, learnt, baseline.marked)
+        if len(unread := unreadable(chunk, columns)):
+            reason[unread.index] = unread
+        results = judged.assign(
+            reason=reason,
+            unsupported=unsupported,
+            role=pd.array(ROLES, dtype="str").take(normal.astype(np.intp)),
+            known=split.marks.known(chunk),
+            immaterial=immaterial,
+            recorded=table[columns.target],
+            currency=table[columns.currency].fillna("") if columns.currency else "",
         )
         return ScoredRows(chunk, results)
 
     def material_scores(self, chunk: Ledger) -> tuple[np.ndarray, np.ndarray]:
-        """Of the tested rows, then of the others. An immaterial difference scores zero."""
-        measures, _ = self._measure(chunk)
-        difference = (chunk.table[self.columns.target] - measures["expected"]).abs()
-        scores = measures["score"].mask(difference < self.detector.materiality, 0).to_numpy()
-        reference, scored = self.split.reference(chunk), ~np.isnan(scores)
-        return scores[scored & ~reference], scores[scored & reference]
+        """Of the tested rows, then of the normal ones. An immaterial difference scores zero."""
+        measures, plan = self._measures(chunk), self.baseline.plan
+        difference = (chunk.table[plan.columns.target] - measures["expected"]).abs()
+        scores = measures["score"].mask(difference < self.baseline.detector.materiality, 0)
+        normal, scored = plan.split.reference(chunk), scores.notna().to_numpy()
+        return scores.to_numpy()[scored & ~normal], scores.to_numpy()[scored & normal]
 
-    def _measure(self, chunk: Ledger) -> tuple[pd.DataFrame, np.ndarray]:
-        """The measures, and which rows have a copy in the reference file."""
-        check_currency(chunk, self.columns)
-        target, scorable = self.columns.target, readable(chunk, self.columns)
-        table = chunk.table.assign(**{target: chunk.table[target].where(scorable)})
-        pieces = [self.own.find(table)] if self.own else []
-        done = table.index.isin(pieces[0].index) if pieces else np.zeros(len(table), dtype=bool)
-        copy = np.zeros(len(table), dtype=bool)
-        if self.copies:
-            pieces.append(self.copies.find(table[scorable & ~done]))
-            copy = table.index.isin(pieces[-1].index)
-        others = ~done & ~copy
-        if others.all():
-            return self.detector.measure(table), copy
-        if others.any():
-            pieces.append(self.detector.measure(table[others]))
-        return pd.concat([piece for piece in pieces if len(piece)]).reindex(table.index), copy
+    def _measures(self, chunk: Ledger) -> pd.DataFrame:
+        """A row that was learnt from, or a `copy` of one, has those of a fit that left it out."""
+        if self.measured is not None:
+            return self.measured
+        baseline, columns = self.baseline, self.baseline.plan.columns
+        check_currency(chunk, columns)
+        table, pieces = chunk.table[readable(chunk, columns)], []
+        for held_out in filter(None, (baseline.own, baseline.copies)):
+            pieces.append(held_out.find(table).assign(copy=held_out is baseline.copies))
+            table = table[~table.index.isin(pieces[-1].index)]
+        pieces.append(baseline.detector.measure(table).assign(copy=False))
+        measures = pd.concat(pieces).reindex(chunk.table.index)
+        return measures.assign(
+            copy=measures["copy"].eq(True), new_code=measures["new_code"].eq(True)
+        )
 
 
 def _top_cutoff(scores: np.ndarray, top: str) -> float:

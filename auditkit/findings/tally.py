@@ -1,91 +1,67 @@
-"""Counts and exact totals: the tie-out, the money at stake and the flags beside chance."""
+"""Counts, exact totals and histograms of the scored rows, all of which add up across partitions."""
 
-from collections.abc import Mapping
+from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
 
 import numpy as np
-import pandas as pd
 
 from auditkit.errors import InputError, find_name
-from auditkit.findings.priority import (
-    FALSE_DISCOVERY_RATE,
-    discovery_cut,
-    high_from,
-    is_flagged,
-    small_p_values,
-)
-from auditkit.records.findings import (
-    OUTSIDE,
-    RARE,
-    ROLES,
-    FlagCount,
-    KnownCatch,
-    Reconciliation,
-    Total,
-)
+from auditkit.findings.priority import FALSE_DISCOVERY_RATE, HIGH, LOW, MEDIUM
+from auditkit.keys import currency_ids
+from auditkit.records.findings import ROLES, FlagCount, Histogram, KnownCatch, Reconciliation, Total
 from auditkit.records.ledger import exact_total
+from auditkit.records.scored import ScoredRows
 
-NOTHING = Total(0, Decimal("0.00"))
-DIFFERENCES = ("above", "below", "inside", "immaterial")  # the sets whose differences are totalled
 CONFIDENCES = (0.999, 0.99, 0.95, 1 - FALSE_DISCOVERY_RATE)
+THRESHOLDS = (
+    *("High priority", "High or medium priority", "Any priority", "The cross-check"),
+    *(f"--confidence {level:g}" for level in CONFIDENCES),
+)
+BINS = 60
+CUTOFFS_SHOWN = 3  # the bins of scores reach this many times the cutoff
+RAREST_SHOWN = 4.0  # as -log10(forest_p)
 
 
 @dataclass(frozen=True)
 class Tally:
-    """Counts and totals of scored rows, which add up across partitions."""
+    """Sums over named sets of rows."""
 
-    totals: dict[tuple[str, str], Total]  # by currency and by the name of a set of rows
-    small_p: dict[str, np.ndarray]  # of peer scores, by role
-    flagged_p: dict[str, np.ndarray]  # by role, `high_from` of the high and medium rows
-    tested_p: np.ndarray  # the tested rows' small p-values
-    known: pd.DataFrame  # the results of the `--known` rows
-    by_chance: pd.Series  # by role, how many normal rows would fall outside their range
+    counts: Counter[tuple[str, str]]  # by role, or "known" for the `--known` rows, and by set
+    totals: dict[tuple[str, str], Total]  # by set and by currency
+    histograms: tuple[Histogram, ...]  # of the signed score, the score and -log10(forest_p)
 
     @classmethod
-    def of(cls, judged: pd.DataFrame, materiality: float) -> "Tally":
-        sets = _sets(judged, materiality)
-        codes, currencies = pd.factorize(judged["currency"])
-        amounts = judged["recorded"].to_numpy()
-        differences = judged["difference"].to_numpy().round(2)
-        totals = {}
-        for code, currency in enumerate(currencies):
-            for name, members in sets.items():
-                money = differences if name in DIFFERENCES else amounts
-                chosen = money[members & (codes == code)]
-                totals[currency, name] = Total(len(chosen), exact_total(chosen))
-        p_values, flagged = high_from(judged), is_flagged(judged)
-        return cls(
-            totals,
-            small_p_values(judged),
-            {role: p_values[sets[role] & flagged] for role in ROLES},
-            small_p_values(judged, "p_value")["tested"],
-            judged[judged["known"]],
-            pd.Series({role: np.nansum(judged["chance"].to_numpy()[sets[role]]) for role in ROLES}),
+    def of(cls, rows: ScoredRows, rank: np.ndarray, materiality: float, cutoff: float) -> "Tally":
+        scored = ~rows["unscored"]
+        tested, normal = scored & rows.tested, scored & ~rows.tested
+        sets = _counted_sets(rows, rank, materiality)
+        counts: Counter[tuple[str, str]] = Counter()
+        for role, own in zip((*ROLES, "known"), (tested, normal, rows["known"]), strict=True):
+            counts.update({(role, name): np.count_nonzero(own & sets[name]) for name in sets})
+            counts[role, "by chance"] = np.nansum(rows["chance"][own])
+        reach, score = CUTOFFS_SHOWN * cutoff, rows["score"]
+        rarity = -np.log10(rows["forest_p"].clip(min=10**-RAREST_SHOWN))
+        histograms = (
+            _histogram(np.copysign(score, rows["difference"]), rows.tested, -reach, reach),
+            _histogram(score, rows.tested, 0, reach),
+            _histogram(rarity, rows.tested, 0, RAREST_SHOWN),
         )
+        return cls(counts, _totals(rows, tested, normal), histograms)
 
-    def merge(self, other: "Tally") -> "Tally":
+    def __add__(self, other: "Tally") -> "Tally":
         totals = dict(self.totals)
         for key, total in other.totals.items():
-            totals[key] = totals.get(key, NOTHING) + total
-        return Tally(
-            totals,
-            {role: np.append(self.small_p[role], other.small_p[role]) for role in ROLES},
-            {role: np.append(self.flagged_p[role], other.flagged_p[role]) for role in ROLES},
-            np.append(self.tested_p, other.tested_p),
-            pd.concat([self.known, other.known]),
-            self.by_chance + other.by_chance,
+            totals[key] = totals[key] + total if key in totals else total
+        histograms = (
+            Histogram(one.edges, one.reference + more.reference, one.tested + more.tested)
+            for one, more in zip(self.histograms, other.histograms, strict=True)
         )
+        return Tally(self.counts + other.counts, totals, tuple(histograms))
 
     @property
     def currencies(self) -> list[str]:
-        return sorted({currency for currency, _ in self.totals})
-
-    def rows(self, name: str) -> int:
-        return sum(self.totals[currency, name].rows for currency in self.currencies)
-
-    def cuts(self) -> dict[str, float]:
-        return {role: discovery_cut(self.small_p[role], self.rows(role)) for role in ROLES}
+        return sorted({currency for _, currency in self.totals})
 
     def reconciliations(
         self, control: float | dict[str, float] | None
@@ -95,60 +71,85 @@ class Tally:
         return tuple(self._reconcile(name, controls.get(name)) for name in self.currencies)
 
     def _reconcile(self, currency: str, control_total: Decimal | None) -> Reconciliation:
-        of = {name: total for (its, name), total in self.totals.items() if its == currency}
-        records = of["reference"] + of["tested"] + of["unscored"]
+        of = {name: total for (name, its), total in self.totals.items() if its == currency}
+        del of["immaterial"]
+        records, inside = of["reference"] + of["tested"] + of["unscored"], of.pop("inside")
+        gap = None if control_total is None else records.amount - control_total
         return Reconciliation(
-            currency=currency,
-            records=records,
-            reference=of["reference"],
-            tested=of["tested"],
-            unscored=of["unscored"],
-            debits=of["debits"],
-            credits=of["credits"],
-            control_difference=None if control_total is None else records.amount - control_total,
-            weakly_tested=of["weak"],
-            above=of["above"],
-            below=of["below"],
-            unflagged_difference=of["inside"].amount,
+            currency, records, control_difference=gap, unflagged_difference=inside.amount, **of
         )
 
     def flags(self, role: str, forest_threshold: float) -> FlagCount:
-        flagged = self.flagged_p[role]
-        high = int((flagged <= self.cuts()[role]).sum())
+        of = Counter({name: int(rows) for (its, name), rows in self.counts.items() if its == role})
         return FlagCount(
             role=role,
-            scored=self.rows(role),
-            high=high,
-            medium=len(flagged) - high,
-            low=self.rows(f"{role} only rare"),
-            outside_by_chance=round(float(self.by_chance[role]), 6),
-            cross_check=self.rows(f"{role} rare"),
-            cross_check_by_chance=forest_threshold * self.rows(f"{role} material"),
-            inside=len(flagged) - self.rows(f"{role} outside"),
+            scored=of["all"],
+            high=of["High priority"],
+            medium=of["High or medium priority"] - of["High priority"],
+            low=of["Any priority"] - of["High or medium priority"],
+            outside_by_chance=round(float(self.counts[role, "by chance"]), 6),
+            cross_check=of["The cross-check"],
+            cross_check_by_chance=forest_threshold * of["material"],
+            inside=of["High or medium priority"] - of["outside"],
         )
 
-    def catches(self, tested: FlagCount) -> tuple[KnownCatch, ...]:
+    def catches(self) -> tuple[KnownCatch, ...]:
         """How many `--known` rows each threshold catches, and how many tested rows it flags."""
-        if self.known.empty:
-            return ()
-        p_values, verdicts = self.known["p_value"], self.known["verdict"]
-        outside, flagged = is_flagged(self.known), tested.high + tested.medium
-        thresholds: Mapping[str, tuple[int, np.ndarray | pd.Series]] = {
-            "High priority": (tested.high, high_from(self.known) <= self.cuts()["tested"]),
-            "High or medium priority": (flagged, outside),
-            "Any priority": (flagged + tested.low, outside | verdicts.isin(RARE)),
-            "The cross-check": (tested.cross_check, verdicts.isin(RARE)),
-        } | {
-            f"--confidence {level:g}": (
-                int((self.tested_p < 1 - level).sum()),
-                p_values < 1 - level,
-            )
-            for level in CONFIDENCES
-        }
+        known = int(self.counts["known", "all"])
         return tuple(
-            KnownCatch(name, flags, int(caught.sum()), len(self.known))
-            for name, (flags, caught) in thresholds.items()
+            KnownCatch(
+                name, int(self.counts["tested", name]), int(self.counts["known", name]), known
+            )
+            for name in THRESHOLDS
+            if known
         )
+
+
+def _counted_sets(rows: ScoredRows, rank: np.ndarray, materiality: float) -> dict[str, np.ndarray]:
+    by_confidence = (rows["p_value"] < 1 - level for level in CONFIDENCES)
+    flagged = (rank == HIGH, rank <= MEDIUM, rank <= LOW, rows["rare"], *by_confidence)
+    return {
+        **dict(zip(THRESHOLDS, flagged, strict=True)),
+        **{name: rows[name] for name in ("outside", "copy", "new_code")},
+        "all": np.ones(len(rows), dtype=bool),
+        "material": np.abs(rows["difference"]) >= materiality,
+        "too small": np.abs(rows["expected"]) < materiality,
+    }
+
+
+def _totals(
+    rows: ScoredRows, tested: np.ndarray, normal: np.ndarray
+) -> dict[tuple[str, str], Total]:
+    """Most sets are named as the fields of `Reconciliation` are."""
+    amounts, differences, outside = rows["recorded"], rows["difference"].round(2), rows["outside"]
+    above = rows["difference"] > 0
+    sets = {
+        "tested": (amounts, tested),
+        "reference": (amounts, normal),
+        "unscored": (amounts, rows["unscored"]),
+        "debits": (amounts, amounts > 0),
+        "credits": (amounts, amounts < 0),
+        "weakly_tested": (amounts, tested & rows["weak"]),
+        "above": (differences, tested & outside & above),
+        "below": (differences, tested & outside & ~above),
+        "inside": (differences, tested & ~outside),
+        "immaterial": (differences, tested & rows["immaterial"]),
+    }
+    ids, currencies = currency_ids(rows.results, "currency")
+    totals = {}
+    for at in np.unique(ids):
+        for name, (money, members) in sets.items():
+            chosen = money[members & (ids == at)]
+            totals[name, currencies[at]] = Total(len(chosen), exact_total(chosen))
+    return totals
+
+
+def _histogram(values: np.ndarray, tested: np.ndarray, least: float, most: float) -> Histogram:
+    """The bins depend on the model alone. The outer ones take all that lies beyond them."""
+    known = ~np.isnan(values)
+    bins = ((values[known] - least) * (BINS / (most - least))).clip(0, BINS - 1).astype(np.intp)
+    normal, others = np.bincount(bins + BINS * tested[known], minlength=2 * BINS).reshape(2, BINS)
+    return Histogram(np.linspace(least, most, BINS + 1), normal, others)
 
 
 def _control_totals(
@@ -167,29 +168,3 @@ def _control_totals(
             f'Different currencies are never added. Write --control-total "{example}".'
         )
     return {find_name(name, currencies, "currency"): total for name, total in totals.items()}
-
-
-def _sets(judged: pd.DataFrame, materiality: float) -> dict[str, np.ndarray]:
-    """The named sets of rows that are counted and totalled."""
-    verdicts = judged["verdict"]
-    scored = (verdicts != "unscored").to_numpy()
-    outside, rare = verdicts.isin(OUTSIDE).to_numpy(), verdicts.isin(RARE).to_numpy()
-    sets = {"unscored": ~scored, "copy": judged["copy"].to_numpy()}
-    flagged = is_flagged(judged)
-    material = judged["difference"].abs().to_numpy() >= materiality
-    for role in ROLES:
-        rows = scored & (judged["role"] == role).to_numpy()
-        sets |= {role: rows, f"{role} outside": rows & outside, f"{role} rare": rows & rare}
-        sets |= {f"{role} only rare": rows & rare & ~flagged, f"{role} material": rows & material}
-    above = judged["difference"].to_numpy() > 0
-    return sets | {
-        "debits": judged["recorded"].to_numpy() > 0,
-        "credits": judged["recorded"].to_numpy() < 0,
-        "above": sets["tested outside"] & above,
-        "below": sets["tested outside"] & ~above,
-        "inside": sets["tested"] & ~outside,
-        "immaterial": sets["tested"] & judged["immaterial"].to_numpy(dtype=bool),
-        "too small": sets["tested"] & (judged["expected"].abs().to_numpy() < materiality),
-        "weak": sets["tested"] & judged["weak"].to_numpy(dtype=bool),
-        "new code": sets["tested"] & judged["new_code"].to_numpy(dtype=bool),
-    }

@@ -18,7 +18,9 @@ Many rows with one cause are one piece of evidence, or several pieces that name 
 """
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain
 from typing import Any, Literal
 
@@ -60,6 +62,13 @@ class Evidence:
         return round(self.strength - math.log10(self.among or max(ledger_rows, 1)), 6)
 
 
+def as_one(cases: Sequence[Evidence], reason: str) -> Evidence:
+    """The first of several cases in one currency, with the rows and the money of them all."""
+    records = tuple(dict.fromkeys(chain.from_iterable(one.records for one in cases)))
+    amount = round(math.fsum(abs(one.amount) for one in cases), 3)
+    return replace(cases[0], reason=reason, records=records, amount=amount)
+
+
 @dataclass(frozen=True)
 class TableColumn:
     """How the outputs head and write one column of a check's table."""
@@ -88,7 +97,7 @@ class CheckResult:
     warnings: tuple[str, ...] = ()  # to be said before any result
     choices: tuple[Choice, ...] = ()  # what the check chose for the user
 
-    @property
+    @cached_property
     def hit(self) -> np.ndarray:
         """Every record that a pattern names, in order."""
         records = chain.from_iterable(pattern.records for pattern in self.patterns)

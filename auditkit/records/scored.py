@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,14 @@ class ScoredRows:
 
     def __len__(self) -> int:
         return len(self.results)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        """One column of the results."""
+        return self.results[name].to_numpy()
+
+    @cached_property
+    def tested(self) -> np.ndarray:
+        return (self.results["role"] == "tested").to_numpy()
 
     def take(self, positions: np.ndarray) -> "ScoredRows":
         """Those records alone, without the file's other rows and its unreadable cells."""

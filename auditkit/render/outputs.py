@@ -9,7 +9,6 @@ from auditkit import worker
 from auditkit.baseline.inputs import AuditInputs
 from auditkit.engine.opening import paths_of
 from auditkit.errors import InputError
-from auditkit.findings.priority import discovery_cuts
 from auditkit.findings.scoring import ScoredLedger
 from auditkit.model.detector import Detector
 from auditkit.ooxml.cells import SHEET_ROWS
@@ -90,8 +89,7 @@ def write_all(findings: Findings, scored: ScoredLedger, out: Path) -> Written:
     if ledger is not None:
         return Written(findings, ledger, book, page, data, None, write())
     with staged(rows) as folder:
-        cuts = discovery_cuts(scored.partitions)
-        list(scored.partitions.map(partial(write_part, folder, scored.columns, cuts)))
+        list(scored.partitions.map(partial(write_part, folder, scored.columns, scored.cuts)))
         kept = write()
         dated = next((path.with_suffix(".rows") for path in kept if path.suffix == ".json"), None)
         if dated and rows.exists():

@@ -9,7 +9,7 @@ import pandas as pd
 from filelock import FileLock
 
 from auditkit.errors import InputError
-from auditkit.findings.priority import prioritise
+from auditkit.findings.priority import Cuts, prioritise
 from auditkit.records.columns import Columns
 from auditkit.records.findings import RESULT_COLUMNS
 from auditkit.records.places import file_names
@@ -33,13 +33,13 @@ def with_inputs(results: pd.DataFrame, inputs: pd.DataFrame) -> pd.DataFrame:
     return joined.set_axis(inputs.index)
 
 
-def write_part(folder: Path, columns: Columns, cuts: dict[str, float], rows: ScoredRows) -> None:
+def write_part(folder: Path, columns: Columns, cuts: Cuts, rows: ScoredRows) -> None:
     """One partition's results, in a file whose name sorts in the ledger's order."""
     if not len(rows):
         return
     chunk = rows.ledger
     files = pd.array(file_names(chunk.sources), dtype="str").take(chunk.places["source"].to_numpy())
-    results = prioritise(rows.results, cuts).assign(file=files, row=chunk.places["row"])
+    results = prioritise(rows, cuts).assign(file=files, row=chunk.places["row"])
     table = with_inputs(
         results[["file", "row", *RESULT_COLUMNS]], chunk.table[list(columns.shared)]
     )

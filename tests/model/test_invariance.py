@@ -6,6 +6,7 @@ import pytest
 from simulated import purchases, scaled
 
 from auditkit.errors import InputError
+from auditkit.findings.peer_scores import without_peers
 from auditkit.findings.reasons import reasons
 from auditkit.model.detector import fit_detector
 from auditkit.records.columns import Columns
@@ -66,7 +67,11 @@ def test_with_nothing_to_learn_from_every_row_is_unscored(table, why):
     assert detector.fits == ()
     assert why in detector.warnings[0]
     assert (judged["verdict"] == "unscored").all()
-    assert reasons(detector, table, judged)["reason"].str.contains(why).all()
+    assert (
+        reasons(detector, table, without_peers(judged), np.ones(len(table), bool), True)[0]
+        .str.contains(why)
+        .all()
+    )
     assert detector.measure(table)["score"].isna().all()
     with pytest.raises(InputError, match=why):
         detector.require_fit()

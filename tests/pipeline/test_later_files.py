@@ -92,7 +92,7 @@ def test_rows_that_are_also_in_the_reference_do_not_vouch_for_themselves(tmp_pat
     result = auditkit.audit(table[:300], reference=reference, **COLUMNS)
 
     assert result.rows["score"].tolist() == pytest.approx(held_out["score"][:300].tolist())
-    assert "300 tested rows are also in the reference" in repr(result)
+    assert "300 tested rows are also among the normal rows" in repr(result)
     assert result.findings.similar_places.str.startswith("2025.csv row ").all()
 
 
