@@ -213,7 +213,7 @@ def _read_workbook(path: Path) -> ReviewedWorkbook | None:
         return None
     overflow = read_overflow(stored)
     lines = [list(sheet.lines(overflow)) for sheet in sheets]
-    # With no sheet of keys, the findings stand for the ledger, or else the earlier notes do.
+    # With no sheet of keys, the leads stand for the ledger, or else the earlier notes do.
     sources = (stored, *((key for line in own for key in line.rows) for own in lines))
     samples = (tuple(filter(None, map(parse_key, keys))) for keys in sources)
     warnings = tuple(
@@ -231,7 +231,7 @@ def _read_workbook(path: Path) -> ReviewedWorkbook | None:
 
 
 def _note_sheets(workbook: CalamineWorkbook) -> list[NoteSheet]:
-    """The findings, then any earlier notes. Headings identify them; names say where to look."""
+    """The sheet of leads, then any earlier notes. Headings identify them; names say where to look."""
     names = workbook.sheet_names
     likeliest_last = sorted(names, key=lambda name: FINDINGS_SHEET in name)
     for name in reversed(likeliest_last):

@@ -39,7 +39,7 @@ def listed_leads(findings: Findings, most_leads: int, most_rows: int) -> list[Li
     firsts = iter(sections.places(findings, (records[0] for records in held if records)))
     listed = []
     for lead, records in zip(leads, held, strict=True):
-        more = f" and {len(lead.records) - 1:,} more" if len(lead.records) > 1 else ""
+        more = f" and\xa0{len(lead.records) - 1:,}\xa0more" if len(lead.records) > 1 else ""
         listed.append(ListedLead(lead, records, next(firsts) + more if records else ""))
     return listed
 

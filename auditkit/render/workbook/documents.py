@@ -29,7 +29,8 @@ TERMS = {
 
 def summary_sheet(paper: Workpaper, contents: Mapping[str, str]) -> Worksheet:
     """The sheet on which the workbook opens. `contents` says what each other sheet holds."""
-    findings, title = paper.findings, f"Analytical review: {paper.findings.name}"
+    findings = paper.findings
+    title = f"{'Journal test' if findings.columns.entry else 'Analytical review'}: {findings.name}"
     page = DocumentSheet(paper.book, paper.name("Summary"), title, paper.money, SUMMARY_WIDTHS)
     made = f"Run {findings.created:%Y-%m-%d %H:%M} with auditkit {findings.version}"
     page.text(made, styles.ASIDE)

@@ -65,8 +65,9 @@ def ledger_sheet(paper: Workpaper, ledger: Ledger) -> Worksheet:
         columns[:0] = [one._replace(heading=unique(one.heading, table, "audit")) for one in places]
     columns = plain(filled(columns, priority_fills(marks["priority"])))
     paper.sheets, paper.rows = [name] * len(ledger.sources), rows.loc[paper.findings.places.index]
-    added = _added_columns(paper, marks, list(table.columns))
-    return table_sheet(paper.book, name, [*columns, *added], grid=True)
+    columns += _added_columns(paper, marks, list(table.columns))
+    # The reason is not printed, since the page would shrink to hold it.
+    return table_sheet(paper.book, name, columns, len(columns) - 1, grid=True)
 
 
 def _marks(paper: Workpaper) -> pd.DataFrame:

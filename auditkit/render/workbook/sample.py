@@ -13,7 +13,6 @@ from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.ooxml.sheet import Worksheet, location
 from auditkit.records.ledger import Ledger
 from auditkit.records.review import LEDGER_SHEET
-from auditkit.render import sections
 from auditkit.render.passage import Passage
 from auditkit.render.sampling import evaluation_passages, sample_passages
 from auditkit.render.workbook import styles
@@ -107,7 +106,8 @@ def _save(
     """The passages make a first sheet, before the others."""
     page = DocumentSheet(book, "Summary", title)
     page.warn(design.warnings)
-    page.draw(*passages, sections.choices(design.choices), Passage("Read", design.reading))
+    chosen = [f"{one.what}: {one.value} ({one.why})." for one in design.choices]
+    page.draw(*passages, Passage("Chosen for you", chosen), Passage("Read", design.reading))
     with book:
         for sheet in (page.sheet(), *sheets):
             book.add_sheet(sheet._replace(footer=design.source))

@@ -49,8 +49,8 @@ def fill_where(wanted: Any, color: str) -> pd.Categorical:
 
 def priority_fills(priorities: Any) -> pd.Categorical:
     """The colour of each priority, and none where it is missing."""
-    codes = pd.Index(list(styles.FILLS)).get_indexer(priorities)
-    return pd.Categorical.from_codes(codes, list(styles.FILLS.values()))
+    codes, found = pd.factorize(pd.Series(priorities, dtype="str"))
+    return pd.Categorical.from_codes(codes, [styles.FILLS[priority] for priority in found])
 
 
 def filled(columns: Iterable[SheetColumn], fills: pd.Categorical) -> list[SheetColumn]:
