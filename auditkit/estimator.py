@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from auditkit.baseline.held_out import HeldOut
+from auditkit.baseline.learning import HeldOut
 from auditkit.engine.sample import FIT_ROWS
 from auditkit.errors import InputError, find_name
 from auditkit.model.arrays import some_rows

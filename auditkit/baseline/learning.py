@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from auditkit.baseline.agreement import adapted
-from auditkit.baseline.held_out import HeldOut
 from auditkit.baseline.inputs import AuditInputs, name_of
 from auditkit.baseline.plan import Plan, all_tested
 from auditkit.baseline.split import RowSplit, readable
@@ -24,6 +23,32 @@ from auditkit.settings import Settings
 
 CLEAR_TREND = 4  # standard errors
 LIMIT = 3  # usual spreads, so that a few wrong rows cannot make a trend
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Held-out measures, found again by record number or else by the cells in `columns`.
+
+    A row that was learnt from would vouch for itself, so these replace its ordinary measures.
+    """
+
+    measures: pd.DataFrame
+    columns: tuple[str, ...] = ()
+
+    @classmethod
+    def by_cells(
+        cls, measures: pd.DataFrame, table: pd.DataFrame, columns: tuple[str, ...]
+    ) -> "HeldOut":
+        """Equal rows vouch for each other, so all of them take the highest of their scores."""
+        keyed = measures.set_axis(fingerprints(table, columns))
+        keyed = keyed.sort_values("score", ascending=False, kind="stable")
+        return cls(keyed[~keyed.index.duplicated()], columns)
+
+    def find(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The measures of those rows of `table` that were learnt from, with its index."""
+        keys = fingerprints(table, self.columns) if self.columns else table.index
+        at: np.ndarray = self.measures.index.get_indexer(keys)
+        return self.measures.iloc[at[at >= 0]].set_axis(table.index[at >= 0])
 
 
 @dataclass(frozen=True)
@@ -45,6 +70,14 @@ class Baseline:
     def marked(self) -> bool:
         """Whether anyone called the rows learnt from normal. If not, they are the tested rows."""
         return self.later or self.plan.split.marks.marked
+
+    def with_thresholds(self, settings: Settings) -> "Baseline":
+        """From a fit under the default thresholds, what a fit under these would have given."""
+        detector = self.detector.with_thresholds(settings, vars(settings))
+        if settings.materiality:
+            models = tuple(one.with_power_at(settings.materiality) for one in detector.models)
+            detector = replace(detector, models=models)
+        return replace(self, detector=detector)
 
 
 def fit_baseline(inputs: AuditInputs, plan: Plan, trusted: bool = False) -> Baseline:
@@ -157,7 +190,7 @@ def _usual(rows: Ledger, held_out: pd.DataFrame, detector: Detector) -> Ledger:
     """The rows that are fit to be shown as examples of what is normal."""
     measures = held_out.loc[rows.table.index]
     inside = measures["score"] <= detector.cutoff_for(Settings.confidence)
-    return rows.take((inside & ~(measures["forest_p"] < detector.forest_threshold)).to_numpy())
+    return rows.take((inside & ~(measures["forest_p"] < Settings.forest_threshold)).to_numpy())
 
 
 def _how_many(rows: Ledger) -> str:

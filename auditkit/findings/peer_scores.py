@@ -130,8 +130,7 @@ class PeerScorer:
             transform, own = model.amount.smooth.transform, own_spread[at]
             spread[at] = own if transform.scale == "log" else np.log1p(own / expected[at])
             cutoff[at], unit[at] = self.cutoff(model.fit), transform.unit
-            ends = (one.highest for one in model.amount.encoder.numbers if one.is_date)
-            drift[at] = model.amount.drift_after(time[at] - next(ends, np.inf))
+            drift[at] = model.amount.drift_in(table)[at]
         quantity = _values(table, self.quantity, np.nan) if self.quantity else np.ones(len(table))
         quantity = np.where(quantity == 0, np.nan, quantity)
         size, each = expected * np.exp(residual), np.nan_to_num(np.abs(quantity), nan=1.0)

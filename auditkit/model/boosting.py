@@ -1,15 +1,18 @@
-"""Gradient boosting, kept only if it helps on held-out rows. scikit-learn grows the trees."""
+"""Gradient boosting, kept only if it helps on held-out rows. scikit-learn grows the trees.
 
-import warnings
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+Each fold's trees learn from the other folds, and the model is their mean. The worker process runs
+`_grow`, so this module does not import pandas.
+"""
+
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
+from auditkit import worker
 from auditkit.model import tuning
-from auditkit.model.arrays import spaced_rows
+from auditkit.model.arrays import spaced_among, spaced_rows
 from auditkit.model.trees import LEAF, TreeEnsemble
 
 
@@ -45,65 +48,78 @@ def boost(
     usable: np.ndarray,
     turns: np.ndarray,
     params: dict[str, Any],
-    least_gain: float,
-    keep: bool = True,
 ) -> tuple[TreeEnsemble | None, np.ndarray]:
     """The trees and every row's held-out prediction, or None and zeros if they do not help.
 
-    `params` are HistGradientBoostingRegressor's. Under a gamma or Poisson loss, a prediction is
-    the log of the response. Rows are dealt into folds by their `turns`.
-    Without `keep`, only the predictions are made.
+    `params` are HistGradientBoostingRegressor's, with `tol` as a share of the loss. Under a gamma
+    or Poisson loss, a prediction is the log of the response. Rows are dealt into folds by `turns`.
     """
-    rows, held_out = int(usable.sum()), np.zeros(len(response))
-    if rows < tuning.BOOSTING_ROWS:
+    held_out, folds = np.zeros(len(response)), turns % tuning.BOOSTING_FOLDS
+    rows = spaced_among(usable, tuning.MOST_BOOSTED)
+    if len(rows) < tuning.BOOSTING_ROWS or not np.ptp(response[rows]) > 1e-6:
         return None, held_out
-    null_loss = _null_loss(response[usable], params["loss"])
-    if null_loss < 1e-12:  # the response is constant
+    x = np.array([replace(one, values=one.values[rows]).rounded() for one in features])
+    # scikit-learn refuses a column that is empty in all the rows that it is given.
+    filled = [~np.isnan(x[:, folds[rows] == at]).all(axis=1) for at in range(folds.max() + 1)]
+    columns = np.flatnonzero(np.all(filled, axis=0) & (np.fmin.reduce(x, 1) < np.fmax.reduce(x, 1)))
+    some = spaced_rows(len(rows), tuning.SELECTION_ROWS)
+    if not _shows_a_pattern(x[columns][:, some], response[rows[some]]):
         return None, held_out
+    grown = worker.submit(_grow, x[columns].T, response[rows], folds[rows], params).result()
+    ensembles = [_unrounded(trees, features, columns) for trees in grown]
+    for fold, trees in enumerate(ensembles):
+        held = np.flatnonzero(folds == fold)
+        held_out[held] = trees.total([feature.values[held] for feature in features])
+    return (TreeEnsemble.mean_of(ensembles) if ensembles else None), held_out
+
+
+def _shows_a_pattern(columns: np.ndarray, response: np.ndarray) -> bool:
+    """Whether the response or its scatter differs between some column's bands, beyond chance.
+
+    This analysis of variance takes far less time than trees do to find nothing.
+    """
+    sides = [one - one.mean() for one in (response, np.abs(response - np.median(response)))]
+    sides = [one / (one.std() or 1) for one in sides]
+    cuts = np.arange(1, tuning.PATTERN_BANDS) * len(response) // tuning.PATTERN_BANDS
+    for values in columns:
+        edges = np.unique(np.sort(values)[cuts])
+        bands = edges.searchsorted(values) + (values >= edges[0])  # the lowest edge may be common
+        sizes = np.bincount(bands) + tuning.PATTERN_BANDS  # so that a few rows show no pattern
+        between = max((np.bincount(bands, one) ** 2 / sizes).sum() for one in sides)
+        if between > len(edges) + tuning.PATTERN_EVIDENCE * np.sqrt(2 * len(edges)):
+            return True
+    return False
+
+
+def _grow(
+    x: np.ndarray, y: np.ndarray, folds: np.ndarray, params: dict[str, Any]
+) -> list[TreeEnsemble]:
+    """Each fold's trees, as many as help the held-out rows; or none if they help too little."""
     from sklearn.ensemble import HistGradientBoostingRegressor
 
-    if rows > tuning.MOST_SEARCHED:
-        drawn = np.flatnonzero(usable)[spaced_rows(rows, tuning.MOST_SEARCHED)]
-        usable = np.isin(np.arange(len(usable)), drawn)
-    x = np.column_stack([feature.rounded() for feature in features])
-    parts = [turns % tuning.BOOSTING_FOLDS == at for at in range(tuning.BOOSTING_FOLDS)]
-    # scikit-learn refuses a column that is empty in all the rows that it is given.
-    filled = np.all([~np.isnan(x[usable & ~part]).all(axis=0) for part in parts], axis=0)
-    columns = [at for at, v in enumerate(x.T) if filled[at] and np.nanmin(v) < np.nanmax(v)]
-    if not columns or not all((usable & part).any() for part in parts):
-        return None, held_out
-    x, threads = x[:, columns], ThreadpoolController()
+    null_loss, parts = _null_loss(y, params["loss"]), [folds == at for at in np.unique(folds)]
 
-    def grown(learnt: np.ndarray, rounds: int = 0) -> Any:
-        """With no `rounds`, until the other usable rows gain no more."""
+    def grown(held: np.ndarray, rounds: int = 0) -> Any:
+        """With no `rounds`, until the held rows gain no more."""
         model = HistGradientBoostingRegressor(**params, early_stopping=not rounds, random_state=0)
-        slowest = tuning.BOOSTING_SLOWEST * null_loss
-        model.set_params(max_iter=rounds or tuning.BOOSTING_ROUNDS, tol=slowest)
-        rest = {} if rounds else {"X_val": x[usable & ~learnt], "y_val": response[usable & ~learnt]}
-        # One thread a model, and models side by side: the result is the same on any machine.
-        with threads.limit(limits=1, user_api="openmp"):
-            return model.fit(x[learnt], response[learnt], **rest)
+        if rounds:
+            return model.set_params(max_iter=rounds).fit(x[~held], y[~held])
+        model.set_params(tol=params["tol"] * null_loss)
+        return model.fit(x[~held], y[~held], X_val=x[held], y_val=y[held])
 
-    learning = [usable & ~part for part in parts] + [usable] * keep
-    judged = 1 if rows >= tuning.ONE_TRIAL_ROWS else len(parts)
-    # scikit-learn swaps the process's warning filters as it fits. Threads that do so at once warn
-    # of it, and can leave the user with no filters.
-    with (
-        warnings.catch_warnings(record=True),
-        ThreadPoolExecutor(len(learning) if judged == 1 else 1) as pool,
-    ):
-        models = list(pool.map(grown, learning[:judged]))
+    with threadpool_limits(1, "openmp"):  # so that the result is the same on any machine
+        models = [grown(held) for held in (parts if len(y) < tuning.ONE_TRIAL_ROWS else parts[:1])]
         longest = max(model.n_iter_ for model in models)
         scores = (np.pad(m.validation_score_, (0, longest - m.n_iter_), "edge") for m in models)
         saved = np.mean([score - score[0] for score in scores], axis=0)
         rounds = int(saved.argmax())
-        if saved[rounds] <= (least_gain + tuning.BOOSTING_LUCK / rows) * null_loss:
-            return None, held_out
-        models += pool.map(lambda learnt: grown(learnt, rounds), learning[judged:])
-    ensembles = [_exported(model, rounds, features, columns) for model in models]
-    for trees, part in zip(ensembles, parts, strict=False):
-        held_out[part] = trees.total([feature.values[part] for feature in features])
-    return (ensembles[-1] if keep else None), held_out
+        if (
+            saved[rounds]
+            <= (tuning.BOOSTING_GAIN * params["tol"] + tuning.BOOSTING_LUCK / len(y)) * null_loss
+        ):
+            return []
+        models += [grown(held, rounds) for held in parts[len(models) :]]
+    return [_exported(model, rounds) for model in models]
 
 
 def _null_loss(response: np.ndarray, loss: str) -> float:
@@ -114,16 +130,25 @@ def _null_loss(response: np.ndarray, loss: str) -> float:
     return float(mean * (1 - np.log(mean)) if loss == "poisson" else response.var() / 2)
 
 
-def _exported(model: Any, rounds: int, features: list[Feature], columns: list[int]) -> TreeEnsemble:
+def _exported(model: Any, rounds: int) -> TreeEnsemble:
     """The first trees, whose nodes scikit-learn keeps in the order that `TreeEnsemble` needs.
 
     It has no public view of them, so a test compares these with its own predictions.
     """
     trees = [tree.nodes for (tree,) in model._predictors[:rounds]]
-    nodes, sizes = np.concatenate(trees), np.array([len(tree) for tree in trees])
-    on = np.where(nodes["is_leaf"], LEAF, np.take(columns, nodes["feature_idx"]))
-    values = nodes["value"].copy()
-    values[: sizes[0]] += model._baseline_prediction.item()
+    is_leaf, column, limit, value, empty_left = (
+        np.concatenate([tree[name] for tree in trees])
+        for name in ("is_leaf", "feature_idx", "num_threshold", "value", "missing_go_to_left")
+    )
+    sizes = np.array([len(tree) for tree in trees])
+    value[: sizes[0]] += model._baseline_prediction.item()
+    nodes = np.where(is_leaf, LEAF, column), np.where(is_leaf, value, limit), empty_left == 0
+    return TreeEnsemble(sizes, *nodes)
+
+
+def _unrounded(trees: TreeEnsemble, features: list[Feature], columns: np.ndarray) -> TreeEnsemble:
+    """Trees of all the features, from those grown on the rounded values of some."""
+    on, values = np.append(columns, LEAF)[trees.columns], trees.values.copy()
     for at in columns:
-        values[on == at] = features[at].unrounded(nodes["num_threshold"][on == at])
-    return TreeEnsemble(sizes, on, values, nodes["missing_go_to_left"] == 0)
+        values[on == at] = features[at].unrounded(values[on == at])
+    return replace(trees, columns=on, values=values)

@@ -9,7 +9,7 @@ from auditkit.errors import InputError
 from auditkit.model.detector import rows_to_learn
 from auditkit.model.sensitivity import average_precision, misstated
 from auditkit.model.summary import quality
-from auditkit.model.training import train
+from auditkit.model.training import plan_for, start_training, train
 from auditkit.records.columns import Columns
 from auditkit.settings import MODELS, Settings
 
@@ -23,7 +23,8 @@ def compare(
         raise InputError(why_no_fit)
     results, (_, rows) = {}, groups[0]
     for model in MODELS:
-        trained = train(table.iloc[rows], columns, replace(settings, model=model))
+        training = start_training(table.iloc[rows], columns, replace(settings, model=model))
+        trained = train(training, plan_for(model))
         held_out, amounts = trained.held_out, trained.training.amounts
         cutoff, wrong = trained.model.cutoff(settings.confidence), misstated(amounts)
         fitted = quality(held_out, amounts)

@@ -8,14 +8,14 @@ import pandas as pd
 
 from auditkit.keys import joint_ids
 from auditkit.model import sensitivity, summary
-from auditkit.model.arrays import spaced_rows
-from auditkit.model.cross_checks import CrossCheck, learn_cross_check
+from auditkit.model.arrays import spaced_among
+from auditkit.model.cross_checks import CrossCheck, CrossCheckFit
 from auditkit.model.expectation import AmountModel, LocationScaleModel
 from auditkit.model.inputs import NEW, Inputs
 from auditkit.model.precedents import Precedents, learn_precedents
 from auditkit.model.prediction import Prediction, Residuals
 from auditkit.model.signs import ANY_SIGN
-from auditkit.model.training import FitPlan, Trained, Training, plan_for, train
+from auditkit.model.training import FitPlan, Trained, Training, plan_for, start_training, train
 from auditkit.records.columns import Columns
 from auditkit.records.fit import Fit
 from auditkit.settings import Settings
@@ -47,7 +47,7 @@ class CurrencyModel:
     precedents: Precedents
     power: sensitivity.PowerCurve
     fit: Fit
-    credit_score: float | None = None  # the least score of a credit, if no normal row was one
+    credit_score: float | None = None  # the least score of a credit, if no ordinary row was one
 
     def measure(self, table: pd.DataFrame, amounts: np.ndarray) -> np.ndarray:
         """MEASURES x rows."""
@@ -74,6 +74,14 @@ class CurrencyModel:
         chance = float(self.amount.calibration.chance(np.array(cutoff)))
         found = self.power.at(cutoff, self.fit.currency)
         return replace(self, fit=replace(self.fit, cutoff=cutoff, chance=chance, sensitivity=found))
+
+    def with_power_at(self, materiality: float) -> Self:
+        """With the errors planted again, if this model was not read from a file."""
+        if self.power.trial is None:
+            return self
+        power = self.power.trial.power(materiality)
+        found = power.at(self.fit.cutoff, self.fit.currency)
+        return replace(self, power=power, fit=replace(self.fit, sensitivity=found))
 
     def _without_credits(self, own: Residuals, amounts: np.ndarray) -> Residuals:
         """Expect no credit, unless a textbook formula does, and let none pass as ordinary."""
@@ -107,14 +115,18 @@ def fit_currency(
     table: pd.DataFrame, columns: Columns, settings: Settings, marked: bool, currency: str
 ) -> tuple[CurrencyModel, np.ndarray]:
     """The model, and the MEASURES of its rows from fits that left them out."""
-    trained, plan = train(table, columns, settings), plan_for(settings.model)
+    started, plan = start_training(table, columns, settings), plan_for(settings.model)
+    second_opinion = CrossCheckFit(started, columns.target, settings)
+    trained = train(started, plan)
     amount, training, kept = trained.model, trained.training, ~trained.outliers
     inputs, amounts = training.inputs, training.amounts
     cutoff, held_out = amount.cutoff(Settings.confidence), trained.held_out.residuals(amounts)
     if plan.is_linear and not marked:
         held_out = _on_the_formula(held_out, amount.predict(inputs).residuals(amounts))
-    cross_check = learn_cross_check(amount, inputs, amounts, kept, columns.target, settings)
     power = _power_curve(trained, table, settings, cutoff)
+    party_blind, blind = _party_blind(training, columns.party, plan) or (None, trained.held_out)
+    precedents = learn_precedents(trained, held_out.score <= cutoff)
+    cross_check = second_opinion.result(trained.outliers)
     fit = Fit(
         currency,
         settings.model if isinstance(settings.model, str) else type(settings.model).__name__,
@@ -129,10 +141,10 @@ def fit_currency(
         power.at(cutoff, currency),
         summary.formula(training) if plan.is_linear else None,
     )
-    party_blind, blind = _party_blind(training, columns.party, plan) or (None, trained.held_out)
-    precedents = learn_precedents(trained, held_out.score <= cutoff)
     first_credit = min(1 / (len(amounts) + 1), (1 - Settings.confidence) / 2)
-    credit_score = amount.calibration.score(first_credit) if amounts.min() >= 0 else None
+    has_credits = ((amounts < 0) & (held_out.score <= cutoff)).any()
+    has_credits |= (amount.smooth.signs.expected < 0).any() and amounts.min() < 0
+    credit_score = None if has_credits else amount.calibration.score(first_credit)
     model = CurrencyModel(amount, party_blind, cross_check, precedents, power, fit, credit_score)
     return model, model._measures(held_out, blind, inputs, amounts)[
         :, _first_twins(inputs, amounts)
@@ -150,12 +162,10 @@ def _power_curve(
 ) -> sensitivity.PowerCurve:
     training, amounts = trained.training, trained.training.amounts
     usual = (amounts != 0) & ~trained.outliers
-    rows = np.flatnonzero(usual if usual.any() else amounts != 0)
-    rows = rows[spaced_rows(len(rows), sensitivity.MOST_ROWS)]
+    rows = spaced_among(usual if usual.any() else amounts != 0, sensitivity.MOST_ROWS)
     codes = table[[training.encoder.codes[at].column for at in training.leading_codes]]
-    return sensitivity.power_curve(
-        trained.held_out[rows], amounts[rows], codes.iloc[rows], settings.materiality, cutoff
-    )
+    trial = sensitivity.Trial(trained.held_out[rows], amounts[rows], codes.iloc[rows], cutoff)
+    return trial.power(settings.materiality)
 
 
 def _party_blind(
@@ -169,9 +179,7 @@ def _party_blind(
         spec = replace(spec, signs=ANY_SIGN)
     inputs = training.inputs.without_code(code)
     blind = Training.start(encoder, spec, inputs, training.amounts, training.seed)
-    blind = blind.with_combinations() if plan.searching else blind
-    blind = blind.with_proven_trends()
-    smooth, held_out = blind.finish(FitPlan(boosting=not plan.is_linear))
+    smooth, held_out = blind.completed(plan).finish(FitPlan(rough=True))
     return PartyBlindModel(code, smooth), held_out
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from auditkit.model import tuning
@@ -26,11 +27,16 @@ class Term:
     lowest: float = 0.0  # of the term among the normal rows, like the next two
     highest: float = 0.0
     deviation: float = 0.0
-    clipped: bool = False  # whether it is held within that range
+    within: tuple[float, float] | None = None  # it is held between these
+
+    @property
+    def is_stopped(self) -> bool:
+        """Whether it is held at the ends of the normal rows."""
+        return self.within == (self.lowest, self.highest)
 
     def of(self, inputs: Inputs) -> np.ndarray:
         values = self.apply(inputs.numbers[:, self.number])
-        values = values.clip(self.lowest, self.highest) if self.clipped else values
+        values = values.clip(*self.within) if self.within else values
         return values * (inputs.codes[:, self.only[0]] == self.only[1]) if self.only else values
 
     def apply(self, values: np.ndarray) -> np.ndarray:
@@ -45,7 +51,7 @@ class Term:
 
     def beyond(self, inputs: Inputs) -> np.ndarray:
         """How far each row is outside the normal rows' range, in widths of that range."""
-        values, width = self.of(inputs), self.highest - self.lowest
+        values, width = self.apply(inputs.numbers[:, self.number]), self.highest - self.lowest
         return np.abs(values - values.clip(self.lowest, self.highest)) / (width or np.inf)
 
 
@@ -97,13 +103,13 @@ class Factor:
 
     @classmethod
     def learn(cls, groupings: tuple[Binning, ...], inputs: Inputs) -> Self:
-        return cls(groupings, np.unique(group_keys(groupings, inputs)))
+        return cls(groupings, np.sort(pd.unique(group_keys(groupings, inputs))))
 
     def levels(self, inputs: Inputs) -> np.ndarray:
         """Each row's position in `keys`, or len(keys) for a new level."""
-        keys = group_keys(self.groupings, inputs)
+        rows, keys = pd.factorize(group_keys(self.groupings, inputs))
         at = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
-        return np.where(self.keys[at] == keys, at, len(self.keys))
+        return np.where(self.keys[at] == keys, at, len(self.keys))[rows]
 
 
 @dataclass(frozen=True)
@@ -125,9 +131,14 @@ class Design:
         """The factor of each slot."""
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
+    @cached_property
+    def members(self) -> sparse.csc_array:
+        """Slots x rows."""
+        return self.indicators.T
+
     def totals(self, values: np.ndarray) -> np.ndarray:
         """The sum of `values` in each slot."""
-        return self.indicators.T @ values
+        return self.members @ values
 
     def within(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """`values` less their weighted mean, overall and at each level of each factor."""
@@ -138,7 +149,7 @@ class Design:
         return values
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return type(self)(self.dense[rows], self.slots[rows], self.sizes)
+        return type(self)(self.dense[rows], self.slots.T[:, rows].T, self.sizes)
 
 
 @dataclass(frozen=True)
@@ -166,7 +177,7 @@ class DesignSpec:
         dense = np.ones((len(inputs), 1 + self.rotation.shape[1]))
         dense[:, 1:] = dots(term_values(self.terms, inputs) - self.centre, self.rotation.T)
         sizes = tuple(len(factor.keys) + 1 for factor in self.factors)
-        slots = np.empty((len(inputs), len(sizes)), dtype=np.int32)
+        slots = np.empty((len(inputs), len(sizes)), dtype=np.intp, order="F")
         for at, factor in enumerate(self.factors):
             slots[:, at] = sum(sizes[:at]) + factor.levels(inputs)
         return Design(dense, slots, sizes)

@@ -1,23 +1,26 @@
 """The fitted model of an amount: it predicts any row's expectation and spread."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from auditkit.model import tuning
 from auditkit.model.arrays import Standardiser
 from auditkit.model.boosting import Feature
 from auditkit.model.calibration import Calibration
 from auditkit.model.design import DesignSpec, Term, term_values
-from auditkit.model.inputs import Encoder, Inputs
-from auditkit.model.learners import Learner
-from auditkit.model.prediction import Prediction
+from auditkit.model.inputs import Encoder, Inputs, number_values
+from auditkit.model.prediction import Prediction, TargetTransform
 from auditkit.model.prices import ListedPrediction, PriceList
 from auditkit.model.regression import LinearFeatures, LinearModel
 from auditkit.model.scale import ScaleModel
 from auditkit.model.signs import SignTable
-from auditkit.model.transform import TargetTransform
 from auditkit.model.trees import TreeEnsemble
+
+if TYPE_CHECKING:
+    from auditkit.model.learners import Learner
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Offset:
 
     def hide(self, inputs: Inputs) -> Inputs:
         """The inputs with a constant quantity, so that nothing learns another slope for it."""
-        numbers = inputs.numbers.copy()
+        numbers = inputs.numbers.copy(order="F")
         numbers[:, self.term.number] = 1.0
         return replace(inputs, numbers=numbers)
 
@@ -44,7 +47,7 @@ class MeanModel:
 
     linear: LinearModel
     corrections: TreeEnsemble | None = None  # in units of the linear model's noise
-    learner: tuple[Standardiser, Learner] | None = None
+    learner: tuple[Standardiser, "Learner"] | None = None
 
     def predict(self, inputs: Inputs, linear: LinearFeatures) -> np.ndarray:
         if self.learner:
@@ -87,17 +90,23 @@ class AmountModel:
     most_widened: float = tuning.MOST_WIDENED
     step_days: float = tuning.STEP_DAYS
     trend_doubt: float = tuning.TREND_DOUBT
-    # A factor on the spread, the days after the normal rows at which it applies, and its limit.
+    # A factor on the spread, the time after the normal rows at which it applies, and its limit.
     drift: tuple[float, float, float] = (1.0, 1.0, 1.0)
 
     def cutoff(self, confidence: float) -> float:
         """The score below which this share of normal rows lie."""
         return self.calibration.score(1 - confidence)
 
-    def drift_after(self, days_ahead: np.ndarray) -> np.ndarray:
-        """The factor on later rows' spread. Their variance grows as a random walk's does."""
-        factor, days, most = self.drift
-        return np.minimum(np.sqrt(1 + (factor**2 - 1) * np.fmax(days_ahead, 0) / days), most)
+    def drift_in(self, table: pd.DataFrame) -> np.ndarray:
+        """The factor by which each row's spread was widened for coming later."""
+        clocks = (one for one in self.encoder.numbers if one.tells_time)
+        ahead = [number_values(table[one.column], one.is_date) - one.highest for one in clocks]
+        return self._drift(np.fmax.reduce([np.zeros(len(table)), *ahead]))
+
+    def _drift(self, time_ahead: np.ndarray) -> np.ndarray:
+        """Later rows' variance grows as a random walk's does."""
+        factor, time, most = self.drift
+        return np.minimum(np.sqrt(1 + (factor**2 - 1) * time_ahead / time), most)
 
     def predict(self, inputs: Inputs) -> Prediction:
         """Spreads grow for rows beyond the normal ones: leverage assumes that the line holds."""
@@ -107,19 +116,20 @@ class AmountModel:
         quantity = self.prices.unit_price.quantity if self.prices else -1
         slopes = linear.spec.main_slopes(linear.slopes)
         for at, number in enumerate(self.encoder.numbers):
-            if number.is_date:
-                days = inputs.numbers[:, at] - number.highest
-                doubtful_days = np.where(days > 0, self.step_days + self.trend_doubt * days, 0)
-                drift = np.hypot(drift, slopes[at] * doubtful_days)
+            days = inputs.numbers[:, at] - number.highest
+            if number.tells_time:
                 later |= days > 0
                 days_ahead = np.fmax(days_ahead, days)
+            if number.is_date:
+                doubtful_days = np.where(days > 0, self.step_days + self.trend_doubt * days, 0)
+                drift = np.hypot(drift, slopes[at] * doubtful_days)
             else:
                 widths = linear.spec.main_terms[at].beyond(inputs)
                 beyond = np.maximum(beyond, widths)
                 remote |= (widths > 1) & (at != quantity)
         smooth = self.smooth.predict(inputs)
         widened = smooth.spread * np.minimum(1 + beyond, self.most_widened)
-        smooth = replace(smooth, spread=np.hypot(widened * self.drift_after(days_ahead), drift))
+        smooth = replace(smooth, spread=np.hypot(widened * self._drift(days_ahead), drift))
         if self.prices is None:
             return smooth
         lapsed = later & self.prices_lapse

@@ -1,6 +1,7 @@
 """A table's predicting columns as arrays: numbers, and codes counted from 0."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from auditkit.dates import date_part, serial_days
 from auditkit.keys import code_key
+from auditkit.lexicon import senses, words
 from auditkit.model import tuning
 from auditkit.records.columns import Columns
 from auditkit.records.fit import Part
@@ -28,7 +30,7 @@ class Inputs:
         return len(self.numbers)
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return type(self)(self.numbers[rows], self.codes[rows])
+        return type(self)(self.numbers.T[:, rows].T, self.codes.T[:, rows].T)
 
     def turns(self, codes: list[int]) -> np.ndarray:
         """Each row's place when sorted by these codes, then by the numbers.
@@ -36,11 +38,13 @@ class Inputs:
         Dealt out in this order, like rows fall into different folds, and no fold is lucky.
         """
         keys = [np.arange(len(self)), *self.numbers.T[::-1], *self.codes.T[codes[::-1]]]
-        return np.argsort(np.lexsort(keys))
+        turns = np.empty(len(self), dtype=np.intp)
+        turns[np.lexsort(keys)] = keys[0]
+        return turns
 
     def without_code(self, code: int) -> Self:
         """With one level for all rows in this code."""
-        codes = self.codes.copy()
+        codes = self.codes.copy(order="F")
         codes[:, code] = 0
         return replace(self, codes=codes)
 
@@ -53,6 +57,11 @@ class NumberColumn:
     is_date: bool
     lowest: float
     highest: float
+    is_period: bool = False  # a year or a week number, which tells the time where no date does
+
+    @property
+    def tells_time(self) -> bool:
+        return self.is_date or self.is_period
 
 
 @dataclass(frozen=True)
@@ -62,6 +71,10 @@ class CodeColumn:
     column: str
     part: Part
     levels: tuple[str, ...]
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {level: at for at, level in enumerate(self.levels)}
 
 
 @dataclass(frozen=True)
@@ -75,9 +88,9 @@ class Encoder:
     @classmethod
     def learn(
         cls, table: pd.DataFrame, using: tuple[str, ...], country: str | None, pool_holidays: bool
-    ) -> Self:
-        """`pool_holidays` lets a holiday that was never seen borrow from those that were."""
-        numbers = []
+    ) -> tuple[Self, Inputs]:
+        """Also encodes the table. With `pool_holidays`, a new holiday borrows from the others."""
+        numbers, dated = [], any(kind_of(table[column]) == "date" for column in using)
         parts: list[tuple[str, Part]] = []
         for column in using:
             kind = kind_of(table[column])
@@ -87,7 +100,8 @@ class Encoder:
             values = number_values(table[column], kind == "date")
             known = values[~np.isnan(values)]
             lowest, highest = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
-            numbers.append(NumberColumn(column, kind == "date", lowest, highest))
+            is_period = not dated and bool(senses(column) & {"calendar"} or "week" in words(column))
+            numbers.append(NumberColumn(column, kind == "date", lowest, highest, is_period))
             if kind == "date":
                 wanted: dict[Part, bool] = {
                     "weekday": True,
@@ -96,11 +110,18 @@ class Encoder:
                     "day off": bool(country) and pool_holidays,
                 }
                 parts += [(column, part) for part in wanted if wanted[part]]
-        codes = [
-            CodeColumn(column, part, tuple(sorted(set(_keys(table[column], part, country)[1]))))
-            for column, part in parts
-        ]
-        return cls(tuple(numbers), tuple(codes), country)
+        keys = [_keys(table[column], part, country) for column, part in parts]
+        codes = (
+            CodeColumn(*part, tuple(sorted(set(distinct))))
+            for part, (_, distinct) in zip(parts, keys, strict=True)
+        )
+        encoder = cls(tuple(numbers), tuple(codes), country)
+        return encoder, encoder._encoded(table, keys)
+
+    @property
+    def clock(self) -> int | None:
+        """The position of the first number that tells the time."""
+        return next((at for at, number in enumerate(self.numbers) if number.tells_time), None)
 
     @property
     def own_codes(self) -> list[int]:
@@ -108,13 +129,17 @@ class Encoder:
         return [at for at, code in enumerate(self.codes) if code.part == "code"]
 
     def encode(self, table: pd.DataFrame) -> Inputs:
+        keys = [_keys(table[code.column], code.part, self.country) for code in self.codes]
+        return self._encoded(table, keys)
+
+    def _encoded(self, table: pd.DataFrame, keys: list[tuple[np.ndarray, list[str]]]) -> Inputs:
         numbers = np.empty((len(table), len(self.numbers)), order="F")
         for at, number in enumerate(self.numbers):
             numbers[:, at] = number_values(table[number.column], number.is_date)
         codes = np.empty((len(table), len(self.codes)), dtype=np.int32, order="F")
-        for at, code in enumerate(self.codes):
-            rows, keys = _keys(table[code.column], code.part, self.country)
-            codes[:, at] = pd.Index(code.levels, dtype="str").get_indexer(keys)[rows]
+        for at, (rows, distinct) in enumerate(keys):
+            positions = self.codes[at].positions
+            codes[:, at] = np.array([positions.get(key, NEW) for key in distinct])[rows]
         return Inputs(numbers, codes)
 
 
@@ -135,8 +160,8 @@ def number_values(cells: pd.Series, is_date: bool) -> np.ndarray:
     return np.where(np.isfinite(values), bounded, np.nan)
 
 
-def _keys(cells: pd.Series, part: str, country: str | None) -> tuple[np.ndarray, pd.Series]:
+def _keys(cells: pd.Series, part: str, country: str | None) -> tuple[np.ndarray, list[str]]:
     """Each row's position among the distinct cells, and the key of each of those."""
     values = cells if part == "code" else date_part(cells, part, country)
     rows, distinct = pd.factorize(values, use_na_sentinel=False)
-    return rows, code_key(pd.Series(distinct))
+    return rows, code_key(pd.Series(distinct)).tolist()

@@ -34,6 +34,8 @@ def padded_side(signed: np.ndarray) -> int:
     far = EDGES[:-1] >= tuning.NEAREST_OUTLIER
     side = 1 if above[far].sum() > below[far].sum() else -1
     full, other = (above, below)[::side]
+    if full[far].sum() < other[far].sum() + tuning.CLUSTER_ROWS:
+        return 0
     tails = [_likelihood(counts, TAILS * max(counts.sum(), 1)) for counts in (full, other)]
     likeliest = TAILS[np.argsort(-tails[1])[:LIKELIEST_TAILS]]
     hump = _with_excess(full, other, likeliest, HUMPS * len(signed))

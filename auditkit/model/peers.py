@@ -9,6 +9,7 @@ All figures are logs of ratios. Nothing here changes the fitted model.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -110,7 +111,6 @@ class PeerGroups:
         neighbours = self.neighbours["item"].end - self.neighbours["item"].start - 1
         self.seen_drift = rows["drift"].to_numpy() ** (neighbours / (neighbours + 2))
         self.spread = rows["spread"].to_numpy() / self.seen_drift
-        self.forecasts = self._forecasts()
 
     def scores(self, rows: pd.DataFrame, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The peer scores of the rows `at`, were they as in `rows`, and their own residuals.
@@ -170,7 +170,8 @@ class PeerGroups:
         others = market + own.clip(np.fmin(*sides), np.fmax(*sides))
         return others[self.first_twin], ~np.isnan(sides[1])[self.first_twin]
 
-    def _forecasts(self) -> list[Forecast]:
+    @cached_property
+    def forecasts(self) -> list[Forecast]:
         """A forecast's weight grows as its error falls below the model's."""
         rows = self.rows
         market, rounding = rows["market"].to_numpy(), rows["rounding"].to_numpy()

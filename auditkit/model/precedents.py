@@ -58,13 +58,9 @@ class Comparison:
     def counting(self, inputs: Inputs, amounts: np.ndarray) -> Self:
         """With these rows added to the counts."""
         group, belongs = self.find(inputs)
-        group, prices = group[belongs], self.prices(inputs, amounts)[belongs, None]
-        inside = (self.spans[group, :, 0] <= prices) & (prices <= self.spans[group, :, 1])
-        rows, *within = (
-            np.bincount(each, minlength=len(self.rows))
-            for each in (group, *(group[span] for span in inside.T))
-        )
-        return replace(self, rows=self.rows + rows, inside=self.inside + np.column_stack(within))
+        group, prices = group[belongs], self.prices(inputs, amounts)[belongs]
+        rows, inside = _counts(self.spans, group, prices)
+        return replace(self, rows=self.rows + rows, inside=self.inside + inside)
 
     def uncounted(self) -> Self:
         return replace(self, rows=0 * self.rows, inside=0 * self.inside)
@@ -101,7 +97,7 @@ def learn_precedents(trained: Trained, ordinary: np.ndarray) -> Precedents:
     moving = [name for name in swings if name not in dates.values()]
     drivers = [name for name in moving if swings[name] > 0.1 * swings[moving[0]]][:MOST_DRIVERS]
     found = tuple(each for each in comparisons if len(each.keys))
-    return Precedents(unit_price, tuple(drivers), found).counting(inputs, amounts)
+    return Precedents(unit_price, tuple(drivers), found)
 
 
 def shown_decimals(prices: np.ndarray) -> np.ndarray:
@@ -151,43 +147,58 @@ def _comparison(
     quantity: int,
     plainest: bool,
 ) -> Comparison:
-    """The groups and their spans. Nothing is counted yet."""
     keys, values = _keys(inputs, codes), _banded(inputs, band, by_day)
     prices = _prices(inputs, amounts, quantity)
     known = np.flatnonzero(~np.isnan(values + prices))
-    group, keys, bands = _groups(keys[known], values[known], band != NONE)
-    order = known[np.lexsort((prices[known], group))]
-    prices, usual = prices[order], np.where(ordinary, prices, np.nan)[order]
-    size = np.bincount(group)
-    first = size.cumsum() - size
+    group, firsts, bands = _groups(keys[known], values[known], band != NONE)
+    order, size = known[_order_within(group, prices[known])], np.bincount(group)
+    rising, first = prices[order], size.cumsum() - size
     whole, *trimmed = (
-        (prices[first + cut], prices[first + size - 1 - cut])
+        (rising[first + cut], rising[first + size - 1 - cut])
         for cut in ((share * size).astype(int) for share in (0, *TRIMMED))
     )
+    usual = np.where(ordinary[order], rising, np.nan)
     core = np.fmin.reduceat(usual, first), np.fmax.reduceat(usual, first)
     spans, exact = np.array([whole, core, *trimmed]).transpose(2, 0, 1), 2 * plainest
     spans[:, exact:] = _widened(spans[:, exact:])
+    groups = firsts, bands, spans, *_counts(spans, group, prices[known])
     kept = size >= (1 if plainest else FEWEST_GROUPED)
-    none = np.zeros(spans[kept].shape[:2], dtype=np.int64)
-    groups = keys[kept], bands[kept], spans[kept], none[:, 0], none
-    return Comparison(codes, band, by_day, quantity, exact, *groups)
+    found = Comparison(codes, band, by_day, quantity, exact, *(each[kept] for each in groups))
+    unpriced = np.flatnonzero(np.isnan(prices))  # a filter on the sheet finds these rows too
+    return found.counting(inputs[unpriced], amounts[unpriced]) if kept.any() else found
+
+
+def _counts(spans: np.ndarray, group: np.ndarray, prices: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The rows in each group, and in each of its spans."""
+    inside = (
+        np.bincount(group[(lowest[group] <= prices) & (prices <= highest[group])], None, len(spans))
+        for lowest, highest in spans.transpose(1, 2, 0)
+    )
+    return np.bincount(group, None, len(spans)), np.column_stack(list(inside))
+
+
+def _order_within(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """By group, then by value. NumPy sorts small whole numbers far faster than `lexsort` does."""
+    order = np.argsort(values)
+    small = groups.astype(np.min_scalar_type(groups.max(initial=0)))
+    return order[np.argsort(small[order], kind="stable")]
 
 
 def _groups(keys: np.ndarray, values: np.ndarray, banded: bool) -> tuple[np.ndarray, ...]:
     """Each row's group, then each group's key and band. A key's bands have like numbers of rows."""
-    order = np.lexsort((values, keys))
-    keys, values, place = keys[order], values[order], np.arange(len(keys))
-    first = keys.searchsorted(keys)
-    size = keys.searchsorted(keys, "right") - first
-    cuts = np.maximum(size // np.maximum(FEWEST_BANDED, np.sqrt(size)), 1) if banded else 1
+    group, keys = pd.factorize(keys, sort=True)
+    if not banded:
+        return group, keys, np.zeros((len(keys), 2))
+    order, sizes = _order_within(group, values), np.bincount(group)
+    keys, values, place = keys.repeat(sizes), values[order], np.arange(len(order))
+    cuts = np.maximum(sizes // np.maximum(FEWEST_BANDED, np.sqrt(sizes)), 1).astype(int)
+    first = (sizes.cumsum() - sizes).repeat(sizes)
     is_new = (place == first) | (values != np.roll(values, 1))
     rank = np.maximum.accumulate(place * is_new) - first  # equal values stay together
-    label = first + rank * cuts // size
-    starts = run_starts(label)
-    group = np.empty(len(keys), dtype=np.int64)
-    group[order] = label[starts].searchsorted(label)
-    ends = np.append(starts, len(keys))[1:] - 1
-    return group, keys[starts], np.column_stack([values[starts], values[ends]])
+    starts = run_starts(first + rank * cuts.repeat(sizes) // sizes.repeat(sizes))
+    lengths = np.diff(starts, append=len(order))
+    group[order] = np.arange(len(starts)).repeat(lengths)
+    return group, keys[starts], np.column_stack([values[starts], values[starts + lengths - 1]])
 
 
 def _swing(training: Training, code: int) -> float:

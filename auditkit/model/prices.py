@@ -121,6 +121,9 @@ class ListedPrediction(Prediction):
     def quote(self, amounts: np.ndarray) -> Quote:
         return self.prices.quote(self.inputs, amounts, self.own)
 
+    def is_listed(self, amounts: np.ndarray) -> np.ndarray:
+        return self.quote(amounts).matched
+
     def residuals(self, amounts: np.ndarray) -> Residuals:
         prices, quote, size = self.prices, self.quote(amounts), self.transform.inverse(self.fitted)
         covered = ~(np.isnan(quote.size) | self.remote)

@@ -1,36 +1,55 @@
 """The linear model that every other part builds on: a robust ridge regression with many levels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, cg
 
 from auditkit.model import robust, tuning
-from auditkit.model.arrays import dots
+from auditkit.model.arrays import dots, spaced_among
 from auditkit.model.design import Design, DesignSpec, Term
 from auditkit.model.inputs import Inputs
-from auditkit.model.transform import TargetTransform
+from auditkit.model.prediction import TargetTransform
 
 NO_PENALTY = 1e-7
-MOST_DIRECT = 500  # slots; more are solved by conjugate gradients
+MOST_DIRECT = 200  # slots; more are solved by conjugate gradients
 MOST_CG_STEPS = 45
+FIRST_NOISE = 0.03  # of the response's spread: a guess, which says how closely to solve at first
+SIGMA_ROWS = 20_000  # that are enough to show the noise
 UPPER_TO_SIGMA = 0.78  # from the 80th percentile of a normal residual's size
 
 
 @dataclass(frozen=True)
 class Noise:
-    """The residuals' standard deviation, as a power of the fitted value. New fits have no power."""
+    """The residuals' standard deviation, as a power of the fitted value."""
 
     sigma: float
     power: float = 0.0
     typical: float = 1.0  # the fitted value at which it is `sigma`
     floor: float = 0.0  # the part of the base that does not grow
 
+    @classmethod
+    def learn(cls, fitted: np.ndarray, errors: np.ndarray) -> Self:
+        """With a `sigma` of 1. The growth is believed as far as the rows show it."""
+        typical = float(np.median(np.abs(fitted)))
+        if len(fitted) < tuning.GROWTH_ROWS or not typical or not errors.any():
+            return cls(1.0)
+        linear = cls(1.0, 1.0, typical, tuning.GROWTH_FLOOR)
+        x = np.log(linear.growth(fitted))
+        x, y = x - x.mean(), np.log(errors + 0.1 * np.median(errors) + 1e-6 * errors.mean())
+        if x @ x < 1e-9:
+            return cls(1.0)
+        power, variance = (x @ y) / (x @ x), y.var() / (x @ x)
+        power *= max(0.0, 1 - 4 * variance / max(power**2, 1e-12))
+        return replace(linear, power=float(np.clip(1.1 * power, 0, 1)))
+
+    def growth(self, fitted: np.ndarray) -> np.ndarray:
+        return (self.floor + (1 - self.floor) * np.abs(fitted) / self.typical) ** self.power
+
     def at(self, fitted: np.ndarray) -> np.ndarray:
-        base = self.floor + (1 - self.floor) * np.abs(fitted) / self.typical
-        return self.sigma * base**self.power
+        return self.sigma * self.growth(fitted)
 
 
 @dataclass(frozen=True)
@@ -60,19 +79,21 @@ class LinearModel:
     noise: Noise
     unknowns: tuple[tuple[Term, float], ...]  # as `DesignSpec.unknowns` gives them
 
-    def predict(self, inputs: Inputs) -> LinearFeatures:
+    def predict(self, inputs: Inputs, design: Design | None = None) -> LinearFeatures:
         """The spread is wider for a rare, new or catch-all code, an empty cell and a far row."""
-        design = self.spec.design(inputs)
-        fitted = dots(design.dense, self.slopes[None])[:, 0] + design.indicators @ self.effects
-        leverage = (dots(design.dense, self.slope_covariance) * design.dense).sum(axis=1)
-        leverage += design.indicators @ self.effect_variances
+        design = design or self.spec.design(inputs)
+        effects, variances, counts, roughness = (
+            values[design.slots.T].T
+            for values in (self.effects, self.effect_variances, self.counts, self.roughness)
+        )
+        fitted = sum(effects.T, dots(design.dense, self.slopes[None])[:, 0])
+        leverage = np.einsum("ij,ij->i", dots(design.dense, self.slope_covariance), design.dense)
         noise = self.noise.at(fitted)
-        inflation = self.inflation[design.slots].max(axis=1, initial=1)
-        variance = (noise * inflation) ** 2 + self.noise.sigma**2 * leverage
+        variance = (noise * self.inflation[design.slots.T].max(axis=0, initial=1)) ** 2
+        variance += self.noise.sigma**2 * sum(variances.T, leverage)
         for term, deviation in self.unknowns:
             variance += (term.of(inputs) * deviation) ** 2
-        by_factor = (values[design.slots] for values in (self.effects, self.counts, self.roughness))
-        return LinearFeatures(fitted, np.sqrt(variance), noise, *by_factor)
+        return LinearFeatures(fitted, np.sqrt(variance), noise, effects, counts, roughness)
 
 
 @dataclass(frozen=True)
@@ -88,7 +109,11 @@ class Regression:
     weights: np.ndarray
     penalties: np.ndarray  # for each factor: how far its effects are shrunk, in rows
     solution: np.ndarray  # the slopes, then the effects
-    sigma: float  # the residuals' standard deviation
+    noise: Noise
+
+    @property
+    def sigma(self) -> float:
+        return self.noise.sigma
 
     @property
     def slopes(self) -> np.ndarray:
@@ -102,7 +127,7 @@ class Regression:
     def fitted(self) -> np.ndarray:
         return self.design.dense @ self.slopes + self.design.indicators @ self.effects
 
-    @property
+    @cached_property
     def residuals(self) -> np.ndarray:
         return self.response - self.fitted
 
@@ -112,22 +137,46 @@ class Regression:
         return intercept + float(np.log(self.transform.base)), coefficients
 
     def solved(self) -> Self:
-        weights = self.weights * self.usable
-        solution = _ridge(self.design, self.response, weights, self.penalties, self.solution)
-        return replace(self, solution=solution)
+        """Weighted least squares in which each factor's effects are shrunk towards zero."""
+        design, weights = self.design, self.weights * self.usable
+        penalty, weighted = self.penalties[design.owners], design.dense * weights[:, None]
+        gram = design.dense.T @ weighted
+        gram += np.diag(1e-13 * np.diag(gram) + 1e-13 * gram[0, 0])
+        cross, own = design.totals(weighted), weighted.T @ self.response
+        wanted = design.totals(weights * self.response)
+        if len(penalty) <= MOST_DIRECT:
+            among = _pair_totals(design, weights) + np.diag(penalty)
+            system = np.block([[gram, cross.T], [cross, among]])
+            return replace(self, solution=np.linalg.solve(system, np.concatenate([own, wanted])))
+
+        # The slopes are eliminated, which leaves a system that a diagonal preconditions well.
+        inverse = np.linalg.inv(gram)
+
+        def product(effects: np.ndarray) -> np.ndarray:
+            among = design.totals(weights * (design.indicators @ effects)) + penalty * effects
+            return among - cross @ (inverse @ (effects @ cross))
+
+        effects = _conjugate_gradients(
+            product,
+            wanted - cross @ (inverse @ own),
+            np.where(cross[:, 0] > 0, self.effects, 0),
+            cross[:, 0] + penalty,
+            tuning.SOLVED_WITHIN * self.sigma**2 * self.usable.sum() * self.adapts,
+        )
+        return replace(self, solution=np.concatenate([inverse @ (own - effects @ cross), effects]))
 
     def reweighed(self, *, learn: bool = True, softly: bool = False) -> Self:
         """`softly` uses Huber's weights, which cannot lose a whole rare code on the way."""
-        residuals = self._adjusted_residuals()
-        sigma = self._sigma(residuals) if learn else self.sigma
+        errors = self._errors()
+        noise = self._noise(errors) if learn else self.noise
         if not self.adapts:
-            return replace(self, sigma=sigma)
+            return replace(self, noise=noise)
         # A code's only row keeps its weight, however dear that code is.
-        sizes = np.minimum(np.abs(residuals), 4 * np.abs(self.residuals))
-        reach = sigma * tuning.HALF_WEIGHT_AT
+        sizes, growth = np.minimum(errors, 4 * np.abs(self.residuals)), noise.growth(self.fitted)
+        reach = noise.sigma * growth * tuning.HALF_WEIGHT_AT
         weights = robust.huber(sizes, reach / 2) if softly else robust.cauchy(sizes, reach)
-        penalties = self._penalties(sigma) if learn else self.penalties
-        return replace(self, weights=weights, penalties=penalties, sigma=sigma)
+        penalties = self._penalties(noise.sigma) if learn else self.penalties
+        return replace(self, weights=weights / growth**2, penalties=penalties, noise=noise)
 
     def refined(self, steps: int, *, softly: bool = False) -> Self:
         fit = self
@@ -148,48 +197,51 @@ class Regression:
         return fit.reweighed(learn=False).solved() if self.adapts and has_rare_codes else fit
 
     def model(self) -> LinearModel:
-        design, usable = self.design, self.usable
-        counts = design.totals(usable.astype(float))
-        gram = design.dense.T @ (design.dense * usable[:, None])
+        design, growth = self.design, self.noise.growth(self.fitted)
+        counts, precision = design.totals(self.usable.astype(float)), self.usable / growth**2
+        gram = design.dense.T @ (design.dense * precision[:, None])
         penalties = self.penalties if self.adapts else self._penalties(self.sigma)
-        sizes = np.abs(self._adjusted_residuals()) / self.sigma
-        roughness = design.totals(np.minimum(sizes, tuning.MOST_ROUGHNESS) * usable)
+        sizes = self._errors() / (self.sigma * growth) * self.usable
+        roughness = design.totals(np.minimum(sizes, tuning.MOST_ROUGHNESS))
         # The geometric mean tells a catch-all code from one with a few wrong rows.
-        logs = design.totals(np.log(np.maximum(sizes, 0.1)) * usable) / (counts + 2)
-        catch_all = (logs > np.log(tuning.CATCH_ALL_AT)) & (counts >= tuning.CATCH_ALL_ROWS)
-        catch_all &= tuning.uses("scale inflation")
-        root_mean_square = np.sqrt(design.totals(sizes**2 * usable) / np.maximum(counts, 1))
+        usual = np.exp(design.totals(np.log(np.maximum(sizes, 0.1)) * self.usable) / (counts + 2))
+        catch_all = (usual > tuning.CATCH_ALL_AT) & (counts >= tuning.CATCH_ALL_ROWS)
+        inflation = np.minimum(np.sqrt(design.totals(sizes**2) / np.maximum(counts, 1)), 4 * usual)
         return LinearModel(
             self.spec,
             self.slopes,
             np.linalg.inv(gram + 1e-6 * gram[0, 0] * np.eye(len(gram))),
             self.effects,
-            1 / (counts + penalties[design.owners]),
+            1 / (design.totals(precision) + penalties[design.owners]),
             counts,
-            np.divide(roughness, counts, out=np.full(len(counts), np.nan), where=counts > 1),
-            np.where(catch_all, np.minimum(root_mean_square, 4 * np.exp(logs)), 1.0),
-            Noise(self.sigma),
+            roughness / np.where(counts > 1, counts, np.nan),
+            np.where(catch_all & tuning.uses("scale inflation"), inflation, 1.0),
+            self.noise,
             self.spec.unknowns(self.slopes),
         )
 
-    def _adjusted_residuals(self) -> np.ndarray:
-        """Residuals, enlarged for how far each row has pulled the fit towards itself."""
-        weights = self.weights * self.usable
+    def _errors(self) -> np.ndarray:
+        """The residuals' sizes, enlarged for how far each row has pulled the fit towards itself."""
+        weights, pull = self.weights * self.usable, np.zeros(len(self.weights))
         totals = self.design.totals(weights) + self.penalties[self.design.owners]
-        others = np.maximum(totals[self.design.slots] - weights[:, None], 1e-12)
-        pull = (weights[:, None] / others).sum(axis=1)
+        for slots in self.design.slots.T:
+            pull += weights / np.maximum(totals[slots] - weights, 1e-12)
         rows = self.usable.sum()
         spare = max(rows - self.design.dense.shape[1], 1) / rows
         # Between studentised and left out: the first lets many factors explain the noise away,
         # and the second counts a rare code's whole effect as noise.
-        return self.residuals * np.sqrt((1 + pull * np.clip(pull, 0.5, 2)) / spare)
+        return np.abs(self.residuals) * np.sqrt((1 + pull * np.clip(pull, 0.5, 2)) / spare)
 
-    def _sigma(self, residuals: np.ndarray) -> float:
-        middle, upper = np.quantile(np.abs(residuals[self.usable]), [0.5, 0.8])
+    def _noise(self, errors: np.ndarray) -> Noise:
+        rows = spaced_among(self.usable, SIGMA_ROWS)
+        fitted, errors = self.fitted[rows], errors[rows]
+        grows = self.transform.scale == "plain" and tuning.uses("noise growth")
+        noise = Noise.learn(fitted, errors) if grows else Noise(1.0)
+        middle, upper = np.quantile(errors / noise.growth(fitted), [0.5, 0.8])
         # Where most prices are exact, the median alone would write off all the others.
-        upper *= UPPER_TO_SIGMA * (self.usable.sum() >= 100)
-        typical = self.transform.inverse(np.median(self.fitted[self.usable], keepdims=True))
-        return float(max(robust.MAD_TO_SIGMA * middle, upper, *self.transform.resolution(typical)))
+        upper *= UPPER_TO_SIGMA * (len(rows) >= 100)
+        least = self.transform.resolution(self.transform.inverse(np.median(fitted, keepdims=True)))
+        return replace(noise, sigma=float(max(robust.MAD_TO_SIGMA * middle, upper, *least)))
 
     def _penalties(self, sigma: float) -> np.ndarray:
         """The noise's variance over that of each factor's effects (MacKay's update)."""
@@ -212,7 +264,10 @@ def fit_regression(
     """Huber's weights first, then a high-breakdown check of the line, then Cauchy's weights."""
     design = spec.design(inputs)
     width, penalties = design.dense.shape[1], np.full(len(design.sizes), tuning.FIRST_PENALTY)
-    start = np.ones(len(response)), penalties, np.zeros(width + sum(design.sizes)), 1.0
+    noise = Noise(
+        FIRST_NOISE * float(robust.spread(response[usable] - np.median(response[usable])))
+    )
+    start = np.ones(len(response)), penalties, np.zeros(width + sum(design.sizes)), noise
     fit = Regression(spec, design, response, transform, usable, True, *start)
     fit = fit.solved().refined(steps, softly=True)
     if 1 < width <= tuning.RESISTANT_TERMS and tuning.uses("resistant start"):
@@ -225,7 +280,7 @@ def _unmasked(fit: Regression, rng: np.random.Generator) -> Regression:
     dense, usable, residuals = fit.design.dense, fit.usable, fit.residuals
     change, sigma = robust.mm_estimate(dense[usable], residuals[usable], rng)
     errors = np.abs(residuals - dense @ change)
-    spread = max(sigma, 0.7 * fit.sigma)
+    spread = max(sigma, 0.7 * fit.sigma) * fit.noise.growth(fit.fitted + dense @ change)
     # A row that is as far from both lines has bent neither, and keeps its small weight.
     bent = usable & (errors > tuning.REJECTED_AT * spread) & (np.abs(residuals) < 0.7 * errors)
     if not bent.any() or bent.sum() > 0.4 * usable.sum():
@@ -234,44 +289,30 @@ def _unmasked(fit: Regression, rng: np.random.Generator) -> Regression:
     return replace(fit, usable=usable & ~bent, solution=solution)
 
 
-def _ridge(
-    design: Design,
-    response: np.ndarray,
-    weights: np.ndarray,
-    penalties: np.ndarray,
-    start: np.ndarray,
+def _conjugate_gradients(
+    product: Callable[[np.ndarray], np.ndarray],
+    wanted: np.ndarray,
+    x: np.ndarray,
+    diagonal: np.ndarray,
+    tolerance: float,
 ) -> np.ndarray:
-    """Weighted least squares in which each factor's effects are shrunk towards zero."""
-    dense, indicators = design.dense, design.indicators
-    width, penalty = dense.shape[1], penalties[design.owners]
-    weighted = dense * weights[:, None]
-    gram = dense.T @ weighted
-    gram += np.diag(1e-13 * np.diag(gram) + 1e-13 * gram[0, 0])
-    cross = indicators.T @ weighted
-    wanted = np.concatenate([weighted.T @ response, design.totals(weights * response)])
-    if len(penalty) <= MOST_DIRECT:
-        among = _pair_totals(design, weights) + np.diag(penalty)
-        return np.linalg.solve(np.block([[gram, cross.T], [cross, among]]), wanted)
+    """Improve `x` towards `product(x) = wanted`, until a step would gain less than `tolerance`.
 
-    # The slopes are eliminated, which leaves a system that a diagonal preconditions well.
-    inverse, transposed = np.linalg.inv(gram), indicators.T
-    diagonal = cross[:, 0] + penalty
-    rest = wanted[width:] - cross @ (inverse @ wanted[:width])
-
-    def product(effects: np.ndarray) -> np.ndarray:
-        among = transposed @ (weights * (indicators @ effects)) + penalty * effects
-        return among - cross @ (inverse @ (effects @ cross))
-
-    shape = len(penalty), len(penalty)
-    effects, _ = cg(
-        LinearOperator(shape, product, dtype=float),
-        rest,
-        x0=np.where(cross[:, 0] > 0, start[width:], 0),
-        rtol=1e-7,
-        maxiter=MOST_CG_STEPS,
-        M=LinearOperator(shape, lambda values: values / diagonal, dtype=float),
-    )
-    return np.concatenate([inverse @ (wanted[:width] - effects @ cross), effects])
+    SciPy's stops on the plain residual, in which the many rare codes would count for nothing.
+    """
+    left = wanted - product(x)
+    direction = left / diagonal
+    gain = left @ direction
+    for _ in range(MOST_CG_STEPS):
+        change = product(direction)
+        if not (curvature := direction @ change) > 0:
+            break
+        x, left = x + gain / curvature * direction, left - gain / curvature * change
+        steepest, before = left / diagonal, gain
+        if (gain := left @ steepest) <= tolerance + 1e-24 * (x @ (diagonal * x)):
+            break
+        direction = steepest + gain / before * direction
+    return x
 
 
 def _pair_totals(design: Design, weights: np.ndarray) -> np.ndarray:

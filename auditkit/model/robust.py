@@ -17,6 +17,12 @@ STARTS = 400
 FINALISTS = 10
 
 
+def spread(residuals: np.ndarray) -> float:
+    """Their standard deviation if they are normal, whatever the largest quarter are; never 0."""
+    sizes = np.abs(residuals)
+    return float(max(np.quantile(sizes, 0.75, method="lower") / 1.15, 1e-9 * sizes.max())) or 1e-12
+
+
 def huber(residuals: np.ndarray, reach: float | np.ndarray) -> np.ndarray:
     """Weights under which a residual beyond `reach` pulls no harder."""
     return reach / np.maximum(np.abs(residuals), reach)

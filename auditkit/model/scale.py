@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from auditkit.model import tuning
-from auditkit.model.arrays import spaced_rows
+from auditkit.model.arrays import spaced_among
 from auditkit.model.boosting import Feature, boost
 from auditkit.model.prediction import Prediction
 from auditkit.model.sensitivity import average_precision, misstated
@@ -30,19 +30,24 @@ class ScaleModel:
 def fit_scale(
     held_out: Prediction,
     amounts: np.ndarray,
-    features: list[Feature] | None,
+    features: list[Feature],
     usable: np.ndarray,
     turns: np.ndarray,
+    rough: bool,
 ) -> tuple[ScaleModel, np.ndarray]:
     """The model, and each row's held-out factor. With no features, one factor serves all."""
     residuals, trees, logs = held_out.residuals(amounts), None, np.zeros(len(amounts))
-    if features is not None:
+    if features:
         learnt = usable | (residuals.expected != 0)  # outliers too: they may have a pattern
-        sizes = _without_strays(residuals.score, features, learnt, turns)
+        sizes = (
+            residuals.score if rough else _without_strays(residuals.score, features, learnt, turns)
+        )
         sizes = np.minimum(sizes, np.quantile(sizes[learnt], 0.9995, method="lower"))
         shares = sizes / max(sizes[learnt].mean(), 1e-6) + tuning.SCALE_FLOOR
-        trees, logs = boost(features, shares, learnt, turns, tuning.SCALE_TREES, tuning.SCALE_GAIN)
-    rows = np.flatnonzero(usable)[spaced_rows(int(usable.sum()), tuning.MOST_PLANTED)]
+        trees, logs = boost(
+            features, shares, learnt, turns, tuning.ROUGH_TREES if rough else tuning.SCALE_TREES
+        )
+    rows = spaced_among(usable, tuning.MOST_PLANTED)
     sample, wrong = held_out[rows], misstated(amounts[rows])
 
     def scaled(contrast: float) -> tuple[ScaleModel, np.ndarray]:
@@ -55,9 +60,11 @@ def fit_scale(
         model, factors = candidate
         rescaled = replace(sample, spread=sample.spread * factors[rows])
         found = average_precision(rescaled, amounts[rows], wrong)
-        return found - tuning.SCALE_GAIN * (model.contrast != 1)
+        return found - tuning.CONTRAST_GAIN * (model.contrast != 1)
 
-    return max(map(scaled, tuning.SCALE_CONTRASTS), key=merit) if trees else scaled(1.0)
+    return (
+        max(map(scaled, tuning.SCALE_CONTRASTS), key=merit) if trees and not rough else scaled(1.0)
+    )
 
 
 def _without_strays(
@@ -76,7 +83,7 @@ def _without_strays(
         return np.where(gross, tuning.LARGE_RESIDUAL, scores)
     share = large[usable].mean()
     rates = large / share + 1e-3
-    _, logs = boost(features, rates, usable, turns, tuning.STRAY_TREES, tuning.SCALE_GAIN, False)
+    _, logs = boost(features, rates, usable, turns, tuning.STRAY_TREES)
     calm = usable & (logs <= np.quantile(logs[usable], tuning.CALM_SHARE))
     stray = np.minimum(large[calm].mean() / (share * np.exp(logs)), 1)
     return np.where(large, scores * (1 - stray) + stray, scores)

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from auditkit.model import tuning
-from auditkit.model.arrays import spaced_rows
+from auditkit.model.arrays import spaced_among, spaced_rows
 from auditkit.model.design import Binning, DesignSpec, Factor, Term, group_keys, terms_of
 from auditkit.model.expectation import Offset
 from auditkit.model.inputs import Encoder, Inputs
+from auditkit.model.prediction import TargetTransform, rounding_unit
 from auditkit.model.regression import Regression, fit_regression
 from auditkit.model.signs import SignCounts, count_signs, sign_class
-from auditkit.model.transform import TargetTransform, rounding_unit
 
 # Counts only. Other drivers, such as days or distance, often do have a slope under 1.
 QUANTITY = re.compile(r"(?<![a-z])(quant|qty|units|pieces|pcs|menge|anzahl|aantal|cantidad)", re.I)
@@ -179,86 +179,6 @@ def find_offset(encoder: Encoder, inputs: Inputs, fit: Regression) -> Offset | N
     return None
 
 
-def with_proven_trends(encoder: Encoder, inputs: Inputs, fit: Regression) -> Regression:
-    """Stop each date's trend at the ends of the normal rows, unless it predicts later ones.
-
-    The earlier rows are fitted alone. Their trend must foretell the rest clearly better than
-    stopping it would have. Where the rows are too few months to show a season, part of one could
-    pass for a trend, so the slope must also hold steady through the first and the last rows.
-    """
-    terms = list(fit.spec.terms)
-    for term, number in zip(fit.spec.main_terms, encoder.numbers, strict=True):
-        if not number.is_date:
-            continue
-        days = term.of(inputs)
-        ahead = _days_ahead(days, fit.usable)
-        later, proven = ahead > 0, False
-        if later.any():
-            early = fit.without(later)
-            rise = fit.spec.main_slopes(early.slopes)[term.number] * ahead[later]
-            reach, left = tuning.HALF_WEIGHT_AT * fit.sigma, early.residuals[later]
-            carried, stopped = (np.log1p((x / reach) ** 2) for x in (left, left + rise))
-            saved = stopped - carried
-            proven = saved.sum() > tuning.TREND_EVIDENCE * np.sqrt(saved @ saved)
-        if proven and number.highest - number.lowest < tuning.DAYS_FOR_SEASON:
-            ends = (later, _days_ahead(-days, fit.usable) > 0)
-            proven = all(_keeps_slope(fit, term, days, rows) for rows in ends)
-        terms[terms.index(term)] = replace(term, clipped=not proven)
-    return replace(fit, spec=replace(fit.spec, terms=tuple(terms)))
-
-
-def _days_ahead(days: np.ndarray, usable: np.ndarray) -> np.ndarray:
-    """For the latest usable rows, how long after the others they come. 0 for the others."""
-    last = np.quantile(days[usable], tuning.TREND_LEARNT_FROM, method="lower")
-    return np.where(usable, np.maximum(days - last, 0), 0)
-
-
-def _keeps_slope(fit: Regression, term: Term, days: np.ndarray, rows: np.ndarray) -> bool:
-    """Whether the slope among those rows is near that of all, or too uncertain to tell."""
-    if rows.sum() < 3 or not np.ptp(days[rows]):
-        return True
-    slope = fit.spec.main_slopes(fit.slopes)[term.number]
-    rest = fit.without(rows)
-    left, slope_elsewhere = rest.residuals[rows], fit.spec.main_slopes(rest.slopes)[term.number]
-    time, weights = (
-        days[rows] - np.average(days[rows], weights=fit.weights[rows]),
-        fit.weights[rows],
-    )
-    squares = weights @ time**2
-    own = slope_elsewhere + (weights * time) @ left / squares
-    doubt = tuning.TREND_EVIDENCE * left.std() / np.sqrt(squares)
-    return bool(abs(own - slope) <= tuning.TREND_BEND * abs(slope) + doubt)
-
-
-def later_drift(encoder: Encoder, inputs: Inputs, fit: Regression) -> tuple[float, float]:
-    """The factor by which later rows' errors are larger, and how many days later they are.
-
-    The latest normal rows are predicted from the earlier ones alone, and again from as many rows of
-    all dates. Rows with a code that the earlier ones lack are left aside.
-    """
-    dates = [t for t, n in zip(fit.spec.main_terms, encoder.numbers, strict=True) if n.is_date]
-    ahead = _days_ahead(dates[0].of(inputs), fit.usable) if dates else np.zeros(len(inputs))
-    later = ahead > 0
-    seen = fit.design.totals((fit.usable & ~later).astype(float)) > 0
-    judged = later & seen[fit.design.slots[:, encoder.own_codes]].all(axis=1)
-    if judged.sum() < tuning.DRIFT_ROWS:
-        return 1.0, 1.0
-    early = fit.without(later)
-    slope = fit.spec.main_slopes(early.slopes)[dates[0].number] * dates[0].clipped
-    third = inputs.turns(encoder.own_codes) % 3 == 0
-    forward, across = (
-        np.quantile(np.abs(errors), tuning.DRIFT_QUANTILE)
-        for errors in (
-            (early.residuals + slope * ahead)[judged],
-            fit.without(third).residuals[third & later] if (third & later).any() else np.zeros(1),
-        )
-    )
-    across = max(across, fit.sigma)
-    if forward <= across * (1 + tuning.DRIFT_EVIDENCE / np.sqrt(judged.sum())):
-        return 1.0, 1.0
-    return float(min(forward / across, tuning.MOST_DRIFT)), float(ahead[judged].mean())
-
-
 def with_combinations(
     encoder: Encoder, inputs: Inputs, fit: Regression, leading_codes: list[int]
 ) -> Regression:
@@ -266,9 +186,9 @@ def with_combinations(
 
     Factors are added greedily, while they lower the leave-one-out error of the residuals.
     """
-    rows = np.flatnonzero(fit.usable)[spaced_rows(int(fit.usable.sum()), tuning.MOST_SEARCHED)]
+    rows = spaced_among(fit.usable, tuning.MOST_SEARCHED)
     searched, farthest = inputs[rows], tuning.COMBINATION_FARTHEST
-    left = np.clip((fit.residuals / fit.sigma)[rows], -farthest, farthest)
+    left = np.clip((fit.residuals / fit.noise.at(fit.fitted))[rows], -farthest, farthest)
     candidates = _candidate_factors(encoder, searched, leading_codes)
     levels = {at: pd.factorize(group_keys(one, searched))[0] for at, one in enumerate(candidates)}
     factors, penalties = list(fit.spec.factors), list(fit.penalties)

@@ -1,6 +1,6 @@
 """Errors planted in held-out normal rows: to choose between fits, and to say what a test misses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from auditkit.records.fit import Sensitivity
 
 SIZES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0, 2.0, 9.0)
 QUANTILES = (np.arange(200) + 0.5) / 200
-MOST_ROWS = 4000
+MOST_ROWS = 2000
 FEWEST_IN_GROUP = 5
 MOST_BLIND_NAMED = 3
 
@@ -54,6 +54,7 @@ class PowerCurve:
     material: float
     material_scores: np.ndarray  # quantiles by money
     blind: str  # a sentence on where a doubled amount passed the default range, or ""
+    trial: "Trial | None" = field(default=None, compare=False, repr=False)  # never saved
 
     def at(self, cutoff: float, currency: str) -> Sensitivity:
         over, under = (
@@ -86,47 +87,49 @@ def described(
     return Sensitivity(sizes, (*over.values(),), (*under.tolist(),), material, covered, said)
 
 
-def power_curve(
-    held_out: Prediction,
-    amounts: np.ndarray,
-    codes: pd.DataFrame,
-    materiality: float,
-    cutoff: float,
-) -> PowerCurve:
-    """`codes` has the columns by which blind spots are named, the most telling first."""
+@dataclass(frozen=True)
+class Trial:
+    """Held-out rows in which errors can be planted."""
 
-    def scores(size: float | np.ndarray, least: float = materiality) -> np.ndarray:
-        wrong = held_out.transform.rounded(amounts * (1 + size))
-        found = held_out.residuals(wrong)
-        return np.where(np.abs(wrong - found.expected) > least, found.score, 0.0)
+    held_out: Prediction
+    amounts: np.ndarray
+    codes: pd.DataFrame  # the columns by which blind spots are named, the most telling first
+    cutoff: float
 
-    over, under = ([np.quantile(scores(way * s), QUANTILES) for s in SIZES] for way in (1, -1))
-    sizes = np.abs(amounts)
-    material = materiality or float(f"{np.median(sizes):.1g}")
-    return PowerCurve(
-        SIZES,
-        np.array(over),
-        np.array(under),
-        np.quantile(scores(1.0, least=0.0), QUANTILES),
-        material,
-        np.quantile(scores(material / sizes), QUANTILES, weights=sizes, method="inverted_cdf"),
-        blind_spots(codes, sizes, scores(1.0) <= cutoff),
-    )
+    def power(self, materiality: float) -> PowerCurve:
+        sizes, ranks = np.abs(self.amounts), (QUANTILES * len(self.amounts)).astype(int)
+
+        def scores(size: float | np.ndarray, least: float = materiality) -> np.ndarray:
+            wrong = self.held_out.transform.rounded(self.amounts * (1 + size))
+            found = self.held_out.residuals(wrong)
+            return np.where(np.abs(wrong - found.expected) > least, found.score, 0.0)
+
+        material = materiality or float(f"{np.median(sizes):.1g}")
+        return PowerCurve(
+            SIZES,
+            np.sort([scores(size) for size in SIZES])[:, ranks],
+            np.sort([scores(-size) for size in SIZES])[:, ranks],
+            np.sort(scores(1.0, least=0.0))[ranks],
+            material,
+            np.quantile(scores(material / sizes), QUANTILES, weights=sizes, method="inverted_cdf"),
+            blind_spots(self.codes, sizes, scores(1.0) <= self.cutoff),
+            self,
+        )
 
 
 def blind_spots(codes: pd.DataFrame, sizes: np.ndarray, missed: np.ndarray) -> str:
+    """A sentence on where a doubled amount was `missed`, or "" if it seldom was."""
     if missed.mean() < 0.02:
         return ""
-    share = sizes[missed].sum() / sizes.sum()
+    share, groups = sizes[missed].sum() / sizes.sum(), []
     said = (
         f"A doubled amount would pass in {missed.mean():.0%} of rows, with {share:.0%} of the money"
     )
-    rows, groups = pd.DataFrame({"missed": missed, "money": sizes * missed}), []
     for column in codes.columns[:MOST_BLIND_NAMED]:
-        by_code = rows.groupby(codes[column].to_numpy()).agg(["mean", "sum", "size"])
-        weak = (by_code["missed", "mean"] > 0.5) & (by_code["missed", "size"] >= FEWEST_IN_GROUP)
-        money_missed = by_code.loc[weak, ("money", "sum")].nlargest(MOST_BLIND_NAMED)
-        groups += [(amount, f"{column} '{code}'") for code, amount in money_missed.items()]
+        code, labels = pd.factorize(codes[column])
+        rows, misses, lost = (np.bincount(code + 1, x)[1:] for x in (None, missed, sizes * missed))
+        weak = np.flatnonzero((misses > rows / 2) & (rows >= FEWEST_IN_GROUP))
+        groups += [(lost[at], f"{column} '{labels[at]}'") for at in weak]
     names = [name for _, name in sorted(groups, reverse=True)[:MOST_BLIND_NAMED]]
     return f"{said}, above all in {series(names)}." if names else f"{said}."
 

@@ -7,6 +7,8 @@ import numpy as np
 from auditkit.model import tuning
 from auditkit.model.inputs import Inputs
 
+SETTLED_PRIOR = 0.03
+
 
 @dataclass(frozen=True)
 class SignTable:
@@ -29,26 +31,30 @@ class SignCounts:
     counts: np.ndarray  # groups x 3
     prior: float  # the weight of the whole ledger's shares, in rows
     settled: bool = False  # whether the column all but settles the sign
+    fewest_credits: int = tuning.SIGN_WITNESSES  # before one can be ordinary
 
     def table(self) -> SignTable:
         return SignTable(self.number, self.code, _expected(self._chances(self.counts)))
 
     def held_out(self, inputs: Inputs, amounts: np.ndarray) -> np.ndarray:
         """As `SignTable.lookup`, for the rows that were counted: none vouches for its own sign."""
-        return _expected(self._held_out_chances(inputs, amounts))
+        expected = np.array([_expected(chances) for chances in self._less_one_row()])
+        return expected[sign_class(amounts), _groups(inputs, self.number, self.code)]
+
+    def losses(self) -> np.ndarray:
+        """Groups x 3: the negative log-likelihood of a counted row's sign, leaving the row out."""
+        return -np.log(np.diagonal(self._less_one_row(), axis1=0, axis2=2))
 
     def loss(self, inputs: Inputs, amounts: np.ndarray) -> np.ndarray:
-        """The negative log-likelihood of each counted row's sign, leaving the row out."""
-        chances = self._held_out_chances(inputs, amounts)
-        return -np.log(chances[np.arange(len(amounts)), sign_class(amounts)])
+        return self.losses()[_groups(inputs, self.number, self.code), sign_class(amounts)]
 
-    def _held_out_chances(self, inputs: Inputs, amounts: np.ndarray) -> np.ndarray:
-        counts = self.counts[_groups(inputs, self.number, self.code)]
-        return self._chances(counts - np.eye(3)[sign_class(amounts)])
+    def _less_one_row(self) -> np.ndarray:
+        """The chances without a credit, without a zero and without a charge."""
+        return np.array([self._chances(np.maximum(self.counts - row, 0)) for row in np.eye(3)])
 
     def _chances(self, counts: np.ndarray) -> np.ndarray:
         overall = self.counts.sum(axis=0)
-        witnessed = overall >= tuning.SIGN_WITNESSES
+        witnessed = overall >= (self.fewest_credits, tuning.SIGN_WITNESSES, tuning.SIGN_WITNESSES)
         counts = counts * witnessed
         if self.settled:
             least = tuning.EXCEPTIONAL_SIGN * counts.sum(axis=1, keepdims=True)
@@ -82,10 +88,16 @@ def count_signs(inputs: Inputs, amounts: np.ndarray) -> SignCounts:
 
     def loss(signs: SignCounts) -> float:
         has_column = max(signs.number, signs.code) >= 0
-        return tuning.SIGN_GAIN * has_column + signs.loss(inputs, amounts).sum()
+        return tuning.SIGN_GAIN * has_column + (signs.losses() * signs.counts).sum()
 
     overall = counted(-1, -1, 1.0)
     if (np.bincount(classes) >= tuning.SIGN_WITNESSES).sum() < 2:
+        # Even one return, with its negative quantity, shows how the ledger books them.
+        agrees = (classes == 0).any() & ((inputs.numbers.T < 0) == (classes == 0)).all(axis=1)
+        if agrees.any():
+            return replace(
+                counted(int(agrees.argmax()), -1, SETTLED_PRIOR), settled=True, fewest_credits=1
+            )
         return overall
     columns = [(at, -1) for at in range(inputs.numbers.shape[1])]
     columns += [(-1, at) for at in range(inputs.codes.shape[1])]
@@ -93,7 +105,7 @@ def count_signs(inputs: Inputs, amounts: np.ndarray) -> SignCounts:
     chosen = min(overall, *(replace(best, prior=prior) for prior in tuning.SIGN_PRIORS), key=loss)
     if loss(chosen) >= loss(overall) / 2:
         return chosen
-    return replace(chosen, prior=min(chosen.prior, 0.03), settled=True)
+    return replace(chosen, prior=min(chosen.prior, SETTLED_PRIOR), settled=True)
 
 
 def _expected(chances: np.ndarray) -> np.ndarray:

@@ -40,9 +40,9 @@ def describe(trained: Trained, target: str, robust: bool) -> list[str]:
         names = (" with ".join(_group_name(encoder, by) for by in f.groupings) for f in combined)
         said.append(f"It also has an effect for each {'; '.join(dict.fromkeys(names))}.")
     for term in mean.linear.spec.main_terms:
-        if term.clipped:
+        if term.is_stopped:
             date = encoder.numbers[term.number].column
-            said.append(f"No trend in {date} is carried beyond the normal rows' dates.")
+            said.append(f"No trend in {date} is carried beyond the dates that were learnt from.")
     if mean.corrections:
         said.append("Boosted trees correct what the regression leaves.")
     if mean.learner:
@@ -50,16 +50,16 @@ def describe(trained: Trained, target: str, robust: bool) -> list[str]:
     if model.prices:
         item = model.prices.unit_price.item
         whose = f" of the same {encoder.codes[item].column}" if item >= 0 else ""
-        said.append(f"A price that other normal rows{whose} have is accepted as expected.")
+        said.append(f"A price that other rows{whose} had is accepted as expected.")
     said.append(
         "A second model gives each row its own usual spread."
         if model.smooth.scale.trees
-        else "The usual spread is wider for rare codes and for rows unlike the normal ones."
+        else "The usual spread is wider for rare codes and for rows unlike those learnt from."
     )
     if outliers := int(trained.outliers.sum()):
         rows = count(outliers, "row")
-        said.append(f"The fit leaves out {rows} too far from the rest to learn from.")
-    said.append("The range is set by how far normal rows fall from fits that left them out.")
+        said.append(f"The fit sets aside {rows} too far from the rest to learn from.")
+    said.append("The range is set by how far rows fall from fits that left them out.")
     if trained.padded_side:
         many, few = ("above", "below")[:: trained.padded_side]
         said.append(
@@ -116,9 +116,8 @@ def formula(training: Training) -> Formula:
         special = np.array([fit.spec.terms[at].apply(np.array([np.nan, 0.0])) for at in own], float)
         if_empty, if_zero = (slopes[own] @ special).tolist()
         column, logged = encoder.numbers[main.number].column, main.function == "log"
-        within = (main.lowest, main.highest) if main.clipped else None
         numbers.append(
-            NumberTerm(column, "log" if logged else "plain", slope, if_empty, if_zero, within)
+            NumberTerm(column, "log" if logged else "plain", slope, if_empty, if_zero, main.within)
         )
     codes = []
     for at, code in enumerate(encoder.codes):

@@ -1,7 +1,5 @@
 """Fit the model of an amount, and predict every normal row from a fit that left it out."""
 
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -21,9 +19,7 @@ from auditkit.model.expectation import (
     plain_columns,
     scale_features,
 )
-from auditkit.model.inference import textbook_fit
 from auditkit.model.inputs import Encoder, Inputs, amounts_of
-from auditkit.model.learners import Learner, fit_learner
 from auditkit.model.one_sided import padded_side
 from auditkit.model.prediction import Prediction
 from auditkit.model.prices import ListedPrediction, UnitPrice, with_price_list
@@ -33,15 +29,12 @@ from auditkit.model.selection import (
     ModelSpec,
     choose_spec,
     find_offset,
-    later_drift,
     with_combinations,
-    with_proven_trends,
 )
 from auditkit.model.signs import KEEP_SIGN
+from auditkit.model.trends import later_drift, with_limits
 from auditkit.records.columns import Columns
 from auditkit.settings import Settings
-
-MOST_THREADS = 3
 
 
 @dataclass(frozen=True)
@@ -52,6 +45,7 @@ class FitPlan:
     boosting: bool = False
     searching: bool = False  # for an interaction, an offset, combinations and a price list
     learner: Any = None
+    rough: bool = False  # only sums over many rows are wanted, so a few trees give the spread
 
     @property
     def is_linear(self) -> bool:
@@ -95,7 +89,7 @@ class Training:
         """Of each number, in its own unit."""
         return self.regression.spec.main_slopes(self.regression.slopes)
 
-    @property
+    @cached_property
     def leading_codes(self) -> list[int]:
         """The ledger's code columns, by how much of the amount each explains."""
         fit = self.regression
@@ -123,18 +117,12 @@ class Training:
         spec = replace(self.spec, offset=offset)
         return self.start(self.encoder, spec, self.inputs, self.amounts, self.seed)
 
-    def with_combinations(self) -> Self:
-        if not tuning.uses("combinations"):
-            return self
-        inputs, codes = self.regressors, self.leading_codes
-        fit = with_combinations(self.encoder, inputs, self.regression, codes)
-        return replace(self, regression=fit)
-
-    def with_proven_trends(self) -> Self:
-        if not tuning.uses("trend check"):
-            return self
-        fit = with_proven_trends(self.encoder, self.regressors, self.regression)
-        return replace(self, regression=fit)
+    def completed(self, plan: FitPlan) -> Self:
+        """With any combinations of columns, and with limits on each number."""
+        fit = self.regression
+        if plan.searching and tuning.uses("combinations"):
+            fit = with_combinations(self.encoder, self.regressors, fit, self.leading_codes)
+        return replace(self, regression=with_limits(self.encoder, self.regressors, fit))
 
     def without(self, outliers: np.ndarray, plan: FitPlan) -> Self:
         fit = self.regression
@@ -144,30 +132,44 @@ class Training:
             fit = replace(fit, usable=self.spec.has_size(self.amounts) & ~outliers)
         if not plan.is_linear:
             return replace(self, regression=fit)
+        from auditkit.model.inference import textbook_fit
+
         fit, tests = textbook_fit(fit, self.inputs, plan.robust)
         return replace(self, regression=fit, tests=tests)
+
+    @cached_property
+    def turns(self) -> np.ndarray:
+        return self.inputs.turns(self.leading_codes)
+
+    @cached_property
+    def cross_validated(self) -> LinearFeatures:
+        """Each row's figures from a regression that left its fold out."""
+        fit, inputs = self.regression, self.regressors
+        folds = tuning.SMALL_FOLDS if len(inputs) <= tuning.SMALL_ROWS else tuning.FOLDS
+        masks = [self.turns % folds == fold for fold in range(min(folds, len(inputs)))]
+        parts = [
+            vars(fit.leaving_out(held).model().predict(inputs[held], fit.design[held])).values()
+            for held in masks
+        ]
+        order = np.empty(len(inputs), dtype=np.intp)
+        order[np.concatenate([np.flatnonzero(held) for held in masks])] = np.arange(len(inputs))
+        return LinearFeatures(
+            *(np.hstack([x.T for x in each]).take(order, -1).T for each in zip(*parts, strict=True))
+        )
 
     def finish(self, plan: FitPlan) -> tuple[LocationScaleModel, Prediction]:
         """The model, and the normal rows as fits that left them out predict them."""
         fit, spec, inputs, amounts = self.regression, self.spec, self.inputs, self.amounts
-        turns = inputs.turns(self.leading_codes)
-        folds = turns % (tuning.SMALL_FOLDS if len(inputs) <= tuning.SMALL_ROWS else tuning.FOLDS)
-        linear, mean = self._cross_validated(folds), MeanModel(fit.model())
+        linear, mean, turns = self.cross_validated, MeanModel(fit.model()), self.turns
         fitted = linear.fitted
         if plan.boosting and tuning.uses("boosting"):
             farthest = tuning.CORRECTION_FARTHEST
-            trees, corrections = boost(
-                mean_features(self.regressors, linear, fit.sigma),
-                np.clip((fit.response - linear.fitted) / linear.noise, -farthest, farthest),
-                fit.usable,
-                turns,
-                tuning.CORRECTION_TREES,
-                tuning.CORRECTION_GAIN,
-            )
+            left = np.clip((fit.response - linear.fitted) / linear.noise, -farthest, farthest)
+            features = mean_features(self.regressors, linear, fit.sigma)
+            trees, corrections = boost(features, left, fit.usable, turns, tuning.CORRECTION_TREES)
             mean, fitted = replace(mean, corrections=trees), fitted + corrections * linear.noise
         if plan.learner is not None:
-            learner, fitted = self._learner(plan.learner, linear, folds % tuning.FOLDS)
-            mean = replace(mean, learner=learner)
+            mean, fitted = self._with_learner(mean, plan.learner)
         signs = spec.signs.held_out(inputs, amounts) if spec.signs else KEEP_SIGN.lookup(inputs)
 
         def prediction(spread: np.ndarray) -> Prediction:
@@ -176,29 +178,19 @@ class Training:
 
         # Rows that were chosen by their amount say little about each item's own spread.
         by_row = not spec.offset and tuning.uses("scale model")
-        features = scale_features(self.regressors, linear, fitted, fit.sigma) if by_row else None
-        scale, factors = fit_scale(prediction(linear.spread), amounts, features, fit.usable, turns)
+        features = scale_features(self.regressors, linear, fitted, fit.sigma) if by_row else []
+        scale, factors = fit_scale(
+            prediction(linear.spread), amounts, features, fit.usable, turns, plan.rough
+        )
         table = spec.signs.table() if spec.signs else KEEP_SIGN
         model = LocationScaleModel(spec.transform, table, spec.offset, mean, scale)
         return model, prediction(linear.spread * factors)
 
-    def _cross_validated(self, folds: np.ndarray) -> LinearFeatures:
-        fit, inputs, context = self.regression, self.regressors, copy_context()
+    def _with_learner(self, mean: MeanModel, learner: Any) -> tuple[MeanModel, np.ndarray]:
+        from auditkit.model.learners import fit_learner
 
-        def predict(held: np.ndarray) -> LinearFeatures:
-            return context.copy().run(fit.leaving_out(held).model).predict(inputs[held])
-
-        masks = [folds == fold for fold in np.unique(folds)]
-        with ThreadPoolExecutor(1 if len(folds) < tuning.MANY_ROWS else MOST_THREADS) as pool:
-            parts = [vars(part).values() for part in pool.map(predict, masks)]
-        order = np.argsort(np.argsort(folds, kind="stable"))
-        return LinearFeatures(*(np.concatenate(each)[order] for each in zip(*parts, strict=True)))
-
-    def _learner(
-        self, learner: Any, linear: LinearFeatures, folds: np.ndarray
-    ) -> tuple[tuple[Standardiser, Learner], np.ndarray]:
-        fit = self.regression
-        columns = plain_columns(fit.spec, self.regressors, linear)
+        fit, folds = self.regression, self.turns % tuning.FOLDS
+        columns = plain_columns(fit.spec, self.regressors, self.cross_validated)
         standardiser = Standardiser.learn(columns[fit.usable])
         x, fitted = standardiser.of(columns), np.empty(len(columns))
         for fold in np.unique(folds):
@@ -206,7 +198,7 @@ class Training:
             trial = fit_learner(learner, x[rest], fit.response[rest], self.seed)
             fitted[folds == fold] = trial.predict(x[folds == fold])
         final = fit_learner(learner, x[fit.usable], fit.response[fit.usable], self.seed)
-        return (standardiser, final), fitted
+        return replace(mean, learner=(standardiser, final)), fitted
 
 
 @dataclass(frozen=True)
@@ -221,92 +213,60 @@ class Trained:
     padded_side: int  # 1 or -1 if the rows above or below the fit did not set the range, else 0
 
 
-def train(table: pd.DataFrame, columns: Columns, settings: Settings) -> Trained:
-    """Choose the form, fit, find the outliers, fit without them, and calibrate."""
+def start_training(table: pd.DataFrame, columns: Columns, settings: Settings) -> Training:
+    """Choose the form of the regression, and fit it."""
     plan, seed = plan_for(settings.model), settings.seed
-    encoder = Encoder.learn(table, columns.using, settings.country, not plan.is_linear)
-    inputs, amounts = encoder.encode(table), amounts_of(table, columns)
+    encoder, inputs = Encoder.learn(table, columns.using, settings.country, not plan.is_linear)
+    amounts = amounts_of(table, columns)
     may_interact = plan.searching and tuning.uses("interaction")
     spec = choose_spec(encoder, inputs, amounts, may_interact, seed)
     training = Training.start(encoder, spec, inputs, amounts, seed)
-    if plan.searching:
-        training = training.with_offset().with_combinations()
-    training = training.with_proven_trends()
+    return (training.with_offset() if plan.searching else training).completed(plan)
+
+
+def train(training: Training, plan: FitPlan) -> Trained:
+    """Add the trees and any price list, find the outliers, and calibrate."""
+    amounts, usable = training.amounts, training.regression.usable
     # Outliers are found by a robust model that is at least as flexible as the final one.
-    first_plan = replace(plan, robust=True, learner=None, boosting=not plan.is_linear)
-    smooth, first = _finished(training, first_plan)
-    held_out, outliers = first, _outliers(first, amounts, tuning.HEAVIEST_FITTED)
-    usable = training.regression.usable
-    rejected = spec.has_size(amounts) & ~usable
-    if (usable & ~outliers).sum() < usable.sum() / 2 or not tuning.uses("outlier removal"):
-        outliers[:] = False
-    if outliers.any() or plan != first_plan or plan.is_linear:
+    smooth, first = training.finish(FitPlan(boosting=not plan.is_linear))
+    scores = first.residuals(amounts).score
+    outliers = scores > outlier_cutoff(scores, tuning.HEAVIEST_FITTED)
+    if plan.searching and tuning.uses("price lists"):
+        ways, narrows = training.unit_prices(), not training.spec.offset
+        first = with_price_list(first, training.inputs, amounts, outliers, ways, narrows)
+        outliers &= ~first.is_listed(amounts)
+    outliers &= (usable & ~outliers).sum() >= usable.sum() / 2
+    held_out, rejected = first, training.spec.has_size(amounts) & ~usable
+    if not plan.boosting:  # the robust fit and its trees have given the outliers no weight already
         training = training.without(outliers, plan)
-        few = len(amounts) >= tuning.MANY_ROWS and outliers.mean() < tuning.FEW_OUTLIERS
-        if few and plan.boosting:
-            smooth = _with_coefficients(smooth, training.regression)
-        else:
-            smooth, held_out = _finished(training, plan)
+        smooth, held_out = training.finish(plan)
+    side, calibration = _calibration(held_out, amounts, rejected)
     prices = held_out.prices if isinstance(held_out, ListedPrediction) else None
-    side, clean = _clean_half(held_out, amounts)
-    calibration = _calibration(held_out[clean], amounts[clean], rejected[clean])
-    model = AmountModel(encoder, smooth, prices, _has_trend(training), calibration)
-    if tuning.uses("later drift"):
-        factor, days = later_drift(encoder, training.regressors, training.regression)
-        model = replace(model, drift=(factor, days, min(factor**2, tuning.MOST_DRIFT)))
+    encoder, fitted = training.encoder, training.cross_validated.fitted
+    drift = later_drift(encoder, training.regressors, training.regression, fitted)
+    model = AmountModel(encoder, smooth, prices, _has_trend(training), calibration, drift=drift)
     return Trained(model, training, first, held_out, outliers, side)
 
 
-def _finished(training: Training, plan: FitPlan) -> tuple[LocationScaleModel, Prediction]:
-    smooth, held_out = training.finish(plan)
-    if plan.searching and tuning.uses("price lists"):
-        inputs, amounts, narrows = training.inputs, training.amounts, not training.spec.offset
-        outliers = _outliers(held_out, amounts, tuning.HEAVIEST_FITTED)
-        held_out = with_price_list(
-            held_out, inputs, amounts, outliers, training.unit_prices(), narrows
-        )
-    return smooth, held_out
+def _calibration(
+    held_out: Prediction, amounts: np.ndarray, rejected: np.ndarray
+) -> tuple[int, Calibration]:
+    """The side on which rows look padded, if any; and the calibration, which leaves that side out.
 
-
-def _with_coefficients(smooth: LocationScaleModel, fit: Regression) -> LocationScaleModel:
-    """The same trees on another fit. A few rows cannot have moved them: their loss is bounded."""
-    unknowns = fit.spec.unknowns(fit.slopes)
-    linear = replace(smooth.mean.linear, slopes=fit.slopes, effects=fit.effects, unknowns=unknowns)
-    return replace(smooth, mean=replace(smooth.mean, linear=linear))
-
-
-def _outliers(held_out: Prediction, amounts: np.ndarray, heaviest: float) -> np.ndarray:
-    """Rows too far from the fitted value to be normal, unless a list price excuses them."""
-    scores = held_out.smooth_residuals(amounts).score
-    outliers = scores > outlier_cutoff(scores, heaviest)
-    if isinstance(held_out, ListedPrediction):
-        outliers &= ~held_out.quote(amounts).matched
-    return outliers
-
-
-def _clean_half(held_out: Prediction, amounts: np.ndarray) -> tuple[int, np.ndarray]:
-    """The side on which rows look padded, if any, and the rows that may set the range."""
-    smooth = held_out.smooth_residuals(amounts)
-    sides = np.sign(smooth.residual)
-    if isinstance(held_out, ListedPrediction):  # a list price is no sign of padding
-        sides *= ~held_out.quote(amounts).matched
-    sides[sides == 0] = np.resize([1, -1], (sides == 0).sum())
-    side = padded_side(sides * smooth.score) if tuning.uses("one-sided check") else 0
-    return side, sides != side
-
-
-def _calibration(held_out: Prediction, amounts: np.ndarray, rejected: np.ndarray) -> Calibration:
-    """Never below the scores without the price list, on which a lapsed or new item is judged.
-
+    It is never below the scores without the price list, on which a lapsed or new item is judged.
     A cluster that the resistant start `rejected` is left out too, if it stands clear of the rest.
     """
-    listed, smooth = held_out.residuals(amounts).score, held_out.smooth_residuals(amounts).score
-    kept = ~_outliers(held_out, amounts, tuning.HEAVIEST_CALIBRATED)
-    cluster = smooth > tuning.CLUSTER_GAP * smooth[~rejected].max()
+    smooth, listed = held_out.smooth_residuals(amounts), held_out.is_listed(amounts)
+    sides = np.sign(smooth.residual) * ~listed  # a list price is no sign of padding
+    sides[sides == 0] = np.resize([1, -1], (sides == 0).sum())
+    side = padded_side(sides * smooth.score) if tuning.uses("one-sided check") else 0
+    scores, clean = smooth.score, sides != side
+    kept = clean & (listed | (scores <= outlier_cutoff(scores[clean], tuning.HEAVIEST_CALIBRATED)))
+    cluster = clean & (scores > tuning.CLUSTER_GAP * scores[clean & ~rejected].max())
     if cluster.sum() >= tuning.CLUSTER_ROWS:
         kept &= ~cluster
-    scores = np.maximum(at_least_rounding(listed[kept]), at_least_rounding(smooth[kept]))
-    return calibrate(scores, smooth[~kept].min(initial=np.inf))
+    both = (at_least_rounding(one[kept]) for one in (held_out.residuals(amounts).score, scores))
+    return side, calibrate(np.maximum(*both), scores[clean & ~kept].min(initial=np.inf))
 
 
 def _has_trend(training: Training) -> bool:

@@ -2,7 +2,7 @@
 
 A "spread" is a row's usual distance from its expectation. A constant marked "stored" is copied
 into each fitted model, so changing it here changes no saved model's scores. The alternatives in
-`learners` and `cross_checks` keep their own few constants.
+`learners` and `novelty` keep their own few constants.
 """
 
 from collections.abc import Iterator
@@ -20,9 +20,9 @@ OPTIONAL_STEPS = {
     "boosting": "trees that correct the regression",
     "scale model": "trees that give each row its own spread",
     "stray discount": "large residuals that fall anywhere widen no spread",
+    "noise growth": "on the plain scale, a spread that grows with the amount",
     "scale inflation": "a wider spread for catch-all codes",
     "price lists": "unit prices that other normal rows have",
-    "outlier removal": "a second fit without the outliers",
     "one-sided check": "a side on which rows look padded does not set the range",
 }
 _switched_off: ContextVar[frozenset[str]] = ContextVar("switched_off", default=frozenset())
@@ -48,8 +48,7 @@ def uses(step: str) -> bool:
 FEWEST_ROWS = 8  # normal rows that a currency needs for a model
 FOLDS = 5
 SMALL_ROWS, SMALL_FOLDS = 400, 20  # up to so many rows, more folds are worth their cost
-MANY_ROWS = 10_000  # from here on, the fit takes shortcuts
-MOST_SEARCHED = 50_000  # rows from which trees and combinations are learnt
+MOST_SEARCHED = 50_000  # rows from which combinations are learnt
 MOST_PLANTED = 10_000  # rows in which errors are planted to choose between two fits
 PLANTED_RATE = 0.02  # the share of wrong rows that such a choice assumes
 DAYS_FOR_SEASON = 540  # of normal rows, before each month gets an effect
@@ -90,6 +89,10 @@ SIGN_GAIN = 4.0  # in log-likelihood, before a column is believed to foretell th
 
 # The regression
 HALF_WEIGHT_AT = 2.5  # spreads from the fit
+SOLVED_WITHIN = 1e-3  # of the noise's variance: what a further step would gain for each row
+GROWTH_ROWS, GROWTH_FLOOR = 40, 0.2  # rows that can show noise to grow; the part that does not
+MOST_EXTRAPOLATED = 10  # times: how far a number may take a log-scale fit beyond the usual rows
+USUAL_SHARE = 0.005  # of the rows at each end of a number are not among those
 FIRST_PENALTY = 0.3  # in rows: how far a code's effect is shrunk before that is learnt
 REJECTED_AT = 3.5  # spreads from the resistant line
 RESISTANT_ROWS = 600
@@ -104,26 +107,32 @@ OLS_WORK, HUBER_WORK = 1e9, 3e7  # and rows x columns squared; Huber's fit takes
 HUBER_LEAST_SCALE = 0.01  # of the noise; below it, most rows fit exactly and Huber's fit is void
 
 # Boosted trees
-BOOSTING_ROWS = 60  # with fewer, there are no trees
-BOOSTING_ROUNDS = 200
+BOOSTING_ROWS, MOST_BOOSTED = 60, 30_000  # with fewer rows, there are no trees
+PATTERN_BANDS, PATTERN_EVIDENCE = 8, 4.0  # of a column; and standard errors, before trees are tried
 BOOSTING_FOLDS = 3
-BOOSTING_SLOWEST = 0.002  # the share of the loss that `n_iter_no_change` rounds must save
-BOOSTING_LUCK = 6  # over the rows: the share of the loss that trees can save by chance
+BOOSTING_GAIN = 4  # times `tol`: the share of the held-out loss that all the trees must save,
+BOOSTING_LUCK = 6  # and this over the rows, which they can save by chance
 ONE_TRIAL_ROWS = 4000  # from here on, one fold is enough to choose the number of trees
-TREES = {"learning_rate": 0.2, "max_bins": 127, "max_features": 0.7, "n_iter_no_change": 8}
-CORRECTION_TREES = TREES | {"loss": "squared_error", "max_leaf_nodes": 31, "l2_regularization": 5}
+TREES = {"learning_rate": 0.3, "max_iter": 100, "max_bins": 63, "max_features": 0.7}
+TREES |= {"n_iter_no_change": 4, "tol": 0.003, "max_leaf_nodes": 12, "l2_regularization": 20}
+CORRECTION_TREES = TREES | {
+    "loss": "squared_error",
+    "tol": 0.04,
+    "max_leaf_nodes": 20,
+    "l2_regularization": 5,
+}
 CORRECTION_FARTHEST = 6.0  # spreads; a larger residual counts as only this large
-CORRECTION_GAIN = 0.02  # the share of the held-out loss that they must save
 
 # The scale model
-SCALE_TREES = TREES | {"loss": "gamma", "max_leaf_nodes": 15, "l2_regularization": 20}
-STRAY_TREES = SCALE_TREES | {
+SCALE_TREES = TREES | {"loss": "gamma", "learning_rate": 0.25, "n_iter_no_change": 6, "tol": 0.002}
+STRAY_TREES = TREES | {
     "loss": "poisson",
-    "learning_rate": 0.3,
-    "max_leaf_nodes": 8,
+    "max_iter": 20,
+    "max_leaf_nodes": 6,
     "min_samples_leaf": 40,
 }
-SCALE_GAIN = 0.01
+ROUGH_TREES = SCALE_TREES | {"learning_rate": 0.5, "max_iter": 8}  # of the fit that hides the party
+CONTRAST_GAIN = 0.01  # in average precision, before the trees are followed more or less far
 SCALE_FLOOR = 0.1  # of the mean residual, added to each, so that no spread collapses
 SCALE_CONTRASTS = (1.0, 0.6, 1.4)  # how far the trees may be followed
 LARGE_RESIDUAL = 3.0  # spreads
@@ -169,7 +178,6 @@ CLUSTER_ROWS, CLUSTER_GAP = 3, 1.5  # so many rejected rows, this many times the
 # In log-likelihood: how much better a hump on one side must fit than two unlike tails do, and than
 # an excess that thins out steadily, as overtime does.
 HUMP_OVER_SKEW, HUMP_OVER_SLOPE = 5.0, 6.0
-FEW_OUTLIERS = 0.005  # a share that cannot have moved the trees
 
 # Peers. An "error" is a forecast's usual distance from the row's neighbours, as a log ratio.
 FEWEST_TESTED = 12  # rows; fewer cannot show a movement

@@ -35,7 +35,7 @@ class NumberTerm:
     coefficient: float
     if_empty: float
     if_zero: float
-    within: tuple[float, float] | None = None  # the value is held between these, if it has no trend
+    within: tuple[float, float] | None = None  # the value is held between these
 
 
 @dataclass(frozen=True)

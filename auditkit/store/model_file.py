@@ -17,7 +17,7 @@ from auditkit.store.model_migrations import MIGRATIONS
 from auditkit.store.model_schema import SCHEMA
 
 FORMAT = "auditkit model"
-VERSION = 2
+VERSION = 3
 CONTENTS = "model.json"
 MOST_UNPACKED = 2 << 30
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError)

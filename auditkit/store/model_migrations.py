@@ -61,7 +61,18 @@ def from_version_1(model: Part) -> Part:
     return _part("detector", old, columns=columns, models=list(map(_currency, old["scorers"])))
 
 
-MIGRATIONS: dict[int, Callable[[Part], Part]] = {1: from_version_1}  # by the version they read
+def from_version_2(value: Any) -> Any:
+    """A term could be held only within its own range."""
+    if isinstance(value, list):
+        return [from_version_2(item) for item in value]
+    if not isinstance(value, dict) or "mapping" in value:
+        return value
+    if value.get("clipped"):
+        return value | {"within": [value["lowest"], value["highest"]]}
+    return {key: from_version_2(item) for key, item in value.items()}
+
+
+MIGRATIONS = {1: from_version_1, 2: from_version_2}  # by the version they read
 
 
 def _part(name: str, kept: Part | None = None, /, **members: Any) -> Part:

@@ -5,19 +5,27 @@ change: after renaming a field, list its member as "stored_name=new_field". To c
 stored, raise `model_file.VERSION` and add a step to `model_migrations`.
 """
 
-from auditkit.model import cross_checks, design, expectation, inputs, prices, regression
+from auditkit.model import (
+    cross_checks,
+    design,
+    expectation,
+    forest,
+    inputs,
+    learners,
+    novelty,
+    prices,
+    regression,
+)
 from auditkit.model.arrays import Standardiser
 from auditkit.model.calibration import Calibration
-from auditkit.model.cross_checks import autoencoder, envelope, forest, ocsvm
 from auditkit.model.currency_model import CurrencyModel, PartyBlindModel
 from auditkit.model.detector import Detector
-from auditkit.model.learners import line, mlp, svr, tree
-from auditkit.model.network import Network
+from auditkit.model.nonlinear import Network
 from auditkit.model.precedents import Comparison, Precedents
+from auditkit.model.prediction import TargetTransform
 from auditkit.model.scale import ScaleModel
 from auditkit.model.sensitivity import PowerCurve
 from auditkit.model.signs import SignTable
-from auditkit.model.transform import TargetTransform
 from auditkit.model.trees import TreeEnsemble
 from auditkit.records import columns, fit
 
@@ -39,7 +47,7 @@ _PARTS: dict[str, tuple[type, str]] = {
         "trend_doubt drift",
     ),
     "inputs": (inputs.Encoder, "numbers codes country"),
-    "number": (inputs.NumberColumn, "column is_date lowest highest"),
+    "number": (inputs.NumberColumn, "column is_date lowest highest is_period"),
     "code": (inputs.CodeColumn, "column part levels"),
     "location and scale": (expectation.LocationScaleModel, "transform signs offset mean scale"),
     "transform": (TargetTransform, "scale unit base"),
@@ -52,7 +60,7 @@ _PARTS: dict[str, tuple[type, str]] = {
         "noise unknowns",
     ),
     "design": (design.DesignSpec, "terms centre rotation factors"),
-    "term": (design.Term, "number function if_empty if_zero only lowest highest deviation clipped"),
+    "term": (design.Term, "number function if_empty if_zero only lowest highest deviation within"),
     "factor": (design.Factor, "groupings keys"),
     "grouping": (design.Binning, "source edges days"),
     "noise": (regression.Noise, "sigma power typical floor"),
@@ -68,18 +76,18 @@ _PARTS: dict[str, tuple[type, str]] = {
     "party blind": (PartyBlindModel, "code smooth"),
     # Learners and cross-checks
     "standardiser": (Standardiser, "centre deviation"),
-    "line": (line.StraightLine, "intercept slopes"),
-    "model tree": (tree.ModelTree, "root note"),
-    "branch": (tree.Branch, "column limit below above"),
-    "support vectors": (svr.SupportVectors, "line centres weights gamma note"),
-    "perceptron": (mlp.Perceptron, "line network unit note"),
+    "line": (learners.StraightLine, "intercept slopes"),
+    "model tree": (learners.ModelTree, "root note"),
+    "branch": (learners.Branch, "column limit below above"),
+    "support vectors": (learners.SupportVectors, "line centres weights gamma note"),
+    "perceptron": (learners.Perceptron, "line network unit note"),
     "network": (Network, "weights biases reach"),
     "cross-check": (cross_checks.CrossCheck, "names features standardiser detectors"),
     "novelty features": (cross_checks.NoveltyFeatures, "transform terms codes"),
     "forest": (forest.Forest, "trees usual_length note"),
-    "one-class svm": (ocsvm.OneClassSvm, "centres weights gamma note"),
-    "envelope": (envelope.Envelope, "centre axes note"),
-    "autoencoder": (autoencoder.Autoencoder, "network note"),
+    "one-class svm": (novelty.OneClassSvm, "centres weights gamma note"),
+    "envelope": (novelty.Envelope, "centre axes note"),
+    "autoencoder": (novelty.Autoencoder, "network note"),
     # What is told of a row or of the fit
     "precedents": (Precedents, "unit_price drivers comparisons"),
     "comparison": (Comparison, "codes band by_day quantity exact keys bands spans rows inside"),

@@ -8,8 +8,8 @@ from threadpoolctl import threadpool_limits
 
 from auditkit.errors import InputError
 from auditkit.model import trees
-from auditkit.model.arrays import FEWEST_ROWS_PER_CENTRE, centres_of
 from auditkit.model.cross_checks import fit_cross_check
+from auditkit.model.nonlinear import FEWEST_ROWS_PER_CENTRE, centres_of
 from auditkit.settings import CROSS_CHECKS, Settings
 
 ROOT = Path(__file__).parents[2]
@@ -33,7 +33,7 @@ def cloud(rows, columns, seed=0):
 )
 @pytest.mark.filterwarnings("ignore:max_samples")
 def test_the_forest_scores_exactly_as_scikit_learn_does(x, params, monkeypatch):
-    monkeypatch.setattr(trees, "BLOCK_ROWS", 1500)
+    monkeypatch.setattr(trees, "GROUP_NODES", 5000)
     theirs = IsolationForest(**{"random_state": 3} | params).fit(x)
     ours = fit_cross_check("forest", x, Settings(seed=3, forest_params=params))
     limits = theirs.estimators_[0].tree_.threshold

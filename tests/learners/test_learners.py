@@ -9,9 +9,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
 from auditkit.errors import InputError
-from auditkit.model.arrays import kernel_gamma
-from auditkit.model.learners import LEARNERS, fit_learner, svr
-from auditkit.model.learners.line import StraightLine
+from auditkit.model import learners
+from auditkit.model.learners import LEARNERS, StraightLine, fit_learner
+from auditkit.model.nonlinear import kernel_gamma
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -85,9 +85,9 @@ def test_the_tree_does_not_split_on_noise():
 def test_reweighting_reaches_the_exact_support_vector_solution():
     x = X[:150]
     y = np.sin(2 * x[:, 0]) + 0.2 * NOISE[:150]
-    exact = SVR(C=svr.COST, epsilon=svr.TUBE, gamma=kernel_gamma(x)).fit(x, y)
-    kernel = svr._kernel(x, x, kernel_gamma(x))
-    weights = svr._minimise(kernel, y - exact.intercept_, kernel)
+    exact = SVR(C=learners.COST, epsilon=learners.TUBE, gamma=kernel_gamma(x)).fit(x, y)
+    kernel = learners._kernel(x, x, kernel_gamma(x))
+    weights = learners._minimise(kernel, y - exact.intercept_, kernel)
 
     assert kernel @ weights + exact.intercept_ == pytest.approx(exact.predict(x), abs=0.05)
 

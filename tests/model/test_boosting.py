@@ -19,18 +19,22 @@ def features(seed):
 
 
 @pytest.mark.parametrize("params", [tuning.CORRECTION_TREES, tuning.SCALE_TREES])
-def test_the_arrays_predict_as_scikit_learn_does(params):
+def test_the_arrays_predict_as_scikit_learn_does(params, monkeypatch):
+    monkeypatch.setattr(tuning, "ONE_TRIAL_ROWS", 0)  # so that every fold has as many trees
     learnt, fresh = features(0), features(1)
     fresh[1].values[::9] = np.nan  # a column that had no empty cell
     y = 1 + sum(np.nan_to_num(feature.values, nan=3).clip(0, 2) for feature in learnt)
 
-    trees, held_out = boost(learnt, y, EVERY, TURNS, params, 0.01)
+    trees, held_out = boost(learnt, y, EVERY, TURNS, params)
 
-    theirs = HistGradientBoostingRegressor(**params, max_iter=len(trees.sizes), random_state=0)
-    theirs.fit(np.column_stack([feature.rounded() for feature in learnt]), y)
-    wanted = theirs.predict(np.column_stack([feature.rounded() for feature in fresh]))
+    x, later = (np.column_stack([one.rounded() for one in each]) for each in (learnt, fresh))
+    rounds, each_fold = len(trees.sizes) // 3, []
+    for fold in range(3):
+        theirs = HistGradientBoostingRegressor(**params | {"max_iter": rounds}, random_state=0)
+        predicted = theirs.fit(x[fold != TURNS % 3], y[fold != TURNS % 3]).predict(later)
+        each_fold.append(np.log(predicted) if params["loss"] == "gamma" else predicted)
     found = trees.total([feature.values for feature in fresh])
-    np.testing.assert_allclose(np.exp(found) if params["loss"] == "gamma" else found, wanted)
+    np.testing.assert_allclose(found, np.mean(each_fold, axis=0))
     assert np.corrcoef(held_out, y)[0, 1] > 0.9
 
 
@@ -38,7 +42,7 @@ def test_noise_gets_no_trees():
     y = np.random.default_rng(5).normal(size=ROWS)
     columns = [*features(0), Feature(np.full(ROWS, np.nan))]
 
-    trees, held_out = boost(columns, y, EVERY, TURNS, tuning.CORRECTION_TREES, 0.01)
+    trees, held_out = boost(columns, y, EVERY, TURNS, tuning.CORRECTION_TREES)
 
     assert trees is None
     assert not held_out.any()

@@ -35,7 +35,7 @@ def test_it_holds_only_json_and_plain_arrays_and_no_rows(saved):
     with zipfile.ZipFile(saved) as archive:
         text = archive.read("model.json").decode()
         arrays = [archive.read(name) for name in archive.namelist() if name != "model.json"]
-    assert json.loads(text, parse_constant=pytest.fail)["version"] == 2
+    assert json.loads(text, parse_constant=pytest.fail)["version"] == 3
     assert all(array.startswith(b"\x93NUMPY") and b"'|O'" not in array[:128] for array in arrays)
     everything = text.encode() + b"".join(arrays)
     assert b"private note" not in everything
@@ -60,7 +60,7 @@ def test_a_damaged_file_is_refused_by_name(saved, tmp_path, damage):
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
-        (b'"version": 2', b'"version": 99', "version 99.*Upgrade"),
+        (b'"version": 3', b'"version": 99', "version 99.*Upgrade"),
         (b'"cross-check"', b'"os.system"', "damaged"),
         (b'{"array": 1}', b'{"array": 0}', "damaged"),
     ],
@@ -82,7 +82,7 @@ def test_stored_models_still_score_as_they_did(sample):
 def test_the_schema_stores_every_field_of_its_classes():
     for kind, members in SCHEMA.values():
         fields = {field.name for field in dataclasses.fields(kind)}
-        assert fields - set(members.values()) <= {"why_no_fit"}, kind
+        assert fields - set(members.values()) <= {"why_no_fit", "trial"}, kind
 
 
 def test_the_docs_list_every_part_with_its_members():

@@ -421,3 +421,44 @@ def test_materiality_changes_the_chance_of_a_flag_but_no_warning():
     assert outside(judged).mean() < 0.006
     assert judged["chance"].sum() == pytest.approx(outside(judged).sum(), rel=0.35)
     assert not fit_detector(normal, columns, Settings(materiality=1e6), True)[0].warnings
+
+
+def test_two_returns_among_the_normal_rows_show_how_returns_are_booked():
+    def returned(table, rows):
+        return scaled(table, rows, -1).assign(
+            Quantity=table["Quantity"].mask(table.index.isin(rows), -table["Quantity"])
+        )
+
+    table = scaled(returned(purchases(100, 1), range(10)), [20], -1)
+    rows = tested(returned(purchases(2000), [5, 6]), table)
+
+    assert outside(rows)[:10].sum() <= 1
+    assert outside(rows)[20]
+
+
+@pytest.mark.parametrize("model", ["auto", "ols"])
+def test_an_impossible_number_gives_no_astronomical_expectation(model):
+    rng = np.random.default_rng(0)
+    days = rng.integers(-1, 12, 600).astype(float)
+    cost = (300 * np.exp(0.25 * days + rng.normal(0, 0.2, 600))).round(2)
+    trips = pd.DataFrame({"Days": days, "Amount": cost})
+    trips.loc[0, "Days"] = 366
+
+    learnt = auditkit.audit(trips, "Amount", ["Days"], model=model).rows
+    later = tested(trips[1:], trips[:1], ["Days"], model=model)
+
+    for rows in (learnt, later):
+        assert rows["expected"].max() < 15 * cost.max()
+        assert outside(rows)[0]
+
+
+def test_one_stray_credit_takes_no_range_below_zero():
+    rng = np.random.default_rng(0)
+    hours = rng.uniform(0, 30, 500).round(1)
+    fees = pd.DataFrame({"Hours": hours, "Amount": abs(6 + 10 * hours + rng.normal(0, 8, 500))})
+    fees.loc[0] = 20.0, -200.0
+
+    rows = auditkit.audit(fees.round(2), "Amount", ["Hours"]).rows
+
+    assert rows["low"].min() == 0
+    assert outside(rows)[0]

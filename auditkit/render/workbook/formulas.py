@@ -163,7 +163,7 @@ def _number_term(
         if epoch != EPOCH_1900:
             operand = "(" + cells + f"+{(epoch - EPOCH_1900) // day})"
     if term.within:
-        labels = ("Earliest day that counts", "Latest day that counts")
+        labels = ("Lowest value that counts", "Highest value that counts")
         first, last = map(coefficients.add, [term.column] * 2, labels, term.within)
         operand, values = f"MEDIAN({first}," + operand + f",{last})", values.clip(*term.within)
     zero = values == 0

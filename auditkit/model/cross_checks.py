@@ -1,25 +1,23 @@
 """The second opinion: is a row's combination of values rare among the normal rows?"""
 
-from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from auditkit import worker
 from auditkit.errors import find_name
+from auditkit.model import forest
 from auditkit.model.arrays import Standardiser, some_rows
 from auditkit.model.calibration import Calibration, calibrate
-from auditkit.model.cross_checks.autoencoder import fit_autoencoder
-from auditkit.model.cross_checks.envelope import fit_envelope
-from auditkit.model.cross_checks.forest import fit_forest
-from auditkit.model.cross_checks.ocsvm import fit_ocsvm
 from auditkit.model.design import Term, terms_of
-from auditkit.model.expectation import AmountModel
 from auditkit.model.inputs import Inputs
-from auditkit.model.transform import TargetTransform
+from auditkit.model.prediction import TargetTransform
+from auditkit.model.training import Training
 from auditkit.settings import CROSS_CHECKS, Settings
 
+GROSS = 25  # spreads from the regression: such a row is not learnt from
 MOST_ROWS = 10_000
 MOST_CAUSES = 3
 
@@ -89,46 +87,49 @@ class CrossCheck:
         return scores[0][0], np.minimum(np.min(chances, axis=0) * len(chances), 1.0)
 
 
-def learn_cross_check(
-    model: AmountModel,
-    inputs: Inputs,
-    amounts: np.ndarray,
-    usual: np.ndarray,
-    target: str,
-    settings: Settings,
-) -> CrossCheck:
-    """Learns from half the `usual` rows at most, and takes its chances from the rest."""
-    encoder, linear = model.encoder, model.smooth.mean.linear
-    names, terms, codes = [target], [], []
-    for main, number in zip(linear.spec.main_terms, encoder.numbers, strict=True):
-        if not number.is_date:
-            names.append(number.column)
-            terms.append(terms_of(inputs, main.number, main.function == "log")[0])
-    for at in encoder.own_codes:
-        names.append(encoder.codes[at].column)
-        codes.append((at, linear.spec.by_level(at, linear.effects, len(encoder.codes[at].levels))))
-    features = NoveltyFeatures(model.smooth.transform, tuple(terms), tuple(codes))
-    values = features.of(inputs[usual], amounts[usual])
-    standardiser = Standardiser.learn(values)
-    x = standardiser.of(values)
-    learning = some_rows(len(x), min(len(x) // 2, MOST_ROWS), settings.seed)
-    rest = np.delete(x, learning, axis=0)
-    rest = rest[some_rows(len(rest), MOST_ROWS, settings.seed)]
-    fitted = (fit_cross_check(name, x[learning], settings) for name in settings.cross_check)
-    detectors = tuple((detector, calibrate(detector.score(rest))) for detector in fitted)
-    return CrossCheck(tuple(names), features, standardiser, detectors)
+class CrossCheckFit:
+    """A cross-check that the worker process is fitting, while the expectation is trained.
+
+    It learns from half the rows at most, and takes its chances from the rest.
+    """
+
+    def __init__(self, training: Training, target: str, settings: Settings) -> None:
+        encoder, inputs, fit = training.encoder, training.inputs, training.regression
+        names, terms, codes = [target], [], []
+        for main, number in zip(fit.spec.main_terms, encoder.numbers, strict=True):
+            if not number.is_date:
+                names.append(number.column)
+                terms.append(terms_of(inputs, main.number, main.function == "log")[0])
+        for at in encoder.own_codes:
+            names.append(encoder.codes[at].column)
+            codes.append((at, fit.spec.by_level(at, fit.effects, len(encoder.codes[at].levels))))
+        self._names, self._seed = tuple(names), settings.seed
+        self._features = NoveltyFeatures(fit.transform, tuple(terms), tuple(codes))
+        self._values = self._features.of(inputs, training.amounts)
+        near = fit.usable & (np.abs(fit.residuals) < GROSS * fit.noise.at(fit.fitted))
+        usual = np.flatnonzero(near | ~training.spec.has_size(training.amounts))
+        self._standardiser = Standardiser.learn(self._values[usual])
+        self._learnt = usual[some_rows(len(usual), min(len(usual) // 2, MOST_ROWS), self._seed)]
+        x = self._standardiser.of(self._values[self._learnt])
+        self._fits = [_submit(name, x, settings) for name in settings.cross_check]
+
+    def result(self, outliers: np.ndarray) -> CrossCheck:
+        rest = np.setdiff1d(np.flatnonzero(~outliers), self._learnt, assume_unique=True)
+        x = self._standardiser.of(self._values[rest[some_rows(len(rest), MOST_ROWS, self._seed)]])
+        fitted = (each.result() for each in self._fits)
+        detectors = tuple((detector, calibrate(detector.score(x))) for detector in fitted)
+        return CrossCheck(self._names, self._features, self._standardiser, detectors)
 
 
 def fit_cross_check(name: str, x: np.ndarray, settings: Settings) -> NoveltyDetector:
     """Learns from normal rows, whose columns are finite and roughly standardised."""
+    return _submit(name, np.asarray(x, dtype=float), settings).result()
+
+
+def _submit(name: str, x: np.ndarray, settings: Settings) -> Future[NoveltyDetector]:
     name = find_name(name, CROSS_CHECKS, "cross-check")
-    x = np.asarray(x, dtype=float)
     if name == "forest":
-        return fit_forest(x, settings.seed, settings.forest_params)
-    others: dict[str, Callable[..., NoveltyDetector]] = {
-        "ocsvm": fit_ocsvm,
-        "envelope": fit_envelope,
-        "autoencoder": fit_autoencoder,
-    }
-    with threadpool_limits(1):  # sums split among threads differ in their last digits
-        return others[name](x, settings.seed)
+        return worker.submit(forest.fit_forest, x, settings.seed, dict(settings.forest_params))
+    from auditkit.model.novelty import fit_novelty
+
+    return worker.submit(fit_novelty, name, x, settings.seed)

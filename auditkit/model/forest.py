@@ -43,7 +43,7 @@ def fit_forest(x: np.ndarray, seed: int, params: Mapping[str, Any]) -> Forest:
     columns, values = zip(*map(_export, grown.estimators_, grown.estimators_features_), strict=True)
     note = (
         f"The isolation forest has {count(len(columns), 'tree')}, "
-        f"each grown on {grown.max_samples_:,} of the normal rows."
+        f"each grown on {grown.max_samples_:,} of the rows."
     )
     if "contamination" in params:
         note += " Its contamination parameter has no effect: --forest-threshold decides what flags."
