@@ -363,3 +363,11 @@ def test_a_sign_that_chance_gives_dozens_of_is_not_listed():
         return found("unusual-amount", joined(odd, steady))
 
     assert (listed(20), listed(50_000)) == ([[5]], [])
+
+
+def test_several_invoices_of_one_day_are_a_history_but_the_lines_of_one_are_not():
+    table = billed("Acme", [210, 190, 240, 2450, 200, 180, 230]).assign(
+        Date=pd.Timestamp("2025-06-02")
+    )
+    assert only("unusual-amount", table).records == (3,)
+    assert quiet("unusual-amount", table.assign(Invoice="A-1"))

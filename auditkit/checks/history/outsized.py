@@ -49,9 +49,10 @@ def _largest(rows: Histories, subjects: np.ndarray, how_many: int) -> np.ndarray
 
 def _unusual_amounts(rows: Histories) -> Found:
     compared = rows.lengths > FEWEST_OTHERS
-    # The lines of one day are one purchase, such as a fare with its fees, and no history.
-    one_day = rows.facts.first_day == rows.facts.last_day
-    subjects = np.flatnonzero(compared & ((rows.days.lengths > 1) | one_day))
+    # The lines of one day and number are one purchase, such as a fare with its fees: no history.
+    document = rows.entries.document[rows.at]
+    several = (rows.days.lengths > 1) | rows.highest(document != document[rows.starts][rows.group])
+    subjects = np.flatnonzero(compared & (several | (rows.facts.first_day == rows.facts.last_day)))
     size = rows.size[_largest(rows, subjects, MOST_APART + MOST_GAPS + 1)]
     strengths = _gap_strengths(size, rows.lengths[subjects, None])
     strength, edge = np.zeros(len(rows.starts)), np.full(len(rows.starts), np.inf)
