@@ -13,7 +13,6 @@ from auditkit.checks import (
     blank_currency,
     duplicates,
     gaps,
-    impossible_dates,
     journal,
     limits,
     master_lists,
@@ -28,7 +27,7 @@ from auditkit.checks import (
     round_amounts,
     shifts,
     spellings,
-    weekend,
+    timing,
 )
 from auditkit.checks.history import changes, habits, outsized, second_payments
 from auditkit.checks.journal.whole_entries import with_whole_entries
@@ -59,10 +58,9 @@ CHECKS: tuple[Check, ...] = (
     *outsized.CHECKS,
     *changes.CHECKS,
     *habits.CHECKS,
-    impossible_dates.CHECK,
+    *timing.CHECKS,
     gaps.CHECK,
     round_amounts.CHECK,
-    weekend.CHECK,
     *benford.CHECKS,
 )
 
@@ -124,27 +122,14 @@ def _result(check: Check, scope: Scope) -> CheckResult:
     except Skipped as why:
         warnings = (str(why),) * isinstance(why, Unusable)
         return CheckResult(check.name, check.title, False, str(why), warnings=warnings)
+    rows = scope.counts.rows
     found = sorted(
-        outcome.evidence,
-        key=lambda e: (-e.surprise(scope.counts.rows), -abs(e.amount), e.reason, e.records),
+        outcome.evidence, key=lambda e: (-e.surprise(rows), -abs(e.amount), e.reason, e.records)
     )
     listed = tuple(found[: scope.parameters.listed if check.optional else None])
-    return CheckResult(
-        check.name,
-        check.title,
-        True,
-        outcome.summary,
-        outcome.parameters,
-        listed,
-        len(found) - len(listed),
-        outcome.table,
-        outcome.table_title,
-        outcome.table_columns,
-        outcome.headline,
-        check.family or check.name,
-        outcome.warnings,
-        outcome.choices,
-    )
+    said = {name: value for name, value in vars(outcome).items() if name != "evidence"}
+    said |= {"left_out": len(found) - len(listed), "family": check.family or check.name}
+    return CheckResult(check.name, check.title, True, patterns=listed, **said)
 
 
 def _suits(check: Check, scope: Scope) -> bool:

@@ -180,7 +180,7 @@ class Entries:
 
     def money(self, units: float, at: int) -> str:
         """An amount in the currency of the row `at`."""
-        return money(units / UNITS, self.currencies[self.currency[at]])
+        return money(float(units) / UNITS, self.currencies[self.currency[at]])
 
     def in_all(self, at: np.ndarray) -> str:
         """The money in rows of one currency. Debits and credits must not cancel here."""

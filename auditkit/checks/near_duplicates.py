@@ -20,7 +20,7 @@ from auditkit.checks.numbering import (
 from auditkit.checks.protocol import Check, Outcome, summarise
 from auditkit.checks.reversals import reversed_records, standing
 from auditkit.checks.scope import CHARGE, DOCUMENT, Scope
-from auditkit.checks.strength import UNSEEN, Sizes, among_as_large, capped_by_ledger
+from auditkit.checks.strength import MOST_BY_CHANCE, UNSEEN, Sizes, among_as_large, capped_by_ledger
 from auditkit.checks.wording import when
 from auditkit.keys import BLANK, NO_DAY, Runs, distinct_within, joint_ids, sizes, sort_order
 from auditkit.records.evidence import Evidence, rarity
@@ -77,7 +77,7 @@ def _same_party(
     at = entries.among(np.array([one[:2] for one in suspects]).ravel())
     numbered = entries.shared(counters, endings)
     places = numbered.place[np.isin(numbered.at, at)]
-    found = _evidence(entries, respelt, notes, np.ones(len(respelt)))
+    found = _evidence(entries, respelt, notes, _strength(entries, respelt), np.ones(len(respelt)))
     return found, suspects, entries.document_text.iloc[at].str.lower(), places
 
 
@@ -91,7 +91,7 @@ def _suspects(entries: Entries, at: np.ndarray, numbers: np.ndarray) -> list[Sus
     rare = (charges.lengths <= FEW)[charges.group] & ~on_schedule
     habit = (charges.total(alone & (gap == 0)) > 1)[charges.group]
     close = (gap <= entries.parameters.duplicate_days) & (rare | (alone & ~habit))
-    items = np.flatnonzero(close)[:, None] - [1, 0]
+    items = np.flatnonzero(close)[:, None] - np.array([1, 0])
     items = items[entries.tested[at[items]].any(axis=1)]
     second = items[:, 1]
     lone = (charges.lengths[charges.group[second]] == 2) & (gap[second] == 0)
@@ -128,13 +128,17 @@ def _confirmed(
     slips = np.array([one.slip for one in suspects], dtype=object)
     slips[(stem != BLANK) & (stem == other)] = None
     listed = whole & (slips.astype(bool) | [one.lone for one in suspects])
+    pairs, slips = pairs[listed], slips[listed]
+    chancy = [how in (None, *CHANCY) for how in slips]
+    among = np.where(chancy, among_as_large(entries, pairs[:, 0], amounts), 1)
+    strength = _strength(entries, pairs)
+    # Unrelated numbers are so weak a sign that they are listed only where chance gives few.
+    listed = slips.astype(bool) | (among <= MOST_BY_CHANCE * 10**strength)
     notes = [
         f"The numbers differ {how}." if how else "It has no other row of this amount."
         for how in slips[listed]
     ]
-    chancy = [how in (None, *CHANCY) for how in slips[listed]]
-    among = np.where(chancy, among_as_large(entries, pairs[listed, 0], amounts), 1)
-    return _evidence(entries, pairs[listed], notes, among)
+    return _evidence(entries, pairs[listed], notes, strength[listed], among[listed])
 
 
 def _issued_in(entries: Entries, endings: bool) -> np.ndarray:
@@ -151,8 +155,14 @@ def _issued_in(entries: Entries, endings: bool) -> np.ndarray:
     return issued
 
 
+def _strength(entries: Entries, pairs: np.ndarray) -> np.ndarray:
+    """A party with many such pairs has a habit."""
+    habit = sizes(joint_ids(entries.party[pairs[:, 0]])) ** (1.5 if entries.columns.party else 0)
+    return rarity(habit, UNSEEN)
+
+
 def _evidence(
-    entries: Entries, pairs: np.ndarray, notes: list[str], among: np.ndarray
+    entries: Entries, pairs: np.ndarray, notes: list[str], strength: np.ndarray, among: np.ndarray
 ) -> list[Evidence]:
     """For pairs of one party, each with a note on what makes it alike."""
 
@@ -166,8 +176,7 @@ def _evidence(
         sentence = f"{amount} is entered under {one} and under {other}. {notes[n]}"
         return entries.lead_in(first, sentence)
 
-    habit = sizes(joint_ids(entries.party[pairs[:, 0]])) ** (1.5 if entries.columns.party else 0)
-    return entries.evidence_of_pairs(pairs, describe, rarity(habit, UNSEEN), among, by_party=True)
+    return entries.evidence_of_pairs(pairs, describe, strength, among, by_party=True)
 
 
 def _other_party(entries: Entries, reversals: np.ndarray, amounts: Sizes) -> list[Evidence]:

@@ -9,11 +9,11 @@ import pandas as pd
 from auditkit.checks.entries import Entries
 from auditkit.checks.scope import DOCUMENT, PARTY, Scope
 from auditkit.checks.wording import date_of
-from auditkit.keys import Runs, code_hashes, joint_ids, sizes, sort_order
+from auditkit.keys import BLANK, Runs, code_hashes, joint_ids, sort_order
 
 MOST_DIGITS = 18
 ENDING = r"\D+|\D\d{2,4}"  # what may follow the counter: a letter, or a year
-MOST_ENDINGS = 100
+ENDED, MOST_ENDINGS = 0.8, 100  # the share of numbers that have one, and how many kinds there are
 SHORTEST = 4  # among shorter numbers, one edit is no coincidence worth a look
 NEIGHBOURS = 99  # numbers this close were issued in one batch
 MONTH = 26  # days, at least
@@ -59,19 +59,23 @@ def at_places(entries: Entries, places: np.ndarray, ending_first: bool) -> np.nd
 
 def has_endings(scope: Scope) -> bool:
     """Whether nearly all the numbers have one of a few endings, as in 0042/2025."""
-    numbers, endings = zip(*scope.map(_endings, by=PARTY + DOCUMENT), strict=True)
-    counts = pd.concat(endings).groupby(level=0).sum()
-    return bool(counts.nlargest(min(MOST_ENDINGS, sum(numbers) // 5)).sum() > 0.8 * sum(numbers))
+    ended, numbered = np.sum(scope.map(_count_endings), axis=0)
+    if ended <= ENDED * numbered:
+        return False
+    numbers = scope.add_up(_numbers_by_ending, by=PARTY + DOCUMENT)
+    few = min(MOST_ENDINGS, numbers.sum() // 5)
+    return bool(numbers.nlargest(few).sum() > ENDED * numbers.sum())
 
 
-def _endings(entries: Entries) -> tuple[int, pd.Series]:
-    """How many documents there are, and how many have each ending."""
-    at = np.flatnonzero(entries.document >= 0)
-    share = 1 / sizes(joint_ids(entries.party[at], entries.document[at]))
-    text = entries.document_text.iloc[at]
-    ended = text.str.contains(rf"\d(?:{ENDING})$").to_numpy()
-    ids, endings = pd.factorize(text[ended].str.replace(rf"^.*?\d({ENDING})$", r"\1", regex=True))
-    return round(share.sum()), pd.Series(np.bincount(ids, share[ended]).round(), endings)
+def _count_endings(entries: Entries) -> tuple[int, int]:
+    ended = entries.document_text.str.contains(rf"\d(?:{ENDING})$")
+    return int(ended.sum()), int((entries.document != BLANK).sum())
+
+
+def _numbers_by_ending(entries: Entries) -> pd.Series:
+    at = np.unique(joint_ids(entries.party, entries.document), return_index=True)[1]
+    text = entries.document_text.iloc[at[entries.document[at] != BLANK]].str.lower()
+    return text.str.replace(rf"^.*?\d({ENDING})$", r"\1", regex=True).value_counts()
 
 
 def plain(numbers: pd.Series) -> pd.Series:

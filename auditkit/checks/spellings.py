@@ -74,7 +74,7 @@ def _pairs(entries: Entries, reversals: np.ndarray, amounts: Sizes) -> tuple[np.
     # An amount that one party has several times is its standing charge.
     at = at[(rows[at] > 1) & (rows[at] <= FEW) & ~entries.repeated[at]]
     at = entries.in_date_order(at, amount[at])
-    pairs = at[np.flatnonzero(Runs(amount[at]).place)[:, None] - [1, 0]]
+    pairs = at[np.flatnonzero(Runs(amount[at]).place)[:, None] - np.array([1, 0])]
     wait = np.ptp(entries.day[pairs], axis=1)
     near = (wait <= entries.parameters.duplicate_days) & entries.tested[pairs].any(axis=1)
     pairs, wait = pairs[near], wait[near]

@@ -86,24 +86,29 @@ def _best_step(days: Runs, level: np.ndarray) -> np.ndarray:
     return before[days.best(np.where(possible, gain, -np.inf))]
 
 
-def _rise(
-    days: Runs, level: np.ndarray, shape: np.ndarray, years: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Regresses the levels on a rising shape: the strength of the rise, and the squared error.
+def _regress(days: Runs, level: np.ndarray, shape: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Fits a rising shape, such as a step or the date, to each subject's centred levels.
 
-    Honest prices have had `years` to move.
+    Gives the rise from first day to last, its variance as a multiple of a day's, and the residuals.
     """
     shape = _centred(days, shape)
     span, squares = shape[days.ends] - shape[days.starts], days.total(shape**2)
     slope = days.total(shape * level) / squares
-    residual = level - slope[days.group] * shape
+    return slope * span, span**2 / squares, level - slope[days.group] * shape
+
+
+def _rise(
+    days: Runs, level: np.ndarray, shape: np.ndarray, years: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A rise's strength, where honest prices have had `years` to move, and its squared error."""
+    rise, weight, residual = _regress(days, level, shape)
     error, freedom = days.total(residual**2), days.lengths - 2
     # Seasons make neighbouring days alike, so that they tell less than their number suggests.
     alike = (days.total(residual * days.previous(residual, 0)) / (error + 1e-12)).clip(0, 0.9)
-    chance = span**2 / squares * error / freedom * (1 + alike) / (1 - alike)
+    chance = weight * error / freedom * (1 + alike) / (1 - alike)
     honest = (YEARLY_RISE * np.maximum(years, 1)) ** 2 + MIX**2 * error / freedom
     freedom = (chance + honest) ** 2 / (chance**2 / freedom + honest**2 / PRICE_FREEDOM)
-    return student_tail(slope * span / np.sqrt(chance + honest), freedom), error
+    return student_tail(rise / np.sqrt(chance + honest), freedom), error
 
 
 SILENCE = 0.2  # of the ledger's period, or else a year
@@ -158,13 +163,10 @@ def _returns(rows: Histories) -> Found:
 
 def _larger(rows: Histories, later: np.ndarray) -> np.ndarray:
     """The strength of Student's test that the `later` of the days have larger amounts."""
-    days, level = rows.days, rows.levels
-    before, after = days.total(~later), days.total(later)
-    low, high = days.total(level * ~later) / before, days.total(level * later) / after
-    error = days.total((level - np.where(later, high[days.group], low[days.group])) ** 2)
-    freedom = days.lengths - 2 + USUAL_WEIGHT
-    variance = (error + USUAL_WEIGHT * USUAL_SPREAD**2) / freedom * (1 / before + 1 / after)
-    return student_tail((high - low) / np.sqrt(variance), freedom)
+    rise, weight, residual = _regress(rows.days, _centred(rows.days, rows.levels), later)
+    freedom = rows.days.lengths - 2 + USUAL_WEIGHT
+    variance = (rows.days.total(residual**2) + USUAL_WEIGHT * USUAL_SPREAD**2) / freedom
+    return student_tail(rise / np.sqrt(weight * variance), freedom)
 
 
 WINDOW, FEWEST_WINDOWS = 30, 4  # days; and the windows that the party's other rows must span

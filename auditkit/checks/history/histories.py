@@ -1,6 +1,6 @@
 """Each party's or buyer's rows in date order, and how a test is run over them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -185,7 +185,8 @@ def scan_histories(
     dated: bool = True,
 ) -> Found:
     """Maps `scan` over the `Histories`, which reach back into any earlier file."""
-    return added(map_histories(scope, scan, *arguments, roles=roles, dated=dated))
+    parts = map_histories(scope, scan, *arguments, roles=roles, dated=dated)
+    return [each for found, _ in parts for each in found], sum(number for _, number in parts)
 
 
 def map_histories(
@@ -214,10 +215,6 @@ def scan_subjects(
             best = found.setdefault(one.records, one)
             found[one.records] = max(best, one, key=lambda each: each.surprise(1))
     return list(filter(beyond_chance, found.values()))
-
-
-def added(parts: Sequence[Found]) -> Found:
-    return [each for found, _ in parts for each in found], sum(number for _, number in parts)
 
 
 def ledger_facts(scope: Scope) -> LedgerFacts:

@@ -65,7 +65,7 @@ def _repeating(rows: Histories) -> np.ndarray:
 
 def _repeats(rows: Histories, usual: np.ndarray, amounts: Sizes) -> Found:
     entries = rows.entries
-    items = rows.by_size[rows.charges.starts[rows.charges.lengths == 2, None] + [0, 1]]
+    items = rows.by_size[rows.charges.starts[rows.charges.lengths == 2, None] + np.arange(2)]
     pairs, first, party = rows.at[items], items[:, 0], rows.group[items[:, 0]]
     others, again = rows.distinct_sizes[party] - 1, rows.total(rows.times > 1)[party] - 1
     chance = (again + LEDGER_WEIGHT * usual[_is_round(rows, first)]) / (others + LEDGER_WEIGHT)
@@ -286,8 +286,9 @@ def _extras(rows: Histories, charges: Runs, is_charge: np.ndarray | bool) -> Fou
     # By the rule of succession a schedule slips once in `on_time` + 2 waits, and a slip adds a
     # charge only if it does not just bring one forward.
     strength = rarity(1, on_time + 2) + settled * np.where(charges.lengths > due, ADDS, ADDS / 2)
-    second = second[~_lines_of_one_document(rows.entries, rows.at[items[second[:, None] - [1, 0]]])]
-    pairs, charge = items[second[:, None] - [1, 0]], group[second]
+    pairs = np.column_stack([items[second - 1], items[second]])
+    apart = ~_lines_of_one_document(rows.entries, rows.at[pairs])
+    pairs, charge = pairs[apart], group[second[apart]]
 
     def describe(n: int) -> str:
         sentence = (
