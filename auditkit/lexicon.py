@@ -3,7 +3,7 @@
 import re
 import tomllib
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import pairwise
 from typing import Literal
@@ -12,7 +12,6 @@ HeadingType = Literal["identifier", "entity", "date", "money", "balance", "rate"
 
 _CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_UNSPACED = re.compile("[\u3040-\u9fff\uac00-\ud7af]")  # kana, Chinese characters and hangul
 _TWO_LETTERS = re.compile(r"(?<![^\W\d_])([^\W\d_]{2})(?![^\W\d_])")
 _OTHER_LETTERS = str.maketrans("øłæı", "olai")
 _COUNTING = re.compile(r"\b(?:number|no|num|nr) of\b|^(?:num|n) \w+s$")
@@ -35,6 +34,7 @@ def _heading_form(text: str) -> str:
     return "".join(part.lower() if at % 2 else plain(part) for at, part in enumerate(parts))
 
 
+@cache
 def _listed(table: str, name: str) -> frozenset[str]:
     entries = (_heading_form if table == "headings" else plain)(_TABLES[table][name]).split()
     return frozenset().union(
@@ -63,18 +63,21 @@ MONTHS = {start: int(month) for month, text in _TABLES["months"].items() for sta
 # The senses of headings over what no forwarded output may print.
 PRIVATE_SENSES = {"bank_account", "address", "phone", "tax_number"}
 HEADINGS = _word_lists("headings")
-_COMPOUNDS = {
-    sense: re.compile("(?:{})s?".format("|".join(starred).replace("*", r"\w*")))
+# Each starred word: its stem, whether more letters may stand before and after that, and its sense.
+_COMPOUNDS = [
+    (word.strip("*"), word[0] == "*", word[-1] == "*", sense)
     for sense, listed in HEADINGS.items()
-    if (starred := [word for word in listed if "*" in word])
-}
+    for word in listed
+    if "*" in word
+]
 # Regular expressions that find a listed word or phrase in `plain` text.
 NARRATIVES = {
     name: r"\b(?:{})s?\b".format("|".join(sorted(listed)).replace("*", r"\w*").replace("_", r"\W"))
     for name, listed in _word_lists("narratives").items()
 }
-_UNSPACED_WORDS = filter(_UNSPACED.match, frozenset().union(*HEADINGS.values()))
-_UNSPACED_WORD = re.compile("|".join(sorted(_UNSPACED_WORDS, key=len, reverse=True)))
+# From here on, Unicode has kana, Chinese characters and hangul, which set no spaces between words.
+_UNSPACED = {word for listed in HEADINGS.values() for word in listed if word >= "\u3040"}
+_UNSPACED_WORD = re.compile("|".join(sorted(_UNSPACED, key=len, reverse=True)))
 
 
 def words(heading: str) -> list[str]:
@@ -89,7 +92,14 @@ def word_senses(word: str) -> frozenset[str]:
     """The lists under [headings] that hold one of the `words` of a heading."""
     forms = {word, word.removesuffix("s")}
     whole = (sense for sense, listed in HEADINGS.items() if forms & listed)
-    return frozenset((*whole, *(sense for sense, one in _COMPOUNDS.items() if one.fullmatch(word))))
+    compound = (
+        sense
+        for stem, before, after, sense in _COMPOUNDS
+        if stem in word
+        and (before or word.startswith(stem))
+        and (after or word.endswith((stem, f"{stem}s")))
+    )
+    return frozenset((*whole, *compound))
 
 
 @lru_cache(maxsize=4096)

@@ -3,11 +3,13 @@
 import re
 from itertools import islice
 from pathlib import Path
-
-from charset_normalizer import CharsetMatch, from_bytes
+from typing import TYPE_CHECKING
 
 from auditkit.errors import InputError
 from auditkit.lexicon import ALPHABETS, senses
+
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
 
 ENCODINGS = (
     "utf_8 utf_16 cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp932 gb18030 cp949 cp950"
@@ -15,10 +17,10 @@ ENCODINGS = (
 CELL = re.compile(rb"[^,;\t\r\n<>]+")
 CELLS_SAMPLED = 200
 LEAD = 0.25  # on the library's scale of disorder, where a wrong script scores 1 or more
-WORD = re.compile(r"\b[^\W\d²³¹]{4,}\b|[\u3040-\ud7af]+")  # shorter ones arise by chance
-LETTER = re.compile(r"[À-\u1fff\u3040-\uffef]|(?<=[a-z])[¡-¿](?=[a-z])")  # or a sign in a word
+WORD = r"\b[^\W\d²³¹]{4,}\b|[\u3040-\ud7af]+"  # shorter ones arise by chance
+LETTER = r"[À-\u1fff\u3040-\uffef]|(?<=[a-z])[¡-¿](?=[a-z])"  # or a sign in a word
 FEWEST_LETTERS = 4  # different ones, to make a case for another script
-PRICE = re.compile(r"[£€] ?\d|\d ?(?:€|zł|Kč)")
+PRICE = r"[£€] ?\d|\d ?(?:€|zł|Kč)"
 
 
 def choose_encoding(content: bytes) -> str:
@@ -26,6 +28,10 @@ def choose_encoding(content: bytes) -> str:
     if b"\0" not in content:  # in all but UTF-16, only cells beyond ASCII tell encodings apart
         telling = (cell[0] for cell in CELL.finditer(content) if not cell[0].isascii())
         content = b"\n".join(islice(telling, CELLS_SAMPLED))
+    if not content:
+        return "utf_8"
+    from charset_normalizer import from_bytes
+
     fits = from_bytes(
         content,
         steps=1,
@@ -39,17 +45,17 @@ def choose_encoding(content: bytes) -> str:
     return min(max(fits, key=_merit).could_be_from_charset, key=ENCODINGS.index)
 
 
-def _merit(fit: CharsetMatch) -> tuple[bool, bool, float, float]:
+def _merit(fit: "CharsetMatch") -> tuple[bool, bool, float, float]:
     """Unicode first, then the library's score, helped by what is likely in a ledger.
 
     Alone, that score takes a British £ for a Polish Ł, and São for Săo.
     """
     text = str(fit)[:4096]
-    letters = set(LETTER.findall(text))
+    letters = set(re.findall(LETTER, text))
     western = "cp1252" in fit.could_be_from_charset
     one_language = len(letters) > 2 and any(letters <= alphabet for alphabet in ALPHABETS)
-    headed = any(senses(word) - {"code_last"} for word in WORD.findall(text) if not word.isascii())
-    headed |= bool(PRICE.search(text))
+    headed = any(senses(word) - {"code_last"} for word in re.findall(WORD, text) if not word.isascii())
+    headed |= bool(re.search(PRICE, text))
     credible = western or headed or one_language or len(letters) >= FEWEST_LETTERS
     leads = LEAD * (western + 2 * one_language + 4 * headed)
     return fit.encoding.startswith("utf"), credible, leads - fit.chaos, fit.coherence

@@ -223,11 +223,12 @@ def from_objects(objects: Iterable[object]) -> Cells:
     kinds = [np.zeros(0, np.int8)]
 
     def kinds_of(block: np.ndarray) -> np.ndarray:
-        return np.fromiter(map(numbered.get, map(type, block), repeat(-1)), np.int8, len(block))
+        numbers = map(numbered.get, map(type, block.tolist()), repeat(len(STORED)))
+        return np.frombuffer(bytearray(numbers), np.int8)
 
     while len(block := np.fromiter(islice(objects, OBJECTS_AT_ONCE), object)):
         kind = kinds_of(block)
-        other = (kind < 0) | (kind == numbered[datetime])  # it may have a zone
+        other = kind >= numbered[datetime]  # a datetime may have a zone
         block[other] = np.fromiter(map(_plain, block[other]), object)
         kind[other] = kinds_of(block[other])
         kinds.append(kind)
