@@ -189,3 +189,10 @@ def currency_in_format(code: str) -> str:
     shown = re.sub(r"\[\$([^\]-]*)[^\]]*\]|_.", r"\1", code).replace("\\", "")
     sign = re.search(f"{CURRENCY_SIGN}|{CURRENCY_CODES}|zł|Kč|kr", shown)
     return currency_name(sign[0]) if sign else ""
+
+
+def currency_in_heading(name: str) -> str:
+    """The currency that a heading such as Amount (£) names, or ""."""
+    found = re.search(rf"{CURRENCY_SIGN}|(?<![A-Z])(?:{CURRENCY_CODES})(?![A-Za-z])", name)
+    found = found or re.search(r"(?i)(?<![a-z])(?:eur(?:os?)?|usd|gbp|chf)(?![a-z])", name)
+    return currency_name(found[0]) if found else ""

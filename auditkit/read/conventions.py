@@ -21,6 +21,7 @@ from auditkit.records.ledger import Choice, Kind
 FIRST, SECOND, EITHER = 0, 1, 2  # EITHER: a column mixes both, and each cell shows which it uses
 AGREEMENT = 0.9  # the share of telling cells that makes the rest misprints
 MANY = 20
+BY_ITS_VALUES = "some of its values can only be read that way"
 
 
 @dataclass(frozen=True)
@@ -73,12 +74,8 @@ def two_ways(cells: Cells, kind: Kind) -> np.ndarray:
 
 def _votes(cells: Cells, kind: Kind) -> Counter[int]:
     first, second = (pd.notna(one) for one in readings(cells, kind))
-    return Counter(
-        {
-            FIRST: int(cells.counts @ (first & ~second)),
-            SECOND: int(cells.counts @ (second & ~first)),
-        }
-    )
+    only_first, only_second = cells.counts @ (first & ~second), cells.counts @ (second & ~first)
+    return Counter({FIRST: int(only_first), SECOND: int(only_second)})
 
 
 def _verdict(votes: Counter[int]) -> int | None:
@@ -113,10 +110,7 @@ class Conventions:
             return told
         hanging = two_ways(cells, kind)[cells.codes]
         if key not in self.settled:
-            answer, why = (
-                _verdict(_votes(cells, kind)),
-                "some of its values can only be read that way",
-            )
+            answer, why = _verdict(_votes(cells, kind)), BY_ITS_VALUES
             if answer is None and hanging.any():
                 answer, why = self._elsewhere(table, name, cells)
             if answer is not None:
@@ -157,7 +151,7 @@ class Conventions:
         kind = self.kinds[name]
         own = self._survey(table, name)
         if own.get(name) is not None:
-            return own[name], "some of its values can only be read that way"
+            return own[name], BY_ITS_VALUES
         found = set(own.values()) - {None}
         if len(found) == 1:
             return found.pop(), "as in the other columns"

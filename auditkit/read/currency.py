@@ -1,6 +1,5 @@
 """Whether a ledger holds several currencies, and where each row says its own."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -10,8 +9,7 @@ import pandas as pd
 
 from auditkit.errors import find_name, fold, says_none
 from auditkit.lexicon import (
-    CURRENCY_CODES,
-    CURRENCY_SIGN,
+    currency_in_heading,
     currency_name,
     heading_type,
     meaning,
@@ -44,11 +42,7 @@ class CurrencyColumn:
     def of(self, table: Table, body: Body) -> np.ndarray:
         """Each row's currency, or "" where it states none."""
         if not self.signed:
-            return (
-                _names(body.columns[self.column])
-                if self.column in body.columns
-                else np.full(len(body.grid), "", dtype=object)
-            )
+            return _names(body.grid.column(table.positions.get(self.column, -1)))
         signs = np.full(len(body.grid), "", dtype=object)
         for name in self.signed:
             if cells := body.columns.get(name):
@@ -125,7 +119,10 @@ def find_currencies(
             candidates.append(column)
     for name in amounts:
         if name not in foreign:
-            stated |= {_in_heading(name), *(_in_formats(name, table) for table in sample)} - {""}
+            stated |= {
+                currency_in_heading(name),
+                *(_in_formats(name, table) for table in sample),
+            } - {""}
     sole = _sole(stated)
     if known := [one for one in candidates if among(options.like, one.column)]:
         return Currencies(replace(known[0], keeps_apart=told is not None), sole, foreign)
@@ -174,12 +171,6 @@ def _sole(stated: set[str]) -> str | None:
     return None if any(currencies_differ(best, one) for one in stated) else best
 
 
-def _in_heading(name: str) -> str:
-    found = re.search(rf"{CURRENCY_SIGN}|(?<![A-Z])(?:{CURRENCY_CODES})(?![A-Za-z])", name)
-    found = found or re.search(r"(?i)(?<![a-z])(?:eur(?:os?)?|usd|gbp|chf)(?![a-z])", name)
-    return currency_name(found[0]) if found else ""
-
-
 def _in_formats(name: str, table: Table) -> str:
     return table.top.currencies.get(table.positions.get(name, -1), "")
 
@@ -223,7 +214,7 @@ def _is_currency_of(column: str, amount: str, numbers: list[str]) -> bool:
     """An original currency is not that of "Amount GBP", nor of "Amount" by "Original amount"."""
     qualifier = {word for word in words(column) if "currency" not in word_senses(word)}
     qualifier -= {"code", "iso", "id", "in", "of", "de"}
-    if _in_heading(amount):
+    if currency_in_heading(amount):
         return False
     if qualifier & set(words(amount)):
         return True

@@ -16,7 +16,7 @@ from auditkit.read.layout.table import Body, Table
 from auditkit.read.net import names_side
 from auditkit.read.options import ReadOptions
 from auditkit.read.values.amounts import LIKE_AMOUNT, NIL
-from auditkit.read.values.cells import NO_STORED_VALUE, Cells, Shape, joined, no_cells
+from auditkit.read.values.cells import Cells, Shape, joined, no_cells
 from auditkit.read.values.dates import dates_from_numbers
 from auditkit.read.values.text import matches
 from auditkit.records.ledger import Kind
@@ -26,7 +26,6 @@ MEASURES = ("money", "balance", "rate", "quantity")
 FIGURE = r"^\D{0,8}\d[\d.,' ]*\D{0,8}$"
 MANY_DATES = 5  # to overrule a heading that promises amounts
 LONG_NUMBER = 1e11  # whole numbers this long, all of one length, are card or account numbers
-LONGEST_QUOTED = 40
 
 
 class ColumnSample:
@@ -183,15 +182,6 @@ def _in_other_units(unit: np.ndarray, counts: np.ndarray) -> np.ndarray:
         return np.zeros(len(unit), dtype=bool)
     stray_percent = usual.idxmax() == "%" and 2 * usual.max() < counts[1:].sum()
     return (unit != "") & ((unit != usual.idxmax()) | stray_percent)
-
-
-def why_unreadable(cell: str, text: str, kind: Kind) -> str:
-    if text == NO_STORED_VALUE:
-        return f"Cell {cell} is a formula with no stored value; open and save the file in Excel."
-    if text.startswith("#"):
-        return f"Cell {cell} holds the error {text[:LONGEST_QUOTED]}."
-    quoted = text if len(text) <= LONGEST_QUOTED else f"{text[:LONGEST_QUOTED]}..."
-    return f"Cell {cell} holds {quoted!r}, which cannot be read as a {kind}."
 
 
 class TypeInference:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
@@ -16,19 +17,21 @@ from auditkit.phrases import count
 from auditkit.read.currency import find_currencies
 from auditkit.read.files import sha256
 from auditkit.read.formats import open_file
-from auditkit.read.inference import TypeInference, why_unreadable
+from auditkit.read.inference import TypeInference
 from auditkit.read.layout.doubts import listed_rows
 from auditkit.read.layout.table import Body, Table
 from auditkit.read.net import Net, NetSearch
 from auditkit.read.options import ReadOptions, among
 from auditkit.read.row_filter import RowFilter
 from auditkit.read.sheets import SheetSelection, check_same_columns, choose_sheets
+from auditkit.read.values.cells import NO_STORED_VALUE
 from auditkit.records.ledger import Choice, Kind, Ledger, Source, concat
 from auditkit.settings import Settings
 
 Files = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 CHUNK_ROWS = 200_000
+LONGEST_QUOTED = 40
 
 
 def read_ledger(
@@ -60,11 +63,7 @@ def read_ledger(
         raise _no_records(tables[0])
     if not like:
         _check_named_columns(ledger, options)
-    return replace(
-        ledger,
-        choices=(*dict.fromkeys(one for file in files for one in file.choices), *ledger.choices),
-        warnings=(*(one for file in files for one in file.warnings), *ledger.warnings),
-    )
+    return _with_notes(ledger, files)
 
 
 def read_chunks(
@@ -77,18 +76,13 @@ def read_chunks(
     options, files = ReadOptions(settings, like or {}), _paths(paths)
     opening = _open(files[0], options, rows)
 
-    def opened() -> Iterator[Table]:
-        yield from opening.tables
-        for path in files[1:]:
-            yield from _open(path, options, rows).tables
-
     def tables() -> Iterator[Table]:
-        return _alike(opened(), options)
+        later = (table for path in files[1:] for table in _open(path, options, rows).tables)
+        return _alike(chain(opening.tables, later), options)
 
     reader = LedgerReader(_name(files), [next(tables())], tables, options)
     for chunk in reader.chunks():
-        choices, warnings = (*opening.choices, *chunk.choices), (*opening.warnings, *chunk.warnings)
-        yield replace(chunk, choices=choices, warnings=warnings)
+        yield _with_notes(chunk, [opening])
     if not reader.records:
         raise _no_records(opening.tables[0])
 
@@ -143,6 +137,15 @@ def _alike(tables: Iterable[Table], options: ReadOptions) -> Iterator[Table]:
         yield table
 
 
+def _with_notes(ledger: Ledger, files: list[SheetSelection]) -> Ledger:
+    """With what was decided of the files' sheets."""
+    choices = dict.fromkeys(one for file in files for one in file.choices)
+    warnings = (one for file in files for one in file.warnings)
+    return replace(
+        ledger, choices=(*choices, *ledger.choices), warnings=(*warnings, *ledger.warnings)
+    )
+
+
 def _without_empty(ledger: Ledger, unnamed: set[str]) -> Ledger:
     """The ledger without those `unnamed` columns in which no record has anything."""
     empty = {name for name in unnamed - set(ledger.unreadable) if ledger.table[name].isna().all()}
@@ -191,7 +194,6 @@ class LedgerReader:
         self.name, self.tables, self.options = name, tables, options
         self.inference = TypeInference(sample, tables, options)
         self.currencies = find_currencies(tables, sample, self.inference.kinds, options)
-        self.currency = self.currencies.column
         self.bad_dates: dict[str, list[int]] = {}  # the rows, in the table being read
         self.net: Net | None = None
         self.net_warnings: list[str] = []
@@ -215,55 +217,40 @@ class LedgerReader:
     def _chunk(self, table: Table, body: Body) -> Ledger:
         """Every row of a body, typed."""
         grid, kinds = body.grid, dict(self.inference.kinds)
-        columns = {name: self.inference.convert(table, body, name) for name in kinds}
-        frame = pd.DataFrame(
-            {name: values for name, (values, _) in columns.items()},
-            pd.RangeIndex(len(grid)),
-            copy=False,
-        )
-        unreadable = {
-            name: _unreadable(table, body, name, kinds[name], where)
-            for name, (_, where) in columns.items()
-            if where.any()
-        }
-        if self.currency:
-            names = pd.Series(self.currency.of(table, body), dtype="str")
-            frame[self.currency.column], kinds[self.currency.column] = (
-                names.mask(names == ""),
-                "code",
-            )
-        places = pd.DataFrame(
-            {
-                "source": len(self.sources) - 1,
-                "row": grid.rows,
-                "hidden": grid.facts.get("hidden", False),
-            }
-        )
+        columns, unreadable = {}, {}
+        for name, kind in kinds.items():
+            columns[name], broken = self.inference.convert(table, body, name)
+            if broken.any():
+                unreadable[name] = _unreadable(table, body, name, kind, broken)
+        currency = self.currencies.column
+        if currency:
+            names = pd.Series(currency.of(table, body), dtype="str")
+            columns[currency.column], kinds[currency.column] = names.mask(names == ""), "code"
+        hidden = grid.facts.get("hidden", False)
         return Ledger(
             self.name,
-            frame,
+            pd.DataFrame(columns, pd.RangeIndex(len(grid)), copy=False),
             kinds,
-            places,
+            pd.DataFrame({"source": len(self.sources) - 1, "row": grid.rows, "hidden": hidden}),
             self.sources,
             unreadable=unreadable,
-            currency=self.currency.column if self.currency and self.currency.keeps_apart else None,
+            currency=currency.column if currency and currency.keeps_apart else None,
             colored=pd.Series(grid.facts["colored"]) if "colored" in grid.facts else None,
+            converted=currency.converted if currency and currency.found else (),
+            foreign=self.currencies.foreign,
+            sole_currency=self.currencies.sole,
+            decimal=self.inference.conventions.decimal,
         )
 
     def _finished(self, chunk: Ledger, table: Table, last: bool) -> Ledger:
         """The chunk with its records numbered, its net column, and all that was decided."""
         chunk = _numbered(chunk, self.records)
-        converted = self.currency.converted if self.currency and self.currency.found else ()
         if not self.records:
-            self._find_net(chunk, (*converted, *self.currencies.foreign))
+            self._find_net(chunk)
         self.records += len(chunk.table)
         chunk = _with_net(chunk, self.net) if self.net else chunk
         return replace(
             chunk,
-            converted=converted,
-            foreign=self.currencies.foreign,
-            sole_currency=self.currencies.sole,
-            decimal=self.inference.conventions.decimal,
             choices=(*chunk.choices, *self._choices(table)),
             warnings=(
                 *self.inference.warnings,
@@ -274,11 +261,11 @@ class LedgerReader:
             ),
         )
 
-    def _find_net(self, chunk: Ledger, skip: tuple[str, ...]) -> None:
+    def _find_net(self, chunk: Ledger) -> None:
         if asked := self.options.pair(chunk.kinds):
             self.net = NetSearch(chunk.table, chunk.kinds).asked(*asked)
         elif not (self.options.settings.target or self.options.like):
-            search = NetSearch(chunk.table, chunk.kinds, skip)
+            search = NetSearch(chunk.table, chunk.kinds, (*chunk.converted, *chunk.foreign))
             self.net, self.net_warnings = search.found(), list(filter(None, [search.doubt()]))
 
     def _choices(self, table: Table) -> Iterator[Choice]:
@@ -288,8 +275,8 @@ class LedgerReader:
         yield from self.inference.conventions.choices.values()
         if self.net:
             yield self.net.choice
-        if self.currency and self.currency.found:
-            yield self.currency.choice
+        if self.currencies.column and self.currencies.column.found:
+            yield self.currencies.column.choice
 
     def _date_warnings(self, chunk: Ledger, table: Table, last: bool) -> Iterator[str]:
         """At a table's end, how many of its dates could not be read."""
@@ -310,21 +297,16 @@ class LedgerReader:
 def _numbered(chunk: Ledger, start: int) -> Ledger:
     """The chunk with its records numbered from `start`."""
     numbers = pd.RangeIndex(start, start + len(chunk.table))
+    unreadable = {}
+    for name, cells in chunk.unreadable.items():
+        records = start + chunk.table.index.get_indexer(list(cells))
+        unreadable[name] = dict(zip(records.tolist(), cells.values(), strict=True))
     return replace(
         chunk,
         table=chunk.table.set_axis(numbers),
         places=chunk.places.set_axis(numbers),
         colored=None if chunk.colored is None else chunk.colored.set_axis(numbers),
-        unreadable={
-            name: dict(
-                zip(
-                    (start + chunk.table.index.get_indexer(list(cells))).tolist(),
-                    cells.values(),
-                    strict=True,
-                )
-            )
-            for name, cells in chunk.unreadable.items()
-        },
+        unreadable=unreadable,
     )
 
 
@@ -353,6 +335,15 @@ def _unreadable(
     letters = column_letters(table.positions[name] + 1)
     prefix = f"{sheet.name}!{letters}" if sheet.name else letters
     return {
-        at: why_unreadable(f"{prefix}{body.grid.rows[at]} ({name})", cells.label(at), kind)
+        at: _why_unreadable(f"{prefix}{body.grid.rows[at]} ({name})", cells.label(at), kind)
         for at in np.flatnonzero(where).tolist()
     }
+
+
+def _why_unreadable(cell: str, text: str, kind: Kind) -> str:
+    if text == NO_STORED_VALUE:
+        return f"Cell {cell} is a formula with no stored value; open and save the file in Excel."
+    if text.startswith("#"):
+        return f"Cell {cell} holds the error {text[:LONGEST_QUOTED]}."
+    quoted = text if len(text) <= LONGEST_QUOTED else f"{text[:LONGEST_QUOTED]}..."
+    return f"Cell {cell} holds {quoted!r}, which cannot be read as a {kind}."

@@ -17,7 +17,7 @@ from auditkit.read.layout.rows import BLANK, REASONS, RECORD, RowClassifier
 from auditkit.read.layout.table import Body, Table
 from auditkit.read.layout.totals import MOST_LISTED, RunningSum, in_units
 from auditkit.read.net import NetSearch
-from auditkit.records.ledger import Choice, Ledger, SetAside
+from auditkit.records.ledger import Choice, Kind, Ledger, SetAside
 
 LONGEST_LISTED_GAP = 10_000  # a longer run of blank rows is one entry
 
@@ -51,7 +51,7 @@ class RowFilter:
             blocks = BlockHeadings(self.table, why)
             self.headings = blocks if blocks.columns else GroupHeadings(self.table, why)
         if carried := self.headings.carry(body, why):
-            kinds = chunk.kinds | dict.fromkeys(carried, "code")
+            kinds: dict[str, Kind] = chunk.kinds | dict.fromkeys(carried, "code")
             chunk = replace(chunk, table=chunk.table.assign(**carried), kinds=kinds)
         chunk = chunk.take(why == RECORD)
         if first:
@@ -142,8 +142,8 @@ def _above_records(table: Table) -> dict[int, str]:
     """The reasons of the rows down to the end of the header, but for its main row."""
     above, header = table.top.take(slice(table.start)), table.header
     reasons = {
-        row: "a title or note above the header" if filled else REASONS[BLANK]
-        for row, filled in zip(above.rows.tolist(), above.shapes.any(axis=1), strict=True)
+        row: "a title or note above the header" if shapes.any() else REASONS[BLANK]
+        for row, shapes in zip(above.rows.tolist(), above.shapes, strict=True)
     }
     for row in header.lines:
         reasons[row] = (

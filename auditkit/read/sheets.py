@@ -7,7 +7,7 @@ import pandas as pd
 
 from auditkit.errors import InputError, find_name, fold
 from auditkit.phrases import count, series
-from auditkit.read.grid import Sheet
+from auditkit.read.formats.grid import Sheet
 from auditkit.read.inference import to_text
 from auditkit.read.layout.header import NoHeaderThere
 from auditkit.read.layout.table import Table
@@ -87,10 +87,8 @@ def _tables(sheets: list[Sheet], options: ReadOptions) -> list[Table]:
         except NoHeaderThere as refusal:
             refusals.append(refusal)
     if not tables:
-        raise (
-            refusals[0]
-            if refusals
-            else InputError("The workbook has no worksheet. Give one with a table.")
+        raise next(
+            iter(refusals), InputError("The workbook has no worksheet. Give one with a table.")
         )
     return [table for table in tables if table.names] or tables[:1]
 

@@ -9,7 +9,7 @@ from ledger_files import HEADER, RECORDS, csv_file, read, rewrite_part, text_fil
 
 from auditkit.errors import InputError
 from auditkit.ooxml import package
-from auditkit.read import grid
+from auditkit.read.formats import grid
 
 ROWS = [HEADER, *RECORDS]
 CONTAINER = bytes.fromhex("d0cf11e0a1b11ae1")

@@ -16,8 +16,8 @@ from auditkit.read import files
 from auditkit.settings import Settings
 
 if TYPE_CHECKING:
+    from auditkit.read.formats.grid import Sheet
     from auditkit.read.formats.zipped import ZippedWorkbook
-    from auditkit.read.grid import Sheet
 
 ZIP = "a zipped workbook"
 OLD_EXCEL = "an .xls workbook"

@@ -19,7 +19,7 @@ from auditkit.errors import InputError
 from auditkit.ooxml.package import check_packing
 from auditkit.read.files import cut_short
 from auditkit.read.formats.encoding import choose_encoding, misfit
-from auditkit.read.grid import Grid, Sheet, check_size
+from auditkit.read.formats.grid import Grid, Sheet, check_size
 from auditkit.read.values.cells import TEXT, from_arrays
 from auditkit.read.values.text import matches, rewrite
 

@@ -54,7 +54,9 @@ def _merit(fit: "CharsetMatch") -> tuple[bool, bool, float, float]:
     letters = set(re.findall(LETTER, text))
     western = "cp1252" in fit.could_be_from_charset
     one_language = len(letters) > 2 and any(letters <= alphabet for alphabet in ALPHABETS)
-    headed = any(senses(word) - {"code_last"} for word in re.findall(WORD, text) if not word.isascii())
+    headed = any(
+        senses(word) - {"code_last"} for word in re.findall(WORD, text) if not word.isascii()
+    )
     headed |= bool(re.search(PRICE, text))
     credible = western or headed or one_language or len(letters) >= FEWEST_LETTERS
     leads = LEAD * (western + 2 * one_language + 4 * headed)

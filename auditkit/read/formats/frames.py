@@ -11,7 +11,7 @@ import pyarrow as pa
 from pandas.api import types
 
 from auditkit.read.files import cut_short
-from auditkit.read.grid import Grid, Sheet, check_size
+from auditkit.read.formats.grid import Grid, Sheet, check_size
 from auditkit.read.values.cells import LARGEST_WHOLE, from_arrays, from_objects
 from auditkit.read.values.dates import STAMP
 

@@ -16,7 +16,7 @@ from auditkit.errors import InputError
 from auditkit.read.files import cut_short
 from auditkit.read.formats.encoding import choose_encoding, misfit
 from auditkit.read.formats.extras import Extras, Rows
-from auditkit.read.grid import Sheet, held_sheet, sparse_grid
+from auditkit.read.formats.grid import Sheet, held_sheet, sparse_grid
 
 SS = "{urn:schemas-microsoft-com:office:spreadsheet}"
 CHARSET = re.compile(rb"""<meta[^>]+charset=["']?([\w-]+)""", re.IGNORECASE)

@@ -13,7 +13,7 @@ from auditkit.lexicon import currency_in_format
 from auditkit.ooxml.package import damaged
 from auditkit.read.files import locked
 from auditkit.read.formats.extras import Extras, color_test
-from auditkit.read.grid import Grid, Sheet, dense_grid, held_sheet
+from auditkit.read.formats.grid import Grid, Sheet, dense_grid, held_sheet
 from auditkit.read.values.dates import from_serials
 from auditkit.settings import Settings
 

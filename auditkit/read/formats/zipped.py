@@ -24,7 +24,7 @@ from auditkit.read.formats.extras import Extras, Rows
 from auditkit.settings import Settings
 
 if TYPE_CHECKING:
-    from auditkit.read.grid import Grid, Sheet
+    from auditkit.read.formats.grid import Grid, Sheet
 
 ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 ODS_HIDDEN = rb'visibility="(?:collapse|filter)"'
@@ -68,7 +68,7 @@ class ZippedWorkbook:
             return extras, self.book.get_sheet_by_name(name, load_merged_cells=False)
 
     def sheets(self) -> list["Sheet"]:
-        from auditkit.read.grid import held_sheet
+        from auditkit.read.formats.grid import held_sheet
 
         return [
             held_sheet(self.path, name, self._grid, name, hidden=hidden, from_1904=self.from_1904)
@@ -76,10 +76,10 @@ class ZippedWorkbook:
         ]
 
     def _grid(self, name: str) -> "Grid":
-        from auditkit.read.grid import dense_grid, sparse_grid
+        from auditkit.read.formats.grid import dense_grid, sparse_grid
 
         title = f"Sheet {name!r} of {self.path.name}"
-        extras, sheet = self.parsed.pop(name, None) or self.parse(name)
+        extras, sheet = self.parsed.pop(name) if name in self.parsed else self.parse(name)
         if sheet is None or sheet.start is None or sheet.end is None:
             return sparse_grid(title, {} if sheet else _scattered_rows(self.path, name), extras)
         down, across = range(1, sheet.end[0] + 2), range(sheet.start[1], sheet.end[1] + 1)

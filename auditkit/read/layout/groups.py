@@ -4,6 +4,7 @@ Each class here carries such values down to the records that they belong to.
 """
 
 import re
+from collections.abc import Sequence
 from itertools import takewhile
 
 import numpy as np
@@ -107,7 +108,7 @@ class GroupHeadings:
         return {self.column: _carried(list(map(self._value, texts)), rows, len(why))}
 
 
-def _carried(values: list[str | None], rows: ArrayLike, size: int) -> ArrayLike:
+def _carried(values: Sequence[str | None], rows: ArrayLike, size: int) -> ArrayLike:
     """A column that has the first value from the top, and changes to the next at each of `rows`."""
     return pd.array(values, dtype="str").take(np.searchsorted(rows, np.arange(size), side="right"))
 

@@ -10,7 +10,7 @@ import numpy as np
 from auditkit.errors import InputError, fold
 from auditkit.lexicon import senses
 from auditkit.ooxml.references import column_letters
-from auditkit.read.grid import Grid
+from auditkit.read.formats.grid import Grid
 from auditkit.read.values.amounts import CURRENCY, UNIT
 from auditkit.read.values.cells import Shape
 

@@ -1,12 +1,10 @@
 """Sorting a table's rows into records, totals, notes and the rest.
 
 Most rows are settled at once: they hold an amount, fill the columns that records fill, and say
-nothing of totals. Only the others go through `RowRules`, one by one.
+nothing of totals. Only the others are weighed one by one, from the top down.
 """
 
-import math
 import re
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -20,9 +18,8 @@ from auditkit.read.values.cells import Shape
 from auditkit.records.ledger import Kind
 
 # Why a row is no record. A column of such numbers is far quicker to search than one of sentences.
-RECORD, BLANK, RULED, REPEATED, SECOND_HEADER, PAGE, TOTAL, BALANCE, NOTE, FIGURES, HEADING = range(
-    11
-)
+RECORD, BLANK, RULED, REPEATED, SECOND_HEADER, PAGE = range(6)
+TOTAL, BALANCE, NOTE, FIGURES, HEADING = range(6, 11)
 REASONS = {
     BLANK: "a blank row",
     RULED: "a ruled line",
@@ -39,21 +36,112 @@ KEY_SHARE = 0.7  # a column filled in this share of records is one that records 
 RECURRING = 4
 
 
-@dataclass(frozen=True)
-class DoubtfulRow:
-    """What is known of a row that is not plainly a record."""
+class RecordProfile:
+    """What a table's records look like."""
 
-    body: Body
-    at: int
-    label: str  # the cell that speaks of a total or a balance, if any
-    label_misplaced: bool  # it stands among dates or amounts
-    keys: int  # the columns that records fill, other than the label's
-    has: int  # how many of them this row fills
-    undated: bool
-    amount: bool  # other than a running balance
-    leads: bool  # it is the total of the rows below it
-    at_end: bool  # no plain record follows
-    printed: PrintedTotal
+    def __init__(self, first: Body, kinds: dict[str, Kind], targets: tuple[str, ...]) -> None:
+        names = list(first.columns)
+        numbers = [name for name in names if kinds[name] == "number"]
+        moving = [name for name in numbers if name in targets or heading_type(name) != "balance"]
+        self.money = [name for name in moving if name in targets or heading_type(name) == "money"]
+        self.summed = self.money or [name for name in moving if heading_type(name) != "rate"]
+        self.amounts = np.isin(names, moving or numbers)
+        self.dates = np.array([kinds[name] == "date" for name in names], dtype=bool)
+        records = first.likely & self.has_amount(first)
+        present = (self.present(first) & ~np.isin(names, numbers))[records]
+        present = present[present.any(axis=1)]
+        common = 4 * len(present) > records.sum()
+        if common:  # a summary below the table says nothing of its records
+            widths = present.sum(axis=1)
+            present = present[: np.flatnonzero(widths >= np.median(widths))[-1] + 1]
+        self.keys = (present.sum(axis=0) >= KEY_SHARE * len(present)) & common
+        self.is_dated = bool((self.keys & self.dates).any())
+
+    def present(self, body: Body) -> np.ndarray:
+        return (body.shapes >= Shape.FILLER) & ~(self.dates & (body.shapes == Shape.WORDS))
+
+    def has_amount(self, body: Body) -> np.ndarray:
+        """True throughout in a table that has no amounts."""
+        shapes = body.shapes[:, self.amounts]
+        figures = (shapes == Shape.NUMBER) | (shapes == Shape.ERROR)
+        return figures.any(axis=1) | ~self.amounts.any()
+
+
+class RowFacts:
+    """What can be told of all the rows of a body at once, and which are plainly records."""
+
+    def __init__(self, body: Body, profile: RecordProfile, amounts: np.ndarray) -> None:
+        self.body, self.amounts, last = body, amounts, body.grid.last
+        self.misplaced = profile.dates | profile.amounts
+        present, label = profile.present(body) & profile.keys, body.label_column
+        in_key = np.append(profile.keys, False)[label]
+        self.keys = profile.keys.sum() - in_key  # the columns that records fill, but the label's
+        # How many of those the row fills.
+        self.has = present.sum(axis=1) - (in_key & present[np.arange(len(label)), label])
+        self.undated = profile.is_dated & ~present[:, profile.dates].any(axis=1)
+        self.amount = profile.has_amount(body)  # other than a running balance
+        self.why = np.full(len(amounts), RECORD, dtype=np.int8)
+        fullest = body.shapes.max(axis=1, initial=Shape.EMPTY)
+        self.why[fullest == Shape.DASH] = RULED
+        self.why[fullest == Shape.EMPTY] = BLANK
+        self.why[body.repeats_header] = REPEATED
+        # The last column counts the records.
+        self.units = np.column_stack((in_units(amounts), np.ones(len(amounts), dtype=np.int64)))
+        self.label = np.where(self._named_total(), -1, body.label_column)
+        unlabelled = (self.why == RECORD) & self.amount & (self.label < 0)
+        vendors = (self.why == RECORD) & (self.has == self.keys) & (self.has > 0)  # Total Security
+        self.leads = self._unlabelled_totals(unlabelled | vendors & self.amount, profile.is_dated)
+        self.plain = unlabelled & ~self.leads & (2 * self.has >= self.keys + self.undated)
+        self.plain &= ~(self.undated & body.starred)
+        if last and not profile.keys.any() and self.plain.any():
+            self.plain[np.flatnonzero(self.plain)[-1]] = False  # it may be their total
+        self.end = np.flatnonzero(self.plain).max(initial=-1) if last else len(amounts)
+
+    def _named_total(self) -> np.ndarray:
+        """Complete rows of a supplier or a category called Total: it recurs, and sums nothing."""
+        named = np.zeros(len(self.why), dtype=bool)
+        label = self.body.label_column
+        complete = (self.why == RECORD) & self.amount & (self.has == self.keys) & (label >= 0)
+        if not self.amounts.size or complete.sum() < RECURRING:
+            return named
+        others = self.units[:, :-1] * ((self.why == RECORD) & (label < 0))[:, None]
+        columns = list(self.body.columns.values())
+        for column in np.unique(label[complete]):
+            cells = columns[column]
+            codes = np.where(
+                complete & (label == column) & cells.matches(labels.TOTAL), cells.codes, 0
+            )
+            counts = np.bincount(codes)
+            sums = np.bincount(codes, _near_a_sum(self.units[:, :-1], others, label >= 0))
+            named |= (codes > 0) & ((counts >= RECURRING) & (4 * sums < counts))[codes]
+        return named
+
+    def _unlabelled_totals(self, among: np.ndarray, dated: bool) -> np.ndarray:
+        """The rows that total those below them. Rows that total those above are made bare."""
+        # A dated row that lacks one cell may be a payment of the invoices above it.
+        incomplete = self.has + (dated & ~self.undated) < self.keys
+        closes = _regular_subtotals(self.units, among, incomplete)
+        leads = _regular_subtotals(self.units[::-1], among[::-1], incomplete[::-1])[::-1]
+        if leads.sum() > closes.sum():
+            return leads
+        self.has[closes] = 0
+        return np.zeros_like(leads)
+
+
+class DoubtfulRow:
+    """One of the rows that are not plainly records, and the running sum that it has `reached`."""
+
+    def __init__(self, rows: RowFacts, at: int, reached: RunningSum) -> None:
+        self.body, self.at, self.leads = rows.body, at, bool(rows.leads[at])
+        self.keys, self.has = int(rows.keys[at]), int(rows.has[at])
+        self.amount, self.undated = bool(rows.amount[at]), bool(rows.undated[at])
+        self.at_end = at > rows.end  # no plain record follows
+        column = rows.label[at]  # of the cell that speaks of a total or a balance, if any
+        self.label = list(self.body.columns.values())[column].label(at) if column >= 0 else ""
+        self.label_misplaced = bool(rows.misplaced[column])  # it stands among dates or amounts
+        filled = np.flatnonzero(~np.isnan(rows.amounts[at])).tolist()
+        figures = {one: int(rows.units[at, one]) for one in filled}
+        self.printed = PrintedTotal(int(self.body.grid.rows[at]), figures, reached)
 
     @cached_property
     def text(self) -> list[str]:
@@ -73,14 +161,16 @@ class DoubtfulRow:
         return bool(re.search(pattern, self.label, re.IGNORECASE))
 
 
-class RowRules:
-    """Decides whether each doubtful row is a record, a total or a note, from the top down.
+class RowClassifier:
+    """Gives each row of one table its reason to be set aside, a run of rows at a time.
 
     In doubt, a row with an amount stays a record. Totals and breaks are reported to `sums`.
     """
 
-    def __init__(self, sums: TotalChecker, table: Table) -> None:
-        self.sums = sums
+    def __init__(self, table: Table, kinds: dict[str, Kind], targets: tuple[str, ...]) -> None:
+        self.profile = RecordProfile(table.first, kinds, targets)
+        self.sums = TotalChecker(self.profile.summed, every=bool(self.profile.money))
+        self.reached = self.sums.start
         self.titles = {fold(list(title.values())) for title in table.header.titles}
         self.one_column = len(table.names) == 1
         self.heading: list[str] = []  # the last note
@@ -88,7 +178,26 @@ class RowRules:
         self.bare_totals = False  # whether the table has totals with no label
         self.largest = 0  # amount in a plain record
 
-    def __call__(self, row: DoubtfulRow) -> int:
+    def classify(self, body: Body, amounts: np.ndarray) -> np.ndarray:
+        """A reason for each row. `amounts` holds the columns that `sums` checks."""
+        rows = RowFacts(body, self.profile, amounts)
+        why, units, plain = rows.why, rows.units, rows.plain
+        self.largest = max(self.largest, np.abs(units[plain, :-1]).max(initial=0))
+        running = np.cumsum(units * plain[:, None], axis=0)
+        offset = np.array([*self.reached.sums, self.reached.records])
+        after_gap = np.diff(body.grid.rows, prepend=body.grid.rows[:1]) > 1
+        # Workbooks leave their blank rows out, so a gap may also come before a plain row.
+        for at in np.flatnonzero(~plain | after_gap).tolist():
+            reached = _reached(offset + running[at] - units[at] * plain[at])
+            if why[at] or after_gap[at]:
+                self.sums.add_break(reached, section=False)
+            if not why[at] and not plain[at]:
+                why[at] = self._reason(DoubtfulRow(rows, at, reached))
+                offset += units[at] * (why[at] == RECORD)
+        self.reached = _reached(offset + running[-1:].sum(axis=0))
+        return why
+
+    def _reason(self, row: DoubtfulRow) -> int:
         if row.leads:
             self.sums.add_total(row.printed)
             return NOTE if row.has or row.body.shapes[row.at, 0] == Shape.WORDS else TOTAL
@@ -195,149 +304,6 @@ class RowRules:
             return RECORD
         signs = few + row.undated + self._below_table(row)
         return NOTE if row.thin or signs >= 2 else RECORD
-
-
-class RecordProfile:
-    """What a table's records look like."""
-
-    def __init__(self, first: Body, kinds: dict[str, Kind], targets: tuple[str, ...]) -> None:
-        names = list(first.columns)
-        numbers = [name for name in names if kinds[name] == "number"]
-        moving = [name for name in numbers if name in targets or heading_type(name) != "balance"]
-        self.money = [name for name in moving if name in targets or heading_type(name) == "money"]
-        self.summed = self.money or [name for name in moving if heading_type(name) != "rate"]
-        self.amounts = np.isin(names, moving or numbers)
-        self.dates = np.array([kinds[name] == "date" for name in names], dtype=bool)
-        records = first.likely & self.has_amount(first)
-        present = (self._present(first) & ~np.isin(names, numbers))[records]
-        present = present[present.any(axis=1)]
-        common = 4 * len(present) > records.sum()
-        if common:  # a summary below the table says nothing of its records
-            widths = present.sum(axis=1)
-            present = present[: np.flatnonzero(widths >= np.median(widths))[-1] + 1]
-        self.keys = (present.sum(axis=0) >= KEY_SHARE * len(present)) & common
-        self.is_dated = bool((self.keys & self.dates).any())
-
-    def _present(self, body: Body) -> np.ndarray:
-        return (body.shapes >= Shape.FILLER) & ~(self.dates & (body.shapes == Shape.WORDS))
-
-    def has_amount(self, body: Body) -> np.ndarray:
-        """True throughout in a table that has no amounts."""
-        shapes = body.shapes[:, self.amounts]
-        return ((shapes == Shape.NUMBER) | (shapes == Shape.ERROR)).any(
-            axis=1
-        ) | ~self.amounts.any()
-
-    def measure(self, body: Body) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """`DoubtfulRow.keys`, `DoubtfulRow.has` and `DoubtfulRow.undated` for every row."""
-        present, label = self._present(body) & self.keys, body.label_column
-        in_key = np.append(self.keys, False)[label]
-        has = present.sum(axis=1) - (in_key & present[np.arange(len(label)), label])
-        undated = self.is_dated & ~present[:, self.dates].any(axis=1)
-        return self.keys.sum() - in_key, has, undated
-
-
-class RowFacts:
-    """What can be told of all the rows of a body at once, and which are plainly records."""
-
-    def __init__(self, body: Body, profile: RecordProfile, amounts: np.ndarray) -> None:
-        self.body, self.amounts, last = body, amounts, body.grid.last
-        self.misplaced = profile.dates | profile.amounts
-        self.keys, self.has, self.undated = profile.measure(body)
-        self.amount = profile.has_amount(body)
-        self.why = np.full(len(amounts), RECORD, dtype=np.int8)
-        fullest = body.shapes.max(axis=1, initial=Shape.EMPTY)
-        self.why[fullest == Shape.DASH] = RULED
-        self.why[fullest == Shape.EMPTY] = BLANK
-        self.why[body.repeats_header] = REPEATED
-        # The last column counts the records.
-        self.units = np.column_stack((in_units(amounts), np.ones(len(amounts), dtype=np.int64)))
-        self.label = np.where(self._named_total(), -1, body.label_column)
-        unlabelled = (self.why == RECORD) & self.amount & (self.label < 0)
-        vendors = (self.why == RECORD) & (self.has == self.keys) & (self.has > 0)  # Total Security
-        self.leads = self._unlabelled_totals(unlabelled | vendors & self.amount, profile.is_dated)
-        self.plain = unlabelled & ~self.leads & (2 * self.has >= self.keys + self.undated)
-        self.plain &= ~(self.undated & body.starred)
-        if last and not profile.keys.any() and self.plain.any():
-            self.plain[np.flatnonzero(self.plain)[-1]] = False  # it may be their total
-        self.end = np.flatnonzero(self.plain).max(initial=-1) if last else len(amounts)
-
-    def _named_total(self) -> np.ndarray:
-        """Complete rows of a supplier or a category called Total: it recurs, and sums nothing."""
-        named = np.zeros(len(self.why), dtype=bool)
-        label = self.body.label_column
-        complete = (self.why == RECORD) & self.amount & (self.has == self.keys) & (label >= 0)
-        if not self.amounts.size or complete.sum() < RECURRING:
-            return named
-        others = self.units[:, :-1] * ((self.why == RECORD) & (label < 0))[:, None]
-        columns = list(self.body.columns.values())
-        for column in np.unique(label[complete]):
-            cells = columns[column]
-            codes = np.where(
-                complete & (label == column) & cells.matches(labels.TOTAL), cells.codes, 0
-            )
-            counts = np.bincount(codes)
-            sums = np.bincount(codes, _near_a_sum(self.units[:, :-1], others, label >= 0))
-            named |= (codes > 0) & ((counts >= RECURRING) & (4 * sums < counts))[codes]
-        return named
-
-    def _unlabelled_totals(self, among: np.ndarray, dated: bool) -> np.ndarray:
-        """The rows that total those below them. Rows that total those above are made bare."""
-        # A dated row that lacks one cell may be a payment of the invoices above it.
-        incomplete = self.has + (dated & ~self.undated) < self.keys
-        closes = _regular_subtotals(self.units, among, incomplete)
-        leads = _regular_subtotals(self.units[::-1], among[::-1], incomplete[::-1])[::-1]
-        if leads.sum() > closes.sum():
-            return leads
-        self.has[closes] = 0
-        return np.zeros_like(leads)
-
-    def row(self, at: int, reached: RunningSum) -> DoubtfulRow:
-        figures = enumerate(zip(self.amounts[at].tolist(), self.units[at].tolist(), strict=False))
-        amounts = {column: units for column, (amount, units) in figures if not math.isnan(amount)}
-        label = self.label[at]
-        return DoubtfulRow(
-            self.body,
-            at,
-            label=list(self.body.columns.values())[label].label(at) if label >= 0 else "",
-            label_misplaced=bool(self.misplaced[label]),
-            keys=int(self.keys[at]),
-            has=int(self.has[at]),
-            undated=bool(self.undated[at]),
-            amount=bool(self.amount[at]),
-            leads=bool(self.leads[at]),
-            at_end=at > self.end,
-            printed=PrintedTotal(int(self.body.grid.rows[at]), amounts, reached),
-        )
-
-
-class RowClassifier:
-    """Gives each row of one table its reason to be set aside, a run of rows at a time."""
-
-    def __init__(self, table: Table, kinds: dict[str, Kind], targets: tuple[str, ...]) -> None:
-        self.profile = RecordProfile(table.first, kinds, targets)
-        self.sums = TotalChecker(self.profile.summed, every=bool(self.profile.money))
-        self.rules = RowRules(self.sums, table)
-        self.reached = self.sums.start
-
-    def classify(self, body: Body, amounts: np.ndarray) -> np.ndarray:
-        """A reason for each row. `amounts` holds the columns that `sums` checks."""
-        rows = RowFacts(body, self.profile, amounts)
-        why, units, plain = rows.why, rows.units, rows.plain
-        self.rules.largest = max(self.rules.largest, np.abs(units[plain, :-1]).max(initial=0))
-        running = np.cumsum(units * plain[:, None], axis=0)
-        offset = np.array([*self.reached.sums, self.reached.records])
-        after_gap = np.diff(body.grid.rows, prepend=body.grid.rows[:1]) > 1
-        # Workbooks leave their blank rows out, so a gap may also come before a plain row.
-        for at in np.flatnonzero(~plain | after_gap).tolist():
-            reached = _reached(offset + running[at] - units[at] * plain[at])
-            if why[at] or after_gap[at]:
-                self.sums.add_break(reached, section=False)
-            if not why[at] and not plain[at]:
-                why[at] = self.rules(rows.row(at, reached))
-                offset += units[at] * (why[at] == RECORD)
-        self.reached = _reached(offset + running[-1:].sum(axis=0))
-        return why
 
 
 def _regular_subtotals(units: np.ndarray, among: np.ndarray, incomplete: np.ndarray) -> np.ndarray:

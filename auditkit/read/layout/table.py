@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from auditkit.errors import fold
-from auditkit.read.grid import Grid, Sheet
+from auditkit.read.formats.grid import Grid, Sheet
 from auditkit.read.layout.header import Header, column_names, find_header
 from auditkit.read.layout.labels import BALANCE_LINE, STARRED, TOTAL
 from auditkit.read.options import ReadOptions

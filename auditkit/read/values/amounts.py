@@ -122,7 +122,7 @@ def read_amounts(text: pa.Array, candidates: np.ndarray) -> Amounts:
         before, digits, after = (parts.field(name) for name in "abc")
         bar = pa.scalar("|", before.type)
         around = pc.binary_join_element_wise(before, after, bar)
-        debits = matches(around, r"[| ](?:s|(?-i:D))$").any()
+        debits = bool(matches(around, r"[| ](?:s|(?-i:D))$").any())
         affixes = each_distinct(around, partial(_read_affix, debits=debits), object)
         with_point[dressed] = affixes[:, 0].astype(float) * _magnitudes(digits, WITH_POINT, ".")
         with_comma[dressed] = affixes[:, 0].astype(float) * _magnitudes(digits, WITH_COMMA, ",")
