@@ -57,8 +57,10 @@ class AuditInputs:
 
     def populations(self) -> tuple[Population, Population | None]:
         """The records and totals of the ledger, and of any reference."""
-        reference = self.reference and self.memo.reuse("reference", (), self.reference.population)
-        return self.memo.reuse("population", (), self.ledger.population), reference
+        ledger = self.memo.reuse("population", (), self.ledger.population)
+        if self.reference is None:
+            return ledger, None
+        return ledger, self.memo.reuse("reference", (), self.reference.population)
 
     def with_review(self, replaced: Sequence[Path] = ()) -> "AuditInputs":
         """With the notes of `--reviewed`, or else of the workbooks about to be replaced."""

@@ -95,9 +95,9 @@ class Runner:
 
     def run(self, ledger: Sequence[Path], settings: Settings) -> RunSummary:
         scored, _, leads = self._tested(ledger, settings)
-        inputs = scored.inputs
-        used = scored.columns, inputs.settings.materiality, inputs.review
-        return RunSummary(*inputs.populations(), *used, worklist(leads), leads[:LEADS_SHOWN])
+        inputs, (population, reference) = scored.inputs, scored.inputs.populations()
+        used = population, reference, scored.columns, inputs.settings.materiality, inputs.review
+        return RunSummary(*used, worklist(leads), leads[:LEADS_SHOWN])
 
     def write(self, ledger: Sequence[Path], settings: Settings, kind: str) -> Path:
         """One of a run's `OUTPUTS`, in a new folder. Those for people name the page's fields."""
