@@ -4,15 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from auditkit.engine.packing import Packed, pack
-from auditkit.engine.partitions import InMemory, Partitions, Stored
+from auditkit.engine.packing import pack_unscored
+from auditkit.engine.partitions import SUMMING_UP, InMemory, Partitions, Stored
 from auditkit.engine.store import DiskStore
 from auditkit.errors import fold
 from auditkit.read import read_chunks, read_ledger
@@ -91,7 +90,7 @@ class Chunks(ABC):
         return pd.concat(kept.map(work))
 
     def population(self) -> Population:
-        return reduce(Population.merge, self.map(population, "Adding up"))
+        return reduce(Population.merge, self.map(population, SUMMING_UP))
 
     def fetch(self, records: Iterable[int]) -> Ledger:
         wanted = np.unique(np.fromiter(records, dtype=np.int64))
@@ -171,18 +170,14 @@ class Streamed(Chunks):
         return first.take(np.arange(len(first.table)) < 1_000)
 
     def map(self, work: Callable[[Ledger], T], step: str) -> Iterator[T]:
-        return self._kept.map(work, view=attrgetter("ledger"), step=step)
+        return self._kept.map(partial(_on_ledger, work), step=step)
 
     def keep(self, score: Score, step: str) -> Partitions:
         return self._kept.changed(partial(_on_ledger, score), step)
 
     @cached_property
     def _kept(self) -> Stored:
-        return Stored(self.store, self._read())
-
-    def _read(self) -> list[Any]:
-        """A part of the store for each chunk."""
-        return self.store.keep(pack_unscored, READING, self._chunks())
+        return Stored(self.store, self.store.keep(pack_unscored, READING, self._chunks()))
 
     def _chunks(self) -> Iterator[Ledger]:
         done = 0
@@ -192,9 +187,5 @@ class Streamed(Chunks):
             yield chunk
 
 
-def pack_unscored(chunk: Ledger) -> Packed:
-    return pack(ScoredRows(chunk, pd.DataFrame(index=chunk.table.index)))
-
-
-def _on_ledger(score: Score, rows: ScoredRows) -> ScoredRows:
-    return score(rows.ledger)
+def _on_ledger(work: Callable[[Ledger], T], rows: ScoredRows) -> T:
+    return work(rows.ledger)

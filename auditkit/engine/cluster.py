@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from auditkit.engine.chunks import Chunks, ReadPlan, Score, Streamed, pack_unscored
-from auditkit.engine.packing import pack
-from auditkit.engine.partitions import Partitions, Stored, on_rows, unchanged
+from auditkit.engine.chunks import Chunks, ReadPlan, Score, Streamed
+from auditkit.engine.packing import pack, pack_unscored
+from auditkit.engine.partitions import Partitions, Stored, on_rows
 from auditkit.engine.store import Numbered, Store, pickled, run
 from auditkit.errors import InputError
 from auditkit.records.ledger import Ledger
@@ -59,10 +59,12 @@ def connected(address: str) -> Iterator[Client]:
 class ClusterFiles(Streamed):
     """A task reads one file, so the workers need to see the files and the store's folder."""
 
-    def _read(self) -> list[Any]:
+    @cached_property
+    def _kept(self) -> Stored:
         work = partial(_read_file, _like(self.reading, self.head), self.chunk_rows, self.head)
         files = [path.absolute() for path in self.files]
-        return list(self.store.deal(work, READING, range(len(files)), files).values())
+        parts = self.store.deal(work, READING, range(len(files)), files)
+        return Stored(self.store, list(parts.values()))
 
 
 @dataclass
@@ -79,7 +81,7 @@ class DaskStore(Store):
         self.progress(step, None)
         senders = dask.persist(*_tasks(partial(_as_dict, work), *inputs))
         shares: dict[Any, list[Delayed]] = {}
-        for sender, numbers in zip(senders, self.map(list, step, senders), strict=True):
+        for sender, numbers in zip(senders, dask.compute(*_tasks(list, senders)), strict=True):
             for number in numbers:
                 shares.setdefault(number, []).append(sender[number])
         parts = dask.persist(*(dask.delayed(shares[number]) for number in sorted(shares)))
@@ -126,7 +128,7 @@ class DaskFrame(Chunks):
 
     def gather(self, kept: Partitions, work: Callable[[ScoredRows], pd.DataFrame]) -> Any:
         assert isinstance(kept, Stored)
-        frames = _tasks(partial(on_rows, unchanged, work), kept.parts)
+        frames = _tasks(partial(on_rows, work), kept.parts)
         return dd.from_delayed(_tasks(_with_index, frames, self.parts))
 
     def labels(self, records: pd.Index) -> pd.Index:

@@ -15,7 +15,7 @@ from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.read.files import can_stream, extent, ledger_files
 from auditkit.records.ledger import Kind
 from auditkit.settings import Settings
-from auditkit.steps import Progress
+from auditkit.steps import READING, Progress
 
 LARGEST_HELD = 200 * 2**20  # bytes of text
 CHUNK_BYTES = 24 * 2**20
@@ -34,7 +34,7 @@ def open_ledger(
 
     A Dask `client` reads files on its workers, which keep their results in the folder `out`.
     """
-    progress("Reading", None)
+    progress(READING, None)
     reading = ReadPlan(settings, like or {}, preview=preview)
     if isinstance(source, pd.DataFrame):
         return Whole(source, reading)

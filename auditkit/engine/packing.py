@@ -12,7 +12,8 @@ from auditkit.keys import code_hashes
 from auditkit.records.ledger import LARGEST_EXACT, Ledger
 from auditkit.records.scored import ScoredRows
 
-GLANCE, FEW = 1_000, 300  # text with so few values in its first rows is kept as codes
+GLANCE = 1_000  # rows
+FEW = 300  # text with so few values is kept as codes, and every piece lists them all
 AS_CODES = "codes:"  # starts the name under which it is kept
 RECORDS = "records/"
 
@@ -25,9 +26,14 @@ class Packed(NamedTuple):
     data: pa.Buffer
 
 
-def pack(rows: ScoredRows) -> Packed:
+def pack(rows: ScoredRows, codec: str = "lz4") -> Packed:
     table, kept_as = _as_arrow(rows)
-    return Packed(_bare(rows.ledger), kept_as, _compressed(table))
+    return Packed(_bare(rows.ledger), kept_as, _compressed(table, codec))
+
+
+def pack_unscored(chunk: Ledger) -> Packed:
+    """Such rows are kept longest and read least, so they get the slower, tighter codec."""
+    return pack(ScoredRows(chunk, pd.DataFrame(index=chunk.table.index)), "zstd")
 
 
 def pack_by(column: str, buckets: int, rows: ScoredRows) -> Iterator[tuple[int, Packed]]:
@@ -37,7 +43,7 @@ def pack_by(column: str, buckets: int, rows: ScoredRows) -> Iterator[tuple[int, 
     table, sizes = table.take(np.argsort(bucket, kind="stable")), np.bincount(bucket)
     starts, ledger = sizes.cumsum() - sizes, _bare(rows.take(np.arange(0)).ledger)
     for at in np.flatnonzero(sizes).tolist():
-        yield at, Packed(ledger, kept_as, _compressed(table.slice(starts[at], sizes[at])))
+        yield at, Packed(ledger, kept_as, _compressed(table.slice(starts[at], sizes[at]), "lz4"))
 
 
 def unpack(pieces: Iterable[Packed]) -> ScoredRows:
@@ -85,7 +91,7 @@ def _as_arrow(rows: ScoredRows) -> tuple[pa.Table, dict[str, str]]:
                 first, its_bits = floats.setdefault(bits[:GLANCE].tobytes(), (name, bits))
                 place = first if np.array_equal(bits, its_bits) else name
                 kept[place] = pa.array(values.to_numpy())
-            elif values.dtype == "str" and values.iloc[:GLANCE].nunique() <= FEW:
+            elif values.dtype == "str" and _has_few(values.iloc[:GLANCE]) and _has_few(values):
                 place = AS_CODES + name
                 kept[place] = pa.array(values).dictionary_encode()
             else:
@@ -94,9 +100,13 @@ def _as_arrow(rows: ScoredRows) -> tuple[pa.Table, dict[str, str]]:
     return pa.table(kept).combine_chunks(), kept_as
 
 
-def _compressed(table: pa.Table) -> pa.Buffer:
+def _has_few(values: pd.Series) -> bool:
+    return len(values.unique()) <= FEW
+
+
+def _compressed(table: pa.Table, codec: str) -> pa.Buffer:
     sink = pa.BufferOutputStream()
-    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+    options = pa.ipc.IpcWriteOptions(compression=codec, use_threads=False)
     with pa.ipc.new_stream(sink, table.schema, options=options) as stream:
         stream.write_table(table)
     return sink.getvalue()

@@ -2,10 +2,10 @@
 
 Work that compares rows with each other names the column by which it must see them together. Each
 partition then holds all the rows of its values, so the work gives the same result whether there is
-one partition in memory or there are many in a store.
+one partition in memory or there are many in a store. It must pickle, as it may go to another
+machine.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -39,76 +39,38 @@ class Annotation(NamedTuple):
     merge: Callable[[ScoredRows, pd.DataFrame], ScoredRows]
 
 
-class Partitions(ABC):
-    """Scored rows to map work over. The work must pickle, as it may go to another machine."""
-
-    @abstractmethod
-    def map(
-        self,
-        work: Callable[[Any], T],
-        by: str | None = None,
-        view: View = unchanged,
-        step: str = SUMMING_UP,
-    ) -> Iterator[T]:
-        """`work(view(rows))` for each partition. `step` names the work in the progress shown.
-
-        With `by`, rows that agree in that column, ignoring case and sign, share a partition.
-        Without it, the partitions are the ledger's own chunks, in order.
-        """
-
-    @abstractmethod
-    def __iter__(self) -> Iterator[ScoredRows]:
-        """Each partition's rows, brought to this process."""
-
-    @abstractmethod
-    def including(self, other: "Partitions", change: View) -> "Partitions":
-        """These partitions, and `change(rows)` for each of the other's."""
-
-    @abstractmethod
-    def changed(self, change: View, step: str = SUMMING_UP) -> "Partitions":
-        """`change(rows)` for each of these partitions."""
-
-    @abstractmethod
-    def annotated(self, annotation: Annotation) -> "Partitions":
-        """These partitions with the annotation's results. Only its extracts are regrouped."""
-
-
-class InMemory(Partitions):
-    """One partition, which holds all rows together whatever the key."""
+class InMemory:
+    """One partition, which holds all rows together whatever the key. See `Stored` for the rest."""
 
     def __init__(self, rows: ScoredRows) -> None:
         self._rows = rows
         self._views: WeakKeyDictionary[View, Any] = WeakKeyDictionary()
 
+    def __iter__(self) -> Iterator[ScoredRows]:
+        yield self._rows
+
     def map(
-        self,
-        work: Callable[[Any], T],
-        by: str | None = None,
-        view: View = unchanged,
-        step: str = "",
+        self, work: Callable[..., T], by: str | None = None, view: View = unchanged, step: str = ""
     ) -> Iterator[T]:
         if view not in self._views:
             self._views[view] = view(self._rows)
         yield work(self._views[view])
 
-    def __iter__(self) -> Iterator[ScoredRows]:
-        yield self._rows
+    def including(self, other: "Partitions", change: View) -> "Partitions":
+        if isinstance(other, Stored):
+            return Stored.of([self._rows]).including(other, change)
+        return InMemory(ScoredRows.concat([*map(change, other), self._rows]))
 
-    def including(self, other: Partitions, change: View) -> Partitions:
-        if isinstance(other, InMemory):
-            return InMemory(ScoredRows.concat([*map(change, other), self._rows]))
-        return Stored.of([self._rows]).including(other, change)
-
-    def changed(self, change: View, step: str = "") -> Partitions:
+    def changed(self, change: View) -> "InMemory":
         return InMemory(change(self._rows))
 
-    def annotated(self, annotation: Annotation) -> Partitions:
+    def annotated(self, annotation: Annotation) -> "InMemory":
         _, extract, work, merge = annotation
         return InMemory(merge(self._rows, work(extract(self._rows))))
 
 
 @dataclass(frozen=True, eq=False)
-class Stored(Partitions):
+class Stored:
     """Partitions that are `Packed` in a store, and in memory only while they are worked on."""
 
     store: Store
@@ -119,42 +81,51 @@ class Stored(Partitions):
         store = DiskStore()
         return cls(store, store.keep(pack, SUMMING_UP, chunks))
 
-    def map(
-        self,
-        work: Callable[[Any], T],
-        by: str | None = None,
-        view: View = unchanged,
-        step: str = SUMMING_UP,
-    ) -> Iterator[T]:
-        if job := current_job():
-            return iter(job.ask(((self, by), (view, work))))
-        return self.store.map(partial(on_rows, view, work), step, self.regrouped(by).parts)
-
     def __iter__(self) -> Iterator[ScoredRows]:
         return self.store.map(unpack, SUMMING_UP, self.parts)
 
-    def including(self, other: Partitions, change: View) -> Partitions:
+    def map(
+        self, work: Callable[..., T], by: str | None = None, view: View = unchanged, step: str = ""
+    ) -> Iterator[T]:
+        """`work(view(rows))` for each partition. `step` names the work in the progress shown.
+
+        With `by`, rows that agree in that column, ignoring case and sign, share a partition.
+        Without it, the partitions are the ledger's own chunks, in order.
+        """
+        if job := current_job():
+            return iter(job.ask(((self, by), (view, work))))
+        viewed = partial(on_rows, lambda rows: work(view(rows)))
+        return self.store.map(viewed, step or SUMMING_UP, self.regrouped(by).parts)
+
+    def including(self, other: "Partitions", change: View) -> "Stored":
+        """These partitions, and `change(rows)` for each of the other's."""
         added = self.store.keep(pack, "Adding the earlier rows", map(change, other))
         return Stored(self.store, [*added, *self.parts])
 
-    def changed(self, change: View, step: str = SUMMING_UP) -> Partitions:
-        return Stored(self.store, self.store.keep(partial(on_rows, change, pack), step, self.parts))
+    def changed(self, change: View, step: str = SUMMING_UP) -> "Stored":
+        """`change(rows)` for each of these partitions."""
+        work = partial(on_rows, lambda rows: pack(change(rows)))
+        return Stored(self.store, self.store.keep(work, step, self.parts))
 
-    def annotated(self, annotation: Annotation) -> Partitions:
+    def annotated(self, annotation: Annotation) -> "Stored":
+        """These partitions with the annotation's results. Only its extracts are regrouped."""
         store, each = self.store, range(len(self.parts))
-        # Every bucket and every partition gets a share, if only an empty one from itself.
         sent = store.deal(partial(_send, annotation, len(each)), COMPARING, each, self.parts)
         back = store.deal(partial(_answer, annotation), COMPARING, each, list(sent.values()))
-        del sent
+        del sent  # which frees its room in the store
         merge = partial(_merge, annotation)
         return Stored(store, store.keep(merge, COMPARING, self.parts, list(back.values())))
 
     def regrouped(self, by: str | None) -> "Stored":
         if by is None:
             return self
-        split = partial(on_rows, unchanged, partial(pack_by, by, len(self.parts)))
+        split = partial(on_rows, partial(pack_by, by, len(self.parts)))
         buckets = self.store.deal(split, f"Grouping the rows by {by}", self.parts)
         return Stored(self.store, list(buckets.values()) or self.parts)
+
+
+Partitions = InMemory | Stored
+Grouping = tuple[Stored, str | None]  # partitions, and the column to regroup them by
 
 
 def together(jobs: Sequence[Callable[[], T]], step: str, *over: Partitions) -> list[T]:
@@ -162,9 +133,6 @@ def together(jobs: Sequence[Callable[[], T]], step: str, *over: Partitions) -> l
     if all(isinstance(one, InMemory) for one in over):
         return [job() for job in jobs]
     return take_turns(jobs, SharedPasses(step).serve)
-
-
-Grouping = tuple[Stored, str | None]  # partitions, and the column to regroup them by
 
 
 class SharedPasses:
@@ -197,8 +165,8 @@ class SharedPasses:
         return grouping[1] is None, grouping in self._held, grouping not in self._made
 
 
-def on_rows(view: View, work: Callable[[Any], T], pieces: Iterable[Packed]) -> T:
-    return work(view(unpack(pieces)))
+def on_rows(work: Callable[[ScoredRows], T], pieces: Iterable[Packed]) -> T:
+    return work(unpack(pieces))
 
 
 def _each(works: Sequence[tuple[View, Callable]], pieces: Iterable[Packed]) -> list[Any]:
@@ -231,4 +199,5 @@ def _merge(
 
 
 def _shares(frame: pd.DataFrame, numbers: np.ndarray, own: int) -> Numbered:
+    """The sender's `own` number always gets a share, if only an empty one, so none is missing."""
     return ({own: frame.iloc[:0]} | {int(n): share for n, share in frame.groupby(numbers)}).items()

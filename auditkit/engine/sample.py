@@ -1,6 +1,7 @@
 """Bounded samples of a ledger that come out the same however it was ordered or cut into chunks."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -23,35 +24,32 @@ def sample(
     """At most `size` records, in order, drawn by their cells or else in runs of `run` neighbours.
 
     Up to half the room goes to a few rows of every value of the `codes` columns, so that rare
-    ones are kept. Rows that were left out beforehand have no influence on the draw.
+    ones are kept. Rows that were left out beforehand have no influence on a draw by cells.
     """
-    draw = _DrawByCells() if run == 1 else _DrawInRuns(run)
+    draw = _DrawByCells() if run == 1 else partial(_draw_in_runs, run)
     held: list[Ledger] = []
     keys = np.empty(0, dtype=np.uint64)
     for chunk in chunks:
         held = [concat([*held, chunk])]
         if len(held[0].table) > size:
             keys = np.concatenate([keys, draw(held[0].table.iloc[len(keys) :])])
-            candidates = _lowest(size, keys)
-            for name in codes:
-                candidates |= _rare(_ranks(held[0].table[name], keys), keys, size // 2)
-            held, keys = [held[0].take(candidates)], keys[candidates]
+            order = np.argsort(keys)
+            rare = (order[_rare(_ranks(held[0].table[name], order), size // 2)] for name in codes)
+            wanted = np.isin(np.arange(len(keys)), np.concatenate([order[:size], *rare]))
+            held, keys = [held[0].take(wanted)], keys[wanted]
     if len(keys) <= size:
         return held[0]
-    ranks = np.min([_ranks(held[0].table[name], keys) for name in codes], axis=0)
-    return held[0].take(_lowest(size, keys, ~_rare(ranks, keys, size // 2)))
+    order, common = np.argsort(keys), np.ones(len(keys), dtype=bool)
+    ranks = np.min([_ranks(held[0].table[name], order) for name in codes], axis=0)
+    common[_rare(ranks, size // 2)] = False
+    drawn = order[np.argsort(common, kind="stable")[:size]]
+    return held[0].take(np.isin(np.arange(len(keys)), drawn))
 
 
-class _DrawInRuns:
-    """Sort keys for the rows of successive tables, which keep neighbours together."""
-
-    def __init__(self, run: int) -> None:
-        self._run, self._seen = run, 0
-
-    def __call__(self, table: pd.DataFrame) -> np.ndarray:
-        order = np.arange(self._seen, self._seen + len(table), dtype=np.uint64)
-        self._seen += len(table)
-        return scramble(order // self._run) // self._run * self._run + order % self._run
+def _draw_in_runs(run: int, table: pd.DataFrame) -> np.ndarray:
+    """Sort keys that keep neighbours together."""
+    records = table.index.to_numpy(np.uint64)
+    return scramble(records // run) // run * run + records % run
 
 
 class _DrawByCells:
@@ -81,24 +79,13 @@ def unit_free_hashes(table: pd.DataFrame) -> np.ndarray:
     return fingerprints(table.assign(**digits), table.columns).to_numpy(copy=True)
 
 
-def _lowest(how_many: int, *keys: np.ndarray) -> np.ndarray:
-    """Marks the first rows in the order of the last key, then of the one before it."""
-    chosen = np.zeros(len(keys[0]), dtype=bool)
-    chosen[np.lexsort(keys)[:how_many]] = True
-    return chosen
+def _ranks(values: pd.Series, order: np.ndarray) -> np.ndarray:
+    """For the rows in that order, each one's place among the rows that have its code."""
+    codes = code_ids(values)[0][order]
+    return pd.Series(codes).groupby(codes, sort=False).cumcount().to_numpy()
 
 
-def _ranks(values: pd.Series, keys: np.ndarray) -> np.ndarray:
-    """Each row's place, by key, among the rows that have its code."""
-    codes = code_ids(values)[0]
-    order = np.argsort(keys)
-    ranks = np.empty(len(keys), dtype=np.int64)
-    ranks[order] = pd.Series(codes[order]).groupby(codes[order], sort=False).cumcount()
-    return ranks
-
-
-def _rare(ranks: np.ndarray, keys: np.ndarray, room: int) -> np.ndarray:
-    """One row of every code, then a second of each, and so on while there is room."""
-    chosen = ranks < ROWS_PER_CODE
-    chosen[chosen] = _lowest(room, keys[chosen], ranks[chosen])
-    return chosen
+def _rare(ranks: np.ndarray, room: int) -> np.ndarray:
+    """The positions of one row of every code, then of a second, and so on while there is room."""
+    early = np.flatnonzero(ranks < ROWS_PER_CODE)
+    return early[np.argsort(ranks[early], kind="stable")[:room]]

@@ -89,7 +89,8 @@ def write_all(findings: Findings, scored: ScoredLedger, out: Path) -> Written:
     if ledger is not None:
         return Written(findings, ledger, book, page, data, None, write())
     with staged(rows) as folder:
-        list(scored.partitions.map(partial(write_part, folder, scored.columns, scored.cuts)))
+        part = partial(write_part, folder, scored.columns, scored.cuts)
+        list(scored.partitions.map(part, step="Writing"))
         kept = write()
         dated = next((path.with_suffix(".rows") for path in kept if path.suffix == ".json"), None)
         if dated and rows.exists():
