@@ -18,9 +18,10 @@ def code_key(values: pd.Series) -> pd.Series:
 def code_ids(values: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """A number for each row's code, or BLANK, and the `code_key` that each number stands for."""
     spelling, spellings = pd.factorize(values)
-    keys = code_key(pd.Series(spellings))
-    ids, distinct = pd.factorize(keys.where(keys != ""))
-    return np.append(ids, BLANK)[spelling], pd.Index(distinct)
+    keys = spellings.astype("str").str.strip().str.lower()
+    named, ids = np.flatnonzero(keys != ""), np.full(len(keys) + 1, BLANK)
+    ids[named], distinct = pd.factorize(keys.take(named))
+    return ids[spelling], distinct
 
 
 def code_hashes(values: pd.Series) -> np.ndarray:

@@ -71,12 +71,16 @@ class Entries:
         self._cells: dict[str | None, Any] = {}
         self._shared: dict[Hashable, Any] = {}
 
+    def codes(self, column: str) -> tuple[np.ndarray, pd.Index]:
+        """A number for each row's code, or BLANK, and the `code_key` that each stands for."""
+        return self.shared(_codes, column)
+
     def ids(self, column: str | None) -> np.ndarray:
         """A number for each value, or BLANK. With no such column, all rows are alike."""
         if column not in self._ids:
             values = self.table[column]
             is_text = values.dtype.kind not in "fiuM"
-            self._ids[column] = code_ids(values)[0] if is_text else pd.factorize(values)[0]
+            self._ids[column] = (self.codes(str(column)) if is_text else pd.factorize(values))[0]
         return self._ids[column]
 
     def agreeing(self, at: np.ndarray, names: Iterable[str], *more: np.ndarray) -> np.ndarray:
@@ -287,3 +291,7 @@ class Entries:
         amounts = distinct_within(joint_ids(group), self.units[at])
         amounts *= sizes(joint_ids(group)) <= ROUTINE_ROWS
         return self.evidence(at, group, np.abs(self.units[at]), describe, amounts)
+
+
+def _codes(entries: Entries, column: str) -> tuple[np.ndarray, pd.Index]:
+    return code_ids(entries.table[column])

@@ -13,12 +13,18 @@ from auditkit.checks.strength import counted
 from auditkit.checks.wording import named
 from auditkit.keys import Runs, code_hashes, sort_order
 from auditkit.phrases import count, is_or_are, quoted
-from auditkit.records.evidence import Evidence
+from auditkit.records.evidence import Evidence, TableColumn
 
 FEWEST_NUMBERS = 5
 UNBROKEN = 0.7  # of a series' numbers must be followed by the very next one
 LEAST_COVER = 0.1  # with fewer of the rows, unbroken runs are batches from suppliers
 NEW_RANGE = 1000  # a jump this long, and longer than the series, starts a range such as a new year
+MOST_LEADS = 50
+TABLE_COLUMNS = (
+    TableColumn("before", "Last before the gap", "label"),
+    TableColumn("after", "First after it", "label"),
+    TableColumn("missing", "Numbers missing", "count"),
+)
 
 
 class Stretches(NamedTuple):
@@ -66,13 +72,30 @@ def run(scope: Scope) -> Outcome:
         )
     # Credit notes often take their numbers from the invoices' series, behind a letter.
     borrowed = others._replace(stem=0 * others.stem).merged(step)
-    found = _evidence(scope, *_gaps(own, borrowed, step))
-    tested = count(len(np.unique(own.stem)), "series", "series")
-    summary = f"No number is missing beside a tested row in {tested} of {document}."
-    if found:
-        missing = count(int(sum(one.strength for one in found)), "number")
-        summary = f"{count(len(found), 'gap')} in {tested} of {document}, with {missing} missing."
-    return Outcome(summary, {"gap_step": str(step)}, counted(found, int(every.rows.sum())))
+    gaps = _beside_tested_rows(scope, *_gaps(own, borrowed, step))
+    tested = f"{count(len(np.unique(own.stem)), 'series', 'series')} of {document}"
+    parameters = {"gap_step": str(step)}
+    if not gaps:
+        return Outcome(f"No number is missing beside a tested row in {tested}.", parameters)
+    missing = count(sum(numbers for _, _, numbers in gaps), "number")
+    summary = f"{count(len(gaps), 'gap')} in {tested}, with {missing} missing."
+    found = [
+        Evidence(
+            f"{count(numbers, 'number')} {is_or_are(numbers)} missing between "
+            f"{named(document, before)} and {quoted(after)}.",
+            records=(),
+            amount=0.0,
+            strength=numbers,
+            supporting=place >= MOST_LEADS,
+        )
+        for place, (before, after, numbers) in enumerate(gaps)
+    ]
+    table = None
+    if len(gaps) > MOST_LEADS:
+        summary += f" The {MOST_LEADS} longest are leads, and the table of gaps has them all."
+        table = pd.DataFrame(gaps, columns=[column.name for column in TABLE_COLUMNS])
+    found = counted(found, int(every.rows.sum()))
+    return Outcome(summary, parameters, found, table, "Gaps", TABLE_COLUMNS)
 
 
 def _stretches(entries: Entries, endings: bool) -> Stretches:
@@ -106,8 +129,10 @@ def _gaps(own: Stretches, borrowed: Stretches, step: int) -> tuple[np.ndarray, n
     return missing[listed], (own.stem[after, None] + np.column_stack([low, high]))[listed]
 
 
-def _evidence(scope: Scope, missing: np.ndarray, sides: np.ndarray) -> list[Evidence]:
-    """For the gaps beside a tested row. The strength is the count of missing numbers."""
+def _beside_tested_rows(
+    scope: Scope, missing: np.ndarray, sides: np.ndarray
+) -> list[tuple[str, str, int]]:
+    """Those gaps, the longest first: the numbers on either side, and how many are missing."""
     if not len(missing):
         return []
     endings = scope.shared(has_endings)
@@ -115,22 +140,10 @@ def _evidence(scope: Scope, missing: np.ndarray, sides: np.ndarray) -> list[Evid
     numbered = counters(entries, endings)
     order = sort_order(numbered.place, ~entries.tested[numbered.at])
     rows = numbered.at[order][numbered.place[order].searchsorted(sides)]
-    return [
-        Evidence(
-            f"{count(numbers, 'number')} {is_or_are(numbers)} missing between "
-            f"{named(scope.columns.document, before)} and {quoted(after)}.",
-            records=(),
-            amount=0.0,
-            strength=numbers,
-        )
-        for numbers, (before, after), tested in zip(
-            missing.tolist(),
-            entries.document_text.to_numpy()[rows],
-            entries.tested[rows].any(axis=1),
-            strict=True,
-        )
-        if tested
-    ]
+    listed = sort_order(-missing)
+    listed = listed[entries.tested[rows[listed]].any(axis=1)]
+    before, after = entries.document_text.to_numpy()[rows[listed].T]
+    return list(zip(before, after, missing[listed].tolist(), strict=True))
 
 
 CHECK = Check("gaps", "Gaps in a numbered series", run, needs=("document",), suits="both")

@@ -126,3 +126,11 @@ def test_a_business_that_works_most_holidays_may_close_at_christmas():
     base = ordinary(6000)
     table = with_dates("2025-12-25", base=base[base["Date"] != "2025-12-25"])
     assert found("weekend", table, country="US") == [[0]]
+
+
+def test_where_gaps_are_common_the_longest_are_leads_and_a_table_has_all():
+    table = numbered([str(n) for n in range(1, 1000) if n % 10 and n not in (501, 502)])
+    outcome = check("gaps", table)
+    assert outcome.table.iloc[0].tolist() == ["499", "503", 3]
+    assert (len(outcome.table), outcome.table["missing"].sum()) == (99, 101)
+    assert sum(not pattern.supporting for pattern in outcome.patterns) == 50
