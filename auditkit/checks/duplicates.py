@@ -61,7 +61,12 @@ def run(scope: Scope) -> Outcome:
 
 
 def _evidence(
-    entries: Entries, at: np.ndarray, group: np.ndarray, amounts: Sizes, itemised: bool = False
+    entries: Entries,
+    at: np.ndarray,
+    group: np.ndarray,
+    reversals: np.ndarray,
+    amounts: Sizes,
+    itemised: bool = False,
 ) -> list[Evidence]:
     """For each `group` of the rows `at`, which is a set of duplicates."""
     at, sets = entries.in_date_order(at, group), Runs(np.sort(group))
@@ -77,6 +82,8 @@ def _evidence(
         # One payment settles several bills, of which two may well be equal.
         settles = "invoice" not in senses(document) and bool(PAYMENT_WORDS & set(words(document)))
         strength = (strength - lines - 3 * one_day * settles).clip(0)
+    entry = joint_ids(entries.charge, entries.document if document else entries.day)
+    cancelled = np.bincount(entry, ~standing(entries, reversals)).astype(int)[entry]
 
     def describe(rows: np.ndarray) -> str:
         first, telling = rows[0], entries.columns.buyer or next(iter(entries.details), None)
@@ -86,7 +93,9 @@ def _evidence(
         elif telling and entries.ids(telling)[first] != BLANK:
             what += f" with {entries.name(telling, first)}"
         times = "twice" if len(rows) == 2 else f"{len(rows):,} times"
-        return entries.lead_in(first, f"{what} is entered {times}{when(entries.day[rows])}.")
+        omitted = f" (not counting {cancelled[first]:,} reversed)" if cancelled[first] else ""
+        sentence = f"{what} is entered {times}{when(entries.day[rows])}{omitted}."
+        return entries.lead_in(first, sentence)
 
     money = entries.units[at] * (sets.place > 0)
     return entries.evidence(at, group, money, describe, strength, by_party=True, among=among)
@@ -140,7 +149,7 @@ def _same_document(
         joint_ids(group, np.where(across_days, BLANK, same_day))[across_days | repeat],
     )
     routine = entries.tested[at[recurring & ~repeat]].sum()
-    return _evidence(entries, found, sets, amounts, itemised), int(routine)
+    return _evidence(entries, found, sets, reversals, amounts, itemised), int(routine)
 
 
 def _recurring(entries: Entries, at: np.ndarray, group: np.ndarray) -> np.ndarray:
@@ -221,7 +230,7 @@ def _same_purchase(
     rare = dates * (dates - 1) / 2 <= days_open  # else two are bound to share a day
     rare &= (distinct_within(joint_ids(purchase, repeat), day) < HABIT_DAYS) & (days_open > 0)
     rare &= sizes(group) < BATCH_ROWS
-    found = _evidence(entries, at[repeat & rare], group[repeat & rare], amounts)
+    found = _evidence(entries, at[repeat & rare], group[repeat & rare], reversals, amounts)
     return found, int(entries.tested[at[repeat & ~rare]].sum())
 
 

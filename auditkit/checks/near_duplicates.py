@@ -135,7 +135,7 @@ def _confirmed(
     # Unrelated numbers are so weak a sign that they are listed only where chance gives few.
     listed = slips.astype(bool) | (among <= MOST_BY_CHANCE * 10**strength)
     notes = [
-        f"The numbers differ {how}." if how else "It has no other row of this amount."
+        f"The numbers differ {how}." if how else "It has no other unreversed row of this amount."
         for how in slips[listed]
     ]
     return _evidence(entries, pairs[listed], notes, strength[listed], among[listed])

@@ -54,7 +54,7 @@ def _evidence(entries: Entries, pairs: np.ndarray, alike: bool, amounts: Sizes) 
             for row in pairs[n]
         )
         amount = entries.money(entries.units[pairs[n, 0]], pairs[n, 0])
-        why = "whose name is nearly the same" if alike else "and in no other row"
+        why = "whose name is nearly the same" if alike else "and in no other unreversed row"
         return f"{amount} is entered under {one} and under {other}, {why}."
 
     # Two names that share many amounts are a change of name or two branches with one price list.

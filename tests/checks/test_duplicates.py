@@ -162,7 +162,9 @@ def test_a_reversed_entry_and_its_replacement_are_no_duplicate():
 def test_one_reversal_cancels_only_one_of_three_copies():
     table = payments(*[("Acme", "A-1", "2025-03-03", 500)] * 3, ("Acme", "C-9", "2025-03-05", -500))
     assert found("reversals", table) == [[2, 3]]
-    assert found("duplicates", table) == [[0, 1]]
+    (pattern,) = check("duplicates", table).patterns
+    assert pattern.records == (0, 1)
+    assert pattern.reason.endswith("is entered twice on 2025-03-03 (not counting 1 reversed).")
 
 
 def test_a_reversal_prefers_its_own_document_and_others_keep_to_the_window():
