@@ -111,28 +111,27 @@ class AmountModel:
     def predict(self, inputs: Inputs) -> Prediction:
         """Spreads grow for rows beyond the normal ones: leverage assumes that the line holds."""
         linear = self.smooth.mean.linear
-        beyond, drift, days_ahead = np.zeros((3, len(inputs)))
-        later, remote = np.zeros((2, len(inputs)), dtype=bool)
+        beyond, drift, time_ahead = np.zeros((3, len(inputs)))
+        remote = np.zeros(len(inputs), dtype=bool)
         quantity = self.prices.unit_price.quantity if self.prices else -1
         slopes = linear.spec.main_slopes(linear.slopes)
         for at, number in enumerate(self.encoder.numbers):
-            days = inputs.numbers[:, at] - number.highest
             if number.tells_time:
-                later |= days > 0
-                days_ahead = np.fmax(days_ahead, days)
-            if number.is_date:
-                doubtful_days = np.where(days > 0, self.step_days + self.trend_doubt * days, 0)
-                drift = np.hypot(drift, slopes[at] * doubtful_days)
-            else:
+                ahead = inputs.numbers[:, at] - number.highest
+                step = self.step_days if number.is_date else 1
+                doubtful = np.where(ahead > 0, step + self.trend_doubt * ahead, 0)
+                drift = np.hypot(drift, slopes[at] * doubtful)
+                time_ahead = np.fmax(time_ahead, ahead)
+            if not number.is_date:
                 widths = linear.spec.main_terms[at].beyond(inputs)
                 beyond = np.maximum(beyond, widths)
                 remote |= (widths > 1) & (at != quantity)
         smooth = self.smooth.predict(inputs)
         widened = smooth.spread * np.minimum(1 + beyond, self.most_widened)
-        smooth = replace(smooth, spread=np.hypot(widened * self._drift(days_ahead), drift))
+        smooth = replace(smooth, spread=np.hypot(widened * self._drift(time_ahead), drift))
         if self.prices is None:
             return smooth
-        lapsed = later & self.prices_lapse
+        lapsed = (time_ahead > 0) & self.prices_lapse
         return ListedPrediction(
             **vars(smooth), prices=self.prices, inputs=inputs, lapsed=lapsed, remote=remote
         )

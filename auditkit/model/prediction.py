@@ -25,6 +25,7 @@ class TargetTransform:
     scale: Scale
     unit: float  # what the amounts are rounded to
     base: float = 1.0  # the amount whose log is 0
+    widest: float = np.inf  # the most that a spread can be
 
     def forward(self, size: np.ndarray) -> np.ndarray:
         """The response that the regression is fitted to."""
@@ -115,5 +116,6 @@ class Prediction:
     def _residuals(self, amounts: np.ndarray, size: np.ndarray, spread: np.ndarray) -> Residuals:
         sign = self.signs[np.arange(len(amounts)), sign_class(amounts)].astype(float)
         expected = sign * size + 0.0
-        spread = np.maximum(spread * (sign != 0), self.transform.resolution(expected))
+        spread = np.minimum(spread, self.transform.widest) * (sign != 0)
+        spread = np.maximum(spread, self.transform.resolution(expected))
         return Residuals(expected, sign, self.transform.residual(amounts, expected), spread)

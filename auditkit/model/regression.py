@@ -141,7 +141,8 @@ class Regression:
         design, weights = self.design, self.weights * self.usable
         penalty, weighted = self.penalties[design.owners], design.dense * weights[:, None]
         gram = design.dense.T @ weighted
-        gram += np.diag(1e-13 * np.diag(gram) + 1e-13 * gram[0, 0])
+        # A slope that the rows cannot tell from the constant stays at 0.
+        gram += np.diag(np.where(np.arange(len(gram)), 1e-11, 1e-15) * gram[0, 0])
         cross, own = design.totals(weighted), weighted.T @ self.response
         wanted = design.totals(weights * self.response)
         if len(penalty) <= MOST_DIRECT:

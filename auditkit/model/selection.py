@@ -72,10 +72,12 @@ def choose_spec(
     best, (least, fit), others = plain, _losses(plain, inputs, amounts, seed), []
     if tuning.uses("log scale"):
         logged = tuple(
-            not number.is_date and (number.lowest >= 0 or signs.number == at)
+            not number.tells_time and (number.lowest >= 0 or signs.number == at)
             for at, number in enumerate(encoder.numbers)
         )
-        others.append(ModelSpec(TargetTransform("log", unit, base=unit), logged, signs))
+        others.append(
+            ModelSpec(TargetTransform("log", unit, unit, tuning.WIDEST_LOG_SPREAD), logged, signs)
+        )
     if np.bincount(sign_class(amounts)).max() < 0.99 * len(amounts):
         others.append(replace(plain, signs=signs))
     if may_interact and (interaction := _interaction(encoder, inputs, fit.residuals)):
@@ -138,7 +140,7 @@ def _better_logs(
     least = error(logged)
     for at, number in enumerate(encoder.numbers[: tuning.MOST_SWITCHED]):
         other = (*logged[:at], not logged[at], *logged[at + 1 :])
-        if not number.is_date and (found := error(other)) < tuning.LOG_SWITCH_ERROR * least:
+        if not number.tells_time and (found := error(other)) < tuning.LOG_SWITCH_ERROR * least:
             logged, least = other, found
     return logged
 
@@ -221,7 +223,8 @@ def _candidate_factors(
             bands += [Binning(at, days=days) for days in tuning.PERIODS if 2 * days <= span]
         elif span and not np.isnan(values).all():
             cuts = (np.nanquantile(values, np.arange(1, n) / n) for n in tuning.BANDS)
-            bands += [Binning(at, edges=np.unique(edges)) for edges in cuts]
+            end = [number.highest] * number.is_period  # later periods are in a band of their own
+            bands += [Binning(at, edges=np.union1d(edges, end)) for edges in cuts]
     bands = bands[: tuning.MOST_GROUPINGS]
     codes = [Binning(at) for at in leading_codes[: tuning.MOST_GROUPINGS]]
     first = codes[: tuning.COMBINATION_CODES]

@@ -122,7 +122,8 @@ class Training:
         fit = self.regression
         if plan.searching and tuning.uses("combinations"):
             fit = with_combinations(self.encoder, self.regressors, fit, self.leading_codes)
-        return replace(self, regression=with_limits(self.encoder, self.regressors, fit))
+        fit = with_limits(self.encoder, self.regressors, fit, plan.is_linear)
+        return replace(self, regression=fit)
 
     def without(self, outliers: np.ndarray, plan: FitPlan) -> Self:
         fit = self.regression
@@ -274,6 +275,6 @@ def _has_trend(training: Training) -> bool:
     is_log = training.spec.transform.scale == "log"
     typical = 1.0 if is_log else np.median(np.abs(training.amounts))
     return any(
-        number.is_date and abs(slope) * (number.highest - number.lowest) > 1e-3 * typical
+        number.tells_time and abs(slope) * (number.highest - number.lowest) > 1e-3 * typical
         for number, slope in zip(training.encoder.numbers, training.slopes, strict=True)
     )

@@ -12,19 +12,22 @@ from auditkit.model.regression import Regression
 NO_DRIFT = (1.0, 1.0, 1.0)
 
 
-def with_limits(encoder: Encoder, inputs: Inputs, fit: Regression) -> Regression:
+def with_limits(encoder: Encoder, inputs: Inputs, fit: Regression, is_formula: bool) -> Regression:
     """Hold each number within the limits beyond which the rows say nothing of its effect.
 
-    A date stops at the ends of the normal rows, unless its trend is proven. On the log scale, a
-    number that is not logged multiplies the amount at every step, so an impossible value would
-    give an astronomical expectation. It may go only so far beyond the usual rows.
+    A date stops at the ends of the normal rows, unless its trend is proven. On the log scale,
+    an impossible number would give an astronomical expectation, so it may go only so far beyond the
+    usual rows. Exempt are a quantity that the amount is proportional to, and a formula's logs.
     """
     terms, slopes = list(fit.spec.terms), fit.spec.main_slopes(fit.slopes)
     for term, number, slope in zip(fit.spec.main_terms, encoder.numbers, slopes, strict=True):
         values, within = term.of(inputs), None
+        exempt = term.function == "log" and (
+            is_formula or abs(slope - 1) < tuning.UNIT_SLOPE_WITHIN
+        )
         if number.is_date and tuning.uses("trend check") and not _is_proven(fit, term, values):
             within = term.lowest, term.highest
-        elif fit.transform.scale == "log" and term.function == "value" and slope:
+        elif fit.transform.scale == "log" and slope and not exempt:
             rising, reach = (
                 np.sort(values[fit.usable]),
                 np.log(tuning.MOST_EXTRAPOLATED) / abs(slope),

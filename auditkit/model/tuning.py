@@ -143,6 +143,7 @@ CALM_SHARE = 0.3  # of the rows, in which large residuals are taken to be errors
 # Rows beyond the normal ones. All are stored.
 MOST_WIDENED = 1.4  # times the spread, for a number outside the normal rows' range
 STEP_DAYS = 10  # prices rise in steps, so one may be this far ahead of its trend or behind it
+WIDEST_LOG_SPREAD = 2.0  # a row of which nothing is known is still no astronomical sum
 MOST_DRIFT = 4.0  # times the spread, for a later row
 TREND_DOUBT = 0.1  # the share of a trend's further rise that is added to the spread
 

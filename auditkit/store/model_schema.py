@@ -50,7 +50,7 @@ _PARTS: dict[str, tuple[type, str]] = {
     "number": (inputs.NumberColumn, "column is_date lowest highest is_period"),
     "code": (inputs.CodeColumn, "column part levels"),
     "location and scale": (expectation.LocationScaleModel, "transform signs offset mean scale"),
-    "transform": (TargetTransform, "scale unit base"),
+    "transform": (TargetTransform, "scale unit base widest"),
     "sign table": (SignTable, "number code expected"),
     "offset": (expectation.Offset, "term"),
     "mean": (expectation.MeanModel, "regression=linear corrections learner"),

@@ -77,3 +77,18 @@ def test_an_impossible_year_is_flagged_though_no_salary_is_expected_below_zero()
 
     assert (row["expected"], row["priority"]) == (0, "high")
     assert row["high"] < 60_000
+
+
+@pytest.mark.parametrize("steps", [True, False])
+def test_a_week_number_tells_the_time_as_a_date_does(steps):
+    table = purchases(seed=5, items=30, rows=4000, noise=0 if steps else 0.01)
+    rng = np.random.default_rng(0)
+    moves = 0.1 * (rng.random((30, 457)) < 0.01) if steps else rng.normal(0, 0.01, (30, 457))
+    item, day = table["Item"].str[5:].astype(int), (table["Date"] - START).dt.days
+    table = raised(table, True, np.exp(moves.cumsum(axis=1)[item, day])).assign(Week=day // 7)
+    table = table[["Amount", "Quantity", "Item", "Week"]]
+
+    model = auditkit.fit(table[table["Week"] < 39], "Amount", ["Quantity", "Item", "Week"])
+
+    verdicts = model.score(table[table["Week"] >= 39]).rows["verdict"]
+    assert verdicts.isin(["residual", "both"]).mean() < 0.05

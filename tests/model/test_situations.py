@@ -462,3 +462,13 @@ def test_one_stray_credit_takes_no_range_below_zero():
 
     assert rows["low"].min() == 0
     assert outside(rows)[0]
+
+
+def test_the_only_row_with_an_empty_cell_gets_a_sane_expectation():
+    table = purchases(120).assign(Weight=np.random.default_rng(0).uniform(1, 9, 120))
+    table.loc[0, "Weight"] = np.nan
+
+    row = auditkit.audit(table, "Amount", [*USING, "Weight"]).rows.iloc[0]
+
+    assert row["expected"] == pytest.approx(table["Amount"][0], rel=0.3)
+    assert row["high"] < 1e4 * row["expected"]
