@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 from html import escape
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ INLINE = ' t="inlineStr"><is>'
 NEEDS_CARE = r"[&<>\x00-\x1f\x{fffe}\x{ffff}]|_x|^ | $|^$"
 LOOKS_ESCAPED = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 
-Piece = str | pa.Array  # the same for every row, or one for each
+Piece: TypeAlias = str | pa.Array  # the same for every row, or one for each
 
 
 def join(*pieces: Piece) -> pa.Array:

@@ -234,13 +234,13 @@ class SheetEditor:
 
     def _spliced(self, edits: Mapping[int, list[tuple[int, int, bytes]]]) -> Iterator[bytes]:
         """Each block, with other bytes in place of those between each start and end."""
-        for number, block in enumerate(map(memoryview, self._blocks())):
+        for number, block in enumerate(self._blocks()):
             pieces: list[bytes | memoryview] = []
-            at = 0
+            view, at = memoryview(block), 0
             for start, end, xml in edits[number]:
-                pieces += (block[at:start], xml)
+                pieces += (view[at:start], xml)
                 at = end
-            yield b"".join((*pieces, block[at:]))
+            yield b"".join((*pieces, view[at:]))
 
 
 def _whole_rows(rest: bytes, stream: Iterator[bytes], prefix: str) -> Iterator[bytes]:
@@ -280,7 +280,8 @@ def _numbered(blocks: Iterable[bytes], prefix: str) -> Iterator[bytes]:
         rest = markup.with_attribute(tag, "r", None).removeprefix(f"<{prefix}row")
         return f'<{prefix}row r="{number}"{rest}'.encode()
 
-    return map(partial(re.sub, rf"<{prefix}row(?=[\s/>])[^>]*>".encode(), renumbered), blocks)
+    row = re.compile(rf"<{prefix}row(?=[\s/>])[^>]*>".encode())
+    return (row.sub(renumbered, block) for block in blocks)
 
 
 def _ranges(xml: str, name: str) -> list[CellRange]:

@@ -63,8 +63,8 @@ def _texts(column: pd.Series) -> list[str]:
     """A ledger's values repeat, so each is written once."""
     at, values = pd.factorize(column)
     if column.dtype.kind == "M":
-        unit = "m" if (values != values.normalize()).any() else "D"
-        stamps = np.datetime_as_string(values.to_numpy(), unit).tolist()
+        is_timed = (values != values.normalize()).any()
+        stamps = np.datetime_as_string(values.to_numpy(), "m" if is_timed else "D").tolist()
         texts = [stamp.replace("T", " ") for stamp in stamps]
     elif column.dtype.kind == "O":
         texts = [clip(text, LONGEST_CELL) for text in values.tolist()]
