@@ -16,10 +16,9 @@ from auditkit.ooxml.references import column_letters
 
 MOST_LINKS = 65_530
 A4 = 9
-MARGINS = PageMargins(left=0.4, right=0.4, top=0.7, bottom=0.7, header=0.3, footer=0.3)
-PROPERTIES = WorksheetProperties(
-    tabColor="FF1F3552", pageSetUpPr=PageSetupProperties(fitToPage=True)
-)
+MARGINS = serialised(PageMargins(left=0.4, right=0.4, top=0.7, bottom=0.7, header=0.3, footer=0.3))
+FIT_TO_PAGE = PageSetupProperties(fitToPage=True)
+PROPERTIES = serialised(WorksheetProperties(tabColor="FF1F3552", pageSetUpPr=FIT_TO_PAGE))
 
 Chunk = bytes | memoryview
 
@@ -58,7 +57,7 @@ def worksheet_xml(sheet: Worksheet, namespace: str, selected: bool) -> Iterator[
     """The sheet's part, with its elements in the order that Excel enforces."""
     before = (
         f'{DECLARATION}<worksheet xmlns="{namespace}">',
-        serialised(PROPERTIES),
+        PROPERTIES,
         element("dimension", ref=sheet.extent),
         serialised(SheetViewList([_view(sheet, selected)])),
         element("sheetFormatPr", defaultRowHeight=15),
@@ -79,7 +78,7 @@ def worksheet_xml(sheet: Worksheet, namespace: str, selected: bool) -> Iterator[
         element("mergeCells", merged) if merged else "",
         serialised(_drop_down(*sheet.choices)) if sheet.choices else "",
         element("hyperlinks", links) if links else "",
-        serialised(MARGINS),
+        MARGINS,
         serialised(PrintPageSetup(paperSize=A4, fitToHeight=0, orientation=orientation)),
         serialised(_header_and_footer(sheet)),
         element("ignoredErrors", no_warnings),

@@ -152,6 +152,14 @@ def test_a_check_that_the_report_has_never_heard_of_is_shown_whole(findings):
         assert text in html
 
 
+def test_tests_that_lack_the_same_thing_share_a_line(findings):
+    checks = [CheckResult(name, name, False, "No column holds a buyer.") for name in ("One", "Two")]
+
+    html = render_report(replace(findings, checks=tuple(checks)))
+
+    assert ">One; Two</th><td>No column holds a buyer.</td>" in html
+
+
 def test_the_two_sides_of_a_journal_are_totalled_apart():
     table = purchases(100)
     total = table["Amount"].sum()

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import replace
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -10,10 +11,12 @@ from ledger_files import parts
 from python_calamine import CalamineWorkbook
 from workbook_tools import PADDED, assert_well_formed, lines, page, purchases, resaved, run, saved
 
+from auditkit import pipeline
 from auditkit.records.evidence import CheckResult, TableColumn
 from auditkit.records.fit import Coefficient
 from auditkit.render import workbook
 from auditkit.render.workbook import table as tables
+from auditkit.settings import Settings
 
 
 @pytest.fixture(scope="module")
@@ -124,6 +127,17 @@ def test_two_sides_that_cancel_are_totalled_apart(tmp_path):
 
     assert ["Debits", 160, pytest.approx(purchases()["Amount"].sum())] in rows
     assert ["Normal rows: 240. Tested rows: 80."] in rows
+
+
+def test_a_journals_leads_print_their_accounts_and_no_empty_expectation(tmp_path):
+    journal = Path(__file__).parents[2] / "examples" / "journal.csv"
+
+    path = pipeline.run(journal, Settings(), tmp_path).workbook
+
+    sheet = openpyxl.load_workbook(path)["Lead rows"]
+    printed = [cell.value for cell in sheet[sheet.print_area.partition("!")[2]][0]]
+    assert printed == ["Lead", "Row", "Date", "Entry", "Account", "Description", "Recorded"]
+    assert "Expected" not in lines(path, "Findings")[0]
 
 
 def test_the_population_adds_up_and_lists_the_largest_items(written):
