@@ -231,7 +231,7 @@ def _read_workbook(path: Path) -> ReviewedWorkbook | None:
 
 
 def _note_sheets(workbook: CalamineWorkbook) -> list[NoteSheet]:
-    """The sheet of leads, then any earlier notes. Headings identify them; names say where to look."""
+    """The leads, then any earlier notes. Headings identify them; names say where to look."""
     names = workbook.sheet_names
     likeliest_last = sorted(names, key=lambda name: FINDINGS_SHEET in name)
     for name in reversed(likeliest_last):
