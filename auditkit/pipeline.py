@@ -1,7 +1,6 @@
 """The whole job, step by step. The command, the API and the page all call this."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +21,7 @@ from auditkit.records.evidence import CheckResult
 from auditkit.records.leads import Lead
 from auditkit.records.ledger import Population
 from auditkit.render.outputs import Written, prepare_to_write, replaced_workbooks, write_all
-from auditkit.settings import FOR_FITTING, FOR_SCORING, THRESHOLDS, Settings
+from auditkit.settings import FOR_FITTING, FOR_SCORING, Settings
 from auditkit.steps import CHOOSING, LEARNING, RANKING, SCORING, Memo, Progress, silent
 
 
@@ -49,15 +48,14 @@ def learn_and_score(
     progress(CHOOSING, None)
     plan = inputs.step(make_plan, FOR_FITTING)
     progress(LEARNING, None)
-    baseline = inputs.step(fit_baseline, (*FOR_FITTING, "materiality", "forest_threshold"), plan)
+    baseline = inputs.step(fit_baseline, FOR_FITTING, plan)
     progress(SCORING, None)
     baseline = inputs.step(_with_thresholds, FOR_SCORING, baseline)
     return ScoredLedger(inputs, baseline, inputs.step(score_rows, FOR_SCORING, baseline))
 
 
 def _with_thresholds(inputs: AuditInputs, baseline: Baseline) -> Baseline:
-    detector = baseline.detector.with_thresholds(inputs.settings, THRESHOLDS)
-    return with_top(inputs, replace(baseline, detector=detector))
+    return with_top(inputs, baseline.with_thresholds(inputs.settings))
 
 
 def find_leads(scored: ScoredLedger) -> tuple[tuple[CheckResult, ...], tuple[Lead, ...]]:
