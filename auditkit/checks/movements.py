@@ -8,7 +8,6 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +17,17 @@ from auditkit.checks.entries import Entries
 from auditkit.checks.scope import PARTY, Scope
 from auditkit.checks.strength import from_chance, tempered
 from auditkit.checks.wording import date_of, named, when
-from auditkit.keys import BLANK, NO_DAY, code_ids, code_key, joint_ids, run_starts, sizes
+from auditkit.keys import (
+    BLANK,
+    NO_DAY,
+    Runs,
+    code_ids,
+    code_key,
+    joint_ids,
+    run_starts,
+    sizes,
+    sort_order,
+)
 from auditkit.model.robust import MAD_TO_SIGMA
 from auditkit.model.tuning import LEAST_MOVE
 from auditkit.phrases import count, money, quoted, series
@@ -148,85 +157,81 @@ def party_movements(scope: Scope) -> list[Evidence]:
 
 def _party_runs(entries: Entries, item: str | None) -> tuple[pd.DataFrame, np.ndarray] | None:
     """The likeliest movement of each party in all items and in each; and the notable ones' rows."""
-    results, table = entries.rows, entries.table
+    results, party = entries.rows, entries.table[entries.columns.party]
     at = np.flatnonzero(~np.isnan(results["market"]) & (entries.party != BLANK))
     run = joint_ids(entries.party[at], entries.currency[at])
+    # The runs of all items have even numbers, and those of one item odd ones.
     run = np.append(2 * run, 2 * joint_ids(run, entries.ids(item)[at]) + 1) if item else 2 * run
     long = sizes(run) >= FEWEST_ROWS
     if not long.any():
         return None
     base = np.where(np.isnan(results["others"]), results["market"], results["others"])
-    at, run, contrasts = np.resize(at, len(run))[long], run[long], results["residual"] - base
-    order = np.lexsort((contrasts[at], results["time"][at], run))
-    at, run = at[order], run[order]
-    moved = _since_start(joint_ids(run), results["time"][at], contrasts[at])
-    rows = pd.DataFrame(
-        {"at": at, "level": contrasts[at], "spread": results["peer_spread"][at]}, run
+    at, run, contrast = np.resize(at, len(run))[long], run[long], results["residual"] - base
+    order = sort_order(run, results["time"][at], contrast[at])
+    at, run, runs = at[order], run[order], Runs(run[order])
+    contrast, own = contrast[at], (results["residual"] - results["market"])[at]
+    since = runs.place - _start(runs, results["time"][at], contrast)[runs.group]
+    moved, near = since >= 0, np.abs(since + 0.5) < STEP_ROWS
+    step = runs.median(own, near & moved) - runs.median(own, near & ~moved)
+
+    # The movement leaves out the rows that are far from its level and from their peers too.
+    gaps = np.abs(contrast - runs.median(contrast, moved)[runs.group])
+    trust = SPREAD_ROWS / (SPREAD_ROWS + runs.total(moved))
+    variance = trust * runs.median(results["peer_spread"][at], moved) ** 2
+    variance += (1 - trust) * (MAD_TO_SIGMA * runs.median(gaps, moved)) ** 2
+    alike = moved & (gaps <= ALIKE * np.sqrt(variance).clip(LEAST_SCATTER)[runs.group])
+    moved &= alike | ~results["apart"][at]
+    size, level, own = (
+        runs.total(moved).clip(1),
+        runs.median(contrast, moved),
+        runs.median(own, moved),
     )
-    rows["own"] = (results["residual"] - results["market"])[at]
-    before, rows = _by_run(rows["own"][~moved]).tail(STEP_ROWS), rows[moved]
-    step = _by_run(_by_run(rows["own"]).head(STEP_ROWS)).median() - _by_run(before).median()
-    gaps = (rows["level"] - _by_run(rows["level"]).transform("median")).abs()
-    trust = SPREAD_ROWS / (SPREAD_ROWS + _by_run(gaps).transform("size"))
-    variance = trust * _by_run(rows["spread"]).transform("median") ** 2
-    variance += (1 - trust) * (MAD_TO_SIGMA * _by_run(gaps).transform("median")) ** 2
-    rows = rows.assign(
-        variance=variance,
-        alike=gaps <= ALIKE * np.sqrt(variance).clip(lower=LEAST_SCATTER),
-        weak=entries.weak[rows["at"]],
-        followed=results["followed"][rows["at"]],
-        pull=rows["level"].clip(-LARGEST_PULL, LARGEST_PULL),
-    )
-    rows = rows[rows["alike"] | ~results["apart"][rows["at"]]]
-    groups = _by_run(rows)
-    runs, means, size = groups[["level", "own", "variance"]].median(), groups.mean(), groups.size()
-    runs["chance"] = np.pi / 2 * runs["variance"] / size
+
     # When one party moves, the others only seem to move the opposite way.
-    way = np.sign(runs["level"])
-    itself = np.fmax(way * runs["own"], way * step.reindex(runs.index)) >= runs["level"].abs() / 2
-    large = runs["level"].abs() >= np.maximum(LEAST_MOVE, 3 * np.sqrt(runs["chance"]))
-    sound = (means["weak"] <= MOST_WEAK) & (groups["alike"].sum() >= FEWEST_ROWS)
-    first = groups["at"].first()
-    runs = runs.assign(
-        notable=itself & large & sound,
-        compared=means["followed"] >= 0.5,
-        gain=means["pull"] ** 2 * size,
-        party=code_key(table[entries.columns.party].iloc[first]).array,
-        currency=entries.currencies[entries.currency[first]],
-        number=2 * entries.records[first] + runs.index % 2,  # unique across partitions
-        **{"all items": runs.index % 2 == 0},
-    )[size >= FEWEST_ROWS]
-    notable = rows["at"][rows.index.isin(runs.index[runs["notable"]])]
-    at = notable.to_numpy()
+    chance, way, first = np.pi / 2 * variance / size, np.sign(level), at[runs.starts]
+    notable = np.fmax(way * own, way * step) >= np.abs(level) / 2
+    notable &= np.abs(level) >= np.maximum(LEAST_MOVE, 3 * np.sqrt(chance))
+    notable &= runs.total(entries.weak[at] & moved) <= MOST_WEAK * size
+    notable &= runs.total(alike) >= FEWEST_ROWS
+    number = 2 * entries.records[first] + run[runs.starts] % 2  # no other partition's is the same
+    found = {
+        **{"level": level, "own": own, "chance": chance, "notable": notable},
+        "compared": runs.total((results["followed"][at] == 1) & moved) >= size / 2,
+        "gain": runs.total(contrast.clip(-LARGEST_PULL, LARGEST_PULL) * moved) ** 2 / size,
+        "party": code_key(party.iloc[first]).array,
+        "currency": entries.currencies[entries.currency[first]],
+        "all items": number % 2 == 0,
+    }
+    moved &= notable[runs.group]
+    at = at[moved]
     members = figures(
         entries,
         at,
         (),
         difference=results["expected"][at] * (np.exp(results["residual"][at]) - np.exp(base[at])),
-        level=contrasts[at],
-        run=runs["number"][notable.index].to_numpy(),
-        party=table[entries.columns.party].iloc[at].to_numpy(object),
-        item=table[item or entries.columns.party].iloc[at].to_numpy(object, na_value=""),
+        level=contrast[moved],
+        run=number[runs.group[moved]],
+        party=party.iloc[at].to_numpy(object),
+        item=(entries.table[item] if item else party).iloc[at].to_numpy(object, na_value=""),
     )
-    return runs.set_index("number"), members
+    return pd.DataFrame(found, number)[size >= FEWEST_ROWS], members
 
 
-def _since_start(run: np.ndarray, time: np.ndarray, contrast: np.ndarray) -> np.ndarray:
-    """The rows of each run from the time at which it most likely moved. They are in time order."""
+def _start(runs: Runs, time: np.ndarray, contrast: np.ndarray) -> np.ndarray:
+    """The place in each run at which it most likely moved. Its rows are in order of time."""
+    rest = runs.lengths[runs.group] - runs.place
+    may_start = (time != runs.previous(time)) & (rest >= FEWEST_ROWS)
 
     def to_end(values: np.ndarray) -> np.ndarray:
-        return pd.Series(values[::-1]).groupby(run[::-1]).cumsum().to_numpy()[::-1]
+        return pd.Series(values[::-1]).groupby(runs.group[::-1]).cumsum().to_numpy()[::-1]
 
-    def from_best(merit: np.ndarray) -> np.ndarray:
-        best = pd.Series(np.where(may_start, merit.round(9), -np.inf)).groupby(run).idxmax()
-        return time >= time[best][run]
+    def best(merit: np.ndarray) -> np.ndarray:
+        return runs.best(np.where(may_start, merit, -np.inf)) - runs.starts
 
-    rest = to_end(np.ones(len(run)))
-    may_start = np.append(True, (np.diff(time) != 0) | (np.diff(run) != 0)) & (rest >= FEWEST_ROWS)
     # First where the rows' mean stands out most, then where a step of that size fits best.
-    moved = from_best(to_end(contrast.clip(-LARGEST_PULL, LARGEST_PULL)) ** 2 / rest)
-    level = pd.Series(contrast[moved]).groupby(run[moved]).median().to_numpy()[run]
-    return from_best(to_end((contrast / np.where(level == 0, 1, level)).clip(-0.5, 1.5) - 0.5))
+    start = best(to_end(contrast.clip(-LARGEST_PULL, LARGEST_PULL)) ** 2 / rest)
+    level = runs.median(contrast, runs.place >= start[runs.group])[runs.group]
+    return best(to_end((contrast / np.where(level == 0, 1, level)).clip(-0.5, 1.5) - 0.5))
 
 
 def _strengths(runs: pd.DataFrame) -> np.ndarray:
@@ -264,14 +269,10 @@ def _party_evidence(scope: Scope, runs: pd.DataFrame, rows: np.ndarray) -> Evide
     return replace(one, cause=runs["party"].iloc[0] if level > 0 else "")
 
 
-def _by_run(rows: pd.Series | pd.DataFrame) -> Any:
-    return rows.groupby(level=0)
-
-
 def _groups(*keys: np.ndarray) -> list[np.ndarray]:
     """The positions of each group of rows that agree in all the keys."""
     ids = joint_ids(*keys)
-    order = np.argsort(ids, kind="stable")
+    order = sort_order(ids)
     return np.split(order, run_starts(ids[order]))[1:]
 
 

@@ -1,6 +1,7 @@
 """The rows that break an exact relation among the columns, such as Net + VAT = Gross."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -42,7 +43,7 @@ def run(scope: Scope) -> Outcome:
         outcome = f"fails in {len(breaks):,} of" if len(breaks) else "holds in all"
         sentences.append(f"{relation.result} = {formula(relation)} {outcome} {count(rows, 'row')}.")
         strength = round(float(rarity(len(breaks), rows + UNSEEN)) + 0.5, 6)
-        cases = [_evidence(relation, strength, scope, row) for row in breaks.itertuples()]
+        cases = list(_evidence(relation, breaks, strength, scope))
         lapsed = len(cases) > max(MOST_CASES, LAPSED * rows)
         found += _by_currency(cases, sentences[-1]) if lapsed else cases
     parameters = {f"Rounding allowed in {r.result}": number(r.tolerance) for r in by_relation}
@@ -104,17 +105,18 @@ def _closed(
     return sum(rows for rows, _ in tested), pd.concat(breaks for _, breaks in tested).sort_index()
 
 
-def _evidence(relation: Relation, strength: float, scope: Scope, row: Any) -> Evidence:
+def _evidence(
+    relation: Relation, breaks: pd.DataFrame, strength: float, scope: Scope
+) -> Iterator[Evidence]:
     """The reason gives the difference alone, as the other columns may not be for forwarding."""
-    record, difference, currency, party = row
-    size, currency = abs(difference), currency or scope.blank_currency
-    amount = money(size, currency) if size >= 0.01 else number(size)
-    side = "more" if difference > 0 else "less"
-    nearest = ", at the nearest rate" if len(relation.rates) > 1 else ""
-    reason = f"{relation.result} is {amount} {side} than {formula(relation)}{nearest}."
-    if pd.notna(party):
-        reason = f"{named(scope.columns.party, party)}: {reason}"
-    return Evidence(reason, (int(record),), size, currency, strength, among=1)
+    due = formula(relation) + ", at the nearest rate" * (len(relation.rates) > 1)
+    for record, difference, currency, party in breaks.astype(object).itertuples():
+        size, currency = abs(difference), currency or scope.blank_currency
+        amount = money(size, currency) if size >= 0.01 else number(size)
+        reason = f"{relation.result} is {amount} {'more' if difference > 0 else 'less'} than {due}."
+        if pd.notna(party):
+            reason = f"{named(scope.columns.party, party)}: {reason}"
+        yield Evidence(reason, (int(record),), size, currency, strength, among=1)
 
 
 def _by_currency(cases: list[Evidence], outcome: str) -> list[Evidence]:

@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 
 from auditkit.checks.entries import Entries, to_units
-from auditkit.checks.only_payments import without_comparison
+from auditkit.checks.new_parties import without_comparison
 from auditkit.checks.protocol import Check, Outcome, Skipped
 from auditkit.checks.scope import PARTY, Scope
 from auditkit.checks.strength import from_chance, rank_only
 from auditkit.checks.wording import when
-from auditkit.keys import BLANK, joint_ids
+from auditkit.keys import BLANK, code_key, joint_ids
 from auditkit.phrases import count, is_or_are
 from auditkit.records.evidence import RARER_RISK, Evidence
 from auditkit.settings import THRESHOLDS
@@ -47,7 +47,8 @@ def _scan(entries: Entries, known: Collection[str]) -> tuple[Any, ...]:
     """The counts; then rows outside a sound range, outside a weak one, and only rare."""
     rows, weak = entries.rows, entries.weak
     counts = np.count_nonzero(~np.isnan(rows["score"])), np.count_nonzero(rows["outside"])
-    own = (rows["outside"] | rows["apart"]) & ~rows["shared"] & ~without_comparison(entries, known)
+    own = (rows["outside"] | rows["apart"]) & ~rows["shared"]
+    own &= ~without_comparison(entries, known, own)
     rare = rows["rare"] & ~rows["outside"] & ~weak
     at = entries.in_date_order(np.flatnonzero(own | rare))
     gap = rows["peer_difference"]
@@ -92,12 +93,13 @@ def _scan(entries: Entries, known: Collection[str]) -> tuple[Any, ...]:
 
 def _documents(entries: Entries, found: list[Evidence]) -> list[str]:
     """The `cause` of each: the lines of one party's document are one phone call."""
+    if entries.columns.document is None or not found:
+        return [""] * len(found)
     at = entries.table.index.get_indexer([one.records[0] for one in found])
-    if entries.columns.document is None:
-        return [""] * len(at)
-    texts = zip(at.tolist(), entries.document_text.iloc[at].tolist(), strict=True)
-    numbered = entries.document != BLANK
-    return [entries.lead_in(row, text).lower() if numbered[row] else "" for row, text in texts]
+    texts = entries.document_text.iloc[at]
+    if entries.columns.party:
+        texts += "\0" + code_key(entries.table[entries.columns.party].iloc[at]).array
+    return texts.str.lower().where(entries.document[at] != BLANK, "").tolist()
 
 
 def _discoveries(found: list[tuple[Evidence, str]], scored: int) -> list[Evidence]:

@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 
 from auditkit.engine.partitions import Partitions
+from auditkit.model.tuning import LEAST_MOVE
 from auditkit.records.evidence import CheckResult
 from auditkit.records.findings import PRIORITIES
 from auditkit.records.scored import ScoredRows
 
 FALSE_DISCOVERY_RATE = 0.1
-REPRICED = 0.01  # where so many tested rows have moved with their peers, new prices are common
+# New prices are common where the rows that are outside their range together with their peers are
+# this many times all that chance would put outside, of the rows that have peers.
+REPRICED = 2
 HIGH, MEDIUM, LOW, CLEAR = range(4)
 
 
@@ -26,24 +29,26 @@ class Cuts(NamedTuple):
 
 def discovery_cuts(partitions: Partitions) -> Cuts:
     tested, normal, counts = zip(*partitions.map(_small_p_values), strict=True)
-    tested_rows, normal_rows, moved = np.sum(counts, axis=0)
+    tested_rows, normal_rows, moved, by_chance = np.sum(counts, axis=0)
     cut = _benjamini_hochberg(np.concatenate(tested), tested_rows)
     return Cuts(
         cut,
         _benjamini_hochberg(np.concatenate(normal), normal_rows),
-        -1 if moved > REPRICED * tested_rows else cut,
+        -1 if moved > REPRICED * by_chance else cut,
     )
 
 
-def _small_p_values(rows: ScoredRows) -> tuple[np.ndarray, np.ndarray, list[int]]:
-    """Those that can bear on the cuts, of tested rows and of normal ones, and the rows' counts."""
+def _small_p_values(rows: ScoredRows) -> tuple[np.ndarray, np.ndarray, list[float]]:
+    """Those that can bear on the cuts, of tested rows and of normal ones, and four counts."""
     p_values, tested = rows["peer_p"], rows.tested
     small, scored = p_values <= FALSE_DISCOVERY_RATE, ~np.isnan(p_values)
-    counts = [(scored & tested).sum(), (scored & ~tested).sum(), rows["shared"].sum()]
+    moved = rows["shared"] & (np.abs(rows["residual"]) >= LEAST_MOVE)
+    by_chance = np.nansum(rows["chance"][tested & ~rows["peerless"]])
+    counts = [(scored & tested).sum(), (scored & ~tested).sum(), moved.sum(), by_chance]
     return p_values[small & tested], p_values[small & ~tested], counts
 
 
-def _benjamini_hochberg(small: np.ndarray, scored: int) -> float:
+def _benjamini_hochberg(small: np.ndarray, scored: float) -> float:
     ordered = np.sort(small)
     ranks = np.arange(1, len(ordered) + 1)
     return float(ordered[ordered * scored <= FALSE_DISCOVERY_RATE * ranks].max(initial=-1))

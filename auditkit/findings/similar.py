@@ -22,6 +22,7 @@ OTHER_CODE = 0.3  # for each code that differs
 FURTHEST = 20.0
 EMPTY = -5.0  # an empty cell is near other empty cells, and far from most values
 APART = 1e4  # further than numbers and dates can put two rows
+TIE = 1e-5 / 2.0**64  # scales a hash to less than a day among dates
 SAME_SIZE = 0.05  # rows this near in the first number are ordered by the second
 
 
@@ -98,12 +99,13 @@ class NeighbourSearch:
             codes, key=lambda name: 0 if name in drivers else 1 / (2 + codes[name].max())
         )
         self.codes, self.measures = [codes[name] for name in leading], numbers + dates
+        # A number from 0 to 1 that orders rows by their first measure, roughly, then by the second.
+        # A hash of the amount settles ties, so that the file's order does not.
         first, second = (self.measures * 2 or [np.zeros(len(self.currency))] * 2)[:2]
-        self.order = ((first + FURTHEST) // SAME_SIZE + (second + FURTHEST) / (4 * FURTHEST)) / 1024
-        if columns.target in normal:  # a hash settles ties, so that the file's order does not
-            self.order[: self.normal] += (
-                pd.util.hash_array(normal[columns.target].to_numpy()) / 2.0**91
-            )
+        steps = (first + FURTHEST) // SAME_SIZE + (second + FURTHEST) / (4 * FURTHEST)
+        if columns.target in normal:
+            steps[: self.normal] += pd.util.hash_array(normal[columns.target].to_numpy()) * TIE
+        self.order = steps / (2 * FURTHEST / SAME_SIZE + 1)
 
     def candidates(self, pending: np.ndarray, shared: list[np.ndarray]) -> np.ndarray:
         """For each pending row, near normal rows with the same currency and `shared` codes."""

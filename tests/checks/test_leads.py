@@ -21,20 +21,23 @@ from auditkit.checks import run_checks
 from auditkit.findings.leads import rank_leads
 from auditkit.records.evidence import CheckResult, Evidence
 from auditkit.records.findings import OUTSIDE
+from auditkit.records.review import EarlierNote, Note, Review
 
 
 def sign(rows, amount=5000, strength=2.0, among=100, **more):
     return Evidence(f"Rows {rows}.", tuple(rows), amount, strength=strength, among=among, **more)
 
 
-def ranked(options=None, **by_family):
+def ranked(options=None, review=None, **by_family):
     """The leads from that evidence, in a ledger of 1,000 rows of 1,000 each."""
     table = ordinary(1000).assign(Amount=1000.0)
     checks = [
         CheckResult(name, name, True, "", patterns=tuple(found), family=name.rstrip("_"))
         for name, found in by_family.items()
     ]
-    return rank_leads(checks, scope_of(as_ledger(table), columns_of(table), **options or {}))
+    return rank_leads(
+        checks, scope_of(as_ledger(table), columns_of(table), **options or {}), review
+    )
 
 
 def test_related_signs_count_once_and_independent_ones_add():
@@ -81,6 +84,35 @@ def test_supporting_evidence_strengthens_a_lead_but_makes_none():
     support = [sign([1], strength=3, supporting=True), sign([2], strength=9, supporting=True)]
     (lead,) = ranked(repeat=[sign([1], strength=2.5)], size=support)
     assert (lead.records, lead.priority) == ((1,), "high")
+
+
+def test_a_tests_tail_of_chance_signs_is_one_lead_but_breaches_and_noted_rows_stay_apart():
+    chance = [sign([n], 200 - n, strength=1) for n in range(80)]
+    breaches = [sign([n], 0.25, 3, among=1) for n in range(100, 180)]
+    leads = ranked(size=chance, repeat=breaches)
+    assert [len(lead.records) for lead in leads] == [1] * 130 + [30]
+    assert leads[-1].records == tuple(range(50, 80))
+    assert leads[-1].at_stake == sum(200 - n for n in range(50, 80))
+    assert leads[-1].reason.startswith("30 weaker cases are listed together, as chance could")
+
+    review = Review((EarlierNote(Note("Explained"), ("size",), {"key": 60}),))
+    noted = ranked(review=review, size=chance)
+    assert (60,) in [lead.records for lead in noted] and len(noted[-1].records) == 29
+
+
+def test_a_new_rate_is_one_lead_and_strengthens_no_other():
+    table = ordinary(600)
+    table["VAT"] = (table["Amount"] * np.where(table.index < 400, 0.2, 0.25)).round(2)
+    leads = auditkit.audit(table, "Amount", normal=table.index < 400).leads
+    (rows,) = leads["rows"][["recomputation" in tests for tests in leads["tests"]]]
+    assert set(rows) == set(range(400, 600))
+
+
+@pytest.mark.parametrize(("heading", "amount"), [("Vendor", -9e6), ("Customer", 9e6)])
+def test_neither_a_credit_nor_a_sale_is_called_the_only_payment(heading, amount):
+    table = joined(payments(("Developer", "1", "2025-02-18", amount)), clean_payments(2))
+    leads = auditkit.audit(table.rename(columns={"Vendor": heading})).leads
+    assert leads["reason"].str.contains(f"is the only row of {heading} 'Developer'").any()
 
 
 def test_one_partys_duplicates_of_like_size_are_one_lead_with_all_the_money():

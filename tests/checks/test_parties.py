@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 from pattern_ledgers import groups, judge, named_check, priced
 
+import auditkit
+
 SEEDS = range(40)
 
 
@@ -80,6 +82,18 @@ def test_a_party_has_a_line_for_each_currency():
     )
     (pattern,) = named_check(result, "party").patterns
     assert (pattern.currency, pattern.records) == ("JPY", tuple(table.index[yen]))
+
+
+def test_a_markup_reads_in_full_though_the_party_drew_the_fit_towards_itself():
+    rng = np.random.default_rng(0)
+    item, quantity = rng.integers(10, size=600), rng.integers(1, 30, 600)
+    vendor = np.where((item < 2) & (rng.random(600) < 0.4), 0, rng.integers(1, 15, 600))
+    price = 10 * (item + 1) * np.where(vendor == 0, 1.3, 1) * rng.lognormal(0, 0.04, 600)
+    table = pd.DataFrame({"Vendor": vendor, "Item": item}).astype(str).assign(Quantity=quantity)
+    table["Amount"] = (quantity * price).round(2)
+    parties = auditkit.audit(table, "Amount", ["Quantity", "Item"], party="Vendor").parties
+    assert parties.loc["0", "flagged"]
+    assert parties.loc["0", "excess"] == pytest.approx(0.3, abs=0.03)
 
 
 def test_new_parties_come_with_first_date_rows_and_money():

@@ -96,6 +96,22 @@ def test_a_market_wide_rise_of_items_with_one_row_each_makes_no_row_high():
     assert len(pressing(result)["rows"].iloc[0]) > 0.9 * len(few)
 
 
+@pytest.mark.parametrize("repriced", [0, 0.3])
+def test_a_row_with_no_peers_is_high_unless_new_prices_are_common(repriced):
+    table = purchases(items=300, rows=3000, noise=0.0)
+    items = table["Item"].str[5:].astype(int)
+    table = table[(items < 60) | (table["Date"] < CUT) | ~table["Item"].duplicated(keep="last")]
+    new_price = (np.random.default_rng(1).random(300) < repriced)[items[later(table).index]]
+    tested = raised(later(table), new_price, 1.15)
+    doubled, padded = tested.index[~tested["Item"].duplicated(keep=False) & ~new_price][:2]
+    tested.loc[[doubled, padded], "Amount"] *= [2, 1.15]
+
+    priority = fit_earlier(table).score(tested).rows["priority"]
+
+    assert list(priority[[doubled, padded]]) == ["high", "medium" if repriced else "high"]
+    assert (priority.drop([doubled, padded]) == "high").mean() <= 0.01
+
+
 def test_every_row_outside_its_range_is_in_some_lead(case):
     model, table = case
 
