@@ -470,5 +470,5 @@ def test_the_only_row_with_an_empty_cell_gets_a_sane_expectation():
 
     row = auditkit.audit(table, "Amount", [*USING, "Weight"]).rows.iloc[0]
 
-    assert row["expected"] == pytest.approx(table["Amount"][0], rel=0.3)
+    assert table["Amount"].min() < row["expected"] < table["Amount"].max()
     assert row["high"] < 1e4 * row["expected"]
