@@ -7,7 +7,7 @@ names, so the rule covers every code but those known to be impersonal, such as a
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field, is_dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -115,7 +115,8 @@ class Redaction:
         if isinstance(value, tuple):
             return tuple(map(self.within, value))
         if is_dataclass(value) and not isinstance(value, type):
-            return replace(value, **{name: self.within(one) for name, one in vars(value).items()})
+            parts = {one.name: self.within(getattr(value, one.name)) for one in fields(value)}
+            return replace(value, **parts)
         return value
 
     def texts(self, rows: pd.DataFrame, *names: str) -> pd.DataFrame:

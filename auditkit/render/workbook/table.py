@@ -93,8 +93,8 @@ def table_sheet(
             options["choices"] = f"{letter}2:{letter}{max(last, 2)}", column.choices
     if printed:
         options["print_area"] = f"A1:{column_letters(printed)}{last}"
-    options = {"frozen": (1, 0), "filtered": True, "landscape": True} | options
-    return Worksheet(name, widths, rows, extent, links=links, **options)
+    sheet = Worksheet(name, widths, rows, extent, frozen=(1, 0), filtered=True, landscape=True)
+    return sheet._replace(links=links, **options)
 
 
 def column_cells(
