@@ -7,7 +7,7 @@ from difflib import get_close_matches
 MOST_NAMES_LISTED = 20
 # A message names an option by its flag, such as --header-row. The command prints that as it is,
 # an `InputError` adds the keyword, and the page puts the label of the field in its place.
-FLAG = re.compile(r"(?<![\w-])--[a-z]+(?:-[a-z]+)*")
+FLAG = re.compile(r"(?<![\w'-])--[a-z]+(?:-[a-z]+)*")  # after a quote, it is the user's own text
 COMMAND_ONLY = ("out", "fail_on", "json", "port", "scheduler")
 
 

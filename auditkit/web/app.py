@@ -28,6 +28,7 @@ TOO_LARGE = (
     "For more, use the command: auditkit run FILE."
 )
 REFUSED = "This address is not valid now. Open the one that `auditkit ui` printed in its terminal."
+NO_ENTRIES = "A journal is tested by entry. Choose the column that numbers them (--entry)."
 HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "same-origin",
@@ -107,10 +108,7 @@ def _view(problem: str | None) -> dict[str, Any]:
     tab: BrowserTab = g.tab
     columns = tab.preview.columns if tab.preview else None
     if request.form.get("kind") == "journal" and columns and not columns.entry:
-        problem = (
-            problem
-            or "A journal is tested by entry. Choose the column that numbers them (--entry)."
-        )
+        problem = problem or NO_ENTRIES
     to_fix = fields_named_in(problem or "")
     doubtful = fields_named_in(" ".join(tab.preview.ledger.warnings) if tab.preview else "")
     sheets = {name: upload.sheets for name, upload in tab.uploads.items()}

@@ -59,6 +59,7 @@ def test_a_message_leads_to_the_fields_that_fix_it():
         ("Pass --country a two-letter code.", "Give [Country] a two-letter code."),
         ("Pass --currency none if they agree.", "Set [Currency column] to none if they agree."),
         ("Choose the colour (--normal-color).", "Choose the colour."),
+        ("No column '--date'.", "No column &#39;--date&#39;."),
         ("The --rule X is long.", "The rule X is long."),
         ("Bus pass: pass it as --reviewed.", "Bus pass: use it as [Reviewed workbook]."),
     ],

@@ -109,6 +109,19 @@ def test_the_report_and_the_workbook_name_no_flag(client, tab):
         assert set(FLAG.findall(text)) <= {"--settings"}  # which tells how to repeat it by command
 
 
+def test_an_earlier_runs_files_are_its_own_though_first_asked_for_later(client, tab):
+    for name, materiality in (("a.csv", 10), ("a.csv", 20), ("b.csv", 30)):
+        upload(client, tab, name, content=purchases(100 + materiality).to_csv(index=False).encode())
+        client.post(f"{tab}run", data={"materiality": materiality})
+        while client.get(f"{tab}progress").json["running"]:
+            pass
+
+    results = [client.get(f"{tab}output/json?run={number}").json for number in (1, 2, 0)]
+
+    assert [one["materiality"] for one in results] == [20, 30, 10]
+    assert [one["population"]["records"] for one in results] == [120, 130, 110]
+
+
 def test_a_result_says_when_other_columns_ran_than_the_ticks_showed(client, tab):
     upload(client, tab, "a.csv", content=purchases().to_csv(index=False).encode())
 

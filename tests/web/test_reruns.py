@@ -125,3 +125,5 @@ def test_a_ledger_in_chunks_can_be_rerun_too(tmp_path):
     for change in ({}, {"confidence": 0.8}, {"rule": "Many: Quantity > 30"}):
         rerun = written(runner, "purchases.csv", options := options | change)
     assert rerun == written(Runner(tmp_path), "purchases.csv", options)
+    for kind in ("report", "workbook"):
+        assert runner.write([EXAMPLES / "purchases.csv"], parse_settings(options), kind).exists()
