@@ -18,6 +18,8 @@ SHORTEST = 4  # among shorter numbers, one edit is no coincidence worth a look
 NEIGHBOURS = 99  # numbers this close were issued in one batch
 MONTH = 26  # days, at least
 CHANCY = ("in one character", "by two swapped characters")  # as numbers of one series may differ
+# Spaces, punctuation and dashes. With \s in it, pandas would match it row by row in Python.
+SEPARATORS = "[\t-/:-@\\[-`{-~\xa0\u2000-\u2015\u202f\u3000]+"
 DATE = re.compile(r"\d{1,4}([-./])\d{1,2}\1\d{1,4}")
 LAST_NUMBER = re.compile(r"(.*?)(\d{1,18})(\D*)", re.DOTALL)
 
@@ -80,7 +82,7 @@ def _numbers_by_ending(entries: Entries) -> pd.Series:
 
 def plain(numbers: pd.Series) -> pd.Series:
     """Numbers without case, punctuation, spaces or leading zeros."""
-    bare = numbers.str.lower().str.replace(r"[\s!-/:-@\[-`{-~–—]+", "", regex=True)
+    bare = numbers.str.lower().str.replace(SEPARATORS, "", regex=True)
     return bare.str.replace(r"(^|\D)0+(\d)", r"\1\2", regex=True)
 
 

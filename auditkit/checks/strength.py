@@ -1,5 +1,10 @@
-"""Turns a check's own measure of its signs into their rarity in this ledger."""
+"""Turns a check's own measure of its signs into their rarity in this ledger.
 
+`subjects` is how many could have shown the sign. A `doubt` multiplies that, where honest ones
+often do.
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -23,21 +28,21 @@ RECOVERABLE = 3  # a second payment is the commonest loss, so it has more of the
 NOTABLE = 1.0  # a habit that one party in ten has is no lead of its own
 
 
-def counted(found: Sequence[Evidence], subjects: float) -> list[Evidence]:
+def counted(found: Sequence[Evidence], subjects: float, doubt: float = 1) -> list[Evidence]:
     """`strength` comes in as any measure that orders the signs, and goes out as their rarity."""
     measures = _strengths(found)
-    return _with(found, rarity(_at_least(measures, measures), subjects), subjects)
+    return _with(found, rarity(_at_least(measures, measures), subjects), max(subjects, 1) * doubt)
 
 
 def customs(found: Sequence[Evidence], subjects: float) -> list[Evidence]:
     """As `counted`, for what honest parties do too, so that it is seldom the sign of a fault."""
-    return [replace(one, among=max(subjects, 1) * RARER_RISK) for one in counted(found, subjects)]
+    return counted(found, subjects, doubt=RARER_RISK)
 
 
 def habits(found: Sequence[Evidence], parties: int) -> list[Evidence]:
     """As `customs`, but the commoner cases only support a lead."""
     return [
-        replace(one, supporting=one.strength < NOTABLE or not beyond_chance(one))
+        one if one.strength >= NOTABLE and beyond_chance(one) else replace(one, supporting=True)
         for one in customs(found, parties)
     ]
 
@@ -51,7 +56,7 @@ def rank_only(found: Sequence[Evidence], doubt: float = 1) -> list[Evidence]:
     ]
 
 
-def tempered(found: Sequence[Evidence], subjects: float) -> list[Evidence]:
+def tempered(found: Sequence[Evidence], subjects: float, doubt: float = 1) -> list[Evidence]:
     """`strength` comes from a fitted tail, and is cut back where many subjects defy that tail.
 
     Ledgers have bonuses, seasons and projects that no distribution foresees. What a hundred parties
@@ -59,7 +64,7 @@ def tempered(found: Sequence[Evidence], subjects: float) -> list[Evidence]:
     """
     fitted = _deflated(_strengths(found), subjects)
     most = rarity(_at_least(fitted, NEARLY * fitted), subjects) + BEYOND_COUNT
-    return _with(found, np.minimum(fitted, most), subjects)
+    return _with(found, np.minimum(fitted, most), max(subjects, 1) * doubt)
 
 
 def _deflated(strengths: np.ndarray, subjects: float) -> np.ndarray:
@@ -84,7 +89,7 @@ def capped_by_ledger(found: Sequence[Evidence], rows: int) -> list[Evidence]:
 
 def beyond_chance(one: Evidence) -> bool:
     """Whether a sign is worth anyone's time: chance would not give dozens as strong here."""
-    return one.surprise(1) >= -np.log10(MOST_BY_CHANCE)
+    return one.surprise(1) >= -math.log10(MOST_BY_CHANCE)
 
 
 def among_as_large(entries: Entries, at: np.ndarray, sizes: Sizes) -> np.ndarray:
@@ -139,8 +144,8 @@ def _at_least(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     return len(values) - np.sort(values).searchsorted(bounds)
 
 
-def _with(found: Sequence[Evidence], strengths: np.ndarray, subjects: float) -> list[Evidence]:
+def _with(found: Sequence[Evidence], strengths: np.ndarray, among: float) -> list[Evidence]:
     return [
-        replace(one, strength=round(strength, 6), among=max(subjects, 1))
+        replace(one, strength=round(strength, 6), among=among)
         for one, strength in zip(found, strengths.tolist(), strict=True)
     ]

@@ -1,7 +1,7 @@
 """Each party's or buyer's rows in date order, and how a test is run over them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -205,13 +205,12 @@ def scan_subjects(
 ) -> list[Evidence]:
     """`tempered` evidence that is `beyond_chance`, on each kind of subject that the ledger has.
 
-    `doubt` multiplies its `among`. Of several pieces on the same rows, the surest is kept.
+    Of several pieces on the same rows, the surest is kept.
     """
     found: dict[tuple[int, ...], Evidence] = {}
     for kind in (kind for kind in roles if set(kind) <= scope.columns.roles.keys()):
         factor = doubt * (1 if kind == roles[0] else OTHER_SUBJECTS)
-        for one in tempered(*scan_histories(scope, scan, roles=kind, dated=dated)):
-            one = replace(one, among=(one.among or 1) * factor)
+        for one in tempered(*scan_histories(scope, scan, roles=kind, dated=dated), factor):
             best = found.setdefault(one.records, one)
             found[one.records] = max(best, one, key=lambda each: each.surprise(1))
     return list(filter(beyond_chance, found.values()))
