@@ -49,7 +49,7 @@ class Stretches(NamedTuple):
         reach = pd.Series(last).groupby(Runs(stem).group).cummax().to_numpy()
         joined = Runs(stem, np.cumsum(first - np.roll(reach, 1) > step))
         extent = stem[joined.starts], first[joined.starts], reach[joined.ends]
-        return Stretches(*extent, joined.total(rows), ~joined.highest(~least), joined.highest(most))
+        return Stretches(*extent, joined.total(rows), joined.lowest(least), joined.highest(most))
 
     def count_up_to(self, numbers: np.ndarray, step: int) -> np.ndarray:
         """For each number, how many in the stretches of one series are no higher."""

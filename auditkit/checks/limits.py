@@ -157,7 +157,7 @@ def _weigh(
     at = sort_order(in_set)[(in_set < 0).sum() :]
     sets = Runs(in_set[at])
     owner, size, total = party[at[sets.starts]], sets.lengths, sets.total(units[at])
-    days, least = day[at[sets.ends]] - day[at[sets.starts]] + 1, -sets.highest(-units[at]) / most
+    days, least = day[at[sets.ends]] - day[at[sets.starts]] + 1, sets.lowest(units[at]) / most
     places = np.sort(2 * party + units / most)
     alike = places.searchsorted(2 * owner + 1.5) - places.searchsorted(
         2 * owner + LIKE_SIZE * least

@@ -204,7 +204,7 @@ def _statements(rows: Histories, amounts: Sizes) -> Found:
     ]
     items, group = np.concatenate(sets), np.repeat(np.arange(len(sets)), list(map(len, sets)))
     rivals = (off < size[sums] / 2).sum(axis=0)
-    chance = rivals * -Runs(group).highest(-coarseness(size[items])) / size[sums]
+    chance = rivals * Runs(group).lowest(coarseness(size[items])) / size[sums]
     party, listed = rows.group[sums], chance < MOST_CHANCE
     habit = np.bincount(party, listed)[party] / (rows.lengths[party] + UNSEEN)
     items, group = items[listed[group]], group[listed[group]]
