@@ -12,6 +12,7 @@ import pandas as pd
 from auditkit.checks.blank_currency import blank_currency
 from auditkit.checks.entries import Entries
 from auditkit.checks.parameters import Parameters, read_parameters
+from auditkit.engine.packing import GroupBy
 from auditkit.engine.partitions import Partitions, together
 from auditkit.engine.turns import once
 from auditkit.keys import NO_DAY
@@ -29,6 +30,7 @@ ANY_ORDER: Key = ()
 PARTY: Key = ("party",)
 DOCUMENT: Key = ("document",)
 CHARGE: Key = ("party", "amount")  # rows of one party and one amount, whatever its sign
+SPARSE = ("document", "buyer")  # often blank in most rows, which are then not kept together
 
 OVERLAP = 20  # with so many rows in both files, or half of either, they cover the same period
 
@@ -100,9 +102,9 @@ class Scope:
     def map(self, scan: Callable[..., T], *arguments: Any, by: Key = ANY_ORDER) -> list[T]:
         """The result of `scan` for each partition. Rows that agree in `by` share a partition."""
         roles = self.columns.roles | {"amount": self.columns.target}
-        column = next((roles[role] for role in by if role in roles), None)
+        keys = (GroupBy(roles[role], role not in SPARSE) for role in by if role in roles)
         view = self.shared(_entries_of)
-        return list(self.partitions.map(partial(_call, scan, arguments), column, view))
+        return list(self.partitions.map(partial(_call, scan, arguments), next(keys, None), view))
 
     def collect(
         self, scan: Callable[..., Iterable[Evidence]], *arguments: Any, by: Key = ANY_ORDER

@@ -26,6 +26,13 @@ class Packed(NamedTuple):
     data: pa.Buffer
 
 
+class GroupBy(NamedTuple):
+    """Rows that agree in this column, ignoring case and sign, must share a partition."""
+
+    column: str
+    blanks: bool = True  # so must those that leave it empty, however many they are
+
+
 def pack(rows: ScoredRows, codec: str = "lz4") -> Packed:
     table, kept_as = _as_arrow(rows)
     return Packed(_bare(rows.ledger), kept_as, _compressed(table, codec))
@@ -36,9 +43,12 @@ def pack_unscored(chunk: Ledger) -> Packed:
     return pack(ScoredRows(chunk, pd.DataFrame(index=chunk.table.index)), "zstd")
 
 
-def pack_by(column: str, buckets: int, rows: ScoredRows) -> Iterator[tuple[int, Packed]]:
+def pack_by(by: GroupBy, buckets: int, rows: ScoredRows) -> Iterator[tuple[int, Packed]]:
     """The rows of each bucket that has any. A value has the same bucket in every process."""
-    bucket = (_hashes(rows.ledger.table[column]) % np.uint64(buckets)).astype(np.int32)
+    values = rows.ledger.table[by.column]
+    bucket = (_hashes(values) % np.uint64(buckets)).astype(np.int32)
+    if not by.blanks:
+        bucket = np.where(values.isna(), values.index % buckets, bucket)
     table, kept_as = _as_arrow(rows)
     table, sizes = table.take(np.argsort(bucket, kind="stable")), np.bincount(bucket)
     starts, ledger = sizes.cumsum() - sizes, _bare(rows.take(np.arange(0)).ledger)

@@ -16,12 +16,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from auditkit.engine.packing import Packed, pack, pack_by, unpack
+from auditkit.engine.packing import GroupBy, Packed, pack, pack_by, unpack
 from auditkit.engine.store import DiskStore, Numbered, Store
 from auditkit.engine.turns import Request, current_job, take_turns
 from auditkit.records.scored import ScoredRows
 
 T = TypeVar("T")
+By = GroupBy | None
 View = Callable[[ScoredRows], Any]
 SUMMING_UP, COMPARING = "Summing up", "Comparing the rows with each other"
 
@@ -50,7 +51,7 @@ class InMemory:
         yield self._rows
 
     def map(
-        self, work: Callable[..., T], by: str | None = None, view: View = unchanged, step: str = ""
+        self, work: Callable[..., T], by: By = None, view: View = unchanged, step: str = ""
     ) -> Iterator[T]:
         if view not in self._views:
             self._views[view] = view(self._rows)
@@ -85,12 +86,11 @@ class Stored:
         return self.store.map(unpack, SUMMING_UP, self.parts)
 
     def map(
-        self, work: Callable[..., T], by: str | None = None, view: View = unchanged, step: str = ""
+        self, work: Callable[..., T], by: By = None, view: View = unchanged, step: str = ""
     ) -> Iterator[T]:
         """`work(view(rows))` for each partition. `step` names the work in the progress shown.
 
-        With `by`, rows that agree in that column, ignoring case and sign, share a partition.
-        Without it, the partitions are the ledger's own chunks, in order.
+        Without `by`, the partitions are the ledger's own chunks, in order.
         """
         if job := current_job():
             return iter(job.ask(((self, by), (view, work))))
@@ -116,16 +116,16 @@ class Stored:
         merge = partial(_merge, annotation)
         return Stored(store, store.keep(merge, COMPARING, self.parts, list(back.values())))
 
-    def regrouped(self, by: str | None) -> "Stored":
+    def regrouped(self, by: By) -> "Stored":
         if by is None:
             return self
         split = partial(on_rows, partial(pack_by, by, len(self.parts)))
-        buckets = self.store.deal(split, f"Grouping the rows by {by}", self.parts)
+        buckets = self.store.deal(split, f"Grouping the rows by {by.column}", self.parts)
         return Stored(self.store, list(buckets.values()) or self.parts)
 
 
 Partitions = InMemory | Stored
-Grouping = tuple[Stored, str | None]  # partitions, and the column to regroup them by
+Grouping = tuple[Stored, By]
 
 
 def together(jobs: Sequence[Callable[[], T]], step: str, *over: Partitions) -> list[T]:

@@ -174,6 +174,6 @@ def _write(folder: Path, work: Callable[..., Numbered], *arguments: Any) -> list
     except OSError as error:
         raise InputError(
             f"Cannot keep working files in {folder.parent}: {error.strerror}. A large ledger needs "
-            "about 400 bytes a row there. Free some space, or set TMPDIR to another folder."
+            "up to 500 bytes a row there. Free some space, or set TMPDIR to another folder."
         ) from None
     return pieces

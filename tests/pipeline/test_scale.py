@@ -30,7 +30,7 @@ def ledger():
 
 
 def assert_same_findings(one, other):
-    for name in SAME:
+    for name in (*SAME, "leads"):
         assert one[name] == other[name], name
     assert one["population"] == other["population"]
     for name in ("flagged", "parties"):
