@@ -57,7 +57,9 @@ def figures(
     fields = {name: entries.rows[name][at] for name in ("difference", *results)} | more
     fields |= {"record": entries.records[at], "day": entries.day[at], "weak": entries.weak[at]}
     fields["currency"] = entries.currencies.astype(object)[entries.currency[at]]
-    return np.asarray(np.rec.fromarrays(list(fields.values()), names=list(fields)))
+    return np.asarray(
+        np.rec.fromarrays(list(fields.values()), [(n, fields[n].dtype) for n in fields])
+    )
 
 
 def shift(reason: str, label: str, rows: np.ndarray, strength: float) -> Evidence:
@@ -85,7 +87,7 @@ def market_movements(scope: Scope, taken: list[int]) -> list[Evidence]:
     rows, found = np.concatenate(scope.map(_market_rows)), []
     rows = rows[~np.isin(rows["record"], taken)]
     rows = rows[np.argsort(rows["time"])]
-    for at in _groups(rows["currency"], rows["way"]):
+    for at in groups(rows["currency"], rows["way"]):
         own, way = rows[at], rows["way"][at[0]]
         moved = own["market"] != 0
         if own["weak"].mean() > MOST_WEAK or moved.sum() < FEWEST_ROWS:
@@ -122,7 +124,7 @@ def lesser_movements(scope: Scope, flags: np.ndarray, codes: pd.DataFrame) -> li
     """By item, the flags that are outside their range together with their peers."""
     items = codes[scope.item].fillna("") if scope.item in codes else pd.Series("", codes.index)
     names, found = items.to_numpy(), []
-    for at in _groups(code_ids(items)[0], flags["currency"], flags["direction"]):
+    for at in groups(code_ids(items)[0], flags["currency"], flags["direction"]):
         own, side = flags[at], "above" if flags["direction"][at[0]] > 0 else "below"
         subject = named(scope.item, min(names[at])) if scope.item else scope.columns.target
         reason = (
@@ -147,11 +149,13 @@ def party_movements(scope: Scope) -> list[Evidence]:
     runs, rows = pd.concat(runs for runs, _ in parts), np.concatenate([rows for _, rows in parts])
     runs = runs.assign(strength=_strengths(runs))
     listed = runs[runs["notable"] & (len(runs) * 10.0 ** -runs["strength"] < CHANCE_MOVES)]
-    found = []
+    found, by_run = [], {rows["run"][at[0]]: at for at in groups(rows["run"])}
     for _, own in listed.groupby(["party", "currency", listed["level"] > 0]):
         of_all, by_item = own[own["all items"]], own[~own["all items"]]
         own = by_item if by_item["gain"].sum() >= of_all["gain"].sum() else of_all
-        found.append(_party_evidence(scope, own, rows[np.isin(rows["run"], own.index)]))
+        found.append(
+            _party_evidence(scope, own, rows[np.concatenate([by_run[run] for run in own.index])])
+        )
     return [_by_risk(one) for one in tempered(found, len(runs))]
 
 
@@ -242,7 +246,7 @@ def _strengths(runs: pd.DataFrame) -> np.ndarray:
         runs["compared"].to_numpy(),
         chance.copy(),
     )
-    for at in _groups(of_all, compared):
+    for at in groups(of_all, compared):
         # With no other party to go by, a move may be the item's, as any run's may be.
         like, moves = (
             (at, level) if compared[at[0]] else (np.flatnonzero(of_all == of_all[at[0]]), own)
@@ -257,7 +261,7 @@ def _party_evidence(scope: Scope, runs: pd.DataFrame, rows: np.ndarray) -> Evide
     party, level = scope.columns.party, np.median(rows["level"])
     subject = named(party, min(rows["party"]))
     if not runs["all items"].any():
-        items = sorted(quoted(min(rows["item"][at])) for at in _groups(rows["run"]))
+        items = sorted(quoted(min(rows["item"][at])) for at in groups(rows["run"]))
         more = [count(len(items) - MOST_NAMED, "other")] * (len(items) > MOST_NAMED)
         subject += f" with {scope.item} {series([*items[:MOST_NAMED], *more])}"
     others = f"other values of {party}" if runs["compared"].all() else "the other tested rows"
@@ -269,7 +273,7 @@ def _party_evidence(scope: Scope, runs: pd.DataFrame, rows: np.ndarray) -> Evide
     return replace(one, cause=runs["party"].iloc[0] if level > 0 else "")
 
 
-def _groups(*keys: np.ndarray) -> list[np.ndarray]:
+def groups(*keys: np.ndarray) -> list[np.ndarray]:
     """The positions of each group of rows that agree in all the keys."""
     ids = joint_ids(*keys)
     order = sort_order(ids)

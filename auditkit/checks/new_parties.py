@@ -13,7 +13,7 @@ from auditkit.checks.protocol import Check, Outcome, Skipped, summarise, total
 from auditkit.checks.scope import PARTY, AmountSizes, Scope
 from auditkit.checks.strength import counted, exponential_tail, habits, rank_only
 from auditkit.checks.wording import date_of, when
-from auditkit.keys import BLANK, NO_DAY, code_ids, code_key, distinct_within, sizes
+from auditkit.keys import BLANK, NO_DAY, distinct_within, sizes
 from auditkit.lexicon import senses
 from auditkit.phrases import count, is_or_are
 from auditkit.records.evidence import RARER_RISK, Evidence
@@ -43,10 +43,11 @@ def run(scope: Scope) -> Outcome:
 
 def _unknown(entries: Entries, known: Collection[str]) -> tuple[list[Evidence], int, int]:
     """The evidence, how many parties are new, and how many there are."""
-    party, keys = code_ids(entries.table[entries.columns.party])
+    party, keys = entries.codes(str(entries.columns.party))
     # A model may have learnt from a sample, so the ledger's own normal rows count as well.
-    seen = np.append(keys.isin(list(known)), True)[party] | np.isin(party, party[~entries.tested])
-    at = entries.in_date_order(np.flatnonzero(~seen & (party != BLANK)))
+    seen = _is_known(entries, known)
+    seen[BLANK] = seen[party[~entries.tested]] = True
+    at = entries.in_date_order(np.flatnonzero(~seen[party]))
 
     def describe(members: np.ndarray) -> str:
         first, day = members[0], entries.day[members[0]]
@@ -109,9 +110,15 @@ def without_comparison(entries: Entries, known: Collection[str], among: np.ndarr
         return np.zeros(len(among), dtype=bool)
     alone = among & entries.weak & (entries.party != BLANK) & (entries.units != 0)
     alone &= sizes(entries.party - BLANK) == 1
-    if len(known) and len(at := np.flatnonzero(alone & entries.tested)):
-        alone[at] = ~code_key(entries.table[entries.columns.party].iloc[at]).isin(list(known))
+    if len(known):
+        alone &= ~(entries.tested & _is_known(entries, known)[entries.party])
     return alone
+
+
+def _is_known(entries: Entries, known: Collection[str]) -> np.ndarray:
+    """For each party, and last for a blank, whether the model learnt from rows of it."""
+    keys, known = entries.codes(str(entries.columns.party))[1], set(known)
+    return np.array([key in known for key in (*keys.tolist(), "")])
 
 
 def _large_and_alone(

@@ -21,7 +21,7 @@ from auditkit.checks.protocol import Check, Outcome, Skipped
 from auditkit.checks.scope import PARTY, Scope
 from auditkit.checks.strength import from_chance, tempered
 from auditkit.checks.wording import LARGEST_SHARE, named
-from auditkit.keys import BLANK, code_hashes, code_ids, code_key
+from auditkit.keys import BLANK, code_hashes, code_key
 from auditkit.phrases import count, money
 from auditkit.records.evidence import Evidence
 from auditkit.settings import THRESHOLDS
@@ -69,7 +69,8 @@ def run(scope: Scope) -> Outcome:
     # A movement names the rows and dates, which a lead of all the party's rows would blur.
     moved = {one.cause for one in scope.shared(party_movements) if one.amount > 0}
     lines = (one for one in flagged.itertuples() if one.key not in moved or one.difference < 0)
-    found = tempered([_evidence(line, rows, party) for line in lines], compared)
+    records, own = rows["record"].to_numpy(), rows.groupby(level=0).indices
+    found = tempered([_evidence(one, records[own[one.Index]], party) for one in lines], compared)
     if ranked["close"].sum() < ranked["rows"].sum() / 2:
         # Parties that sell different things differ in size, which is no evidence.
         summary += " The other columns predict too little for that to make a lead."
@@ -180,7 +181,7 @@ def _flagged_rows(
     entries: Entries, flagged: pd.DataFrame, item: str | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Those parties' rows and, for each item, the sum and count of the others' log residuals."""
-    table, (party, keys) = entries.table, code_ids(entries.table[entries.columns.party])
+    table, (party, keys) = entries.table, entries.codes(str(entries.columns.party))
     lines = np.full((len(keys) + 1, len(entries.currencies) + 1), -1)
     currency = pd.Index(entries.currencies).get_indexer(flagged["currency"])
     lines[keys.get_indexer(flagged["key"]), currency] = flagged.index
@@ -254,7 +255,7 @@ def _by_count(rows: np.ndarray, distant: np.ndarray) -> np.ndarray:
     return np.where(distant > 1, chance, 1.0)
 
 
-def _evidence(line: Any, rows: pd.DataFrame, column: str | None) -> Evidence:
+def _evidence(line: Any, records: np.ndarray, column: str | None) -> Evidence:
     side, currency = "above" if line.near > 0 else "below", line.currency
     counted, among, noun, how = {
         BY_LEVEL: (getattr(line, side), line.rows, "row", side),
@@ -269,9 +270,8 @@ def _evidence(line: Any, rows: pd.DataFrame, column: str | None) -> Evidence:
         f"{money(line.difference, currency)} ({share}{INTERVAL:.0%} interval {money(line.low)} to "
         f"{money(line.high)})."
     )
-    records = tuple(rows["record"].to_numpy()[rows.index == line.Index].tolist())
-    strength = round(float(from_chance(line.p_value)), 6)
-    return Evidence(reason, records, round(line.difference, 3), currency, strength, modelled=True)
+    amount, strength = round(line.difference, 3), round(float(from_chance(line.p_value)), 6)
+    return Evidence(reason, tuple(records.tolist()), amount, currency, strength, modelled=True)
 
 
 CHECK = Check(

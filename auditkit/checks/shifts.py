@@ -6,6 +6,7 @@ flags in the rows of one code, and last the flags that a few comparable rows sha
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 from itertools import islice
 from typing import NamedTuple
 
@@ -141,14 +142,16 @@ def _causes(scope: Scope, flags: np.ndarray, codes: pd.DataFrame, weeks: np.ndar
     """Those with enough flags. The whole ledger comes last, once for each direction."""
     groups, wanted = [], {}
     for column in codes:
-        ids, keys = code_ids(codes[column])
+        (ids, keys), names = code_ids(codes[column]), codes[column].to_numpy()
         kind = joint_ids(ids, flags["direction"])
-        many = np.bincount(kind, flags["tested"] & (ids != BLANK)) >= FEWEST_FLAGS
-        own = [np.flatnonzero(kind == each) for each in np.flatnonzero(many)]
-        groups += [(named(column, min(codes[column].array[at])), at) for at in own]
+        many = np.flatnonzero(
+            np.bincount(kind, flags["tested"] & (ids != BLANK))[kind] >= FEWEST_FLAGS
+        )
+        own = [many[at] for at in movements.groups(kind[many])]
+        groups += [(named(column, min(names[at])), at) for at in own]
         if own:
             wanted[column] = keys[[ids[at[0]] for at in own]]
-    *tested, ledger = sum(scope.map(_tested_by_week, wanted, weeks))
+    *tested, ledger = reduce(np.add, scope.map(_tested_by_week, wanted, weeks))
     whole = (np.flatnonzero(flags["direction"] == way) for way in (-1, 1))
     causes = [Cause(*group, rows) for group, rows in zip(groups, tested, strict=True)]
     return causes + [Cause(scope.columns.target, at, ledger) for at in whole]
@@ -159,7 +162,7 @@ def _tested_by_week(entries: Entries, wanted: dict[str, pd.Index], weeks: np.nda
     tested = entries.tested & ~np.isnan(entries.rows["score"])
     week, counts = weeks.searchsorted(_week(entries.day[tested])), []
     for column, keys in wanted.items():
-        ids, own = code_ids(entries.table[column])
+        ids, own = entries.codes(column)
         distinct = keys.unique()
         code = np.append(distinct.get_indexer(own), -1)[ids[tested]] + 1
         cells = np.bincount(code * len(weeks) + week, minlength=(len(distinct) + 1) * len(weeks))

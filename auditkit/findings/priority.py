@@ -75,9 +75,10 @@ def worst_first(rows: pd.DataFrame, checks: Iterable[CheckResult]) -> pd.DataFra
 
     They gain `shift`, the label of any cause that the row shares with many others.
     """
-    shift = np.full(len(rows), "", dtype=object)
+    shift = np.full(len(rows) + 1, "", dtype=object)  # the last takes records that are not flagged
     for found in (each for check in checks for each in check.patterns if each.label):
-        shift[rows.index.isin(found.records)] = found.label
+        shift[rows.index.get_indexer(np.array(found.records))] = found.label
+    shift = shift[:-1]
     keys = (
         -np.abs(rows["difference"].to_numpy()),
         -rows["peer_score"].to_numpy(),

@@ -92,8 +92,10 @@ def _band(band: int) -> str:
 
 
 def _by_label(lines: pd.DataFrame, write: Callable[[int], str]) -> pd.DataFrame:
-    sums = lines.groupby(["currency", "label"]).sum()
-    return _table([(write(label), name, *figures) for (name, label), *figures in sums.itertuples()])
+    sums: dict[tuple[str, int], np.ndarray] = {}
+    for label, currency, *figures in lines.to_numpy(object):
+        sums[currency, label] = np.add(sums.get((currency, label), 0), figures)
+    return _table([(write(label), name, *sums[name, label]) for name, label in sorted(sums)])
 
 
 def _by_code(lines: pd.DataFrame) -> pd.DataFrame:
@@ -152,12 +154,11 @@ def _points(
     entries: Entries, wanted: list[tuple[Subject, tuple[int, ...]]]
 ) -> list[tuple[int, np.ndarray]]:
     """For each subject, its number of rows, and some of their days, amounts and lead marks."""
-    codes = {column: code_ids(entries.table[column]) for column in {one[0] for one, _ in wanted}}
     amounts, found = entries.table[entries.columns.target].to_numpy(dtype=float), []
     for (column, key, currency), records in wanted:
-        ids, keys = codes[column]
+        ids, keys = entries.codes(column)
         at = np.flatnonzero(ids == keys.get_loc(key)) if key in keys else ids[:0]
-        at = at[(entries.currencies == currency)[entries.currency[at]]]
+        at = at[entries.currencies[entries.currency[at]] == currency]
         points = np.array([entries.day[at], amounts[at], np.isin(entries.records[at], records)])
         found.append((len(at), _thinned(points[:, ~np.isnan(points[1])])))
     return found
