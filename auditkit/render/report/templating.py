@@ -1,7 +1,6 @@
 """The Jinja environment of the report and of the local page."""
 
 import math
-import re
 from decimal import Decimal
 from functools import cache
 
@@ -9,10 +8,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from auditkit import phrases
+from auditkit.errors import FLAG
 from auditkit.render.passage import NO_FIGURE, TotalLine
 
 LONGEST_TEXT = 2000
-FLAG = re.compile(r"(?<![\w-])--[a-z]+(?:-[a-z]+)*")
 LOADER = PackageLoader("auditkit_templates", ".")
 
 
