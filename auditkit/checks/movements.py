@@ -57,9 +57,8 @@ def figures(
     fields = {name: entries.rows[name][at] for name in ("difference", *results)} | more
     fields |= {"record": entries.records[at], "day": entries.day[at], "weak": entries.weak[at]}
     fields["currency"] = entries.currencies.astype(object)[entries.currency[at]]
-    return np.asarray(
-        np.rec.fromarrays(list(fields.values()), [(n, fields[n].dtype) for n in fields])
-    )
+    types = [(name, values.dtype) for name, values in fields.items()]
+    return np.asarray(np.rec.fromarrays(list(fields.values()), types))
 
 
 def shift(reason: str, label: str, rows: np.ndarray, strength: float) -> Evidence:
@@ -141,9 +140,8 @@ def lesser_movements(scope: Scope, flags: np.ndarray, codes: pd.DataFrame) -> li
 def party_movements(scope: Scope) -> list[Evidence]:
     """Parties whose prices part from the other parties', for some items or for all."""
     item = None if scope.item == scope.columns.party else scope.item
-    parts = (
-        list(filter(None, scope.map(_party_runs, item, by=PARTY))) if scope.columns.party else []
-    )
+    found_runs = scope.map(_party_runs, item, by=PARTY) if scope.columns.party else []
+    parts = list(filter(None, found_runs))
     if not parts:
         return []
     runs, rows = pd.concat(runs for runs, _ in parts), np.concatenate([rows for _, rows in parts])
@@ -153,9 +151,8 @@ def party_movements(scope: Scope) -> list[Evidence]:
     for _, own in listed.groupby(["party", "currency", listed["level"] > 0]):
         of_all, by_item = own[own["all items"]], own[~own["all items"]]
         own = by_item if by_item["gain"].sum() >= of_all["gain"].sum() else of_all
-        found.append(
-            _party_evidence(scope, own, rows[np.concatenate([by_run[run] for run in own.index])])
-        )
+        at = np.concatenate([by_run[run] for run in own.index])
+        found.append(_party_evidence(scope, own, rows[at]))
     return [_by_risk(one) for one in tempered(found, len(runs))]
 
 
@@ -185,11 +182,8 @@ def _party_runs(entries: Entries, item: str | None) -> tuple[pd.DataFrame, np.nd
     variance += (1 - trust) * (MAD_TO_SIGMA * runs.median(gaps, moved)) ** 2
     alike = moved & (gaps <= ALIKE * np.sqrt(variance).clip(LEAST_SCATTER)[runs.group])
     moved &= alike | ~results["apart"][at]
-    size, level, own = (
-        runs.total(moved).clip(1),
-        runs.median(contrast, moved),
-        runs.median(own, moved),
-    )
+    size = runs.total(moved).clip(1)
+    level, own = runs.median(contrast, moved), runs.median(own, moved)
 
     # When one party moves, the others only seem to move the opposite way.
     chance, way, first = np.pi / 2 * variance / size, np.sign(level), at[runs.starts]
@@ -199,7 +193,10 @@ def _party_runs(entries: Entries, item: str | None) -> tuple[pd.DataFrame, np.nd
     notable &= runs.total(alike) >= FEWEST_ROWS
     number = 2 * entries.records[first] + run[runs.starts] % 2  # no other partition's is the same
     found = {
-        **{"level": level, "own": own, "chance": chance, "notable": notable},
+        "level": level,
+        "own": own,
+        "chance": chance,
+        "notable": notable,
         "compared": runs.total((results["followed"][at] == 1) & moved) >= size / 2,
         "gain": runs.total(contrast.clip(-LARGEST_PULL, LARGEST_PULL) * moved) ** 2 / size,
         "party": code_key(party.iloc[first]).array,
@@ -241,16 +238,12 @@ def _start(runs: Runs, time: np.ndarray, contrast: np.ndarray) -> np.ndarray:
 def _strengths(runs: pd.DataFrame) -> np.ndarray:
     """Against the ledger's other runs of the same kind, which show how honest parties move."""
     level, own, chance = runs[["level", "own", "chance"]].abs().to_numpy().T
-    of_all, compared, variance = (
-        runs["all items"].to_numpy(),
-        runs["compared"].to_numpy(),
-        chance.copy(),
-    )
+    of_all, compared = runs["all items"].to_numpy(), runs["compared"].to_numpy()
+    variance = chance.copy()
     for at in groups(of_all, compared):
-        # With no other party to go by, a move may be the item's, as any run's may be.
-        like, moves = (
-            (at, level) if compared[at[0]] else (np.flatnonzero(of_all == of_all[at[0]]), own)
-        )
+        like, moves = at, level
+        if not compared[at[0]]:  # with no other party to go by, a move may be the item's own
+            like, moves = np.flatnonzero(of_all == of_all[at[0]]), own
         usual = like[moves[like] < moves[like].max()]  # the oddest must not hide itself
         variance[at] += spread_between(moves[usual], chance[usual], LEAST_BETWEEN) ** 2
     return from_chance(special.stdtr(FREEDOM, -level / np.sqrt(variance))).round(6)

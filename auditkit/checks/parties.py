@@ -21,7 +21,7 @@ from auditkit.checks.protocol import Check, Outcome, Skipped
 from auditkit.checks.scope import PARTY, Scope
 from auditkit.checks.strength import from_chance, tempered
 from auditkit.checks.wording import LARGEST_SHARE, named
-from auditkit.keys import BLANK, code_hashes, code_key
+from auditkit.keys import BLANK, code_hashes, code_key, joint_ids
 from auditkit.phrases import count, money
 from auditkit.records.evidence import Evidence
 from auditkit.settings import THRESHOLDS
@@ -95,9 +95,8 @@ def party_table(scope: Scope) -> pd.DataFrame:
 
 
 def _ranking(scope: Scope) -> Ranking:
-    table = pd.concat(scope.map(_sums, by=PARTY)).sort_values(
-        ["key", "currency"], ignore_index=True
-    )
+    table = pd.concat(scope.map(_sums, by=PARTY))
+    table = table.sort_values(["key", "currency"], ignore_index=True)
     sums = {name: table[name].to_numpy() for name in table.select_dtypes("number")}
     chances, distance = _weigh(sums)
     p_value, enough = chances.min(axis=0, initial=1), sums["rows"] >= FEWEST_ROWS
@@ -119,7 +118,10 @@ def _ranking(scope: Scope) -> Ranking:
         low=difference - margin,
         high=difference + margin,
         excess=difference / np.where(sums["expected_size"] > 0, sums["expected_size"], np.nan),
-        **{"p_value": p_value, "distance": distance, "ground": ground, "flagged": flagged},
+        p_value=p_value,
+        distance=distance,
+        ground=ground,
+        flagged=flagged,
     )
     return Ranking(table.iloc[np.lexsort((-np.abs(difference), -np.abs(distance), p_value))], rows)
 
@@ -138,29 +140,27 @@ def _sums(entries: Entries) -> pd.DataFrame:
     amount, expected, residual, tested = amount[at], expected[at], residual[at], entries.tested[at]
     near, far = residual.clip(-NEAR_LIMIT, NEAR_LIMIT), residual.clip(-FAR_LIMIT, FAR_LIMIT)
     terms = _money_terms(amount, expected) | {
-        **{"near": near, "near_squares": near**2, "far": far, "far_squares": far**2},
-        **{"tested_near": near * tested, "tested_squares": near**2 * tested, "tested_rows": tested},
+        "tested_rows": tested,
         "distant": np.abs(residual) > NEAR_LIMIT,
         "close": np.abs(amount - expected) <= CLOSE * np.abs(expected),
         "above": amount > expected,
         "below": amount < expected,
         "tested_above": (amount > expected) & tested,
         "recorded": amount,
-        "rows": None,
     }
-    account, accounts = pd.factorize(
-        (entries.party - BLANK) * len(entries.currencies) + entries.currency
-    )
-    sums = {name: np.bincount(account[at], values, len(accounts)) for name, values in terms.items()}
-    party, currency = np.divmod(accounts, len(entries.currencies))
-    spellings = pd.Series(names.array, entries.party - BLANK).drop_duplicates().sort_values()
-    spelt = spellings[~spellings.index.duplicated()].loc[party]
-    named = {
-        "party": spelt.array,
-        "key": code_key(spelt).array,
-        "currency": entries.currencies[currency],
+    for name, values in {"near": near, "far": far, "tested_near": near * tested}.items():
+        terms |= {name: values, f"{name}_squares": values**2}
+    account = joint_ids(entries.party, entries.currency)
+    first = np.unique(account, return_index=True)[1]
+    sums: dict[str, Any] = {
+        name: np.bincount(account[at], each, len(first)) for name, each in terms.items()
     }
-    return pd.DataFrame(sums | named)[party > 0]
+    sums["rows"] = np.bincount(account[at], minlength=len(first))
+    spellings = pd.Series(names.array, entries.party).drop_duplicates().sort_values()
+    spelt = spellings[~spellings.index.duplicated()].loc[entries.party[first]]
+    sums |= {"party": spelt.array, "key": code_key(spelt).array}
+    sums["currency"] = entries.currencies[entries.currency[first]]
+    return pd.DataFrame(sums)[entries.party[first] != BLANK]
 
 
 def _beyond_others(scope: Scope, flagged: pd.DataFrame) -> pd.DataFrame:
@@ -188,13 +188,9 @@ def _flagged_rows(
     line = np.where(party == BLANK, -1, lines[party, entries.currency])
     amount, expected = table[entries.columns.target].to_numpy(float), entries.rows["blind_expected"]
     items = pd.util.hash_array(entries.currencies)[entries.currency]
-    ratio = np.full(len(table), np.nan)
-    if item not in (None, entries.columns.party):
-        items, ratio = (
-            items + code_hashes(table[item]),
-            amount / np.where(expected, expected, np.nan),
-        )
-    residuals = pd.Series(np.log(ratio.clip(1 - CLOSE, 1 / (1 - CLOSE))), items)[line < 0]
+    items += code_hashes(table[item or entries.columns.party])  # with no item, no row is shared
+    ratio = (amount / np.where(expected, expected, np.nan)).clip(1 - CLOSE, 1 / (1 - CLOSE))
+    residuals = pd.Series(np.log(ratio), items)[line < 0]
     figures = {"record": entries.records, "amount": amount, "expected": expected, "item": items}
     rows = pd.DataFrame(figures | {"tested": entries.tested}, line, copy=False)[line >= 0]
     return rows, residuals.groupby(level=0).agg(["sum", "count"])
@@ -204,7 +200,7 @@ def _weigh(sums: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Grounds x parties, the chance of lying so far from the others; and each signed distance."""
     rows, chances, above = sums["rows"], np.ones((3, len(sums["rows"]))), ABOVE
     if (sums["tested_rows"] >= FEWEST_ROWS).sum() >= 2 and sums["tested_rows"].sum() < rows.sum():
-        moments = np.array([sums["tested_near"], sums["tested_squares"]] * 2)
+        moments = np.array([sums["tested_near"], sums["tested_near_squares"]] * 2)
         signed, chance = _by_level(sums["tested_rows"], moments)
         chances[BY_TESTED] = np.where(signed > 0, chance / ABOVE / TESTED_ALONE, 1)
         above *= 1 - TESTED_ALONE
@@ -232,9 +228,8 @@ def _by_level(rows: np.ndarray, moments: np.ndarray) -> tuple[np.ndarray, np.nda
     past_limit = (np.abs(near[0] / rows) > 0.7 * NEAR_LIMIT) & (rows >= SOLID_ROWS / 2)
     total, squares = np.where(past_limit, far, near)
     pooled = (near[1] - near[0] ** 2 / rows).sum() / (rows - 1).sum()
-    own = (np.maximum(squares - total**2 / rows, 0) + POOLED_ROWS * pooled) / (
-        rows - 1 + POOLED_ROWS
-    )
+    scatter = np.maximum(squares - total**2 / rows, 0)
+    own = (scatter + POOLED_ROWS * pooled) / (rows - 1 + POOLED_ROWS)
     # Rows that repeat one amount look steady, but they are one piece of evidence, not many.
     variance = np.maximum(own, max(pooled, 0)) / rows
     level = total / rows - np.median((total / rows)[solid])

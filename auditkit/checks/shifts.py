@@ -108,7 +108,7 @@ def _bursts(scope: Scope, flags: np.ndarray, codes: pd.DataFrame) -> Iterator[Ev
     weeks = np.unique(_week(np.append(scope.counts.by_day.index, NO_DAY)))
     week, free = weeks.searchsorted(_week(flags["day"])), np.ones(len(flags), dtype=bool)
     causes = _causes(scope, flags, codes.iloc[:, :MOST_CAUSES], weeks)
-    ledger_rows = int(causes[-1].tested.sum()) if causes else 0
+    ledger_rows = int(causes[-1].tested.sum())
     ways = {way: flags["tested"] & (flags["direction"] == way) for way in (-1, 0, 1)}
 
     def burst_of(cause: Cause) -> Burst | None:
@@ -122,10 +122,8 @@ def _bursts(scope: Scope, flags: np.ndarray, codes: pd.DataFrame) -> Iterator[Ev
         hits, others = int(flags["tested"][at].sum()), ledger_rows - tested
         elsewhere = np.count_nonzero(ways[flags["direction"][cause.flags[0]]] & free) - hits
         usual = max(elsewhere / max(others, 1), USUAL_SHARE)
-        least = max(
-            LEAST_SHARE, LEAST_CONTRAST * usual, WHOLE_LEDGER_SHARE * (others < tested / 10)
-        )
-        if hits < max(FEWEST_FLAGS, least * tested):
+        least = WHOLE_LEDGER_SHARE if others < tested / 10 else LEAST_SHARE
+        if hits < max(FEWEST_FLAGS, least * tested, LEAST_CONTRAST * usual * tested):
             return None
         if special.bdtrc(hits - 1, tested, usual) * ledger_rows * len(weeks) > FALSE_ALARM:
             return None
@@ -144,16 +142,15 @@ def _causes(scope: Scope, flags: np.ndarray, codes: pd.DataFrame, weeks: np.ndar
     for column in codes:
         (ids, keys), names = code_ids(codes[column]), codes[column].to_numpy()
         kind = joint_ids(ids, flags["direction"])
-        many = np.flatnonzero(
-            np.bincount(kind, flags["tested"] & (ids != BLANK))[kind] >= FEWEST_FLAGS
-        )
+        tested = np.bincount(kind, flags["tested"] & (ids != BLANK))
+        many = np.flatnonzero(tested[kind] >= FEWEST_FLAGS)
         own = [many[at] for at in movements.groups(kind[many])]
         groups += [(named(column, min(names[at])), at) for at in own]
         if own:
             wanted[column] = keys[[ids[at[0]] for at in own]]
-    *tested, ledger = reduce(np.add, scope.map(_tested_by_week, wanted, weeks))
+    *by_week, ledger = reduce(np.add, scope.map(_tested_by_week, wanted, weeks))
     whole = (np.flatnonzero(flags["direction"] == way) for way in (-1, 1))
-    causes = [Cause(*group, rows) for group, rows in zip(groups, tested, strict=True)]
+    causes = [Cause(*group, rows) for group, rows in zip(groups, by_week, strict=True)]
     return causes + [Cause(scope.columns.target, at, ledger) for at in whole]
 
 
@@ -214,10 +211,8 @@ def _evidence(subject: str, rows: np.ndarray, share: float) -> Evidence:
         label, by = f"{subject} {change} {size}", size.replace("%", "% of")
         what = f"are {side} their range, typically by {by} the expectation. The differences"
     else:
-        label, rows["difference"] = (
-            f"{subject} with a new code",
-            rows["difference"] + rows["expected"],
-        )
+        label = f"{subject} with a new code"
+        rows["difference"] += rows["expected"]  # the whole amount is in question
         what = "are flagged as rare, with a code that the rows learnt from lack. Their amounts"
     reason = (
         f"{subject}: {count(len(rows), 'row')}{dates} {what} total "

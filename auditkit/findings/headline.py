@@ -118,9 +118,8 @@ def cautions(findings: Findings, scored: ScoredLedger, tally: Tally) -> Iterator
     if baseline.later and tested.scored:
         signed = np.copysign(sample["score"], sample["difference"])[sample["role"] == "tested"]
         median = float(signed.median()) if len(signed) >= FEWEST_SHIFTED else 0.0
-        yield from baseline.detector.drift(
-            tested.scored, tally.counts["tested", "new_code"], median
-        )
+        new_codes = tally.counts["tested", "new_code"]
+        yield from baseline.detector.drift(tested.scored, new_codes, median)
     yield from () if baseline.by_entry else baseline.detector.warnings
     yield from (warning for check in findings.checks for warning in check.warnings)
     for account in findings.accounts:

@@ -118,11 +118,11 @@ def rank_leads(
     ordered = {name: [one for _, one in sorted(ranked[name], key=itemgetter(0))] for name in ranked}
     notes = (one.records for one in (review.earlier if review else ()) if len(one.rows) <= FEW_ROWS)
     ordered["low"] = _with_pooled_tail(ordered["low"], set(chain.from_iterable(notes)))
-    in_order = ((priority, one) for priority, own in ordered.items() for one in own)
-    return tuple(
-        Lead(at, priority, one.records, _at_stake(one), one.signs[0].evidence.currency, *one[-2:])
-        for at, (priority, one) in enumerate(in_order, 1)
-    )
+    leads: list[Lead] = []
+    for priority, one in ((name, one) for name, own in ordered.items() for one in own):
+        figures = one.records, _at_stake(one), one.signs[0].evidence.currency
+        leads.append(Lead(len(leads) + 1, priority, *figures, one.reason, one.signs))
+    return tuple(leads)
 
 
 def _at_stake(draft: Draft) -> float:

@@ -123,10 +123,9 @@ def like_peers(rows: pd.DataFrame, side: pd.Series) -> pd.DataFrame:
     item, party, day, price = (rows[n].to_numpy() for n in ("item", "party", "day", "unit price"))
     side = side[side.index.isin(rows.index)]
     at, quotes = rows.index.get_indexer(side.index), np.full((len(QUOTE), len(side)), np.nan)
-    for of_party, (group, fewest) in enumerate(
-        [(item, 1), (joint_ids(item, party), FEWEST_OF_PARTY)]
-    ):
-        others, median, first, last = _medians_nearby(joint_ids(group), day, price, at)
+    for of_party, fewest in enumerate((1, FEWEST_OF_PARTY)):
+        group = joint_ids(item, party) if of_party else joint_ids(item)
+        others, median, first, last = _medians_nearby(group, day, price, at)
         gap, smaller = price[at] - median, np.minimum(np.abs(price[at]), np.abs(median))
         shows = (others >= fewest) & (gap / side.to_numpy() > LEAST_SHOWN * smaller)
         shows &= np.not_equal(price_texts(price[at]), price_texts(median))
@@ -139,7 +138,7 @@ def _medians_nearby(
 ) -> tuple[np.ndarray, ...]:
     """For the rows `at`: the others in a band of whole days, their median, and the band's ends."""
     days, rank = np.unique(day, return_inverse=True)
-    key = group * len(days) + rank
+    key = group * len(days) + rank  # which sorts the rows by group and then by day
     order = np.argsort(key, kind="stable")
     keys, floor = key[order], group[at] * len(days)
     start, end, before, after = keys.searchsorted([floor, floor + len(days), key[at], key[at] + 1])
@@ -147,6 +146,7 @@ def _medians_nearby(
     first, last = keys[np.maximum(before - reach, start)], keys[np.minimum(after + reach, end) - 1]
     end = np.where(days[first - floor] == UNDATED, end, keys.searchsorted(last, "right"))
     start, medians = keys.searchsorted(first), []
+    # Many rows may share a band, so it is sorted once, and each row's own price is stepped over.
     ordered = cache(lambda start, end: np.sort(price[order[start:end]]).tolist())
     for own, *ends in zip(price[at].tolist(), start.tolist(), end.tolist(), strict=True):
         band = ordered(*ends)
@@ -158,9 +158,8 @@ def _medians_nearby(
 
 def price_texts(prices: np.ndarray) -> list[str]:
     """To the cent or to three digits, with no idle zeros after the cents."""
-    decimals = shown_decimals(prices).astype(int).tolist()
-    texts = (
-        f"{price:z,.{places}f}" for price, places in zip(prices.tolist(), decimals, strict=True)
-    )
-    parts = (text.partition(".") for text in texts)
-    return [f"{whole}.{fraction.rstrip('0'):0<2}" for whole, _, fraction in parts]
+    texts = []
+    for price, places in zip(prices.tolist(), shown_decimals(prices).tolist(), strict=True):
+        whole, _, fraction = f"{price:z,.{int(places)}f}".partition(".")
+        texts.append(f"{whole}.{fraction.rstrip('0'):0<2}")
+    return texts

@@ -35,10 +35,10 @@ from auditkit.records.scored import ScoredRows
 # The row's place in time; as logs of ratios, its residual, its spread among its peers, and the
 # movements of the market and of its item's other parties; and 1 if such rows follow it.
 LATER_COLUMNS = ("time", "residual", "peer_spread", "market", "others", "followed")
-MEASURED = ["recorded", "expected", "spread", "score"]
-KEPT = ("time", "residual", "market", "cutoff", "unit price")
+MEASURED = ["recorded", "expected", "spread", "score"]  # what peers need of a row's results
+KEPT = ("time", "residual", "market", "cutoff", "unit price")  # and what `merge` needs of theirs
 NOTABLE_MOVE = 0.2  # of what is left of a difference, before a reason speaks of the peers
-FEWEST_PEERS = 2
+FEWEST_PEERS = 2  # other tested rows of an item, to show whether it was repriced
 NOTHING = 1e-6  # the share of its expectation for which an amount of zero stands
 
 
@@ -48,11 +48,9 @@ def without_peers(judged: pd.DataFrame) -> pd.DataFrame:
     The verdict is also given as the marks `outside`, `rare` and `unscored`.
     """
     at, verdicts = pd.factorize(judged["verdict"])
-    outside, rare, unscored = (
-        np.isin(verdicts.tolist(), names)[at] for names in (OUTSIDE, RARE, ["unscored"])
-    )
+    marks = {"outside": OUTSIDE, "apart": OUTSIDE, "rare": RARE, "unscored": ["unscored"]}
     added = {
-        **{"outside": outside, "rare": rare, "unscored": unscored, "apart": outside},
+        **{mark: np.isin(verdicts.tolist(), names)[at] for mark, names in marks.items()},
         "peer_score": judged["score"],
         "peer_p": judged["p_value"],
         "peer_difference": judged["difference"],
@@ -82,7 +80,7 @@ class PeerScorer:
 
     If the rows are `later`, all are scored against their peers. If not, the model already knows
     their period, and only a movement that many neighbours share is taken out. Where the
-    rows may be later, `market` is set, and the checks get what they need to look for movements.
+    rows may be later, `market` is set, and the tests get what they need to look for movements.
     """
 
     detector: Detector

@@ -57,11 +57,11 @@ def _benjamini_hochberg(small: np.ndarray, scored: float) -> float:
 def priority_ranks(rows: ScoredRows, cuts: Cuts) -> np.ndarray:
     """HIGH, MEDIUM, LOW or CLEAR for each row."""
     cut = np.select([rows["peerless"], rows.tested], [cuts.peerless, cuts.tested], cuts.normal)
+    # Where prices are often cut, a row with no peers is gross only if it is too high.
     gross = rows["gross"] & ((cut == cuts.tested) | (rows["peer_difference"] > 0))
     high = (gross | rows["apart"] & (rows["peer_p"] <= cut)) & ~rows["unsupported"]
-    return np.select(
-        [high, rows["outside"] | rows["apart"], rows["rare"]], [HIGH, MEDIUM, LOW], CLEAR
-    )
+    flagged = rows["outside"] | rows["apart"]
+    return np.select([high, flagged, rows["rare"]], [HIGH, MEDIUM, LOW], CLEAR)
 
 
 def prioritise(rows: ScoredRows, cuts: Cuts) -> pd.DataFrame:

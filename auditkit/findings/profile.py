@@ -12,8 +12,8 @@ from auditkit.checks.wording import named
 from auditkit.keys import BLANK, NO_DAY, code_ids, joint_ids
 from auditkit.lexicon import senses
 from auditkit.phrases import count, number
+from auditkit.records.findings import Breakdown, Profile
 from auditkit.records.leads import History, Lead
-from auditkit.records.profile import Breakdown, Profile
 
 KEY_ITEMS = 20  # for each currency
 MOST_CODES = 25  # the others are added up in one line
@@ -101,15 +101,14 @@ def _by_label(lines: pd.DataFrame, write: Callable[[int], str]) -> pd.DataFrame:
 def _by_code(lines: pd.DataFrame) -> pd.DataFrame:
     """The codes with the most money in each currency, and a line for all the others."""
     spellings = lines["label"].astype("str").fillna("").str.strip().to_numpy()
-    code, table = code_ids(lines["label"])[0] - BLANK, []
+    code, table = code_ids(lines["label"])[0], []
     for currency, own in sorted(lines.groupby("currency").indices.items()):
         ids = joint_ids(code[own])
         rows, total = (np.bincount(ids, lines[name].to_numpy()[own]) for name in ("rows", "total"))
         order = np.argsort(-np.abs(total), kind="stable")
         for at in order[:MOST_CODES]:
-            table.append(
-                (min(spellings[own[ids == at]]) or "(blank)", currency, rows[at], total[at])
-            )
+            name = min(spellings[own[ids == at]]) or "(blank)"
+            table.append((name, currency, rows[at], total[at]))
         if len(rest := order[MOST_CODES:]):
             table.append((count(len(rest), "other"), currency, rows[rest].sum(), total[rest].sum()))
     return _table(table)

@@ -78,9 +78,8 @@ def with_top(inputs: AuditInputs, baseline: Baseline) -> Baseline:
     """With the cutoff that flags the `--top` tested rows or, if no row is tested, normal ones."""
     if inputs.settings.top is None:
         return baseline
-    found = inputs.ledger.map(
-        RowScorer.of(inputs, baseline).material_scores, "Finding the top rows"
-    )
+    scorer = RowScorer.of(inputs, baseline)
+    found = inputs.ledger.map(scorer.material_scores, "Finding the top rows")
     tested, normal = (np.concatenate(scores) for scores in zip(*found, strict=True))
     cutoff = _top_cutoff(tested if len(tested) else normal, inputs.settings.top)
     return replace(baseline, detector=baseline.detector.with_cutoff(cutoff))
@@ -148,9 +147,7 @@ class RowScorer:
             table = table[~table.index.isin(pieces[-1].index)]
         pieces.append(baseline.detector.measure(table).assign(copy=False))
         measures = pd.concat(pieces).reindex(chunk.table.index)
-        return measures.assign(
-            copy=measures["copy"].eq(True), new_code=measures["new_code"].eq(True)
-        )
+        return measures.assign(**{name: measures[name].eq(True) for name in ("copy", "new_code")})
 
 
 def _top_cutoff(scores: np.ndarray, top: str) -> float:

@@ -95,9 +95,8 @@ class NeighbourSearch:
                 numbers.append(_standardised(_by_ratio(values.to_numpy(dtype=float))))
             else:
                 codes[name] = code_ids(values)[0]
-        leading = sorted(
-            codes, key=lambda name: 0 if name in drivers else 1 / (2 + codes[name].max())
-        )
+        specific = sorted(codes, key=lambda name: -codes[name].max())
+        leading = dict.fromkeys(name for name in (*drivers, *specific) if name in codes)
         self.codes, self.measures = [codes[name] for name in leading], numbers + dates
         # A number from 0 to 1 that orders rows by their first measure, roughly, then by the second.
         # A hash of the amount settles ties, so that the file's order does not.

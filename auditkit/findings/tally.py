@@ -14,7 +14,7 @@ from auditkit.records.ledger import exact_total
 from auditkit.records.scored import ScoredRows
 
 CONFIDENCES = (0.999, 0.99, 0.95, 1 - FALSE_DISCOVERY_RATE)
-THRESHOLDS = (
+CAUGHT_BY = (  # the thresholds at which flags are counted
     *("High priority", "High or medium priority", "Any priority", "The cross-check"),
     *(f"--confidence {level:g}" for level in CONFIDENCES),
 )
@@ -95,13 +95,11 @@ class Tally:
 
     def catches(self) -> tuple[KnownCatch, ...]:
         """How many `--known` rows each threshold catches, and how many tested rows it flags."""
-        known = int(self.counts["known", "all"])
+        counts = Counter({key: int(rows) for key, rows in self.counts.items()})
         return tuple(
-            KnownCatch(
-                name, int(self.counts["tested", name]), int(self.counts["known", name]), known
-            )
-            for name in THRESHOLDS
-            if known
+            KnownCatch(name, counts["tested", name], counts["known", name], known)
+            for name in CAUGHT_BY
+            if (known := counts["known", "all"])
         )
 
 
@@ -109,7 +107,7 @@ def _counted_sets(rows: ScoredRows, rank: np.ndarray, materiality: float) -> dic
     by_confidence = (rows["p_value"] < 1 - level for level in CONFIDENCES)
     flagged = (rank == HIGH, rank <= MEDIUM, rank <= LOW, rows["rare"], *by_confidence)
     return {
-        **dict(zip(THRESHOLDS, flagged, strict=True)),
+        **dict(zip(CAUGHT_BY, flagged, strict=True)),
         **{name: rows[name] for name in ("outside", "copy", "new_code")},
         "all": np.ones(len(rows), dtype=bool),
         "material": np.abs(rows["difference"]) >= materiality,

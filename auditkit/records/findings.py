@@ -14,7 +14,6 @@ from auditkit.records.evidence import CheckResult
 from auditkit.records.fit import Fit
 from auditkit.records.leads import Lead, Stake
 from auditkit.records.ledger import Choice, Population
-from auditkit.records.profile import Profile
 from auditkit.records.review import Review
 
 ROLES = ("tested", "reference")
@@ -107,12 +106,31 @@ class KnownCatch:
 
 
 @dataclass(frozen=True)
+class Breakdown:
+    """Rows and totals by one attribute, such as the month. Its lines add up to the ledger's."""
+
+    title: str  # "By month"
+    column: str | None  # the ledger's column whose values are the labels, if they are its cells
+    table: pd.DataFrame  # label, currency, rows, total
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Totals by month, size band, account and party; blanks and zeros; and the key items."""
+
+    breakdowns: tuple[Breakdown, ...]
+    blanks: dict[str, int]  # by column, the rows with no value
+    zeros: int  # rows whose amount is zero
+    key_items: tuple[int, ...]  # the records with the largest amounts of each currency
+
+
+@dataclass(frozen=True)
 class Findings:
     """A finished audit. It holds only the rows that outputs show, so any size of ledger fits.
 
     `flagged`, `unscored`, `near` and `sample` are indexed by record and hold RESULT_COLUMNS,
-    `recorded` and `currency`. `flagged` adds `sign` (see `Formula`), `similar` (a tuple of up to
-    three labels of `similar_cells`), `also` (a tuple with the titles of the checks that hit the
+    `recorded`, `currency` and `sign` (see `Formula`). `flagged` adds `similar` (a tuple of up to
+    three labels of `similar_cells`), `also` (a tuple with the titles of the tests that hit the
     row) and `shift` (the label of the shift that the row belongs to, or "").
     """
 

@@ -18,9 +18,8 @@ from auditkit.keys import code_key
 from auditkit.lexicon import senses, words
 from auditkit.phrases import LONGEST_VALUE, quoted
 from auditkit.records.columns import Columns
-from auditkit.records.findings import Findings
+from auditkit.records.findings import Breakdown, Findings
 from auditkit.records.fit import Fit
-from auditkit.records.profile import Breakdown
 from auditkit.settings import COLUMN_ROLES
 
 WITHHELD = "(withheld)"
