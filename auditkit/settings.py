@@ -95,9 +95,11 @@ class Settings:
     document: str | None = _role("a document number", "code", "The invoice or voucher number")
     entry: str | None = _role("a journal entry's number", "code", "The journal entry's number")
     account: str | None = _role("an account", "code", "The ledger account")
+    contra: str | None = _role("a contra account", "code", "The other account of a one-row entry")
     user: str | None = _role("a user", "code", "Who made each journal entry")
     approver: str | None = _role("an approver", "code", "Who approved each journal entry")
     entered: str | None = _role("the time of entry", "date", "When each entry was keyed in")
+    entered_time: str | None = _role("a time of day", "code", "Its time of day, if given apart")
     description: str | None = _role("a description", "code", "The text of each journal line")
     show: tuple[str, ...] = _columns((), names, "COL,COL", "More columns for the report and JSON.")
 

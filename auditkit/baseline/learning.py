@@ -83,8 +83,10 @@ class Baseline:
 def fit_baseline(inputs: AuditInputs, plan: Plan, trusted: bool = False) -> Baseline:
     """A `trusted` ledger is normal even if nothing in it is marked."""
     settings = inputs.settings
-    if plan.columns.entry and not trusted and settings.using is None and settings.model == "auto":
-        return _by_entry(inputs, plan)
+    if plan.columns.entry and settings.using is None and settings.model == "auto":
+        plan = _with_no_predictors(plan)
+        if not trusted:
+            return _by_entry(inputs, plan)
     if inputs.reference is not None and plan.reference is not None:
         return _from_reference(inputs, plan, inputs.reference, plan.reference)
     rows, marks = plan.rows_to_learn(inputs.ledger), plan.split.marks
@@ -109,20 +111,25 @@ def saved_baseline(inputs: AuditInputs, detector: Detector) -> Baseline:
     columns = adapted(detector.columns, head, inputs.settings, "the model")
     learnt = count(sum(fit.before.rows for fit in detector.fits), "normal row")
     plan = Plan(all_tested(inputs), columns, head.choices)
+    if columns.entry and not columns.using:
+        return _by_entry(inputs, plan)
     return Baseline(detector, plan, f"a model learnt from {learnt}", later=True, saved=True)
 
 
 def _by_entry(inputs: AuditInputs, plan: Plan) -> Baseline:
     """A regression on signed lines would mislead, so none is fitted unless it was asked for."""
-    columns, marks = replace(plan.columns, using=()), plan.split.marks
+    columns, marks = plan.columns, plan.split.marks
     no_rows = inputs.ledger.head.table.iloc[:0]
     detector, _ = fit_detector(no_rows, columns, inputs.settings, marked=False)
     against = marks.basis if marks.marked else "the journal's other entries"
     if inputs.reference is not None:
         against = f"the entries in {name_of(inputs.reference.head)}"
-    choices = tuple(choice for choice in plan.choices if choice.flag != "--using")
-    plan = replace(plan, columns=columns, choices=choices)
     return Baseline(detector, plan, against, by_entry=True)
+
+
+def _with_no_predictors(plan: Plan) -> Plan:
+    choices = tuple(choice for choice in plan.choices if choice.flag != "--using")
+    return replace(plan, columns=replace(plan.columns, using=()), choices=choices)
 
 
 def _from_reference(inputs: AuditInputs, plan: Plan, reference: Chunks, learnt: Plan) -> Baseline:

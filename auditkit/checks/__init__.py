@@ -29,7 +29,7 @@ from auditkit.checks import (
     timing,
 )
 from auditkit.checks.history import changes, habits, outsized, second_payments
-from auditkit.checks.journal.whole_entries import with_whole_entries
+from auditkit.checks.journal import with_whole_entries
 from auditkit.checks.parameters import read_parameters
 from auditkit.checks.protocol import Check, Outcome, Skipped, Unusable
 from auditkit.checks.scope import Scope

@@ -40,7 +40,7 @@ def breaches(
 def money_at_stake(entries: Entries, at: np.ndarray, group: np.ndarray) -> np.ndarray:
     """The size of each row. In a journal only a group's heavier side counts, or all is doubled."""
     units = entries.units[at]
-    if not entries.columns.entry or not len(at):
+    if not entries.columns.sides_cancel or not len(at):
         return np.abs(units)
     group = joint_ids(group, entries.currency[at])
     debits_are_heavier = np.bincount(group, weights=units)[group] >= 0
@@ -50,7 +50,7 @@ def money_at_stake(entries: Entries, at: np.ndarray, group: np.ndarray) -> np.nd
 def in_all(entries: Entries, at: np.ndarray) -> str:
     """The `money_at_stake` of one group, for a sentence."""
     units = entries.units[at]
-    if not entries.columns.entry:
+    if not entries.columns.sides_cancel:
         return entries.in_all(at)
     debits, credits = units[units > 0].sum(dtype=float), -units[units < 0].sum(dtype=float)
     side = "debits" if debits >= credits else "credits"

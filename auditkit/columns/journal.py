@@ -4,7 +4,6 @@ A journal is a ledger whose lines fall into groups that balance. No heading make
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -21,19 +20,12 @@ LEAST_COVER = 0.5  # of the lines must be in groups of several lines
 LEAST_BALANCED = 0.6  # of those groups must balance; an extract may lack some lines
 LINES_BY_DAY = 20  # fewer lines than this may balance day by day by chance
 LEAST_SIDE = 0.05  # of a sample's lines on its smaller side, to look at the whole ledger
+ENOUGH_LINES, FEWEST_DAYS = 50_000, 20  # to look at; whole days are taken, evenly spread
+NO_ENTRY = {"entry_text", "supplier", "customer", "ledger_account"}
+FLAG = r"(?i)y|n|yes|no|true|false|0|1"
 
 # Applies some work to every chunk of a ledger.
 Scan = Callable[[Callable[[Ledger], Any]], Iterable[Any]]
-
-
-@dataclass(frozen=True)
-class Grouping:
-    """The lines of a ledger, grouped by one column within each day."""
-
-    column: ColumnProfile
-    balanced: int  # groups
-    is_journal: bool
-    days_each: float  # on how many days a value is used, on average
 
 
 def find_entry(
@@ -57,27 +49,29 @@ def find_entry(
     if not (has_both or 0 < max(debits, credits) < 2 * min(debits, credits)):
         return None
 
-    lines, day = amounts != 0, date.name if date else None
+    day = date.name if date else None
     labels = [c for c in profiles if c.name != target and c.is_label and c.distinct > 1]
+    labels = [column for column in labels if not column.senses & NO_ENTRY]
     names = list(dict.fromkeys(c.name for c in (*labels, date) if c))
-    parts = list(scan(partial(_group_totals, names, target, day, share)))
+    days = day_numbers(ledger.table, day)
+    distinct = np.sort(pd.unique(days))
+    step = max(min(int(len(days) / share) // ENOUGH_LINES, len(distinct) // FEWEST_DAYS), 1)
+    skipped = np.setdiff1d(distinct, distinct[::step])
+    parts = list(scan(partial(_group_totals, names, target, day, skipped, share * step)))
 
-    def grouped(column: ColumnProfile) -> Grouping:
+    def balanced(column: ColumnProfile) -> int:
+        """How many of its groups balance, within a day; 0 if too few for a journal."""
         groups = pd.concat(part[column.name] for part in parts).groupby(level=0).sum()
-        several = groups["size"][groups["size"] > 1]
-        balanced = int((groups["sum"].abs() < ROUNDING).sum())
-        codes = pd.factorize(column.whole)[0][lines]
-        named = codes != BLANK
-        cover = named.mean() * several.sum() / max(groups["size"].sum(), 1)
-        is_journal = cover >= LEAST_COVER and balanced >= max(2, LEAST_BALANCED * len(several))
-        days = joint_ids(codes[named], day_numbers(ledger.table, day)[lines][named])
-        return Grouping(column, balanced, is_journal, len(pd.unique(days)) / (codes.max() + 1 or 1))
+        several, found = groups["size"][groups["size"] > 1], (groups["sum"].abs() < ROUNDING).sum()
+        named = column.whole.notna().to_numpy()[amounts != 0].mean()
+        is_covered = named * several.sum() >= LEAST_COVER * groups["size"].sum()
+        return int(found * (is_covered and found >= max(2, LEAST_BALANCED * len(several))))
 
-    ranks = {each.column.name: _entry_rank(each) for each in map(grouped, labels)}
+    ranks = {c.name: found * _entry_rank(c, days) for c in labels if (found := balanced(c))}
     if best := max((name for name in ranks if ranks[name]), key=ranks.__getitem__, default=None):
         return best
     has_accounts = any(names_an_account(column) for column in profiles)
-    if date and has_accounts and lines.sum() >= LINES_BY_DAY and grouped(date).is_journal:
+    if date and has_accounts and np.count_nonzero(amounts) >= LINES_BY_DAY and balanced(date):
         return date.name
     return None
 
@@ -87,28 +81,33 @@ def _amounts(ledger: Ledger, target: str) -> np.ndarray:
 
 
 def _group_totals(
-    names: list[str], target: str, date: str | None, share: float, chunk: Ledger
+    names: list[str],
+    target: str,
+    date: str | None,
+    skipped: np.ndarray,
+    share: float,
+    chunk: Ledger,
 ) -> dict[str, pd.DataFrame]:
     """For each column, the sum and size of that `share` of its groups, the same in every chunk."""
     amounts, days = _amounts(chunk, target), day_numbers(chunk.table, date)
+    at = np.flatnonzero((amounts != 0) & ~np.isin(days, skipped))
     totals = {}
     for name in names:
-        cells = pd.DataFrame({"code": chunk.table[name], "day": days})
+        cells = pd.DataFrame({"code": chunk.table[name].iloc[at], "day": days[at]})
         groups = fingerprints(cells, cells.columns).to_numpy()
-        kept = (groups / 2**64 <= share) & (amounts != 0) & cells["code"].notna().to_numpy()
-        totals[name] = pd.Series(amounts[kept]).groupby(groups[kept]).agg(["sum", "size"])
+        kept = (groups / 2**64 <= share) & cells["code"].notna().to_numpy()
+        totals[name] = pd.Series(amounts[at[kept]]).groupby(groups[kept]).agg(["sum", "size"])
     return totals
 
 
-def _entry_rank(grouping: Grouping) -> float:
+def _entry_rank(column: ColumnProfile, days: np.ndarray) -> float:
     """A user or a source also has lines that balance each day, but comes back day after day."""
-    said = grouping.column.senses
-    if not grouping.is_journal or said & {"entry_text", "supplier", "customer", "ledger_account"}:
-        return 0
+    said, codes = column.senses, pd.factorize(column.whole)[0]
+    days_each = (joint_ids(codes, days * (codes != BLANK)).max() + 1) / (np.ptp(codes) + 1)
     numbered = bool(said & {"journal_entry", "voucher"}) and "attribute" not in said
-    if grouping.days_each > (12 if numbered and "id" in said else 2):
+    if days_each > (12 if numbered and "id" in said else 2):
         return 0
-    return grouping.balanced * (2 if "journal_entry" in said else 1.5 if numbered else 1)
+    return 2 if "journal_entry" in said else 1.5 if numbered else 1
 
 
 def names_an_account(column: ColumnProfile) -> bool:
@@ -122,19 +121,35 @@ def account_rank(column: ColumnProfile, earlier: Mapping[str, ColumnProfile]) ->
     if column.distinct < 2 or column.filled < 0.8 * len(column.rows):
         return 0
     if "entry" not in earlier:
-        # A bank statement's Account is the client's own number, which no report should carry.
-        is_number = column.values.astype("str").str.count(r"\d").median() >= 8
-        recurs = column.distinct <= column.filled / 3
         # An Account manager is a person.
         is_plain = all(word_senses(word) or len(word) == 1 for word in words(column.name))
-        return names_an_account(column) and is_plain and recurs and not is_number
+        return is_plain and _holds_accounts(column) and 1 - 0.5 * _is_other_side(column)
     if column.senses & {"entry_text", "line"} or column.distinct > max(50, column.filled / 2):
         return 0
     differs = _share_differing(column, earlier["entry"])
     if not names_an_account(column):
         return differs * (differs > 0.5 and column.distinct > 3) * (1 - 0.2 / column.distinct)
     is_name = "name" in column.senses or words(column.name)[-1].endswith("lib")
-    return 1 + differs - 0.1 * is_name - 0.5 * ("attribute" in column.senses)
+    is_aside = "attribute" in column.senses or _is_other_side(column)
+    return 1 + differs - 0.1 * is_name - 0.5 * is_aside
+
+
+def contra_rank(column: ColumnProfile, earlier: Mapping[str, ColumnProfile]) -> float:
+    """A second account on every row. A list of parties' bills may have one, and stays a list."""
+    if "party" in earlier or not (_is_other_side(column) and _holds_accounts(column)):
+        return 0
+    return column.filled >= 0.95 * len(column.rows) and 1 - 0.1 * ("name" in column.senses)
+
+
+def _is_other_side(column: ColumnProfile) -> bool:
+    return bool(column.senses & {"contra", "credit"})
+
+
+def _holds_accounts(column: ColumnProfile) -> bool:
+    """A bank statement's Account is a bank account's number, which no report should carry."""
+    if not names_an_account(column) or column.distinct > column.filled / 3:
+        return False
+    return column.values.astype("str").str.count(r"\d").median() < 8
 
 
 def user_rank(column: ColumnProfile, earlier: Mapping[str, ColumnProfile]) -> float:
@@ -143,8 +158,9 @@ def user_rank(column: ColumnProfile, earlier: Mapping[str, ColumnProfile]) -> fl
 
 
 def approver_rank(column: ColumnProfile, earlier: Mapping[str, ColumnProfile]) -> float:
-    is_flag = column.values.dropna().astype("str").str.fullmatch(r"(?i)y|n|yes|no|true|false|0|1")
-    return "entry" in earlier and "approver" in column.senses and not is_flag.all()
+    if "entry" not in earlier or "approver" not in column.senses:
+        return 0
+    return not column.values.dropna().astype("str").str.fullmatch(FLAG).all()
 
 
 def description_rank(column: ColumnProfile, earlier: Mapping[str, ColumnProfile]) -> float:
@@ -162,7 +178,26 @@ def entered_rank(column: ColumnProfile, earlier: Mapping[str, ColumnProfile]) ->
         return 0
     timed = (column.numbers % 1 > 0).mean() > 0.5
     posted = date is not None and "effective" in date.senses and "posted" in words(column.name)
-    return 2 * ("entered" in said) + timed + posted
+    beside = date is not None and date is not column and words(column.name) == ["entry", "date"]
+    return 2 * ("entered" in said) + timed + posted + beside
+
+
+def time_rank(column: ColumnProfile, earlier: Mapping[str, ColumnProfile]) -> float:
+    """Times of day. Those without a colon, as 153000, need a heading that says so."""
+    if "entry" not in earlier or "approver" in column.senses or not column.filled:
+        return 0
+    cells, headed = column.values.dropna().head(200).astype("str"), "entered" in column.senses
+    form = r"\d\d?:\d\d(:[\d.]+)?( ?[AaPp]\.?[Mm]\.?)?" + r"|[0-2]\d[0-5]\d[0-5]\d" * headed
+    return (cells.str.strip().str.fullmatch(form).mean() > 0.9) * (1 + headed)
+
+
+def times_of_day(cells: pd.Series) -> np.ndarray:
+    """The time since midnight, to the minute; nothing where a cell holds no time."""
+    at, times = pd.factorize(cells.astype("str").str.replace(r"(:\d\d):[\d.]+", r"\1", regex=True))
+    parts = pd.Series(times).str.extract(r"(?i)^\s*(\d\d?):?(\d\d)(?:\d\d)?\s*([ap])?")
+    hour, minute = (parts[n].astype(float).fillna(0) for n in (0, 1))
+    hour = hour.where(parts[2].isna(), hour % 12 + 12 * (parts[2].str.lower() == "p"))
+    return np.append(60 * hour + minute, 0).astype("timedelta64[m]")[at]
 
 
 def _share_differing(column: ColumnProfile, entry: ColumnProfile) -> float:

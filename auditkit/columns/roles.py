@@ -61,6 +61,13 @@ def choose_roles(
     if settings.entry is None:
         date = by_name.get(roles["date"] or "")
         roles["entry"] = journal.find_entry(ledger, profiles, target, date, scan)
+        why = "its groups of lines balance, so this is a journal"
+        if roles["entry"] is None:
+            for role in ("party", "document", "account", "contra"):
+                choose(role, {name for each, name in roles.items() if each != role})
+            if roles["contra"] and roles["account"]:
+                roles["entry"] = roles["document"] or roles["date"]
+                why = "each row names both its accounts, so this is a journal"
     if roles["entry"] is not None:
         choose("entered", set())
         if roles["date"] == roles["entered"]:  # the day in the books, if another column has it
@@ -69,7 +76,10 @@ def choose_roles(
         open_roles = [role for role in open_roles if role not in ("buyer", "document")]
         if settings.document is None and ledger.kinds[roles["entry"]] != "date":
             roles["document"] = roles["entry"]
-    for role in ("user", "approver", "description", "party", "buyer", "document", "account"):
+    else:
+        roles["contra"] = None
+    others = ("user", "approver", "entered_time", "description", "party", "buyer", "document")
+    for role in (*others, "account"):
         choose(role, {name for each, name in roles.items() if each != role})
     choices = [
         Choice(RANKERS[role].what, name, RANKERS[role].why, flag(role))
@@ -77,7 +87,6 @@ def choose_roles(
         if (name := roles[role])
     ]
     if settings.entry is None and roles["entry"]:
-        why = "its groups of lines balance, so this is a journal"
         choices.insert(0, Choice("Journal entry", roles["entry"], why, "--entry"))
     return roles, tuple(choices)
 
@@ -180,9 +189,11 @@ RANKERS = {
     "buyer": Ranker(_buyer_rank, "Buyer", "it names who bought on each row"),
     "document": Ranker(_document_rank, "Document number", "it identifies each row's document"),
     "account": Ranker(journal.account_rank, "Account", "it names the account of each row"),
+    "contra": Ranker(journal.contra_rank, "Contra account", "it names each row's other account"),
     "user": Ranker(journal.user_rank, "User", "it names who made each entry"),
     "approver": Ranker(journal.approver_rank, "Approver", "it names who approved each entry"),
     "entered": Ranker(journal.entered_rank, "Entered", "it shows when each entry was keyed in"),
+    "entered_time": Ranker(journal.time_rank, "Time entered", "it holds times of day"),
     "description": Ranker(journal.description_rank, "Description", "it describes each line"),
 }
 

@@ -32,7 +32,7 @@ def population_profile(scope: Scope) -> Profile:
     codes = list(dict.fromkeys(filter(None, (account, columns.party))))
     blanks, largest, *sums = zip(*scope.map(_profile, codes), strict=True)
     months, sizes, *by_code = map(pd.concat, sums)
-    by = "Debits by" if columns.entry else "By"
+    by = "Debits by" if columns.sides_cancel else "By"
     breakdowns = [Breakdown(f"{by} month", None, _by_label(months, _month))] * bool(columns.date)
     breakdowns.append(Breakdown(f"{by} size", None, _by_label(sizes, _band)))
     for column, lines in zip(codes, by_code, strict=True):
@@ -50,7 +50,7 @@ def population_profile(scope: Scope) -> Profile:
 def _profile(entries: Entries, codes: list[str]) -> tuple[pd.Series | pd.DataFrame, ...]:
     """The blanks, the largest rows, and the totals by month, by size and by each of `codes`."""
     table, units, currencies = entries.table, entries.units, entries.currencies
-    counted = units > 0 if entries.columns.entry else np.ones(len(units), dtype=bool)
+    counted = units > 0 if entries.columns.sides_cancel else np.ones(len(units), dtype=bool)
     size = np.abs(units) * counted  # a journal's two sides would cancel
 
     def totals(values: np.ndarray | pd.Series) -> pd.DataFrame:

@@ -81,6 +81,11 @@ class Columns:
         return self.roles.get(role)
 
     @property
+    def sides_cancel(self) -> bool:
+        """Whether it is a journal with a row for each side of an entry."""
+        return self.entry is not None and self.contra is None
+
+    @property
     def shared(self) -> tuple[str, ...]:
         """The only columns that the HTML and the JSON may carry, as they get forwarded."""
         names = (self.document, *self.roles.values(), *self.using, self.currency, self.target)

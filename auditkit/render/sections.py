@@ -85,7 +85,7 @@ def _reconciliation(findings: Findings, account: Reconciliation) -> Passage:
     parts["Not scored"] = account.unscored
     lines: list[Sequence[Cell]] = [(name, of.rows, of.amount) for name, of in parts.items()]
     sentences, whole = [], "All records"
-    if findings.columns.entry or account.is_two_sided:  # the sides cancel, so are totalled apart
+    if findings.columns.sides_cancel or account.is_two_sided:  # so they are totalled apart
         if account.tested.rows < records.rows:
             counts = (f"{name}: {of.rows:,}." for name, of in parts.items() if of.rows)
             sentences.append(" ".join(counts))

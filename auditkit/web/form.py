@@ -38,8 +38,8 @@ KINDS = {
 }
 # The fields that some kinds of ledger have no use for.
 NOT_FOR = {
-    "payments": "entry user approver entered description period_end trial_balance",
-    "payroll": "entry user approver entered description period_end trial_balance "
+    "payments": "entry user approver entered entered_time description period_end trial_balance",
+    "payroll": "entry user approver entered entered_time description period_end trial_balance "
     "buyer approval_limit party_list",
     "journal": "using buyer document approval_limit earlier party_list staff_list "
     "model confidence min_score top",

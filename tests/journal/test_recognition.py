@@ -104,7 +104,7 @@ def test_lines_with_no_number_still_belong_to_an_entry():
         ("journals/dynamics_gl.xlsx", "Document No.", "G/L Account No."),
         ("faults/quickbooks_journal.csv", "Num", "Account"),
         ("exports/journal_cr_line_ends.csv", "JournalNumber", "AccountName"),
-        ("faults/datev_60.csv", None, "Konto"),
+        ("faults/datev_60.csv", "Belegfeld 1", "Konto"),
     ],
 )
 def test_real_exports(data, name, entry, account):

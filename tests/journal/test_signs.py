@@ -65,8 +65,9 @@ def test_a_reversal_after_the_period_end_shows_both_entries():
     lines = with_entry(lines, {"5000": -2812.44, "2000": 2812.44}, "X2", Date="2025-06-03")
     assert reasons(lines, "reversed-entries")
     assert not reasons(lines, "reversed-entries", period_end="2025-06-30")
-    leads = leads_by_entry(lines, period_end="2025-05-31").set_index("entry")
-    assert {"reversed-entries", "period-end"} <= set(leads.tests["X1 X2"])
+    lead = leads_by_entry(lines, period_end="2025-05-31").iloc[0]
+    assert sorted(lead.entry.split()) == ["X1", "X2"]
+    assert {"reversed-entries", "period-end"} <= set(lead.tests)
 
 
 def test_a_period_end_that_is_no_date_is_refused():
@@ -100,9 +101,9 @@ def test_the_figures_of_a_pairing_a_side_and_a_user():
     lines = with_entry(books(), {"1100": 2812.44, "5000": -2812.44}, User="ledger")
     lines = with_entry(lines, {"2000": 90.12, "5000": -90.12}, "X2")
     lines = with_entry(lines, {"5000": 3100.10, "1100": -3100.10}, "X3")
-    debits, credits = entries(lines, "5000", 1) - {"X3"}, entries(lines, "1100", -1) - {"X3"}
+    debits = entries(lines, "5000", 1) - {"X3"}
     (pairing,) = reasons(lines, "pairings", "X3")
-    assert f"in {len(debits)} other entries and that credit in {len(credits)}; none of" in pairing
+    assert f"largest credit in none of the {len(debits)} other entries with that debit" in pairing
     (side,) = reasons(lines, "sides")
     assert f"credited in 1 of its {len(entries(lines, '5000'))} other entries" in side
     (user,) = reasons(lines, "users")
@@ -113,7 +114,7 @@ def test_the_figures_of_a_pairing_a_side_and_a_user():
 def test_the_figures_of_every_amount_are_in_the_sheet(seed):
     lines = with_entry(books(seed), {"6300": 6012.44, "2000": -6012.44}, Description="Carriage")
     found = auditkit.audit(lines).checks["entry-amounts"].patterns
-    assert len(found) > 1
+    assert any("'X1'" in each.reason for each in found)
     for each in found:
         number, account, _, text = re.findall(r"'([^']*)'", each.reason)
         own = lines[(lines.Account == account) & (lines.Description == text)]
@@ -213,7 +214,14 @@ def test_every_sign_is_counted_or_says_why_it_could_not_run():
 def test_the_example(tmp_path):
     result = auditkit.audit(EXAMPLES / "journal.csv", trial_balance=EXAMPLES / "trial_balance.csv")
     first = " ".join(result.leads.reason.head(8))
-    for words in ("'Adj'", "does not balance", "7,250.00", "'1500'", "User 'sales'", "4,870.35"):
+    for words in (
+        "debits Account '2100'",
+        "does not balance",
+        "7,250.00",
+        "'1500'",
+        "User 'sales'",
+        "4,870.35",
+    ):
         assert words in first
 
 
@@ -250,6 +258,85 @@ def test_slices_between_two_accounts_are_one_lead():
     leads = leads_by_entry(lines)
     (lead,) = leads[leads.entry.str.contains("X")].itertuples()
     assert (len(lead.rows), lead.at_stake) == (8, 3711.2)
+
+
+def test_entries_between_two_accounts_do_not_vouch_for_each_other():
+    lines = books()
+    for month in range(3, 8):
+        moved, day = (
+            {"2100": 4000.25 + 300 * month, "4000": -4000.25 - 300 * month},
+            f"2025-{month}-16",
+        )
+        lines = with_entry(lines, moved, f"X{month}", Date=day, Description="Release")
+    first = leads_by_entry(lines[["Entry", "Date", "Account", "Amount"]]).head(3)
+    (lead,) = first[first.entry.str.contains("X")].itertuples()
+    assert sorted(lead.entry.split()) == ["X3", "X4", "X5", "X6", "X7"]
+    assert "in 4 of the" in lead.reason
+
+
+def test_a_new_account_is_expected_to_behave_as_its_class_does():
+    lines = with_entry(books(), {"6500": 2812.44, "2000": -2812.44}, Description="Ink")
+    lines = with_entry(lines, {"1100": 2812.44, "5100": -2812.44}, "X2", Description="Toner")
+    assert not reasons(lines, "sides")
+    assert reasons(lines, "sides", "X2")
+
+
+def test_a_fixed_charge_can_be_too_low_but_a_purchase_cannot():
+    lines = with_entry(books(), {"5000": 12.44, "2000": -12.44})
+    rent = lines.Entry == lines.Entry[lines.Account == "6100"].iloc[5]
+    lines.loc[rent, "Amount"] /= 10
+    first = leads_by_entry(lines).iloc[0]
+    assert (list(first["rows"]), first.at_stake) == (list(lines.index[rent]), 4500)
+    assert not reasons(lines, "entry-amounts")
+
+
+def test_the_numbers_show_backdating_where_no_time_is_recorded():
+    lines = books().drop(columns="Entered")
+    entry = lines.Entry[(lines.Account == "5000") & (lines.Date > "2025-10-12")].iloc[0]
+    day = lines.Date[lines.Entry == entry].iloc[0]
+    assert not auditkit.audit(lines).checks["out-of-sequence"].patterns
+    lines.loc[lines.Entry == entry, "Date"] = pd.Timestamp("2025-06-25")
+    (reason,) = reasons(lines, "out-of-sequence", entry)
+    assert f"dated 2025-06-25, but is numbered among entries of about {day:%Y-%m}" in reason
+
+
+def test_a_repeat_is_found_under_another_description():
+    again = {"Date": "2025-05-16", "Description": "Reissued"}
+    lines = with_entry(with_entry(books(), PURCHASE), PURCHASE, "X2", **again)
+    assert reasons(lines, "repeated-entries", "X2")
+
+
+@pytest.mark.parametrize("form", ["%H:%M:%S", "%I:%M %p", "%H%M%S"])
+def test_a_time_of_day_in_its_own_column_joins_the_date_of_entry(form):
+    lines = with_entry(books(), PURCHASE, Entered="2025-05-14 23:47")
+    times = {"Entry date": lines.Entered.dt.normalize(), "Time": lines.Entered.dt.strftime(form)}
+    apart = lines.drop(columns="Entered").assign(**times)
+    assert reasons(apart, "hours") == reasons(lines, "hours")
+    assert "entered at 23:47" in reasons(apart, "hours")[0]
+
+
+@pytest.mark.parametrize(
+    "names", [("Account", "Contra account"), ("Debit account", "Credit account")]
+)
+def test_a_row_with_both_accounts_is_an_entry(names):
+    lines = with_entry(books(), {"5000": 2812.44, "1100": -2812.44})
+    lines = lines[lines.groupby("Entry").Amount.transform("size") == 2]
+    debits, credits = (lines[side * lines.Amount > 0].set_index("Entry") for side in (1, -1))
+    accounts = dict(zip(names, (debits.Account, credits.Account), strict=True))
+    rows = debits[["Date", "Description", "Amount"]].assign(**accounts).rename_axis("Voucher no")
+    result = auditkit.audit(rows.reset_index())
+    assert (result.columns.account, result.columns.contra) == names
+    assert f"credits of {debits.Amount.sum():,.2f}. Every" in result.checks["balance"].summary
+    assert list(result.leads["rows"].iloc[0]) == [len(rows) - 1]
+    for listed in (rows.assign(Supplier=np.resize(["Acme", "Birch"], len(rows))), rows):
+        options = {} if "Supplier" in listed else {"entry": "none"}
+        assert auditkit.audit(listed.reset_index(), **options).columns.entry is None
+
+
+def test_a_saved_model_tests_a_journal_by_its_entries():
+    lines = with_entry(books(), PURCHASE, User="sales")
+    scored = auditkit.fit(books(1)).score(lines)
+    assert scored.leads.reason.tolist() == auditkit.audit(lines).leads.reason.tolist()
 
 
 def test_in_a_short_journal_one_entry_in_a_dozen_is_rare_enough():

@@ -1,56 +1,43 @@
 """The checks of a general ledger, whose subject is the whole entry.
 
-`book.py` gathers the lines into entries. Completeness is checked first. Every other test has a
-function that finds its `Signs`; `habits.py` and `signs.py` say how rare they are in this journal,
-and `weighing.py` makes evidence of them. To add a test, write its module and list it here.
+`book.py` gathers the lines into entries, and `completeness.py` tests that none are missing. Every
+other test is a function that finds its `Signs`, listed as an `EntryTest` in `habits.py`,
+`amounts.py` or `standards.py`. `weighing.py` makes evidence of them.
 """
 
-from auditkit.checks.journal import (
-    amounts,
-    backdating,
-    balance,
-    coding,
-    cross_check,
-    hours,
-    narratives,
-    pairings,
-    period_end,
-    roll_forward,
-    round_entries,
-    seldom_used,
-    self_approval,
-    sides,
-    twins,
-    users,
-)
-from auditkit.checks.journal.weighing import Battery
+from collections.abc import Sequence
+from dataclasses import replace
 
-_BATTERY = Battery(
-    (
-        # What this journal does not usually do.
-        pairings.TEST,
-        sides.TEST,
-        coding.TEST,
-        amounts.TEST,
-        users.TEST,
-        hours.TEST,
-        # The signs that the auditing standards name.
-        seldom_used.ACCOUNTS,
-        seldom_used.USERS,
-        period_end.AT_END,
-        period_end.AFTER_CLOSE,
-        backdating.TEST,
-        narratives.BLANKS,
-        narratives.TELLING,
-        round_entries.TEST,
-        self_approval.TEST,
-        twins.REVERSALS,
-        twins.REPEATS,
-    )
-)
-CHECKS = (
-    balance.CHECK,
-    roll_forward.CHECK,
-    *_BATTERY.checks,
-    cross_check.check(_BATTERY.leading_entries),
-)
+import pandas as pd
+
+from auditkit.checks.journal import completeness, weighing
+from auditkit.checks.journal.book import journal_of
+from auditkit.checks.scope import Scope
+from auditkit.records.evidence import Evidence
+
+CHECKS = (*completeness.CHECKS, *weighing.CHECKS)
+MOST_LINES = 100  # among more than this, the lines at fault would be lost
+
+
+def with_whole_entries(found: Sequence[Evidence], scope: Scope) -> list[Evidence]:
+    """The lines at fault stay first.
+
+    Evidence from several entries is about their account, party or rule, and a model's is about one
+    line. Those are left as they are.
+    """
+
+    def widened(one: Evidence) -> Evidence:
+        if one.modelled or not 0 < one.rows < MOST_LINES:
+            return one
+        entry, *others = scope.shared(_entry_by_record).loc[list(one.records)].unique()
+        whole = () if others else scope.shared(journal_of).records_of(entry)
+        if len(whole) > MOST_LINES:
+            return one
+        return replace(one, records=tuple(dict.fromkeys((*one.records, *whole))))
+
+    return [widened(one) for one in found]
+
+
+def _entry_by_record(scope: Scope) -> pd.Series:
+    journal = scope.shared(journal_of)
+    return pd.Series(journal.entry, journal.records)[journal.records >= 0]

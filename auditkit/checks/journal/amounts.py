@@ -1,93 +1,127 @@
-"""An amount far above those of the same kind of entry.
+"""An amount far from those of the same kind of entry.
 
-A kind is an account, its side and the main account on the other side, narrowed by the description
-where enough entries share one. The logarithms of the other entries' amounts give a Student's t
-prediction interval, and the entry's own amount takes no part in it. The money in question is
-the excess over the largest of the others, or over the top of that interval if that is lower.
+Entries are alike if they have the same two accounts, the same wording, or the same accounts and
+description. For each likeness, the logarithms of the other entries' amounts give a Student's t
+prediction interval. The money in question is what lies beyond that interval or beyond all the
+others, whichever is more.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.special import stdtr
 
-from auditkit.checks.journal.book import Journal, first_of
-from auditkit.checks.journal.habits import FEWEST, of_lines, within
-from auditkit.checks.journal.signs import EntryTest, Signs
+from auditkit.checks.journal.book import Journal, first_alike
+from auditkit.checks.journal.signs import EntryTest, Signs, at_least, fitted_signs, strongest
 from auditkit.keys import BLANK, joint_ids
 
-PRIOR_SPREAD = 0.3  # counts as one more entry, so that a fixed charge may change a little
-NEAR_TOP = 200  # one entry, and one more in so many, may be larger than a sign
-MOST_FREEDOM = 4  # degrees; real amounts have heavier tails than a log-normal's
-
-
-class AmountNorm(NamedTuple):
-    """By line: its entry's money of that kind, set against the other normal entries'."""
-
-    money: np.ndarray
-    others: np.ndarray
-    least: np.ndarray
-    most: np.ndarray
-    excess: np.ndarray
-    strength: np.ndarray
+FEWEST = 3  # other entries, to make a habit
+PRIOR_SPREAD = 0.9  # counts as one more entry, so that a few like amounts prove little
+FIXED = 1.5  # the largest amount of such a charge, over its least
+MOST_FREEDOM = 10  # degrees; real amounts have heavier tails than a log-normal's
 
 
 def find(journal: Journal) -> Signs:
-    flow = within(journal.posting, journal.posting[journal.opposite], journal.currency.ids)
-    kinds = {
-        f" under {likeness}": np.where(flow == BLANK, BLANK, within(wording, flow))
-        for likeness, wording in journal.wordings.items()
-    } | {"": flow}
-    compared = [_compare(journal, kind) for kind in kinds.values()]
-    closest = np.argmax([each.others >= FEWEST for each in compared], axis=0)
-    best = AmountNorm(*(np.choose(closest, each) for each in zip(*compared, strict=True)))
-
-    def describe(line: int) -> str:
-        entry, likeness = journal.entry[line], list(kinds)[closest[line]]
-        least, most = (journal.money(end[line], entry) for end in (best.least, best.most))
-        under = f", under {journal.description.name(line)}" if likeness else ""
-        return (
-            f"{journal.posted(line)} with {journal.money(best.money[line], entry)} against "
-            f"{journal.account.name(journal.opposite[line])}{under}. In the "
-            f"{journal.others(best.others[line])} that do so{likeness}, the amount is "
-            f"{least if least == most else f'from {least} to {most}'}."
-        )
-
-    return of_lines(journal, best.strength, best.excess.round(-1), describe)
+    return strongest(journal, *_likenesses(journal))
 
 
-def _compare(journal: Journal, kind: np.ndarray) -> AmountNorm:
-    usable, kind = kind != BLANK, joint_ids(kind)
-    money = journal.money_of(kind)
-    normal, logs = journal.normal[journal.entry] & usable, np.log(np.maximum(money, 1))
-    counted = normal & first_of(journal.entry, kind)
-    others, total, squares = (
-        np.bincount(kind, counted * logs**power)[kind] - normal * logs**power for power in (0, 1, 2)
+def _likenesses(journal: Journal) -> Iterator[Signs]:
+    description = journal.description
+
+    def against(line: int, money: str) -> str:
+        other = journal.account.name(journal.opposite[line])
+        return f"{journal.posted(line)} with {money} against {other}"
+
+    def described(line: int, money: str) -> str:
+        return f"{against(line, money)}, under {description.name(line)}"
+
+    def worded(line: int, money: str) -> str:
+        return f"{journal.side(line)}s {money} under {description.name(line)}"
+
+    flow, under = (
+        (journal.posting, journal.posting[journal.opposite]),
+        f" under that {description.column}",
     )
-    count = np.maximum(others, 1)
-    mean = total / count
-    variance = (np.maximum(squares - count * mean**2, 0) + PRIOR_SPREAD**2) / count
-    spread = np.sqrt(variance * (1 + 1 / count))
+    if journal.columns.description is not None:
+        yield _compare(journal, (description.ids, *flow), described, under)
+        yield _compare(
+            journal, (journal.sided(journal.wording.ids),), worded, f"{under}, numbers aside"
+        )
+    yield _compare(journal, flow, against, "")
 
-    at = np.flatnonzero((others >= FEWEST) & (logs > mean + spread))
-    ordered = np.flatnonzero(counted)
-    ordered = ordered[np.lexsort((money[ordered], kind[ordered]))]
-    first, after = (kind[ordered].searchsorted(kind[at], side) for side in ("left", "right"))
-    least, most, strength = np.zeros((3, len(kind)))
-    least[at], highest = money[ordered[first]], money[ordered[after - 1]]
-    most[at] = money[ordered[after - 1 - (normal[at] & (money[at] == highest))]]
-    near_top = money[at] >= money[ordered[after - 2 - (after - first) // NEAR_TOP]]
-    score = (logs[at] - mean[at]) / spread[at]
-    strength[at] = -np.log10(stdtr(np.minimum(others[at], MOST_FREEDOM), -score)) * near_top
-    excess = money - np.minimum(most, np.exp(mean + 2 * spread))
-    return AmountNorm(money, others.astype(int), least, most, excess, strength)
+
+def _compare(
+    journal: Journal, codes: tuple[np.ndarray, ...], does: Callable[[int, str], str], likeness: str
+) -> Signs:
+    kind = joint_ids(*codes, journal.currency.ids).astype(np.int32)
+    first = first_alike(journal.entry, kind)
+    usable = (codes[0] != BLANK) & (journal.units != 0) & (np.bincount(kind) >= FEWEST)[kind]
+    lines = np.flatnonzero(usable & (first == np.arange(len(first), dtype=np.int32)))
+    money, kind = np.bincount(first, np.abs(journal.units))[lines], kind[lines]
+    normal = journal.normal[journal.entry[lines]]
+    del first, usable
+
+    # An amount within one standard deviation of its kind's mean is looked at no further.
+    logs = np.log(money)
+    count, total, squares = (np.bincount(kind, normal * logs**power) for power in (0, 1, 2))
+    mean = total / np.maximum(count, 1)
+    variance = squares / np.maximum(count, 1) - mean**2
+    at = np.flatnonzero(
+        ((logs - mean[kind]) ** 2 > variance[kind]) & (count[kind] - normal >= FEWEST)
+    )
+    least, most = (sign * _largest_other(sign * money, kind, normal, at) for sign in (-1, 1))
+    lines, money, kind, normal, logs = lines[at], money[at], kind[at], normal[at], logs[at]
+
+    others = count[kind] - normal
+    mean = (total[kind] - normal * logs) / others
+    variance = np.maximum(squares[kind] - normal * logs**2 - others * mean**2, 0) + PRIOR_SPREAD**2
+    spread, is_high = np.sqrt(variance * (others + 1)) / others, logs > mean
+    distance = np.abs(logs - mean) / spread
+    # The tail is at least as heavy as the amounts that lie further out, bar one, show it to be.
+    further = np.maximum(at_least(distance.round(9), 2 * kind + is_high) - 2, 0)
+    chance = stdtr(np.minimum(others, MOST_FREEDOM), -distance) + further / others
+    # Small items pass through many accounts, so only a nearly fixed charge can be too low.
+    shortfall = (least - money) * (most <= FIXED * least)
+    by_chance = np.exp(mean + np.sqrt(2 * np.log(others)) * spread)  # the largest of so many
+    excess = np.where(is_high, money - np.minimum(most, by_chance), shortfall)
+
+    def describer(at: np.ndarray) -> Callable[[int], str]:
+        figures = np.column_stack([each[at] for each in (lines, others, money, least, most)])
+        return lambda i: _reason(journal, does, likeness, *figures[i])
+
+    return fitted_signs(
+        journal, journal.entry[lines], -np.log10(chance), excess.round(-1), describer
+    )
+
+
+def _largest_other(
+    values: np.ndarray, kind: np.ndarray, normal: np.ndarray, at: np.ndarray
+) -> np.ndarray:
+    """For the values `at`: the largest of the other normal values of their kind."""
+    top, second = np.full((2, kind.max(initial=0) + 1), -np.inf)
+    np.maximum.at(top, kind[normal], values[normal])
+    is_top = normal & (values == top[kind])
+    np.maximum.at(second, kind[normal & ~is_top], values[normal & ~is_top])
+    is_alone = is_top[at] & (np.bincount(kind, is_top)[kind[at]] == 1)
+    return np.where(is_alone, second[kind[at]], top[kind[at]])
+
+
+def _reason(
+    journal: Journal, does: Callable[[int, str], str], likeness: str, *figures: float
+) -> str:
+    line, others = map(int, figures[:2])
+    money, least, most = (journal.money(units, journal.entry[line]) for units in figures[2:])
+    return (
+        f"{does(line, money)}. In the {journal.others(others)} that do so{likeness}, the amount is "
+        f"{least if least == most else f'from {least} to {most}'}."
+    )
 
 
 TEST = EntryTest(
     "entry-amounts",
     "Amounts unusual for the kind of entry",
     find,
-    "with an amount far above others of their kind",
-    needs=("account",),
-    family="size",
+    "with an amount far from others of their kind",
+    ("account",),
+    "size",
 )

@@ -1,10 +1,10 @@
 """A journal as its tests see it: entries, each with its lines, as arrays of numbers and codes.
 
-Each partition gathers its lines into entries and keeps only the columns that have a role. The
-partitions are then joined and put in an order that depends on the cells alone.
+Each partition hands back only the columns that have a role. They are joined in one process, and put
+in an order that depends on the cells alone. Arrays by line are kept few and narrow, so that ten
+million lines fit in memory.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,31 +12,22 @@ import numpy as np
 import pandas as pd
 
 from auditkit.checks.entries import UNITS, Entries
-from auditkit.checks.scope import Key, Scope
+from auditkit.checks.scope import Scope
 from auditkit.checks.wording import date_of, named
-from auditkit.keys import (
-    BLANK,
-    NO_DAY,
-    code_ids,
-    code_key,
-    distinct_within,
-    joint_ids,
-    run_starts,
-    sizes,
-)
+from auditkit.columns.journal import times_of_day
+from auditkit.keys import BLANK, NO_DAY, code_key, joint_ids, run_starts, sizes, sort_order
 from auditkit.lexicon import NARRATIVES, plain
 from auditkit.phrases import count, money
 from auditkit.records.columns import Columns
 from auditkit.settings import Settings
 
-ENTRY: Key = ("entry",)
 ROUNDING = 4  # units: less than a cent
 MANY_ACCOUNTS = 5  # an entry with so many, on the journal's first day, opens the books
 FEWEST_CLOSED = 3
+NUMBERS_AND_MARKS = r"(?:[a-z]*[0-9][a-z0-9]*|[ -/:-@])+"
 
 
-@dataclass(frozen=True)
-class Codes:
+class Codes(NamedTuple):
     """One column's values, numbered in alphabetical order whatever their case."""
 
     column: str
@@ -44,14 +35,14 @@ class Codes:
     spellings: pd.Series  # by number
 
     @classmethod
-    def of(cls, column: str, parts: list[pd.Series]) -> "Codes":
-        """From each partition's cells, as categories."""
-        cells = pd.api.types.union_categoricals(parts, sort_categories=True)
-        spellings = pd.Series(cells.categories, dtype="str")
-        keys = code_key(spellings)
-        ids = pd.factorize(keys.where(keys != ""), sort=True)[0]
-        first = spellings[ids != BLANK].groupby(ids[ids != BLANK]).first()
-        return cls(column, np.append(ids, BLANK)[cells.codes], first)
+    def of(cls, column: str, at: np.ndarray, texts: pd.Series) -> "Codes":
+        """From each line's position in `texts`, which may be BLANK."""
+        keys = code_key(texts)
+        ids, distinct = pd.factorize(keys.where(keys != ""), sort=True)
+        spelt = np.zeros(len(distinct) + 1, dtype=np.int64)
+        spelt[ids] = np.arange(len(ids))
+        spellings = texts.iloc[spelt[:-1]].reset_index(drop=True)
+        return cls(column, np.append(ids, BLANK).astype(np.int32)[at], spellings)
 
     def name(self, line: int) -> str:
         """Account '6100'."""
@@ -59,119 +50,101 @@ class Codes:
             return f"a blank {self.column}"
         return named(self.column, self.spellings.iat[self.ids[line]])
 
-    @cached_property
-    def plain(self) -> pd.Series:
-        """The spellings in lower case, with no accents."""
-        accented = ~self.spellings.str.isascii()
-        return self.spellings.str.lower().mask(accented, self.spellings[accented].map(plain))
+    def reduced(self, pattern: str) -> "Codes":
+        """The values in lower case, with no accents, and without what the pattern finds."""
+        texts = self.spellings.str.lower()
+        accented = ~texts.str.isascii()
+        texts = texts.mask(accented, texts[accented].map(plain))
+        return Codes.of(self.column, self.ids, texts.str.replace(pattern, " ", regex=True))
 
-    def says(self, narrative: str) -> np.ndarray:
-        """By line: whether its value has a word of that list in the lexicon."""
-        return np.append(self.plain.str.contains(NARRATIVES[narrative]), False)[self.ids]
-
-    def grouped(self, keys: pd.Series) -> np.ndarray:
-        """By line: a number for its value's key, or BLANK if that is empty. `keys` is by value."""
-        return np.append(pd.factorize(keys.where(keys != ""), sort=True)[0], BLANK)[self.ids]
+    def matches(self, pattern: str) -> np.ndarray:
+        """By line: whether the pattern is found in its value."""
+        return np.append(self.spellings.str.contains(pattern), False)[self.ids]
 
 
 class Part(NamedTuple):
-    """What one partition hands back of its lines. The first of the codes is the entry's number."""
+    """What one partition hands back: arrays by line, and the texts that those of codes point to."""
 
-    lines: pd.DataFrame
-    codes: dict[str, pd.Series]
+    lines: dict[str, np.ndarray]
+    codes: dict[str, tuple[np.ndarray, pd.Series]]  # the entry's number comes first
 
 
 class Journal:
-    """Every entry, and those of a reference file. An entry's lines lie together, largest first."""
+    """Every entry, and those of a reference file. An entry's lines lie together, largest first.
+
+    Habits are learnt from the `normal` entries, and signs are sought in the `tested` ones. Where
+    nothing is marked, these are the same. Neither include opening or closing entries.
+    """
 
     def __init__(self, parts: list[Part], columns: Columns, settings: Settings) -> None:
+        def joined(name: str) -> np.ndarray:
+            return np.concatenate([part.lines.pop(name) for part in parts])
+
         self.columns, self.settings = columns, settings
-        codes = [Codes.of(name, [part.codes[name] for part in parts]) for name in parts[0].codes]
-        table = pd.concat(part.lines for part in parts)
-        lines = {name: values.to_numpy() for name, values in table.items()}
-        keys = codes[0].ids, lines["record"] < 0, lines["piece"], lines["pair"]
-        others = (code.ids for code in codes[1:])
-        order = np.lexsort((*others, lines["units"], -np.abs(lines["units"]), *keys[::-1]))
-        lines = {name: values[order] for name, values in lines.items()}
+        codes = [_joined_codes(name, parts) for name in list(parts[0].codes)]
+        records, units = joined("record"), joined("units")
+        keys = codes[0].ids, records < 0, joined("piece")
+        order = sort_order(*keys, -np.abs(units), units > 0, *(code.ids for code in codes[1:]))
+        begins = np.append(True, np.any([np.diff(key[order]) != 0 for key in keys], axis=0))
 
         # By line.
-        self.entry = joint_ids(*(key[order] for key in keys))
-        self.units, self.records = lines["units"], lines["record"]
+        self.entry, self.starts = begins.cumsum(dtype=np.int32) - 1, np.flatnonzero(begins)
+        self.units, self.records = units[order], records[order]
         self.debit = self.units > 0
-        self.starts = run_starts(self.entry)
-        self._codes = {c.column: Codes(c.column, c.ids[order], c.spellings) for c in codes}
+        self._codes = {code.column: code._replace(ids=code.ids[order]) for code in codes}
+        del codes, keys, records, units
         for column in filter(None, (columns.user, columns.approver, columns.description)):
             ids = self._codes[column].ids  # often given on one line of the entry
-            ids[ids == BLANK] = ids[self.first_line(ids != BLANK)][self.entry][ids == BLANK]
+            ids[ids == BLANK] = ids[self.first_line(ids != BLANK)][self.entry[ids == BLANK]]
+        self.number, self.account, self.description, self.user, self.currency = map(
+            self.codes,
+            (columns.entry, columns.account, columns.description, columns.user, columns.currency),
+        )
+        self.wording = self.description.reduced(NUMBERS_AND_MARKS)
+        # A posting is an account on one side.
+        self.posting = self.sided(np.where(self.units == 0, BLANK, self.account.ids))
 
         # By entry.
         self.count = len(self.starts)
-        self.day = np.minimum.reduceat(lines["day"], self.starts)
-        self.entered = np.fmax.reduceat(lines["entered"], self.starts)
-        keyed = self.entered.astype("datetime64[D]")
-        self.keyed = np.where(np.isnat(keyed), NO_DAY, keyed.astype(np.int64))
-        self.debits, self.credits = self.sum(self.units.clip(0)), self.sum((-self.units).clip(0))
-        self.size = np.maximum(self.debits, self.credits)
+        self.day = np.minimum.reduceat(joined("day")[order], self.starts).astype(np.int64)
+        self.entered = np.fmax.reduceat(joined("entered")[order], self.starts)
+        self.size = np.maximum(self.sum(self.units.clip(0)), -self.sum(self.units.clip(None, 0)))
         self.own = self.records[self.starts] >= 0  # not the reference's
-        tested = self.own & (self.sum(lines["tested"]) > 0)
+        tested, known = (self.sum(joined(name)[order]) > 0 for name in ("tested", "known"))
+        del order
+        tested &= self.own
         self.marked = not tested.all()
-        known = self.sum(lines["known"]) > 0
-        ordinary = ~self.opens & ~self.closes & (self.size > 0)
-        self.tested = tested & ordinary
-        self.normal = ordinary & (~tested if self.marked else ~known)
+        self.opens, self.closes = self._opening(), self._closing()
+        self.ordinary = ~self.opens & ~self.closes & (self.size > 0)
+        self.tested = self.ordinary & tested
+        self.tested_count = int(self.tested.sum())
+        self.normal = self.ordinary & (~tested if self.marked else ~known)
 
     def codes(self, column: str | None) -> Codes:
         """With no such column, every line is blank."""
-        if column is None or column not in self._codes:
-            return Codes("", np.full(len(self.entry), BLANK), pd.Series([], dtype="str"))
-        return self._codes[column]
+        blank = np.broadcast_to(np.int32(BLANK), len(self.entry))
+        return self._codes.get(column or "", Codes("", blank, pd.Series([], dtype="str")))
 
-    @cached_property
-    def account(self) -> Codes:
-        return self.codes(self.columns.account)
-
-    @cached_property
-    def description(self) -> Codes:
-        return self.codes(self.columns.description)
-
-    @cached_property
-    def user(self) -> Codes:
-        return self.codes(self.columns.user)
-
-    @cached_property
-    def currency(self) -> Codes:
-        return self.codes(self.columns.currency)
-
-    @cached_property
+    @property
     def further_codes(self) -> list[Codes]:
         """The party, and such predictors as a source or a department."""
         roles = self.columns.roles
         taken = {self.columns.currency, *(roles[role] for role in roles if role != "party")}
         return [codes for column, codes in self._codes.items() if column not in taken]
 
-    @cached_property
-    def wordings(self) -> dict[str, np.ndarray]:
-        """Ways in which descriptions are alike, the closest first, each with a number by line."""
-        description, column = self.description, self.columns.description
-        if column is None:
-            return {}
-        words = description.plain.str.replace(r"\S*\d\S*", "", regex=True)
-        words = words.str.replace(r"\s+", " ", regex=True).str.strip()
-        return {
-            f"that {column}": description.ids,
-            f"that {column}, numbers aside": description.grouped(words),
-        }
+    def sided(self, ids: np.ndarray) -> np.ndarray:
+        """By line: a number for a code together with the line's side, or BLANK if the code is."""
+        return np.where(ids == BLANK, BLANK, 2 * ids + self.debit)
 
     @cached_property
-    def posting(self) -> np.ndarray:
-        """By line: a number for its account and side, or BLANK if it lacks either."""
-        posted = (self.account.ids != BLANK) & (self.units != 0)
-        return np.where(posted, 2 * self.account.ids + self.debit, BLANK)
+    def posted_money(self) -> np.ndarray:
+        """By line: the money in all the lines of its entry that have its posting."""
+        return self.money_of(first_alike(self.entry, self.posting))
 
     @cached_property
     def postings(self) -> np.ndarray:
         """By entry: how many different accounts it debits, and credits."""
-        return distinct_within(self.entry, self.posting)[self.starts]
+        return self.sum(is_first(self.entry, self.posting)).astype(np.int32)
 
     @cached_property
     def opposite(self) -> np.ndarray:
@@ -183,21 +156,19 @@ class Journal:
     def kind(self) -> np.ndarray:
         """By entry: equal where the largest debit and credit go to the same two accounts."""
         sides = self.posting[self.starts], self.posting[self.opposite[self.starts]]
-        return joint_ids(np.minimum(*sides), np.maximum(*sides))
+        return joint_ids(np.minimum(*sides), np.maximum(*sides)).astype(np.int32)
 
     @cached_property
     def month(self) -> np.ndarray:
-        return self.day.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+        return self.day.astype("datetime64[D]").astype("datetime64[M]").astype(np.int32)
 
     @cached_property
     def day_of_month(self) -> np.ndarray:
         """By entry: counting from 1, but -1 for a month's last day."""
-        dates = self.day.astype("datetime64[D]")
-        is_last = (dates + 1).astype("datetime64[M]") != dates.astype("datetime64[M]")
-        return np.where(is_last, -1, (dates - dates.astype("datetime64[M]")).astype(int) + 1)
+        day = self.day - last_days(self.month - 1)
+        return np.where(self.day == last_days(self.month), -1, day).astype(np.int8)
 
-    @cached_property
-    def opens(self) -> np.ndarray:
+    def _opening(self) -> np.ndarray:
         """By entry: whether it brings balances forward.
 
         On its file's first day, either many accounts or a word that says so is enough. At the start
@@ -205,64 +176,65 @@ class Journal:
         """
         first = pd.Series(self.day).groupby(self.own).transform("min").to_numpy()
         on_first = (self.day == first) & (first != NO_DAY) & (first < self.day.max())
-        says = self.sum(self.account.says("opening") | self.description.says("opening")) > 0
+        words = self.wording, self.account.reduced(NUMBERS_AND_MARKS)
+        says = self.sum(np.any([each.matches(NARRATIVES["opening"]) for each in words], axis=0)) > 0
         is_long = self.postings >= MANY_ACCOUNTS
         at_start = on_first & (says | (is_long & (sizes(self.kind) <= 2)))
         return at_start | ((self.day_of_month == 1) & says & is_long)
 
-    @cached_property
-    def closes(self) -> np.ndarray:
+    def _closing(self) -> np.ndarray:
         """By entry: whether it closes accounts, on a month's last day on which several are closed.
 
         A closing line leaves its account at nothing. Most are also the greater part of the year's
         money on their side; any others go to the same account as those do.
         """
-        own, day = self.own[self.entry], self.day[self.entry]
-        moves = pd.Series(self.units.astype(float)).groupby([own, self.account.ids, day])
-        by_day, account_day = moves.sum().groupby(level=[0, 1]), moves.ngroup().to_numpy()
-        emptied = (by_day.cumsum().abs() <= ROUNDING) & (by_day.cumcount() > 0)
-        side = joint_ids(own, self.posting, self.month[self.entry] // 12)
-        money = self.money_of(side)
-        closing = emptied.to_numpy()[account_day] & first_of(self.entry, side)
-        closing &= money == pd.Series(money).groupby(account_day).transform("max").to_numpy()
-        surely = closing & (2 * money > np.bincount(side, np.abs(self.units))[side])
-        days = joint_ids(own, day)
-        closed_to = joint_ids(days, self.account.ids[self.opposite])
+        at_end = self.day_of_month == -1
+        at = np.flatnonzero(at_end[self.entry] & is_first(self.entry, self.posting))
+        own, month, money = self.own[self.entry], self.month[self.entry], self.posted_money[at]
+        monthly = joint_ids(own, self.account.ids, month)
+        line = np.zeros(monthly.max() + 1, dtype=np.int64)  # one of each account and month
+        line[monthly] = np.arange(len(monthly))
+        moved = pd.DataFrame({"units": np.bincount(monthly, self.units), "n": np.bincount(monthly)})
+        moved = moved.assign(own=own[line], account=self.account.ids[line])
+        so_far = (
+            moved.iloc[sort_order(month[line])].groupby(["own", "account"]).cumsum().sort_index()
+        )
+        is_older = so_far["n"] > np.bincount(monthly, at_end[self.entry])
+        monthly = monthly[at]
+        closing = ((so_far["units"].abs() <= ROUNDING) & is_older).to_numpy()[monthly]
+        closing &= money == pd.Series(money).groupby(monthly).transform("max").to_numpy()
+        side = joint_ids(own, self.posting, month // 12)
+        surely = closing & (2 * money > np.bincount(side, np.abs(self.units))[side[at]])
+        days = joint_ids(own[at], month[at])
+        closed_to = joint_ids(days, self.account.ids[self.opposite[at]])
         closing &= np.bincount(days, surely)[days] >= FEWEST_CLOSED
         closing &= np.bincount(closed_to, surely)[closed_to] > 0
-        return (self.day_of_month == -1) & (2 * self.sum(closing) >= self.postings)
-
-    def money_of(self, key: np.ndarray) -> np.ndarray:
-        """By line: the money in all the lines of its entry that have its key."""
-        alike = joint_ids(self.entry, key)
-        return np.bincount(alike, np.abs(self.units))[alike]
+        return at_end & (2 * np.bincount(self.entry[at], closing, self.count) >= self.postings)
 
     def sum(self, by_line: np.ndarray) -> np.ndarray:
         """By entry."""
-        return np.bincount(self.entry, weights=by_line)
+        return np.add.reduceat(by_line, self.starts, dtype=float)
 
-    def as_large(self, units: np.ndarray, entries: np.ndarray, among: np.ndarray) -> np.ndarray:
-        """How many entries `among` have that much money, in the currency of each of `entries`."""
-        currency, found = self.currency.ids[self.starts], np.zeros(len(units))
-        for each in np.unique(currency[entries]):
-            ordered = np.sort(self.size[among & (currency == each)])
-            at = currency[entries] == each
-            found[at] = len(ordered) - ordered.searchsorted(units[at])
-        return found
+    def money_of(self, first: np.ndarray) -> np.ndarray:
+        """By line: the money in all the lines that have the same `first_alike`."""
+        return np.bincount(first, np.abs(self.units))[first]
 
     def first_line(self, wanted: np.ndarray) -> np.ndarray:
         """By entry: the largest of the `wanted` lines, or the largest of all if none is wanted."""
-        lines = len(wanted)
-        first = np.minimum.reduceat(np.where(wanted, np.arange(lines), lines), self.starts)
-        return np.where(first < lines, first, self.starts)
+        lines = np.arange(len(wanted), dtype=np.int32)
+        first = np.minimum.reduceat(np.where(wanted, lines, len(lines)), self.starts)
+        return np.where(first < len(lines), first, lines[self.starts])
+
+    def lines_of(self, entry: int) -> slice:
+        return slice(self.starts[entry], self.starts[entry + 1] if entry + 1 < self.count else None)
 
     def records_of(self, *entries: int) -> tuple[int, ...]:
-        spans = (slice(*self.entry.searchsorted([each, each + 1])) for each in entries)
-        records = np.concatenate([self.records[span] for span in spans])
-        return tuple(np.sort(records[records >= 0]).tolist())
+        records = {at for entry in entries for at in self.records[self.lines_of(entry)].tolist()}
+        return tuple(sorted(records - {-1}))
 
     def currency_of(self, entry: int) -> str:
-        return self.currency.spellings.get(self.currency.ids[self.starts[entry]], "")
+        currency = self.currency.ids[self.starts[entry]]
+        return "" if currency == BLANK else self.currency.spellings.iat[currency]
 
     def money(self, units: float, entry: int) -> str:
         """An amount in the entry's currency."""
@@ -270,84 +242,124 @@ class Journal:
 
     def name(self, entry: int) -> str:
         """Entry 'J1042' or, if it has no number, An entry with Date '2025-03-31'."""
-        numbers, line = self.codes(self.columns.entry), self.starts[entry]
-        if numbers.ids[line] == BLANK and self.day[entry] != NO_DAY:
-            return f"An entry with {named(self.columns.date, date_of(self.day[entry]))}"
-        return numbers.name(line) if numbers.ids[line] != BLANK else "An entry with no number"
+        if self.number.ids[self.starts[entry]] != BLANK:
+            return self.number.name(self.starts[entry])
+        if self.day[entry] == NO_DAY:
+            return "An entry with no number"
+        return f"An entry with {named(self.columns.date, date_of(self.day[entry]))}"
+
+    def side(self, line: int) -> str:
+        return "debit" if self.debit[line] else "credit"
 
     def posted(self, line: int) -> str:
         """debits Account '6100'."""
-        return f"{'debits' if self.debit[line] else 'credits'} {self.account.name(line)}"
+        return f"{self.side(line)}s {self.account.name(line)}"
 
     def others(self, how_many: int) -> str:
         """'23 other entries', or '23 normal entries' where some are marked so."""
         which = "normal" if self.marked else "other"
-        return (
-            count(how_many, f"{which} entry", f"{which} entries")
-            if how_many
-            else f"no {which} entry"
-        )
+        entries = count(int(how_many), f"{which} entry", f"{which} entries")
+        return entries if how_many else f"no {which} entry"
 
 
 def journal_of(scope: Scope) -> Journal:
     """To be reached through `scope.shared`, so that it is built once."""
-    columns = scope.columns
+    parts = scope.map(_part, scope.columns, True, by=("entry",))
+    if scope.reference is not None and scope.columns.entry in scope.reference.names:
+        names = tuple(parts[0].codes)
+        parts += scope.reference.map(_part, scope.columns, False, names, by=("entry",))
+    return Journal(parts, scope.columns, scope.settings)
+
+
+def first_alike(entry: np.ndarray, key: np.ndarray) -> np.ndarray:
+    """For each line, the first line of its entry that has the same key."""
+    keys = entry.astype(np.int64) << 32
+    keys += key
+    order = keys.argsort(kind="stable").astype(np.int32)  # quick, as the entries are in order
+    keys.sort(kind="stable")
+    starts, first = run_starts(keys), np.empty_like(order)
+    del keys
+    first[order] = order[starts].repeat(np.diff(starts, append=len(order)))
+    return first
+
+
+def is_first(entry: np.ndarray, key: np.ndarray) -> np.ndarray:
+    return first_alike(entry, key) == np.arange(len(entry), dtype=np.int32)
+
+
+def last_days(months: np.ndarray) -> np.ndarray:
+    return (months + 1).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64) - 1
+
+
+def _joined_codes(column: str, parts: list[Part]) -> Codes:
+    at, texts = zip(*(part.codes.pop(column) for part in parts), strict=True)
+    before = np.cumsum([0, *map(len, texts[:-1])], dtype=np.int32)
+    at = [np.where(own == BLANK, BLANK, own + shift) for own, shift in zip(at, before, strict=True)]
+    return Codes.of(column, np.concatenate(at), pd.concat(texts, ignore_index=True))
+
+
+def _part(entries: Entries, columns: Columns, own: bool, names: tuple[str, ...] = ()) -> Part:
+    """A reference is asked for the `names` of the ledger's codes, and may lack some."""
+    table = entries.table
     roles = (columns.account, columns.description, columns.party, columns.user, columns.approver)
-    wanted = (columns.entry, columns.currency, *roles, *scope.map(_coded)[0])
-    names = tuple(dict.fromkeys(filter(None, wanted)))
-    parts = scope.map(_part, names, True, by=ENTRY)
-    if scope.reference is not None and columns.entry in scope.reference.names:
-        parts += scope.reference.map(_part, names, False, by=ENTRY)
-    return Journal(parts, columns, scope.settings)
+    coded = (n for n in columns.using if n in table and table[n].dtype.kind not in "fiuM")
+    names = names or tuple(filter(None, (columns.entry, columns.currency, *roles, *coded)))
+    # A date that stands in for the entry is no number.
+    held = [n for n in dict.fromkeys((*names, columns.contra)) if n in table and n != columns.date]
+    cells = table[held].reindex(columns=list(dict.fromkeys((*names, *held))))
+    lines = {
+        "record": entries.records.astype(np.int32) if own else np.full(len(table), -1, np.int32),
+        "units": entries.units,
+        "day": entries.day.astype(np.int32),
+        "entered": _entered(table, columns),
+        "tested": entries.tested,
+        "known": np.broadcast_to(entries.results.get("known", False), len(table)),
+    }
+    if columns.contra in cells:  # each row is an entry, and gives its second line here
+        lines["piece"] = entries.day + (np.arange(len(table)) << 32)
+        lines = {name: np.tile(values, 2) for name, values in lines.items()}
+        lines["units"][len(table) :] *= -1
+        cells = pd.concat([cells, cells.assign(**{columns.account: cells[columns.contra]})])
+    else:
+        lines["piece"] = _pieces(entries, columns.entry == columns.date)
+    return Part(lines, {name: _distinct(cells[name]) for name in names})
 
 
-def first_of(*keys: np.ndarray) -> np.ndarray:
-    """Marks the first of the lines that agree in all the keys."""
-    return ~pd.Index(joint_ids(*keys)).duplicated()
+def _distinct(cells: pd.Series) -> tuple[np.ndarray, pd.Series]:
+    at, values = pd.factorize(cells)
+    return at.astype(np.int32), as_text(pd.Series(values))
 
 
 def as_text(cells: pd.Series) -> pd.Series:
     """Codes as they were typed, even if they were read as numbers."""
-    text = cells.astype("str")
+    text = cells.astype("str").fillna("")
     return text.str.removesuffix(".0") if cells.dtype.kind == "f" else text
 
 
-def _part(entries: Entries, names: tuple[str, ...], own: bool) -> Part:
-    table, columns = entries.table, entries.columns
-    # A reference may lack a column, and a date that stands in for the entry is no number.
-    held = [name for name in names if name in table and name != columns.date]
-    cells = table[held].reindex(columns=names)
-    codes = {name: as_text(cells[name]).astype("category") for name in names}
-    piece, pair = _pieces(entries, code_ids(cells[columns.entry])[0] == BLANK)
-    entered = table.get(columns.entered, np.datetime64("NaT"))
-    lines = {
-        "record": entries.records if own else -1,
-        "units": entries.units,
-        "day": entries.day,
-        "entered": np.asarray(entered, "datetime64[s]"),
-        "tested": entries.tested,
-        "known": entries.results.get("known", False),
-        "piece": piece,
-        "pair": pair,
-    }
-    return Part(pd.DataFrame(lines, table.index), codes)
+def _entered(table: pd.DataFrame, columns: Columns) -> np.ndarray:
+    """A time of day in a column of its own belongs to the date of entry, or to the only date."""
+    has_time = columns.entered_time in table
+    day = columns.entered or (columns.date if has_time else None)
+    entered = np.asarray(table.get(day, np.datetime64("NaT")), "datetime64[s]")
+    if has_time:
+        entered = entered.astype("datetime64[D]") + times_of_day(table[columns.entered_time])
+    return np.broadcast_to(entered, len(table))
 
 
-def _coded(entries: Entries) -> list[str]:
-    return [name for name in entries.columns.using if entries.table[name].dtype.kind not in "fiuM"]
-
-
-def _pieces(entries: Entries, unnumbered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _pieces(entries: Entries, by_date: bool) -> np.ndarray:
     """What tells apart the entries that share a number, or that have none.
 
     A number that starts anew each month or year is several entries if its lines balance on most
     of their days. Lines with no number are one entry a day, less any pairs that cancel.
     """
-    number = joint_ids(entries.ids(entries.columns.entry))
+    number, units = entries.ids(entries.columns.entry), entries.units
+    unnumbered, number = (number == BLANK) | by_date, number - BLANK
     dated = joint_ids(number, entries.day)
-    balances = np.abs(np.bincount(dated, entries.units))[dated] <= ROUNDING
+    balances = np.abs(np.bincount(dated, units))[dated] <= ROUNDING
     days, balancing = (np.bincount(number, share / sizes(dated))[number] for share in (1, balances))
     piece = np.where(unnumbered | (balancing > days / 2 - 0.01), entries.day, 0)
-    alike = joint_ids(dated, np.abs(entries.units))
-    cancels = (sizes(alike) == 2) & (np.bincount(alike, entries.units)[alike] == 0)
-    return piece, np.where(unnumbered & cancels, np.abs(entries.units), 0)
+    at = np.flatnonzero(unnumbered)
+    alike = joint_ids(dated[at], np.abs(units[at]))
+    cancels = (sizes(alike) == 2) & (np.bincount(alike, units[at])[alike] == 0)
+    piece[at] += np.abs(units[at]) * cancels << 20
+    return piece

@@ -1,98 +1,310 @@
-"""How likely one code is, given another, as learnt from the normal entries less the entry itself.
+"""What this journal does not usually do: each code of an entry, given the rest of it.
 
-The chance of a value is that of meeting one at least as rare in the same context: the Good-Turing
-estimate. An account that meets a new partner every week therefore earns nothing by meeting another.
-To that is added the chance that even an unbroken habit is broken, which is fitted to the journal.
+One model serves every test here. It gives the chance of a value in a context, such as an account
+under a description, from the other normal entries with that context. They leave room for a value
+that they lack, as much as they have values that came only once: the Good-Turing estimate. So an
+account that meets a new partner every week earns nothing by meeting another.
+
+A sign's strength is a likelihood ratio, in powers of ten: how much likelier the value would be if
+it had been picked at random. The tests look at different codes, so their strengths add.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from auditkit.checks.journal.book import Journal, first_of
-from auditkit.checks.journal.signs import WEAKEST, Signs, at_least
-from auditkit.keys import BLANK, joint_ids, run_starts
-from auditkit.records.evidence import rarity
+from auditkit.checks.journal.book import Codes, Journal, is_first
+from auditkit.checks.journal.signs import ROUTINE_MONTHS, EntryTest, Signs, fitted_signs, strongest
+from auditkit.checks.protocol import Skipped
+from auditkit.dates import holiday_names
+from auditkit.keys import BLANK, NO_DAY, distinct_within, joint_ids, sizes, sort_order
 
-FEWEST = 3  # other entries, to make a habit
-MOST_ALIKE = 0.1  # a value that a larger share of them have is part of the habit
-HABIT_MONTHS = 5  # and so is one that comes in so many months, as a payroll does
-PLAIN_ENTRY = 4  # accounts, such as a cost, its tax and two ways of paying; more make a batch
+BREAKS = 0.25  # entries; even a habit that was never broken leaves this much room
+FEW_ALIKE, SMALL_SHARE = 10, 0.02  # a value that more entries have than both is part of the habit
+SERIES = 5  # so few entries between two accounts may be one scheme, so cannot vouch for each other
+AFTER_CLASS = r"^(\d|\pL*).*"  # an account's class is its first digit, or its first word
+WATCH = 4  # hours: the day is cut into six
+DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday", "holiday")
 
 
-@dataclass(frozen=True)
+class Seen(NamedTuple):
+    """How the other normal entries with one line's context behave."""
+
+    line: int
+    others: int
+    alike: int  # those among them that have the line's value too
+    usual: int  # a line with the commonest value
+    times: int  # the others that have that value
+
+    @property
+    def few(self) -> str:
+        return f"{self.alike:,}" if self.alike else "none"
+
+
 class Habit:
-    """For each line that was given: how the other normal entries with its context behave."""
+    """The chance of each line's `value` in its `context`, over that of a value picked at random.
 
-    others: np.ndarray  # entries with the context
-    alike: np.ndarray  # those among them that have the value too
-    strength: np.ndarray
-    entry: np.ndarray  # in order
-    context: np.ndarray
-    value: np.ndarray
-    entries: np.ndarray  # `alike`, and the line's own entry if that is normal
-
-    def usual(self, at: int) -> tuple[int, int]:
-        """A line with the commonest value of that context, and how many other entries have it."""
-        line = self._commonest[self.context[at]]
-        own = slice(*self.entry.searchsorted([self.entry[at], self.entry[at] + 1]))
-        has_it = (self.context[own] == self.context[at]) & (self.value[own] == self.value[line])
-        return line, int(self.alike[own][has_it][0] if has_it.any() else self.entries[line])
-
-    @cached_property
-    def _commonest(self) -> np.ndarray:
-        order = np.lexsort((-self.value, self.entries))
-        commonest = np.zeros(self.context.max() + 1, dtype=np.int64)
-        commonest[self.context[order]] = order
-        return commonest
-
-
-def habit(journal: Journal, entry: np.ndarray, context: np.ndarray, value: np.ndarray) -> Habit:
-    """The three arrays describe some lines. One with a BLANK context or value is passed over."""
-    usable = (context != BLANK) & (value != BLANK)
-    context = joint_ids(np.where(usable, context, BLANK))
-    pair, normal = joint_ids(context, value), journal.normal[entry] & usable
-    once = normal & first_of(entry, pair)
-    entries = np.bincount(pair, once)[pair]
-    others = np.bincount(context, normal & first_of(entry, context))[context] - normal
-    alike = entries - normal
-    # Counted with the entry in, so that a tested entry and a normal one are treated alike.
-    rarer = at_least(-(entries + ~normal), context, once) - normal
-    judged = usable & (others >= FEWEST)
-    unbroken = (
-        judged & once & (np.bincount(context, once & (entries == 1))[context] == (alike == 0))
-    )
-    breaks = (1 + (alike[unbroken] == 0).sum()) / (1 + (1 / others[unbroken]).sum())
-    breaks = min(breaks, 1)
-    chance = np.minimum((rarer + breaks) / (others + breaks), 1)
-    months = np.bincount(pair, normal & first_of(pair, normal, journal.month[entry]))[pair]
-    is_habit = (alike > MOST_ALIKE * others) | (months >= HABIT_MONTHS)
-    strength = -np.log10(chance) * (judged & ~is_habit)
-    return Habit(others.astype(int), alike.astype(int), strength, entry, context, value, entries)
-
-
-def of_lines(
-    journal: Journal, strength: np.ndarray, units: np.ndarray, describe: Callable[[int], str]
-) -> Signs:
-    """The weightiest line of each entry that has one with any strength. `describe` takes a line.
-
-    A batch has as many chances of an odd line as it has accounts, and is allowed for them. The
-    result is then moved half way to its counted rarity among the entries, and never beyond.
+    Both are numbers from 0, and a line with a BLANK in either has a `ratio` of 1. `prior` is the
+    ratio for a value that is new to its context. A value that up to `series` entries have counts as
+    one entry's. `entry` is for a habit whose "lines" are the entries themselves.
     """
-    strength = strength - np.log10(np.maximum(journal.postings / PLAIN_ENTRY, 1))[journal.entry]
-    at = np.flatnonzero((strength >= WEAKEST) & (units > 0))
-    at = at[np.lexsort((-(strength[at] + np.log10(units[at])).round(6), journal.entry[at]))]
-    at = at[run_starts(journal.entry[at])]
-    entry, fitted = journal.entry[at], strength[at].round(6)
-    itself = ~journal.normal[entry]
-    as_strong = at_least(fitted, np.zeros_like(at), ~itself)
-    counted = rarity(as_strong + itself, journal.normal.sum() + itself)
-    strength = np.minimum((fitted + counted) / 2, counted)
-    return Signs(entry, strength, units[at], lambda i: describe(at[i]))
+
+    def __init__(
+        self,
+        journal: Journal,
+        context: np.ndarray,
+        value: np.ndarray,
+        prior: np.ndarray | float = 1.0,
+        series: int = 1,
+        entry: np.ndarray | None = None,
+    ) -> None:
+        self.journal, self.entry = journal, journal.entry if entry is None else entry
+        usable = (context != BLANK) & (value != BLANK)
+        self.learnt = usable & journal.normal[self.entry]
+        context = (context + 1) * usable
+        self.pair = joint_ids(context, value * usable).astype(np.int32)
+
+        # By pair of a context and a value.
+        self.line = np.zeros(self.pair.max() + 1, dtype=np.int32)
+        self.line[self.pair] = np.arange(len(context), dtype=np.int32)
+        self.context = context[self.line]
+        self.entries, self.in_context = self._count(self.pair), self._count(context)[self.context]
+        weight = np.where(self.entries <= series, self.entries > 0, self.entries)
+        total = self.in_context - np.bincount(self.context, self.entries - weight)[self.context]
+        singles = np.bincount(self.context, weight == 1)[self.context]
+
+        # By line, leaving its own entry out.
+        alike = weight.astype(np.float32)[self.pair] - self.learnt
+        others = np.maximum(total.astype(np.float32)[self.pair] - self.learnt, 0)
+        room = singles.astype(np.float32)[self.pair] - (self.learnt & (alike == 0))
+        room = np.minimum((room + BREAKS) / (others + BREAKS), 1)
+        values = int(np.count_nonzero(np.bincount(value[self.line] + 1)[1:]))
+        self.ratio = (1 - room) * values * alike / np.maximum(others, 1) + room * prior
+        is_habit = (alike > FEW_ALIKE) & (alike > SMALL_SHARE * others)
+        self.ratio[~usable | (is_habit & (self.ratio < 1))] = 1
+
+    @property
+    def strength(self) -> np.ndarray:
+        return -np.log10(self.ratio)
+
+    def signs(
+        self, units: np.ndarray, describe: Callable[[Seen], str], strength: np.ndarray | None = None
+    ) -> Signs:
+        def describer(at: np.ndarray) -> Callable[[int], str]:
+            figures = self._figures(at)
+            return lambda i: describe(Seen(*figures[i].tolist()))
+
+        strength = self.strength if strength is None else strength
+        return fitted_signs(self.journal, self.entry, strength, units, describer)
+
+    def _count(self, key: np.ndarray) -> np.ndarray:
+        """How many normal entries have each key."""
+        return np.bincount(key[self.learnt & is_first(self.entry, key)], minlength=key.max() + 1)
+
+    def _figures(self, at: np.ndarray) -> np.ndarray:
+        """A row of `Seen` for each of those lines, which are of different entries."""
+        pair, own = self.pair[at], self.learnt[at]
+        commonest = np.zeros(self.context.max() + 1, dtype=np.int32)
+        rising = sort_order(self.entries)
+        commonest[self.context[rising]] = rising
+        usual = commonest[self.context[pair]]
+        sought = np.full(self.journal.count, BLANK, dtype=np.int32)
+        sought[self.entry[at]] = usual
+        has_it = np.isin(self.entry[at], self.entry[self.pair == sought[self.entry]])
+        others, alike = self.in_context[pair] - own, self.entries[pair] - own
+        times = self.entries[usual] - (own & has_it)
+        return np.column_stack([at, others, alike, self.line[usual], times]).astype(np.int32)
 
 
-def within(code: np.ndarray, *more: np.ndarray) -> np.ndarray:
-    """A context made of a code and further keys. It is BLANK where the code is."""
-    return np.where(code == BLANK, BLANK, joint_ids(code, *more))
+def find_pairings(journal: Journal) -> Signs:
+    """A new pair is the less likely if the two accounts' classes seldom meet."""
+    posting, opposite = journal.posting, journal.opposite
+    pairs = Habit(journal, posting, posting[opposite], _by_class(journal), SERIES)
+
+    def describe(seen: Seen) -> str:
+        other = opposite[seen.line]
+        return (
+            f"{journal.posted(seen.line)} and {journal.posted(other)}, which is the largest "
+            f"{journal.side(other)} in {seen.few} of the {journal.others(seen.others)} with that "
+            f"{journal.side(seen.line)}."
+            if seen.others
+            else f"{journal.posted(seen.line)} and {journal.posted(other)}, which seldom meet."
+        )
+
+    # Each account has a say. The more surprised has a little more, and gives the reason.
+    strength = pairs.strength
+    strength = 0.51 * strength + 0.49 * strength[opposite]
+    units = np.minimum(journal.posted_money, journal.posted_money[opposite])
+    return strongest(journal, pairs.signs(units, describe, strength))
+
+
+def _by_class(journal: Journal) -> np.ndarray:
+    """By line: the ratio for its opposite's class, shared among the accounts of that class."""
+    classes = journal.sided(_classes(journal))
+    members = np.bincount(classes[~pd.Index(journal.posting).duplicated()] - BLANK)
+    share = (members[members > 0].mean() / np.maximum(members, 1)).astype(np.float32)
+    opposite = classes[journal.opposite]
+    return Habit(journal, classes, opposite).ratio * np.where(
+        opposite == BLANK, 1, share[opposite + 1]
+    )
+
+
+def find_sides(journal: Journal) -> Signs:
+    """An account with few entries is expected on the side that its class takes."""
+    side = np.where(journal.units == 0, BLANK, journal.debit).astype(np.int8)
+    sides = Habit(journal, journal.account.ids, side, Habit(journal, _classes(journal), side).ratio)
+
+    def describe(seen: Seen) -> str:
+        posted, sided = journal.posted(seen.line), f"{journal.side(seen.line)}ed"
+        if not seen.others:
+            return f"{posted}, though accounts that begin so are seldom {sided}."
+        return f"{posted}, which is {sided} in {seen.few} of its {journal.others(seen.others)}."
+
+    return strongest(journal, sides.signs(journal.posted_money, describe))
+
+
+def _classes(journal: Journal) -> np.ndarray:
+    account = journal.account
+    starts = account.spellings.str.strip().str.replace(AFTER_CLASS, r"\1", regex=True)
+    return Codes.of("", account.ids, starts + ".").ids
+
+
+def find_coding(journal: Journal) -> Signs:
+    if journal.columns.description is None and not journal.further_codes:
+        raise Skipped("No column holds a description or a party. Pass --description to name one.")
+    return strongest(journal, *_codings(journal))
+
+
+def _codings(journal: Journal) -> Iterator[Signs]:
+    description, aside = journal.description, f"{journal.description.column}, numbers aside"
+    if journal.columns.description is not None:
+        yield _accounts_under(journal, description, description.ids, description.column)
+        yield _accounts_under(journal, description, journal.wording.ids, aside)
+
+        def describe(seen: Seen) -> str:
+            return (
+                f"{journal.posted(seen.line)} under {description.name(seen.line)}. Of the "
+                f"{journal.others(seen.others)} that do so, {seen.few} had that {aside}."
+            )
+
+        yield Habit(journal, journal.posting, journal.wording.ids).signs(
+            journal.posted_money, describe
+        )
+    for codes in journal.further_codes:
+        yield _accounts_under(journal, codes, codes.ids, codes.column)
+
+
+def _accounts_under(journal: Journal, codes: Codes, context: np.ndarray, likeness: str) -> Signs:
+    def describe(seen: Seen) -> str:
+        return (
+            f"{journal.posted(seen.line)} under {codes.name(seen.line)}. Of the "
+            f"{journal.others(seen.others)} with a {journal.side(seen.line)} under that "
+            f"{likeness}, {seen.times:,} went to {journal.account.name(seen.usual)} and {seen.few} "
+            "to this account."
+        )
+
+    accounts = Habit(journal, journal.sided(context), journal.posting)
+    # What most entries have in common says nothing of their accounts.
+    is_clue = (accounts.in_context <= journal.normal.sum() / 2)[accounts.pair]
+    return accounts.signs(journal.posted_money, describe, accounts.strength * is_clue)
+
+
+def find_users(journal: Journal) -> Signs:
+    def describe(seen: Seen) -> str:
+        return (
+            f"{journal.posted(seen.line)}, and is by {journal.user.name(seen.line)}, who made "
+            f"{seen.few} of the {journal.others(seen.others)} that do so."
+        )
+
+    users = Habit(journal, journal.posting, journal.user.ids)
+    return strongest(journal, users.signs(journal.posted_money, describe))
+
+
+def find_hours(journal: Journal) -> Signs:
+    """With no time of entry, the date in the books stands in.
+
+    A month's first and last days are then passed over, as entries are dated on them whatever the
+    weekday. So is a kind of entry that mostly falls on one day of the month, as a standing order.
+    """
+    columns, country = journal.columns, journal.settings.country
+    times, verb = pd.Series(journal.entered), "entered"
+    if columns.entered is None and columns.entered_time is None:
+        known = (journal.day != NO_DAY) & (np.abs(journal.day_of_month) != 1)
+        times, verb = pd.Series(journal.day.astype("datetime64[D]")).where(known), "dated"
+    weekday = times.dt.day_of_week
+    if country:
+        weekday = weekday.mask(holiday_names(times, country) != "", DAYS.index("holiday"))
+    slot = joint_ids(journal.kind, times.dt.day.fillna(0).to_numpy(int))
+    is_monthly = distinct_within(slot, journal.month) >= ROUTINE_MONTHS
+    weekday = weekday.mask(is_monthly & (2 * sizes(slot) > sizes(journal.kind)))
+    watch = (times.dt.hour // WATCH).where(times != times.dt.normalize())
+    days, watches = (part.fillna(BLANK).to_numpy(np.int8) for part in (weekday, watch))
+
+    def compared(seen: Seen, made: str, then: str) -> str:
+        whose = f" by {journal.user.name(journal.starts[seen.line])}" if columns.user else ""
+        return (
+            f"was {verb} {made}. Of the {journal.others(seen.others)}{whose}, {seen.few} "
+            f"{'were' if seen.alike > 1 else 'was'} {verb} {then}."
+        )
+
+    def on_day(seen: Seen) -> str:
+        day = times.iat[seen.line].isoformat()[:10]
+        return compared(seen, f"on {day}, a {DAYS[days[seen.line]]}", "on such a day")
+
+    def at_hour(seen: Seen) -> str:
+        time, start = times.iat[seen.line], watches[seen.line] * WATCH
+        then = f"between {start:02}:00 and {start + WATCH:02}:00"
+        return compared(seen, f"at {time.hour:02}:{time.minute:02}", then)
+
+    users = journal.user.ids[journal.starts] if columns.user else np.zeros_like(days)
+    each = np.arange(journal.count, dtype=np.int32)
+    ways = ((days, on_day), (watches, at_hour))
+    return strongest(
+        journal,
+        *(Habit(journal, users, at, entry=each).signs(journal.size, how) for at, how in ways),
+    )
+
+
+TESTS = (
+    EntryTest(
+        "pairings",
+        "Rare pairings of accounts",
+        find_pairings,
+        "that pair two accounts which seldom meet",
+        ("account",),
+        "pairing",
+    ),
+    EntryTest(
+        "sides",
+        "Accounts on their unusual side",
+        find_sides,
+        "with an account on its unusual side",
+        ("account",),
+    ),
+    EntryTest(
+        "coding",
+        "Accounts that do not fit the description or party",
+        find_coding,
+        "with an account that does not fit their description, party or other codes",
+        ("account",),
+        "coding",
+    ),
+    EntryTest(
+        "users",
+        "Users outside their accounts",
+        find_users,
+        "by a user who seldom posts to their accounts",
+        ("account", "user"),
+        "party",
+    ),
+    EntryTest(
+        "hours",
+        "Entries outside usual hours",
+        find_hours,
+        "made at an hour or on a day that is unusual for their user",
+        ("date",),
+        "timing",
+    ),
+)

@@ -1,21 +1,21 @@
 """What a test of entries hands back, and how rare a sign is in this journal."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from auditkit.checks.journal.book import Journal
 from auditkit.checks.protocol import Family
-from auditkit.keys import distinct_within
+from auditkit.keys import distinct_within, joint_ids, run_starts, sort_order
 from auditkit.records.evidence import rarity
 
 WEAKEST = 0.7  # a sign that more than one entry in five shows is none
 ROUTINE_MONTHS = 3  # a kind of entry that shows a sign in so many months does so by habit
+PLAIN_ENTRY = 4  # accounts, such as a cost, its tax and two ways of paying; more make a batch
 
 
-@dataclass(frozen=True)
-class Signs:
+class Signs(NamedTuple):
     """The entries that show one sign. Arrays are by sign, and `describe` takes a place in them."""
 
     entry: np.ndarray
@@ -23,11 +23,10 @@ class Signs:
     units: np.ndarray  # the money in question
     describe: Callable[[int], str]  # completes "Entry 'J1042': it ..."
     partner: np.ndarray | None = None  # another entry that belongs to the same matter
-    parameters: dict[str, str] = field(default_factory=dict)
+    parameters: dict[str, str] | None = None
 
 
-@dataclass(frozen=True)
-class EntryTest:
+class EntryTest(NamedTuple):
     """One test of whole entries."""
 
     name: str
@@ -37,54 +36,88 @@ class EntryTest:
     needs: tuple[str, ...] = ()
     family: Family = ""
     supporting: bool = False  # the sign is too common by chance to make a lead alone
-    explains: tuple[str, ...] = ()  # tests of its family that see the same fact but say less of it
+    innocent: int = 1  # times likelier than other signs, as rare, to have a plain explanation
 
 
-def graded(
-    journal: Journal,
-    level: np.ndarray,
-    peers: np.ndarray | None = None,
-    monthly: np.ndarray | None = None,
-) -> np.ndarray:
-    """By entry: how rare it is to show a sign at its `level` or higher. Level 0 shows none.
-
-    An entry is compared with the normal entries among its `peers`, or with all. A kind of entry
-    that shows the sign month after month, as rent is round, is routine and does not count. For a
-    sign of the period end, `monthly` is the level if every month were a period.
-    """
-    monthly = level if monthly is None else monthly
-    shown = np.flatnonzero((monthly > 0) & journal.normal)
-    months = np.zeros(journal.count)
-    months[journal.kind[shown]] = distinct_within(journal.kind[shown], journal.month[shown])
-    in_kind = _rarity_within(journal, monthly > 0, journal.kind)
-    is_routine = (months[journal.kind] >= ROUTINE_MONTHS) & (in_kind < WEAKEST)
-    peers = np.zeros(journal.count, dtype=np.int64) if peers is None else peers
-    return _rarity_within(journal, level * ~is_routine, peers)
-
-
-def of_whole_entries(
+def counted_signs(
     journal: Journal,
     level: np.ndarray,
     describe: Callable[[int], str],
     parameters: dict[str, str] | None = None,
-    **comparing: np.ndarray,
+    peers: np.ndarray | None = None,
+    monthly: np.ndarray | None = None,
 ) -> Signs:
-    """The entries with a `level` above 0, each in question as a whole. `describe` takes one."""
-    at = np.flatnonzero(level > 0)
-    strength = graded(journal, level, **comparing)[at]
-    return Signs(at, strength, journal.size[at], lambda i: describe(at[i]), None, parameters or {})
+    """The entries with a `level` above 0, each as strong as it is rare to reach that level.
+
+    `describe` takes an entry. An entry is compared with its `peers`, or with all. A kind of entry
+    that shows the sign month after month, as rent is round, is routine and does not count. For a
+    sign of the period end, `monthly` is the level if every month were a period.
+    """
+    kind, at = journal.kind, np.flatnonzero((level > 0) & journal.ordinary)
+    shown = np.flatnonzero(((level if monthly is None else monthly) > 0) & journal.normal)
+    months = np.zeros(kind.max() + 1)
+    months[kind[shown]] = distinct_within(kind[shown], journal.month[shown])
+    in_kind = rarity(
+        np.bincount(kind[shown], minlength=len(months)), np.bincount(kind, journal.normal)
+    )
+    is_rare = ((months < ROUTINE_MONTHS) | (in_kind >= WEAKEST))[kind[at]]
+    peers = np.zeros(journal.count, dtype=np.int8) if peers is None else peers
+    alike = at_least(level[at] * is_rare, peers[at])
+    strength = rarity(alike, np.bincount(peers, journal.ordinary)[peers[at]]) * is_rare
+    return Signs(at, strength, journal.size[at], lambda i: describe(at[i]), None, parameters)
 
 
-def at_least(values: np.ndarray, groups: np.ndarray, counted: np.ndarray) -> np.ndarray:
-    """For each value, how many of the `counted` values of its group are as high."""
-    ranks = np.unique(values, return_inverse=True)[1]
+def fitted_signs(
+    journal: Journal,
+    entry: np.ndarray,
+    strength: np.ndarray,
+    units: np.ndarray,
+    describer: Callable[[np.ndarray], Callable[[int], str]],
+) -> Signs:
+    """The weightiest line of each entry that has one with any strength.
+
+    The arrays describe some lines. `describer` is given the places of those that are chosen, and
+    keeps only what it needs to describe them. A batch has as many chances of an odd line as it has
+    accounts, and is allowed for them.
+    """
+    at = np.flatnonzero((strength >= WEAKEST) & (units > 0) & journal.ordinary[entry])
+    strength = strength[at] - np.log10(np.maximum(journal.postings[entry[at]] / PLAIN_ENTRY, 1))
+    at, strength = at[strength >= WEAKEST], strength[strength >= WEAKEST]
+    best = _weightiest(entry[at], strength, units[at])
+    return Signs(entry[at[best]], strength[best], units[at[best]], describer(at[best]))
+
+
+def strongest(journal: Journal, *ways: Signs) -> Signs:
+    """For each entry, the weightiest of the `fitted_signs` that were found in several ways.
+
+    Of those about the same money, the first gives the reason, so the plainest should come first.
+    No model fits every journal, so its strength is then moved half way to its counted rarity.
+    """
+    entry, fitted, units = (np.concatenate([way[n] for way in ways]) for n in range(3))
+    describers, starts = (
+        [way.describe for way in ways],
+        np.cumsum([0, *(len(w.entry) for w in ways)]),
+    )
+    best = _weightiest(entry, fitted, units)
+    matter = joint_ids(entry, units)
+    told, fitted = np.unique(matter, return_index=True)[1][matter[best]], fitted[best].round(4)
+    counted = rarity(at_least(fitted, np.zeros_like(best)), journal.ordinary.sum())
+
+    def describe(i: int) -> str:
+        way = starts.searchsorted(told[i], "right") - 1
+        return describers[way](told[i] - starts[way])
+
+    return Signs(entry[best], (fitted + counted) / 2, units[best], describe)
+
+
+def at_least(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each value, how many of the values of its group are as high."""
     width = len(values) + 1
-    keys = groups * width + ranks
-    ordered = np.sort(keys[counted])
-    return ordered.searchsorted((groups + 1) * width) - ordered.searchsorted(keys)
+    keys = groups.astype(np.int64) * width + np.unique(values, return_inverse=True)[1]
+    ordered = np.sort(keys)
+    return ordered.searchsorted((keys // width + 1) * width) - ordered.searchsorted(keys)
 
 
-def _rarity_within(journal: Journal, level: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    itself = ~journal.normal
-    alike = at_least(level, groups, journal.normal) + itself
-    return rarity(alike, np.bincount(groups, journal.normal)[groups] + itself)
+def _weightiest(entry: np.ndarray, strength: np.ndarray, units: np.ndarray) -> np.ndarray:
+    order = sort_order(entry, -np.rint(1e4 * (strength + np.log10(units))).astype(np.int64))
+    return order[run_starts(entry[order])]

@@ -1,4 +1,4 @@
-"""Whether each account's opening balance and its lines add up to the trial balance.
+"""Whether the journal is whole: each entry balances, and each account adds up to the trial balance.
 
 A trial balance may give its balances signed, unsigned or as debit and credit columns, and may be
 drawn up before the closing entries or after the opening ones. Its headings say which balance is
@@ -13,18 +13,19 @@ import numpy as np
 import pandas as pd
 
 from auditkit.checks.entries import UNITS
-from auditkit.checks.journal.balance import BREACH
 from auditkit.checks.journal.book import ROUNDING, Journal, as_text, journal_of
-from auditkit.checks.protocol import Check, Outcome, Skipped
+from auditkit.checks.protocol import Check, Outcome, Skipped, quiet_note
 from auditkit.checks.scope import Scope
-from auditkit.checks.wording import named
+from auditkit.checks.wording import money_by_currency, named
 from auditkit.errors import InputError
 from auditkit.keys import BLANK, code_key
 from auditkit.lexicon import meaning, senses
 from auditkit.phrases import count, money
-from auditkit.records.evidence import Evidence, TableColumn
+from auditkit.records.evidence import Evidence, TableColumn, rarity
 from auditkit.records.ledger import Choice, Ledger
 
+BREACH = 2.5  # the least strength of a failure that honest books never show
+FEW, SMALL_SHARE = 5, 0.01  # with more unbalanced entries than both, the extract is at fault
 LEAST_MATCHED = 0.5  # of the accounts in the shorter of the two files
 SIDED = {"": 1, ", credits positive": -1, ", each on its own side": None}
 FEW_NEGATIVE = 0.1  # of unsigned balances, such as an overdraft
@@ -45,7 +46,59 @@ class Balances(NamedTuple):
     values: pd.Series
 
 
-def run(scope: Scope) -> Outcome:
+def balance(scope: Scope) -> Outcome:
+    journal = scope.shared(journal_of)
+    currency, out = journal.currency.ids, journal.sum(journal.units)
+    mixed = journal.sum(currency != currency[journal.starts][journal.entry]) > 0
+    at = np.flatnonzero(journal.own & ~mixed & (np.abs(out) > ROUNDING))
+    entries = int(journal.own.sum())
+    is_rare = len(at) <= max(FEW, SMALL_SHARE * entries)
+    strength = float(max(rarity(len(at), entries), BREACH * is_rare))
+    evidence = [
+        Evidence(
+            f"{journal.name(entry)}: it does not balance, as its debits are "
+            f"{journal.money(journal.size[entry] + min(out[entry], 0), entry)} and its credits "
+            f"{journal.money(journal.size[entry] - max(out[entry], 0), entry)}, a difference of "
+            f"{journal.money(abs(out[entry]), entry)}.",
+            journal.records_of(entry),
+            abs(out[entry]) / UNITS,
+            journal.currency_of(entry),
+            round(strength, 6),
+            among=1 if is_rare else entries,
+            material_by_nature=is_rare,
+        )
+        for entry in at.tolist()
+    ]
+    verdict = "Every entry balances."
+    if evidence:
+        verdict = f"{len(at):,} {'does' if len(at) == 1 else 'do'} not balance."
+    if not is_rare:
+        verdict += " So many suggest that lines are missing from the extract: ask for a full one."
+    headline = (
+        f"The journal has {count(entries, 'entry', 'entries')}, with debits of "
+        f"{_total(journal, 1)} and credits of {_total(journal, -1)}. {verdict}"
+    )
+    notes = {
+        "in several currencies, whose balance cannot be tested": mixed,
+        "of opening balances, tested only for balance": journal.opens,
+        "that closed accounts, tested only for balance": journal.closes,
+    }
+    summary = headline + "".join(
+        quiet_note(int((which & journal.own).sum()), "entry", why, "entries")
+        for why, which in notes.items()
+    )
+    return Outcome(summary, evidence=evidence, headline=headline)
+
+
+def _total(journal: Journal, sign: int) -> str:
+    currency, side = journal.currency, (sign * journal.units).clip(0) * (journal.records >= 0)
+    ids = currency.ids - BLANK
+    totals, names = np.bincount(ids, side) / UNITS, ["", *currency.spellings]
+    used = np.flatnonzero(np.bincount(ids))
+    return money_by_currency(totals[used], (names[each] for each in used))
+
+
+def roll_forward(scope: Scope) -> Outcome:
     if "trial_balance" not in scope.tables:
         raise Skipped("Pass --trial-balance to agree each account to its closing balance.")
     journal, balances = scope.shared(journal_of), scope.tables["trial_balance"]
@@ -59,7 +112,7 @@ def run(scope: Scope) -> Outcome:
     if len(out):
         summary = f"Accounts that differ from the trial balance: {len(out):,} of {len(table):,}."
     evidence = [_difference(journal, row) for row in out.itertuples()]
-    if len(out) > max(5, len(table) / 2):
+    if len(out) > max(FEW, len(table) / 2):
         reason = (
             f"{len(out):,} of the {len(table):,} accounts differ from the trial balance. The two "
             "files may cover different periods, or the opening balances may be missing."
@@ -94,7 +147,7 @@ def _readings(
     """The roll-forward under each reading, the plainest first."""
     names = as_text(balances.table[column])
     keys = code_key(names)
-    spellings = pd.concat([journal.account.spellings, names.dropna()])
+    spellings = pd.concat([journal.account.spellings, names])
     spellings = spellings.groupby(code_key(spellings).to_numpy()).first().drop("", errors="ignore")
     left_out = {
         "": np.zeros(journal.count, dtype=bool),
@@ -183,6 +236,14 @@ def _difference(journal: Journal, row: pd.Series) -> Evidence:
     )
 
 
-CHECK = Check(
-    "roll-forward", "Roll-forward to the trial balance", run, ("account",), False, suits="journals"
+CHECKS = (
+    Check("balance", "Entries that do not balance", balance, optional=False, suits="journals"),
+    Check(
+        "roll-forward",
+        "Roll-forward to the trial balance",
+        roll_forward,
+        ("account",),
+        optional=False,
+        suits="journals",
+    ),
 )

@@ -1,0 +1,374 @@
+"""The signs that the auditing standards name. Each is as strong as it is rare in this journal."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from auditkit.checks.entries import UNITS
+from auditkit.checks.journal.book import Codes, Journal, first_alike, is_first, last_days
+from auditkit.checks.journal.signs import EntryTest, Signs, counted_signs
+from auditkit.checks.protocol import Skipped
+from auditkit.checks.wording import date_of, when
+from auditkit.columns.marks import parse_day
+from auditkit.keys import BLANK, NO_DAY, code_key, joint_ids, sizes, sort_order
+from auditkit.lexicon import NARRATIVES
+from auditkit.phrases import count
+from auditkit.records.evidence import RARER_RISK
+
+FEW_OF_ACCOUNT, FEW_OF_USER = 3, 10  # other entries
+SMALL_SHARE = 0.02  # of the entries: in a short journal, three uses are not few
+FEWEST_PEERS = 100  # the largest entries count as being of one size
+LAST_DAYS = 3  # so that a period which ends on a Sunday has a last working day
+DAYS_TO_CLOSE = 5  # in which any bookkeeper is still writing up the last days
+DAYS_APART = 14  # books are often written up a week or two late
+DAYS_ASTRAY, NEIGHBOURS = 31, 3  # from the dates of so many entries before and after, by number
+FEWEST_ZEROS, MOST_DIGITS = 2, 3  # and the digits before them: 1,234,500 is not round
+STANDING = 6  # entries with one sum and one description
+REPEAT_DAYS = 20  # less than a month, so that a monthly charge is no repeat
+SOONER = 5  # times sooner than is usual for a standing charge
+REVERSAL_DAYS = 31  # on either side of the period end
+
+
+def seldom_accounts(journal: Journal) -> Signs:
+    return _seldom(journal, journal.account, FEW_OF_ACCOUNT, journal.posted)
+
+
+def seldom_users(journal: Journal) -> Signs:
+    return _seldom(journal, journal.user, FEW_OF_USER, lambda at: f"is by {journal.user.name(at)}")
+
+
+def _seldom(journal: Journal, codes: Codes, few: int, has: Callable[[int], str]) -> Signs:
+    ids, normal = codes.ids - BLANK, journal.normal[journal.entry]
+    uses = np.bincount(ids, normal & is_first(journal.entry, ids))
+    few = min(few, int(SMALL_SHARE * journal.normal.sum()))
+    shown = ((uses[ids] - normal <= few) | (codes.ids == BLANK)) & (journal.units != 0)
+    line = journal.first_line(shown)
+    level = np.maximum(few + 1 - uses[ids[line]] + journal.normal, 1) * shown[line]
+
+    def describe(entry: int) -> str:
+        others = uses[codes.ids[line[entry]] - BLANK] - journal.normal[entry]
+        return f"{has(line[entry])}, which is in {journal.others(others)}."
+
+    signs = counted_signs(journal, level, describe, {"few_uses": str(few)}, _like_size(journal))
+    money = journal.money_of(first_alike(journal.entry, ids))[line[signs.entry]]
+    return signs._replace(units=np.minimum(money, signs.units))
+
+
+def _like_size(journal: Journal) -> np.ndarray:
+    """Peers, for a sign that large entries show more often. Their size must not count twice."""
+    large = np.sort(journal.size)[-FEWEST_PEERS:][0]
+    digits = np.log10(np.clip(journal.size, 1, max(large, 1))).astype(np.int64)
+    return joint_ids(digits, journal.currency.ids[journal.starts])
+
+
+def at_period_end(journal: Journal) -> Signs:
+    end, month_end, parameters = _period_ends(journal)
+    level, monthly = ((LAST_DAYS - day + journal.day) * (day != NO_DAY) for day in (end, month_end))
+
+    def describe(entry: int) -> str:
+        return f"is dated {date_of(journal.day[entry])}, at the end of a period."
+
+    return counted_signs(journal, level, describe, parameters, monthly=monthly)
+
+
+def after_close(journal: Journal) -> Signs:
+    end, month_end, parameters = _period_ends(journal)
+    late = _days_late(journal, end)
+
+    def describe(entry: int) -> str:
+        return (
+            f"was entered on {date_of(end[entry] + late[entry])}, {count(late[entry], 'day')} "
+            f"after its period ended on {date_of(end[entry])}."
+        )
+
+    monthly = _days_late(journal, month_end) > DAYS_TO_CLOSE
+    level = _doublings(late, DAYS_TO_CLOSE)
+    return counted_signs(journal, level, describe, parameters, monthly=monthly)
+
+
+def backdated(journal: Journal) -> Signs:
+    late = _days_late(journal, journal.day)
+
+    def describe(entry: int) -> str:
+        day, days = journal.day[entry], late[entry]
+        return (
+            f"was entered on {date_of(day + days)}, {abs(days):,} days "
+            f"{'after' if days > 0 else 'before'} its date of {date_of(day)}."
+        )
+
+    level = _doublings(np.abs(late), DAYS_APART)
+    return counted_signs(journal, level, describe, {"days_apart": str(DAYS_APART)})
+
+
+def out_of_sequence(journal: Journal) -> Signs:
+    """Numbers are given as entries are made, so they show backdating where no time is recorded."""
+    numbers, day = journal.number.spellings.str.strip(), journal.day
+    number = journal.number.ids[journal.starts]
+    stem = np.append(pd.factorize(numbers.str.rstrip("0123456789"))[0], BLANK)[number]
+    at = np.flatnonzero((number != BLANK) & (day != NO_DAY) & journal.own)
+    at = at[sizes(number[at]) == 1]  # numbers that start anew give no order
+    at = at[sort_order(stem[at], numbers.str.len().to_numpy()[number[at]])]
+    series = pd.Series(day[at]).groupby(stem[at])
+    around = series.rolling(2 * NEIGHBOURS + 1, NEIGHBOURS + 1, center=True).quantile(0.5, "lower")
+    breaks_order = (series.diff() < 0) | (series.diff(-1) > 0)
+    astray = np.zeros(journal.count)
+    astray[at] = np.nan_to_num(around.to_numpy() - day[at]) * breaks_order
+
+    def describe(entry: int) -> str:
+        return (
+            f"is dated {date_of(day[entry])}, but is numbered among entries of about "
+            f"{date_of(day[entry] + astray[entry])}."
+        )
+
+    level = _doublings(np.abs(astray), DAYS_ASTRAY)
+    return counted_signs(journal, level, describe, {"days_apart": str(DAYS_ASTRAY)})
+
+
+def _period_ends(journal: Journal) -> tuple[np.ndarray, np.ndarray, dict[str, str]]:
+    """By entry: the ends of its period and of its month, or NO_DAY. Then the printed parameter."""
+    settings, month, undated = journal.settings, journal.month, journal.day == NO_DAY
+    month_end = np.where(undated, NO_DAY, last_days(month))
+    if settings.period_end is not None:
+        given = parse_day(settings.period_end, settings.day_first, "--period-end")
+        end = int(given.to_datetime64().astype("datetime64[D]").astype(np.int64))
+        return np.where(journal.day <= end, end, NO_DAY), month_end, {"period_end": date_of(end)}
+    last = month[~undated & journal.own].max(initial=0)
+    ends = last_days(np.minimum(month // 3 * 3 + 2, np.maximum(last, month)))
+    parameters = {"period_end": "each quarter's end, and the last month's"}
+    return np.where(undated, NO_DAY, ends), month_end, parameters
+
+
+def _days_late(journal: Journal, day: np.ndarray) -> np.ndarray:
+    """By entry: how long after that day it was keyed in, or 0 if either is unknown."""
+    if journal.columns.entered == journal.columns.date:
+        raise Skipped("The ledger has only one date. Pass --date and --entered to name two.")
+    keyed = journal.entered.astype("datetime64[D]")
+    return np.where((day == NO_DAY) | np.isnat(keyed), 0, keyed.astype(np.int64) - day)
+
+
+def _doublings(days: np.ndarray, allowed: int) -> np.ndarray:
+    """A level that rises with each doubling, so that a day more does not make an entry rarer."""
+    return np.ceil(np.log2(np.maximum(days / allowed, 1)))
+
+
+def no_description(journal: Journal) -> Signs:
+    description = journal.description
+    is_blank = description.matches(r"(?i)^(?:[ -/:-@]*|n/a)$") | (description.ids == BLANK)
+    level = journal.sum(~is_blank) == 0
+    return counted_signs(journal, level, lambda _: f"has no {description.column}.")
+
+
+def telling_words(journal: Journal) -> Signs:
+    telling = journal.wording.matches(NARRATIVES["telling"])
+    line = journal.first_line(telling)
+
+    def describe(entry: int) -> str:
+        return f"has {journal.description.name(line[entry])}, which suggests an adjustment."
+
+    # One corrected line among hundreds does not make a batch an adjustment.
+    level = journal.sum(telling * np.abs(journal.units)) >= journal.size / 2
+    return counted_signs(journal, level, describe)
+
+
+def round_sums(journal: Journal) -> Signs:
+    size = np.minimum(journal.size, 2.0**62).astype(np.int64)
+    whole = -(-size // UNITS) + (size % (1000 * UNITS) == 999 * UNITS)
+    exact = (size % UNITS == 0) | (size % (1000 * UNITS) == 999_990)
+    at = np.flatnonzero(exact & (whole % 10**FEWEST_ZEROS == 0) & (whole > 0))
+    # A standing charge is no estimate, whatever account it went to.
+    at = at[sizes(joint_ids(size[at], journal.description.ids[journal.starts[at]])) < STANDING]
+    zeros = sum(whole[at] % 10**power == 0 for power in range(1, 16))
+    level = np.zeros(journal.count)
+    level[at] = zeros * (whole[at] < 10.0 ** (zeros + MOST_DIGITS))
+
+    def describe(entry: int) -> str:
+        units = journal.size[entry]
+        what = "just under a round sum" if units % (10**FEWEST_ZEROS * UNITS) else "a round sum"
+        return f"is for {journal.money(units, entry)}, {what}."
+
+    return counted_signs(journal, level, describe, peers=_like_size(journal))
+
+
+def self_approved(journal: Journal) -> Signs:
+    user, approver = journal.user, journal.codes(journal.columns.approver)
+    as_user = pd.Index(code_key(user.spellings)).get_indexer(code_key(approver.spellings))
+    maker, checker = user.ids[journal.starts], approver.ids[journal.starts]
+
+    def describe(entry: int) -> str:
+        return f"was both made and approved by {user.name(journal.starts[entry])}."
+
+    level = (maker == np.append(as_user, BLANK)[checker]) & (maker != BLANK)
+    return counted_signs(journal, level, describe)
+
+
+def reversed_entries(journal: Journal) -> Signs:
+    """With no `--period-end`, every month is a period."""
+    end, month_end, parameters = _period_ends(journal)
+    content, undone = _fingerprints(journal, 1), _fingerprints(journal, -1)
+    at = np.flatnonzero(pd.Index(undone).isin(content))
+    entries = pd.DataFrame({"entry": at, "day": journal.day[at], "content": content[at]})
+
+    def undoing(end: np.ndarray) -> np.ndarray:
+        """By entry: the first that undoes it after that `end`, or -1."""
+        before = entries.assign(day=end[at], content=undone[at])
+        before = before[(end[at] != NO_DAY) & (end[at] - journal.day[at] < REVERSAL_DAYS)]
+        pairs = pd.merge_asof(
+            *(each.sort_values("day", kind="stable") for each in (before, entries)),
+            on="day",
+            by="content",
+            tolerance=REVERSAL_DAYS,
+            allow_exact_matches=False,
+            direction="forward",
+        ).dropna()
+        partner = np.full(journal.count, -1, dtype=np.int32)
+        partner[pairs["entry_x"]] = pairs["entry_y"]
+        return partner
+
+    partner = monthly = undoing(month_end)
+    if journal.settings.period_end is None:
+        parameters = {"period_end": "each month's end"}
+    else:
+        partner = undoing(end)
+
+    def describe(entry: int) -> str:
+        return f"is reversed after its period's end, by {_dated(journal, partner[entry])}."
+
+    # Money that goes to and fro in the same sums all year is no reversal.
+    level = (partner >= 0) & (sizes(joint_ids(content)) <= 2)
+    signs = counted_signs(journal, level, describe, parameters, monthly=monthly >= 0)
+    return signs._replace(partner=partner[signs.entry])
+
+
+def repeated_entries(journal: Journal) -> Signs:
+    """A standing charge counts only if it comes much too soon, and does so just once.
+
+    A repeat with the same description is at a higher level than one with another.
+    """
+    partner, level = np.zeros((2, journal.count), dtype=np.int32)
+    figures = joint_ids(_fingerprints(journal, 1))
+    at = np.flatnonzero((sizes(figures) > 1) & (journal.day != NO_DAY))
+    worded = joint_ids(figures[at], journal.description.ids[journal.starts[at]])
+    for rank, content in enumerate((figures[at], worded), 1):
+        order = sort_order(content, journal.day[at])
+        follows = np.flatnonzero(np.diff(content[order]) == 0)
+        first, again, series = at[order[follows]], at[order[follows + 1]], content[order[follows]]
+        gap = journal.day[again] - journal.day[first]
+        gaps, span = (np.bincount(series, each)[series] for each in (None, gap))
+        soon = (gap <= REPEAT_DAYS) & ((gaps == 1) | (gap <= span / gaps / SOONER))
+        once = soon & (np.bincount(series, soon)[series] == 1)
+        partner[again[once]], level[again[once]] = first[once], rank
+
+    def describe(entry: int) -> str:
+        return f"repeats the accounts and amounts of {_dated(journal, partner[entry])}."
+
+    signs = counted_signs(journal, level, describe, {"days": str(REPEAT_DAYS)})
+    return signs._replace(partner=partner[signs.entry])
+
+
+def _dated(journal: Journal, entry: int) -> str:
+    return f"{'an' if journal.own[entry] else 'a reference'} entry{when(journal.day[[entry]])}"
+
+
+def _fingerprints(journal: Journal, sign: int) -> np.ndarray:
+    """By entry: a hash of its accounts and amounts, the latter multiplied by `sign`."""
+    hashes = pd.util.hash_array(sign * journal.units) + journal.account.ids.astype(np.uint64)
+    return np.add.reduceat(pd.util.hash_array(hashes), journal.starts).view(np.int64)
+
+
+TESTS = (
+    EntryTest(
+        "seldom-accounts",
+        "Seldom-used accounts",
+        seldom_accounts,
+        "with a seldom-used account, or with none",
+        ("account",),
+        "coding",
+        innocent=RARER_RISK,  # honest books open accounts more often than a scheme does
+    ),
+    EntryTest(
+        "seldom-users",
+        "Users who seldom post",
+        seldom_users,
+        "by a user who seldom posts, or by none",
+        ("user",),
+        "party",
+    ),
+    EntryTest(
+        "period-end",
+        "Entries at the period end",
+        at_period_end,
+        f"dated in the last {LAST_DAYS} days of a period",
+        ("date",),
+        "timing",
+        supporting=True,
+    ),
+    EntryTest(
+        "after-close",
+        "Entries made after the close",
+        after_close,
+        f"made more than {DAYS_TO_CLOSE} days after the end of their period",
+        ("date", "entered"),
+        "timing",
+    ),
+    EntryTest(
+        "backdated",
+        "Backdated and post-dated entries",
+        backdated,
+        f"dated more than {DAYS_APART} days from when they were made",
+        ("date", "entered"),
+        "timing",
+    ),
+    EntryTest(
+        "out-of-sequence",
+        "Entries dated out of sequence",
+        out_of_sequence,
+        f"dated more than {DAYS_ASTRAY} days from those numbered next to them",
+        ("date",),
+        "timing",
+    ),
+    EntryTest(
+        "no-description",
+        "Entries with no description",
+        no_description,
+        "with no description",
+        ("description",),
+    ),
+    EntryTest(
+        "telling-words",
+        "Descriptions that suggest an adjustment",
+        telling_words,
+        "whose description has a word such as adjustment, correction or plug",
+        ("description",),
+    ),
+    EntryTest(
+        "round-entries",
+        "Entries for round sums",
+        round_sums,
+        "for a round sum, or one that ends in 999",
+        family="digits",
+    ),
+    EntryTest(
+        "self-approved",
+        "Entries approved by their preparer",
+        self_approved,
+        "approved by the user who made them",
+        ("user", "approver"),
+    ),
+    EntryTest(
+        "reversed-entries",
+        "Entries reversed after the period end",
+        reversed_entries,
+        "reversed just after the end of their period",
+        ("account", "date"),
+        "repeat",
+    ),
+    EntryTest(
+        "repeated-entries",
+        "Entries posted twice",
+        repeated_entries,
+        f"that repeat another within {REPEAT_DAYS} days",
+        ("account", "date"),
+        "repeat",
+    ),
+)
