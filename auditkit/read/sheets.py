@@ -67,7 +67,7 @@ def check_same_columns(first: Table, other: Table) -> None:
 def _refuse_own_output(sheets: dict[str, Sheet]) -> None:
     """Its ledger sheet holds the expected amounts, which would explain away every finding."""
     for sheet in (sheet for name, sheet in sheets.items() if FINDINGS_SHEET in name):
-        if any(next(sheet.grids()).count_of([KEY_HEADING])):
+        if (next(sheet.grids()).find([KEY_HEADING]) == 0).any():
             raise InputError(
                 f"{_start(sheet.title)} shows that this workbook was written by auditkit. Run on "
                 "the original ledger, and pass this one as --reviewed to keep its notes."

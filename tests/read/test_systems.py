@@ -45,6 +45,12 @@ class TestPlainTablesKeepEveryRecord:
         ledger = read(csv_file(tmp_path, [[0, 1, 2], *([n, n * n, 2.5] for n in range(9))]))
 
         assert list(ledger.kinds) == ["0", "1", "2"]
+        assert values(ledger, "1") == [n * n for n in range(9)]
+
+    def test_a_record_that_says_one_heading_twice_is_no_header(self, tmp_path):
+        rows = [["Vendor", "Type", "Town"], ["Acme", "Vendor", "Hull"], ["Vendor", "Vendor", "Ely"]]
+
+        assert values(read(csv_file(tmp_path, rows)), "Town") == ["Hull", "Ely"]
 
     def test_items_that_are_spelt_as_currencies(self, tmp_path):
         assert not read(csv_file(tmp_path, [["Item", "Amount"], ["Pen", 1], ["Rub", 2]])).currency

@@ -141,6 +141,7 @@ def _grids(path: Path, dialect: Dialect, rows: int | None) -> Iterator[Grid]:
         done, title = 0, None
         for table, ragged, last in _tables(path, dialect, rows):
             grid = replace(_grid(path, table, ragged, dialect, done), last=last)
+            del table  # while this waits, only the grid is held
             done += len(grid)
             title = (grid.labels(0) if done else {}) if title is None else title
             yield _with_datev_dates(grid, title)
@@ -182,13 +183,20 @@ def _tables(
                 for place in sorted(ragged):  # the parser may have run ahead of these batches
                     if place - done <= held + len(among):
                         among[place - done] = ragged.pop(place)
-                yield pa.Table.from_batches(batches, schema), among, False
-                batches, held, done = [], 0, done + held + len(among)
+                yield _taken(batches, schema), among, False
+                held, done = 0, done + held + len(among)
             batches.append(batch)
             held += len(batch)
             check_size(path.name, held + len(ragged), min(dialect.width, 256))
         rest = {place - done: line for place, line in ragged.items()}
-        yield pa.Table.from_batches(batches, schema), rest, True
+        yield _taken(batches, schema), rest, True
+
+
+def _taken(batches: list[pa.RecordBatch], schema: pa.Schema) -> pa.Table:
+    """The batches as a table, which alone holds them from now on."""
+    table = pa.Table.from_batches(batches, schema)
+    batches.clear()
+    return table
 
 
 def _grid(path: Path, table: pa.Table, ragged: dict[int, str], dialect: Dialect, done: int) -> Grid:

@@ -61,14 +61,12 @@ class Grid:
         found = {at: cells.label(row) for at, cells in self.columns.items() if cells.codes[row]}
         return {at: label for at, label in found.items() if label}
 
-    def count_of(self, texts: Iterable[str]) -> np.ndarray:
-        """How many of each row's cells are among these texts, in any letter case."""
+    def find(self, texts: Iterable[str]) -> np.ndarray:
+        """Which of the texts each cell is, in any letter case, or -1; columns by rows."""
         wanted = pc.utf8_lower(pa.array(texts, TEXT))
-        counts = np.zeros(len(self), dtype=int)
-        for cells in self.columns.values():
-            text = pc.utf8_lower(cells.values.text.take(cells.codes))
-            counts += pc.is_in(text, wanted).to_numpy(zero_copy_only=False)
-        return counts
+        written = (pc.utf8_lower(one.values.text.take(one.codes)) for one in self.columns.values())
+        found = [pc.index_in(text, wanted).fill_null(-1).to_numpy() for text in written]
+        return np.array(found, dtype=np.int32).reshape(len(found), len(self))
 
     @cached_property
     def shapes(self) -> np.ndarray:

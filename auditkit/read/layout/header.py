@@ -131,7 +131,7 @@ class _HeaderSearch:
     def _first_of_repeats(self, row: int) -> int:
         """Where exports were pasted together, a later header may be the fuller."""
         names = self.grid.labels(row).values()
-        hits = self.grid.take(slice(row)).count_of(names)
+        hits = (self.grid.take(slice(row)).find(names) >= 0).sum(axis=0)
         above = np.flatnonzero((2 * hits > len(names)) & ~self.figures[:row].any(axis=1))
         return int(above[0]) if len(above) and self.figures[above[0] : row].any() else row
 

@@ -181,16 +181,20 @@ class Table:
         return aligned, repeats, distinct[numbers[-1]]
 
     def _repeats_of(self, number: int, grid: Grid) -> np.ndarray:
-        """The rows that are mostly the names in a line of the header, in any order."""
+        """The rows that have most of a header line's names in place, or its words in any order."""
+        line = self.header.lines[number]
         figures = (self.top.shapes[self.top.rows.searchsorted(number)] >= Shape.NUMBER).sum()
-        wordy = np.flatnonzero((grid.shapes >= Shape.NUMBER).sum(axis=1, dtype=np.int16) <= figures)
-        names = self.header.lines[number].values()
-        hits, widths = (
-            grid.take(wordy).count_of(names),
-            (grid.shapes[wordy] >= Shape.FILLER).sum(axis=1),
-        )
-        # A wider header has more cells than hits. A line of units may share a word with any note.
-        return wordy[(2 * hits > len(names)) & ((2 * hits > widths) | (hits > 1))]
+        rows = np.flatnonzero((grid.shapes >= Shape.NUMBER).sum(axis=1, dtype=np.int16) <= figures)
+        wordy, names = grid.take(rows), [name.lower() for name in line.values()]
+        found = wordy.find(names)
+        own = [names.index(line[at].lower()) if at in line else -2 for at in grid.columns]
+        in_place = (own == found.T).sum(axis=1)
+        words = np.sort(np.where(wordy.shapes < Shape.NUMBER, found.T, -1), axis=1)
+        anywhere = (np.diff(words, axis=1, prepend=-1) > 0).sum(axis=1)  # each word counts once
+        widths = (wordy.shapes >= Shape.FILLER).sum(axis=1)
+        return rows[
+            (2 * in_place > np.maximum(widths, len(line))) | (2 * anywhere > max(len(line), 2))
+        ]
 
     def _order_under(self, grid: Grid, row: int) -> Order:
         """Where the header's columns are, below a repeat of it."""

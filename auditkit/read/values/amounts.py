@@ -102,7 +102,7 @@ def _magnitudes(digits: pa.Array, pattern: str, decimal: str) -> np.ndarray:
 def read_amounts(text: pa.Array, candidates: np.ndarray) -> Amounts:
     """Read the `candidates`, which match `AMOUNT`."""
     with_point, with_comma = np.full((2, len(text)), np.nan)
-    currency, unit = np.full((2, len(text)), "", dtype=object)
+    currency, unit = np.broadcast_to(np.array("", object), (2, len(text)))
     dressed, doubtful = candidates.copy(), np.zeros(len(text), dtype=bool)
     if candidates.any():
         plain = candidates & matches(text, PLAIN)
@@ -126,6 +126,7 @@ def read_amounts(text: pa.Array, candidates: np.ndarray) -> Amounts:
         affixes = each_distinct(around, partial(_read_affix, debits=debits), object)
         with_point[dressed] = affixes[:, 0].astype(float) * _magnitudes(digits, WITH_POINT, ".")
         with_comma[dressed] = affixes[:, 0].astype(float) * _magnitudes(digits, WITH_COMMA, ",")
+        currency, unit = currency.copy(), unit.copy()
         currency[dressed], unit[dressed] = affixes[:, 1], affixes[:, 2]
         # 8 H and 1.25K may have units. A side follows cents, or has debits by it.
         lettered = matches(around, rf"^{SIDE_LETTER} |[| ]{SIDE_LETTER}$")

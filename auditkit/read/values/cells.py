@@ -191,7 +191,7 @@ def _stored_cells(array: pa.Array | pa.ChunkedArray) -> Cells:
     encoded = whole.dictionary_encode()
     distinct = pa.concat_arrays([pa.nulls(1, array.type), encoded.dictionary])
     text = pa.repeat(pa.scalar("", TEXT), len(distinct))
-    number, stamp = np.full(len(distinct), np.nan), np.full(len(distinct), NO_DATE)
+    number, stamp = (np.broadcast_to(none, len(distinct)) for none in (np.nan, NO_DATE))
     if pa.types.is_floating(array.type):
         number = distinct.to_numpy(zero_copy_only=False)
     elif pa.types.is_temporal(array.type):
