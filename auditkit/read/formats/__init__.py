@@ -3,6 +3,7 @@
 Each format is imported only when a file needs it, and nothing here loads numpy or pandas.
 """
 
+import os
 import re
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -68,7 +69,7 @@ def preload(paths: Sequence[Path], settings: Settings) -> None:
     Hashing, unzipping and calamine all release the interpreter, so the caller can import pandas
     meanwhile. A fault in the file is raised only when it is opened.
     """
-    path = next((path for path in paths if path.is_file()), None)
+    path = next(filter(os.path.isfile, paths), None)  # unlike Path.is_file, it raises nothing
     if path is None:
         return
     thread = ThreadPoolExecutor(1)
