@@ -188,7 +188,7 @@ class Table:
         wordy, names = grid.take(rows), [name.lower() for name in line.values()]
         found = wordy.find(names)
         own = [names.index(line[at].lower()) if at in line else -2 for at in grid.columns]
-        in_place = (own == found.T).sum(axis=1)
+        in_place = np.equal(found.T, own).sum(axis=1)
         words = np.sort(np.where(wordy.shapes < Shape.NUMBER, found.T, -1), axis=1)
         anywhere = (np.diff(words, axis=1, prepend=-1) > 0).sum(axis=1)  # each word counts once
         widths = (wordy.shapes >= Shape.FILLER).sum(axis=1)
