@@ -31,6 +31,8 @@ PARTY: Key = ("party",)
 DOCUMENT: Key = ("document",)
 CHARGE: Key = ("party", "amount")  # rows of one party and one amount, whatever its sign
 SPARSE = ("document", "buyer")  # often blank in most rows, which are then not kept together
+# The only results that a scan may read if it groups by anything but the party.
+BRIEF = ("role", "known", "weak", "unsupported", "outside", "expected", "low", "high", "p_value")
 
 OVERLAP = 20  # with so many rows in both files, or half of either, they cover the same period
 
@@ -102,9 +104,11 @@ class Scope:
     def map(self, scan: Callable[..., T], *arguments: Any, by: Key = ANY_ORDER) -> list[T]:
         """The result of `scan` for each partition. Rows that agree in `by` share a partition."""
         roles = self.columns.roles | {"amount": self.columns.target}
-        keys = (GroupBy(roles[role], role not in SPARSE) for role in by if role in roles)
+        role = next((role for role in by if role in roles), None)
+        results = None if role == "party" else BRIEF
+        key = GroupBy(roles[role], role not in SPARSE, results) if role else None
         view = self.shared(_entries_of)
-        return list(self.partitions.map(partial(_call, scan, arguments), next(keys, None), view))
+        return list(self.partitions.map(partial(_call, scan, arguments), key, view))
 
     def collect(
         self, scan: Callable[..., Iterable[Evidence]], *arguments: Any, by: Key = ANY_ORDER

@@ -31,6 +31,7 @@ class GroupBy(NamedTuple):
 
     column: str
     blanks: bool = True  # so must those that leave it empty, however many they are
+    results: tuple[str, ...] | None = None  # the only ones that the work reads
 
 
 def pack(rows: ScoredRows, codec: str = "lz4") -> Packed:
@@ -49,6 +50,8 @@ def pack_by(by: GroupBy, buckets: int, rows: ScoredRows) -> Iterator[tuple[int, 
     bucket = (_hashes(values) % np.uint64(buckets)).astype(np.int32)
     if not by.blanks:
         bucket = np.where(values.isna(), values.index % buckets, bucket)
+    if by.results is not None:
+        rows = replace(rows, results=rows.results.filter(by.results))
     table, kept_as = _as_arrow(rows)
     table, sizes = table.take(np.argsort(bucket, kind="stable")), np.bincount(bucket)
     starts, ledger = sizes.cumsum() - sizes, _bare(rows.take(np.arange(0)).ledger)
