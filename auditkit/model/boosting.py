@@ -4,8 +4,8 @@ Each fold's trees learn from the other folds, and the model is their mean. The w
 `_grow`, so this module does not import pandas.
 """
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -16,8 +16,7 @@ from auditkit.model.arrays import spaced_among, spaced_rows
 from auditkit.model.trees import LEAF, TreeEnsemble
 
 
-@dataclass(frozen=True)
-class Feature:
+class Feature(NamedTuple):
     """A column for trees, and the grid that it is rounded to while they are grown.
 
     A held-out figure is a little low where the row left out was high, and trees would learn to
@@ -48,25 +47,28 @@ def boost(
     usable: np.ndarray,
     turns: np.ndarray,
     params: dict[str, Any],
+    least_gain: float = tuning.BOOSTING_GAIN,
 ) -> tuple[TreeEnsemble | None, np.ndarray]:
     """The trees and every row's held-out prediction, or None and zeros if they do not help.
 
-    `params` are HistGradientBoostingRegressor's, with `tol` as a share of the loss. Under a gamma
-    or Poisson loss, a prediction is the log of the response. Rows are dealt into folds by `turns`.
+    `params` are HistGradientBoostingRegressor's, with `tol` as a share of the held-out loss, like
+    `least_gain`. Under a gamma or Poisson loss, a prediction is the log of the response. Rows are
+    dealt into folds by their `turns`.
     """
     held_out, folds = np.zeros(len(response)), turns % tuning.BOOSTING_FOLDS
     rows = spaced_among(usable, tuning.MOST_BOOSTED)
     if len(rows) < tuning.BOOSTING_ROWS or not np.ptp(response[rows]) > 1e-6:
         return None, held_out
-    x = np.array([replace(one, values=one.values[rows]).rounded() for one in features])
+    x = np.array([one._replace(values=one.values[rows]).rounded() for one in features])
     # scikit-learn refuses a column that is empty in all the rows that it is given.
     filled = [~np.isnan(x[:, folds[rows] == at]).all(axis=1) for at in range(folds.max() + 1)]
     columns = np.flatnonzero(np.all(filled, axis=0) & (np.fmin.reduce(x, 1) < np.fmax.reduce(x, 1)))
     some = spaced_rows(len(rows), tuning.SELECTION_ROWS)
     if not _shows_a_pattern(x[columns][:, some], response[rows[some]]):
         return None, held_out
-    grown = worker.submit(_grow, x[columns].T, response[rows], folds[rows], params).result()
-    ensembles = [_unrounded(trees, features, columns) for trees in grown]
+    least_gain += tuning.BOOSTING_LUCK / len(rows)
+    grown = worker.submit(_grow, x[columns].T, response[rows], folds[rows], params, least_gain)
+    ensembles = [_unrounded(trees, features, columns) for trees in grown.result()]
     for fold, trees in enumerate(ensembles):
         held = np.flatnonzero(folds == fold)
         held_out[held] = trees.total([feature.values[held] for feature in features])
@@ -92,7 +94,7 @@ def _shows_a_pattern(columns: np.ndarray, response: np.ndarray) -> bool:
 
 
 def _grow(
-    x: np.ndarray, y: np.ndarray, folds: np.ndarray, params: dict[str, Any]
+    x: np.ndarray, y: np.ndarray, folds: np.ndarray, params: dict[str, Any], least_gain: float
 ) -> list[TreeEnsemble]:
     """Each fold's trees, as many as help the held-out rows; or none if they help too little."""
     from sklearn.ensemble import HistGradientBoostingRegressor
@@ -113,10 +115,7 @@ def _grow(
         scores = (np.pad(m.validation_score_, (0, longest - m.n_iter_), "edge") for m in models)
         saved = np.mean([score - score[0] for score in scores], axis=0)
         rounds = int(saved.argmax())
-        if (
-            saved[rounds]
-            <= (tuning.BOOSTING_GAIN * params["tol"] + tuning.BOOSTING_LUCK / len(y)) * null_loss
-        ):
+        if saved[rounds] <= least_gain * null_loss:
             return []
         models += [grown(held, rounds) for held in parts[len(models) :]]
     return [_exported(model, rounds) for model in models]

@@ -1,4 +1,4 @@
-"""The distribution of normal rows' scores: the chance of any score, and which rows are outliers.
+"""The distribution of normal rows' scores: the chance of any score, outliers, and padding.
 
 Tails are generalised Pareto, as in Coles, An Introduction to Statistical Modeling of Extreme
 Values (2001), chapter 4.
@@ -7,15 +7,25 @@ Values (2001), chapter 4.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp, ndtri
+from scipy.special import logsumexp, ndtr, ndtri
 
 from auditkit.model import tuning
+from auditkit.model.robust import biweight
 
 BODY_POINTS = 400
 TAIL_POINTS = np.geomspace(0.02, 1e9, 240)  # in typical excesses
 TAIL_SIZES = np.geomspace(0.3, 8, 40)  # the candidates, in typical excesses
 DEFAULT_CHANCE = 0.01
 BINS = 120
+
+# For `padded_side`. Distances are in median scores, and each candidate is a row of shares by bin.
+EDGES = np.geomspace(1, 30, 25)
+_CENTRES, _WIDTHS = np.meshgrid(np.geomspace(tuning.NEAREST_OUTLIER, 14, 9), (0.2, 0.3, 0.45))
+HUMPS = np.diff(ndtr(np.log(EDGES / _CENTRES.reshape(-1, 1)) / _WIDTHS.reshape(-1, 1)))
+SLOPES = -np.diff(np.exp(-(EDGES - 1) / np.geomspace(1, 12, 10)[:, None]))
+SHARES = np.geomspace(0.005, 0.2, 12)  # of all the rows, in a hump or a slope
+LIKELIEST_TAILS = 50
+CENTRING_STEPS = 10
 
 
 @dataclass(frozen=True)
@@ -49,9 +59,9 @@ def calibrate(scores: np.ndarray, cut_at: float = np.inf) -> Calibration:
     posterior = prior + _log_density(excess, shape, size).sum(axis=1)
     if cut_at < np.inf:
         reach = np.array([max(cut_at - start, typical)])
-        posterior -= top * np.log(-np.expm1(log_survival(reach, shape, size)[:, 0]))
+        posterior -= top * np.log(-np.expm1(_log_survival(reach, shape, size)[:, 0]))
     posterior -= logsumexp(posterior)
-    beyond = log_survival(TAIL_POINTS * typical, shape, size) + posterior[:, None]
+    beyond = _log_survival(TAIL_POINTS * typical, shape, size) + posterior[:, None]
 
     ranks = np.unique(np.geomspace(top + 1, rows, BODY_POINTS).round().astype(int))[::-1]
     body, first = np.unique(falling[ranks - 1], return_index=True)
@@ -87,7 +97,7 @@ def outlier_cutoff(scores: np.ndarray, heaviest: float) -> float:
     with wrong rows whose size could be of any order. Infinite if the tail alone explains them.
     """
     rising = at_least_rounding(scores)
-    middle = usual_score(rising)
+    middle = _usual_score(rising)
     nearest = tuning.NEAREST_OUTLIER * middle
     if rising[-1] <= nearest:
         return np.inf
@@ -117,7 +127,7 @@ def at_least_rounding(scores: np.ndarray) -> np.ndarray:
     return np.maximum(np.sort(scores), 0.45 * ndtri(0.5 + shares / 2))
 
 
-def usual_score(rising: np.ndarray) -> float:
+def _usual_score(rising: np.ndarray) -> float:
     """The median of sorted scores, unless so many rows fit exactly that it would mislead."""
     middle, upper_tenth = (rising[int(share * len(rising)) - 1] for share in (0.5, 0.9))
     return float(max(middle, min(tuning.USUAL_MEDIAN, upper_tenth)))
@@ -125,10 +135,53 @@ def usual_score(rising: np.ndarray) -> float:
 
 def _log_density(excess: np.ndarray, shape: np.ndarray, size: np.ndarray) -> np.ndarray:
     """Candidates x excesses."""
-    return log_survival(excess, shape, size) * (1 + shape[:, None]) - np.log(size)[:, None]
+    return _log_survival(excess, shape, size) * (1 + shape[:, None]) - np.log(size)[:, None]
 
 
-def log_survival(excess: np.ndarray, shape: np.ndarray, size: np.ndarray) -> np.ndarray:
+def _log_survival(excess: np.ndarray, shape: np.ndarray, size: np.ndarray) -> np.ndarray:
     """Of generalised Pareto tails: candidates x excesses."""
     stretched = 1 + (shape / size)[:, None] * excess
     return -np.log(np.maximum(stretched, 1e-300)) / shape[:, None]
+
+
+def padded_side(signed: np.ndarray) -> int:
+    """1 if signed scores have a hump above the expectation, -1 if below, and else 0.
+
+    Padded rows that are only a few spreads out pass for a heavy tail, and widen the range that
+    should catch them. But a heavy tail has two sides, and an honest skew thins out steadily, while
+    padding makes a hump on one side. Each account of the two tails' histograms is fitted.
+    """
+    for _ in range(CENTRING_STEPS):  # on the peak, which padding moves less than the median
+        weights = biweight(signed, tuning.HALF_WEIGHT_AT) + 1e-12
+        signed = signed - np.average(signed, weights=weights)
+    distances = signed / _usual_score(at_least_rounding(np.abs(signed)))
+    above, below = (np.histogram(side * distances, EDGES)[0] for side in (1, -1))
+    far = EDGES[:-1] >= tuning.NEAREST_OUTLIER
+    side = 1 if above[far].sum() > below[far].sum() else -1
+    full, other = (above, below)[::side]
+    if full[far].sum() < other[far].sum() + tuning.CLUSTER_ROWS:
+        return 0
+    shapes, sizes = np.meshgrid(np.linspace(-0.35, 0.55, 10), np.geomspace(0.5, 4, 22))
+    candidates = 1e-6 - np.diff(np.exp(_log_survival(EDGES - 1, shapes.ravel(), sizes.ravel())))
+    tails = [_likelihood(counts, candidates * max(counts.sum(), 1)) for counts in (full, other)]
+    likeliest = candidates[np.argsort(-tails[1])[:LIKELIEST_TAILS]]
+    hump = _with_excess(full, other, likeliest, HUMPS * len(signed))
+    if hump - tails[0].max() - tails[1].max() < tuning.HUMP_OVER_SKEW:
+        return 0
+    slope = _with_excess(full, other, likeliest, SLOPES * len(signed))
+    return side if hump - slope >= tuning.HUMP_OVER_SLOPE else 0
+
+
+def _with_excess(
+    full: np.ndarray, other: np.ndarray, tails: np.ndarray, shapes: np.ndarray
+) -> float:
+    """The best log-likelihood of one tail on both sides, with further rows on the `full` side."""
+    excess = (shapes[:, None] * SHARES[:, None]).reshape(-1, len(full))
+    each_side = np.maximum((full.sum() + other.sum() - excess.sum(axis=1)) / 2, 1)
+    honest = tails[:, None] * each_side[:, None]
+    return float((_likelihood(other, honest) + _likelihood(full, honest + excess)).max())
+
+
+def _likelihood(counts: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """The log of Poisson's, less a constant."""
+    return np.log(means) @ counts - means.sum(axis=-1)

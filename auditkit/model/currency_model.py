@@ -146,9 +146,8 @@ def fit_currency(
     has_credits |= (amount.smooth.signs.expected < 0).any() and amounts.min() < 0
     credit_score = None if has_credits else amount.calibration.score(first_credit)
     model = CurrencyModel(amount, party_blind, cross_check, precedents, power, fit, credit_score)
-    return model, model._measures(held_out, blind, inputs, amounts)[
-        :, _first_twins(inputs, amounts)
-    ]
+    measures = model._measures(held_out, blind, inputs, amounts)
+    return model, measures[:, _first_twins(inputs, amounts)]
 
 
 def _first_twins(inputs: Inputs, amounts: np.ndarray) -> np.ndarray:
@@ -178,7 +177,8 @@ def _party_blind(
     if spec.signs and spec.signs.code == code:  # with the party hidden, nothing tells the sign
         spec = replace(spec, signs=ANY_SIGN)
     inputs = training.inputs.without_code(code)
-    blind = Training.start(encoder, spec, inputs, training.amounts, training.seed)
+    fit = spec.fit(inputs, training.amounts, training.seed, steps=2)
+    blind = replace(training, spec=spec, inputs=inputs, regression=fit)
     smooth, held_out = blind.completed(plan).finish(FitPlan(rough=True))
     return PartyBlindModel(code, smooth), held_out
 

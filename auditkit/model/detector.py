@@ -174,8 +174,9 @@ def fit_detector(
     measures, models = np.full((len(MEASURES), len(table)), np.nan), []
     groups, why_no_fit = rows_to_learn(table, columns, marked)
     with threadpool_limits(1, "blas"):  # sums split among threads differ in their last digits
+        used = table[list(dict.fromkeys((columns.target, *columns.using)))]
         for currency, rows in groups:
-            model, held_out = fit_currency(table.iloc[rows], columns, settings, marked, currency)
+            model, held_out = fit_currency(used.iloc[rows], columns, settings, marked, currency)
             models.append(model)
             measures[:, rows] = held_out
     kinds = {name: kind_of(table[name]) for name in (columns.target, *columns.using)}
@@ -207,7 +208,8 @@ def rows_to_learn(
     """
     amounts, target = amounts_of(table, columns), columns.target
     order = canonical_order(table, (target, *columns.using))
-    found = _by_currency(table.iloc[order], columns, ~np.isnan(amounts[order])).values()
+    currencies = table[[columns.currency] if columns.currency else []].iloc[order]
+    found = _by_currency(currencies, columns, ~np.isnan(amounts[order])).values()
     groups = sorted(((name, order[at]) for name, at in found), key=lambda g: -len(g[1]))
     enough = [(currency, rows) for currency, rows in groups if len(rows) >= tuning.FEWEST_ROWS]
     kind = "normal row" if marked else "row"

@@ -8,7 +8,6 @@ that of their mixture. So a row scores high only if every forecast that works th
 All figures are logs of ratios. Nothing here changes the fitted model.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -74,8 +73,7 @@ class Neighbours:
         return (running[end] - running[first] - whole) / FIXED_POINT, end - first - 1
 
 
-@dataclass(frozen=True)
-class Forecast:
+class Forecast(NamedTuple):
     """What one comparison says of each row. Its weight is 0 where it has nothing to say."""
 
     value: str

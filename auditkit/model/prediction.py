@@ -1,7 +1,7 @@
 """Predictions, and the residuals and scores of recorded amounts, on the plain or the log scale."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -73,8 +73,7 @@ def rounding_unit(amounts: np.ndarray) -> float:
     return FINEST_SHARE * median
 
 
-@dataclass(frozen=True)
-class Residuals:
+class Residuals(NamedTuple):
     """How recorded amounts differ from their expectations."""
 
     expected: np.ndarray

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -52,8 +53,7 @@ class UnitPrice:
         return np.where(np.isnan(keys), 0, same - 1)
 
 
-@dataclass(frozen=True)
-class Quote:
+class Quote(NamedTuple):
     """What a price list says of each row."""
 
     size: np.ndarray  # quantity x the nearest list price; NaN where the item has no list

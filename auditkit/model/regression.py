@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -52,8 +52,7 @@ class Noise:
         return self.sigma * self.growth(fitted)
 
 
-@dataclass(frozen=True)
-class LinearFeatures:
+class LinearFeatures(NamedTuple):
     """The linear model's results for some rows, from which the later models predict."""
 
     fitted: np.ndarray
@@ -166,17 +165,17 @@ class Regression:
         )
         return replace(self, solution=np.concatenate([inverse @ (own - effects @ cross), effects]))
 
-    def reweighed(self, *, learn: bool = True, softly: bool = False) -> Self:
+    def reweighed(self, *, softly: bool = False) -> Self:
         """`softly` uses Huber's weights, which cannot lose a whole rare code on the way."""
         errors = self._errors()
-        noise = self._noise(errors) if learn else self.noise
+        noise = self._noise(errors)
         if not self.adapts:
             return replace(self, noise=noise)
         # A code's only row keeps its weight, however dear that code is.
         sizes, growth = np.minimum(errors, 4 * np.abs(self.residuals)), noise.growth(self.fitted)
         reach = noise.sigma * growth * tuning.HALF_WEIGHT_AT
         weights = robust.huber(sizes, reach / 2) if softly else robust.cauchy(sizes, reach)
-        penalties = self._penalties(noise.sigma) if learn else self.penalties
+        penalties = self._penalties(noise.sigma)
         return replace(self, weights=weights / growth**2, penalties=penalties, noise=noise)
 
     def refined(self, steps: int, *, softly: bool = False) -> Self:
@@ -190,12 +189,6 @@ class Regression:
     def without(self, rows: np.ndarray) -> Self:
         """Solved again without the rows where `rows` is true."""
         return replace(self, usable=self.usable & ~rows).solved()
-
-    def leaving_out(self, rows: np.ndarray) -> Self:
-        """As `without`, for cross-validation: no weight may still tell of those rows."""
-        fit = self.without(rows)
-        has_rare_codes = len(rows) < 100 * len(self.solution)
-        return fit.reweighed(learn=False).solved() if self.adapts and has_rare_codes else fit
 
     def model(self) -> LinearModel:
         design, growth = self.design, self.noise.growth(self.fitted)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,8 +21,7 @@ from auditkit.model.signs import SignCounts, count_signs, sign_class
 QUANTITY = re.compile(r"(?<![a-z])(quant|qty|units|pieces|pcs|menge|anzahl|aantal|cantidad)", re.I)
 
 
-@dataclass(frozen=True)
-class Interaction:
+class Interaction(NamedTuple):
     """A slope for each value of a code, as in pay = hours x the grade's rate + expenses."""
 
     number: int
@@ -109,7 +109,8 @@ def _losses(
     spec: ModelSpec, inputs: Inputs, amounts: np.ndarray, seed: int
 ) -> tuple[np.ndarray, Regression]:
     """Each amount's negative log-likelihood under a fit that left it out, and the whole fit."""
-    fit, transform = spec.fit(inputs, amounts, seed, steps=2), spec.transform
+    with tuning.without("noise growth"):  # which the losses below do not allow for
+        fit, transform = spec.fit(inputs, amounts, seed, steps=2), spec.transform
     turns = inputs.turns(np.argsort(-np.array(fit.design.sizes), kind="stable").tolist())
     folds, fitted = turns % (3 if len(amounts) > 300 else 10), np.empty(len(amounts))
     for fold in np.unique(folds):

@@ -1,6 +1,7 @@
 """Errors planted in held-out normal rows: to choose between fits, and to say what a test misses."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -87,8 +88,7 @@ def described(
     return Sensitivity(sizes, (*over.values(),), (*under.tolist(),), material, covered, said)
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(NamedTuple):
     """Held-out rows in which errors can be planted."""
 
     held_out: Prediction

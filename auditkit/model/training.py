@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,13 @@ import pandas as pd
 from auditkit.model import tuning
 from auditkit.model.arrays import Standardiser
 from auditkit.model.boosting import boost
-from auditkit.model.calibration import Calibration, at_least_rounding, calibrate, outlier_cutoff
+from auditkit.model.calibration import (
+    Calibration,
+    at_least_rounding,
+    calibrate,
+    outlier_cutoff,
+    padded_side,
+)
 from auditkit.model.expectation import (
     AmountModel,
     LocationScaleModel,
@@ -20,7 +26,6 @@ from auditkit.model.expectation import (
     scale_features,
 )
 from auditkit.model.inputs import Encoder, Inputs, amounts_of
-from auditkit.model.one_sided import padded_side
 from auditkit.model.prediction import Prediction
 from auditkit.model.prices import ListedPrediction, UnitPrice, with_price_list
 from auditkit.model.regression import LinearFeatures, Regression
@@ -37,8 +42,7 @@ from auditkit.records.columns import Columns
 from auditkit.settings import Settings
 
 
-@dataclass(frozen=True)
-class FitPlan:
+class FitPlan(NamedTuple):
     """The steps that a `--model` is made of."""
 
     robust: bool = True
@@ -73,12 +77,6 @@ class Training:
     regression: Regression
     seed: int
     tests: np.ndarray | None = None  # as `textbook_fit` gives them
-
-    @classmethod
-    def start(
-        cls, encoder: Encoder, spec: ModelSpec, inputs: Inputs, amounts: np.ndarray, seed: int
-    ) -> Self:
-        return cls(encoder, spec, inputs, amounts, spec.fit(inputs, amounts, seed), seed)
 
     @cached_property
     def regressors(self) -> Inputs:
@@ -115,7 +113,7 @@ class Training:
         if not offset:
             return self
         spec = replace(self.spec, offset=offset)
-        return self.start(self.encoder, spec, self.inputs, self.amounts, self.seed)
+        return replace(self, spec=spec, regression=spec.fit(self.inputs, self.amounts, self.seed))
 
     def completed(self, plan: FitPlan) -> Self:
         """With any combinations of columns, and with limits on each number."""
@@ -149,8 +147,7 @@ class Training:
         folds = tuning.SMALL_FOLDS if len(inputs) <= tuning.SMALL_ROWS else tuning.FOLDS
         masks = [self.turns % folds == fold for fold in range(min(folds, len(inputs)))]
         parts = [
-            vars(fit.leaving_out(held).model().predict(inputs[held], fit.design[held])).values()
-            for held in masks
+            fit.without(held).model().predict(inputs[held], fit.design[held]) for held in masks
         ]
         order = np.empty(len(inputs), dtype=np.intp)
         order[np.concatenate([np.flatnonzero(held) for held in masks])] = np.arange(len(inputs))
@@ -167,7 +164,10 @@ class Training:
             farthest = tuning.CORRECTION_FARTHEST
             left = np.clip((fit.response - linear.fitted) / linear.noise, -farthest, farthest)
             features = mean_features(self.regressors, linear, fit.sigma)
-            trees, corrections = boost(features, left, fit.usable, turns, tuning.CORRECTION_TREES)
+            gain = tuning.CORRECTION_GAIN if plan.searching else tuning.BOOSTING_GAIN
+            trees, corrections = boost(
+                features, left, fit.usable, turns, tuning.CORRECTION_TREES, gain
+            )
             mean, fitted = replace(mean, corrections=trees), fitted + corrections * linear.noise
         if plan.learner is not None:
             mean, fitted = self._with_learner(mean, plan.learner)
@@ -202,8 +202,7 @@ class Training:
         return replace(mean, learner=(standardiser, final)), fitted
 
 
-@dataclass(frozen=True)
-class Trained:
+class Trained(NamedTuple):
     """A fitted model, with what fitting it showed about the normal rows."""
 
     model: AmountModel
@@ -221,7 +220,7 @@ def start_training(table: pd.DataFrame, columns: Columns, settings: Settings) ->
     amounts = amounts_of(table, columns)
     may_interact = plan.searching and tuning.uses("interaction")
     spec = choose_spec(encoder, inputs, amounts, may_interact, seed)
-    training = Training.start(encoder, spec, inputs, amounts, seed)
+    training = Training(encoder, spec, inputs, amounts, spec.fit(inputs, amounts, seed), seed)
     return (training.with_offset() if plan.searching else training).completed(plan)
 
 
@@ -229,7 +228,7 @@ def train(training: Training, plan: FitPlan) -> Trained:
     """Add the trees and any price list, find the outliers, and calibrate."""
     amounts, usable = training.amounts, training.regression.usable
     # Outliers are found by a robust model that is at least as flexible as the final one.
-    smooth, first = training.finish(FitPlan(boosting=not plan.is_linear))
+    smooth, first = training.finish(plan._replace(learner=None, boosting=not plan.is_linear))
     scores = first.residuals(amounts).score
     outliers = scores > outlier_cutoff(scores, tuning.HEAVIEST_FITTED)
     if plan.searching and tuning.uses("price lists"):

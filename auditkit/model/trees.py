@@ -15,7 +15,7 @@ import numpy as np
 
 LEAF = -1
 BLOCK_WORDS = 1 << 15  # rows x words at a time, which stay in the processor's cache
-GROUP_NODES = 1 << 14  # a table grows as the square of its trees' nodes
+GROUP_NODES = 24_000  # a table grows as the square of its trees' nodes
 
 
 @dataclass(frozen=True)

@@ -30,10 +30,10 @@ _switched_off: ContextVar[frozenset[str]] = ContextVar("switched_off", default=f
 
 @contextmanager
 def without(*steps: str) -> Iterator[None]:
-    """Fit without these `OPTIONAL_STEPS`, to measure what each is worth."""
+    """Fit without these `OPTIONAL_STEPS`, as when measuring what each is worth."""
     if unknown := set(steps) - OPTIONAL_STEPS.keys():
         raise ValueError(f"{sorted(unknown)} are not among {list(OPTIONAL_STEPS)}.")
-    token = _switched_off.set(frozenset(steps))
+    token = _switched_off.set(_switched_off.get() | set(steps))
     try:
         yield
     finally:
@@ -110,17 +110,18 @@ HUBER_LEAST_SCALE = 0.01  # of the noise; below it, most rows fit exactly and Hu
 BOOSTING_ROWS, MOST_BOOSTED = 60, 30_000  # with fewer rows, there are no trees
 PATTERN_BANDS, PATTERN_EVIDENCE = 8, 4.0  # of a column; and standard errors, before trees are tried
 BOOSTING_FOLDS = 3
-BOOSTING_GAIN = 4  # times `tol`: the share of the held-out loss that all the trees must save,
+BOOSTING_GAIN = 0.01  # the share of the held-out loss that all the trees must save,
 BOOSTING_LUCK = 6  # and this over the rows, which they can save by chance
 ONE_TRIAL_ROWS = 4000  # from here on, one fold is enough to choose the number of trees
 TREES = {"learning_rate": 0.3, "max_iter": 100, "max_bins": 63, "max_features": 0.7}
 TREES |= {"n_iter_no_change": 4, "tol": 0.003, "max_leaf_nodes": 12, "l2_regularization": 20}
 CORRECTION_TREES = TREES | {
     "loss": "squared_error",
-    "tol": 0.04,
+    "tol": 0.005,
     "max_leaf_nodes": 20,
     "l2_regularization": 5,
 }
+CORRECTION_GAIN = 0.15  # in the default model, where a smaller one finds no more errors
 CORRECTION_FARTHEST = 6.0  # spreads; a larger residual counts as only this large
 
 # The scale model

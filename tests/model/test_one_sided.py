@@ -6,7 +6,7 @@ import pytest
 from simulated import outside
 
 import auditkit
-from auditkit.model.one_sided import padded_side
+from auditkit.model.calibration import padded_side
 
 HONEST = {
     "normal": lambda rng, rows: rng.normal(0, 1, rows),
