@@ -74,7 +74,7 @@ def _evidence(one: Case, **more: Any) -> Evidence:
 def _scan(entries: Entries, known: Collection[str]) -> tuple[tuple[int, int], list[Case]]:
     """How many rows are scored and how many outside their range, and the cases."""
     rows, weak = entries.rows, entries.weak
-    counts = np.count_nonzero(~np.isnan(rows["score"])), np.count_nonzero(rows["outside"])
+    counts = int((~np.isnan(rows["score"])).sum()), int(rows["outside"].sum())
     own = (rows["outside"] | rows["apart"]) & ~rows["shared"]
     own &= ~without_comparison(entries, known, own)
     at = entries.in_date_order(np.flatnonzero(own | rows["rare"] & ~rows["outside"] & ~weak))

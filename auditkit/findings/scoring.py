@@ -1,28 +1,33 @@
-"""Scores every row of a ledger against its baseline: role, measures, verdict and reason."""
+"""Scores every row of a ledger, and hands the scored rows to the tests with any earlier ones."""
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from auditkit.baseline.agreement import check_currency
-from auditkit.baseline.inputs import AuditInputs
+from auditkit.baseline.inputs import AuditInputs, name_of
 from auditkit.baseline.learning import Baseline
-from auditkit.baseline.split import readable, unreadable
-from auditkit.checks.scope import Scope
+from auditkit.baseline.plan import Plan
+from auditkit.baseline.split import RowSplit, readable, unreadable
+from auditkit.checks.scope import EarlierRows, Scope, missing_columns
+from auditkit.engine.chunks import Chunks
 from auditkit.engine.partitions import Partitions
-from auditkit.findings.earlier import earlier_rows, keep_rows, reference_scope
+from auditkit.errors import InputError
 from auditkit.findings.later_power import tested_fits
 from auditkit.findings.peer_scores import item_column, with_peers, without_peers
 from auditkit.findings.priority import Cuts, discovery_cuts
 from auditkit.findings.reasons import reasons
+from auditkit.phrases import series
 from auditkit.records.columns import Columns
 from auditkit.records.findings import OUTSIDE, ROLES
 from auditkit.records.fit import Fit
-from auditkit.records.ledger import Ledger
-from auditkit.records.scored import ScoredRows
+from auditkit.records.ledger import Ledger, Source
+from auditkit.records.scored import ScoredRows, renumbered
+
+AFTER_REFERENCE = 10**15  # where the record numbers of `--earlier` files start
 
 
 @dataclass(frozen=True)
@@ -49,21 +54,21 @@ class ScoredLedger:
 
     @cached_property
     def scope(self) -> Scope:
-        """The ledger as the checks reach it."""
+        """The ledger as the tests reach it."""
         inputs, baseline = self.inputs, self.baseline
         has_history = baseline.later or baseline.plan.split.marks.marked
         same_party = self.columns.party == baseline.detector.columns.party
         known = baseline.detector.parties if has_history and same_party else ()
-        reference = None if inputs.reference is None else keep_rows(inputs.reference)
+        reference = None if inputs.reference is None else _keep_rows(inputs.reference)
         return Scope(
             self.partitions,
             tuple(inputs.ledger.head.kinds),
             self.columns,
             inputs.settings,
             known,
-            earlier_rows(inputs, self.columns, reference),
+            _earlier_rows(inputs, self.columns, reference),
             inputs.tables,
-            reference_scope(inputs, baseline.plan, reference),
+            _reference_scope(inputs, baseline.plan, reference),
             rules=inputs.rules,
             item=item_column(baseline.detector),
         )
@@ -157,3 +162,63 @@ def _top_cutoff(scores: np.ndarray, top: str) -> float:
         return 0.0
     last = np.partition(scores, -wanted)[-wanted]
     return float(last + scores[scores < last].max(initial=0)) / 2
+
+
+def _reference_scope(inputs: AuditInputs, plan: Plan, kept: EarlierRows | None) -> Scope | None:
+    """The normal rows of a separate reference, for tests that learn from them."""
+    if kept is None or plan.reference is None:
+        return None
+    normal = kept.partitions.changed(partial(_normal, plan.reference.split))
+    return Scope(normal, tuple(kept.head.kinds), plan.reference.columns, inputs.settings)
+
+
+def _earlier_rows(
+    inputs: AuditInputs, columns: Columns, reference: EarlierRows | None
+) -> EarlierRows | None:
+    """The rows in which tests may look back: a separate file of normal rows, and `--earlier`."""
+    earlier = inputs.earlier
+    if earlier is None:
+        return reference
+    if missing := missing_columns(earlier.head, columns):
+        raise InputError(
+            f"{name_of(earlier.head)} in --earlier lacks {series(map(repr, missing))}, so repeats "
+            "cannot be looked for in it. Give it the same headings as the ledger."
+        )
+    check_currency(
+        inputs.ledger.head, replace(columns, sole_currency=earlier.head.sole_currency), "--earlier"
+    )
+    kept = _keep_rows(earlier)
+    if reference is None or missing_columns(reference.head, columns):
+        return kept
+    after = partial(_after, reference.sources)
+    both = reference.partitions.including(kept.partitions, after)
+    kinds = {
+        name: kind for name, kind in earlier.head.kinds.items() if name in reference.head.kinds
+    }
+    return EarlierRows(both, replace(earlier.head, kinds=kinds), reference.sources + kept.sources)
+
+
+def _keep_rows(file: Chunks) -> EarlierRows:
+    partitions = file.keep(_unscored, "Reading the earlier rows")
+    # Each chunk lists the files read so far, so the longest list has them all.
+    return EarlierRows(partitions, file.head, max(partitions.map(_sources), key=len))
+
+
+def _sources(rows: ScoredRows) -> tuple[Source, ...]:
+    return rows.ledger.sources
+
+
+def _normal(split: RowSplit, rows: ScoredRows) -> ScoredRows:
+    normal = rows.ledger.take(split.learnable(rows.ledger))
+    return ScoredRows(normal, pd.DataFrame({"role": "reference"}, index=normal.table.index))
+
+
+def _unscored(chunk: Ledger) -> ScoredRows:
+    return ScoredRows(chunk, pd.DataFrame(index=chunk.table.index))
+
+
+def _after(sources: tuple[Source, ...], rows: ScoredRows) -> ScoredRows:
+    """The rows, with their records and their files numbered after the reference's."""
+    chunk = renumbered(rows.ledger, rows.results.index + AFTER_REFERENCE)
+    places = chunk.places.assign(source=chunk.places["source"] + len(sources))
+    return _unscored(replace(chunk, places=places, sources=(*sources, *chunk.sources)))
