@@ -7,15 +7,16 @@ others, whichever is more.
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
 
 import numpy as np
 from scipy.special import stdtr
 
-from auditkit.checks.journal.book import Journal, first_alike
+from auditkit.checks.journal.book import FEWEST, Journal, first_alike, recurring
 from auditkit.checks.journal.signs import EntryTest, Signs, at_least, fitted_signs, strongest
 from auditkit.keys import BLANK, joint_ids
 
-FEWEST = 3  # other entries, to make a habit
 PRIOR_SPREAD = 0.9  # counts as one more entry, so that a few like amounts prove little
 FIXED = 1.5  # the largest amount of such a charge, over its least
 MOST_FREEDOM = 10  # degrees; real amounts have heavier tails than a log-normal's
@@ -38,28 +39,27 @@ def _likenesses(journal: Journal) -> Iterator[Signs]:
     def worded(line: int, money: str) -> str:
         return f"{journal.side(line)}s {money} under {description.name(line)}"
 
-    flow, under = (
-        (journal.posting, journal.posting[journal.opposite]),
-        f" under that {description.column}",
+    posting, under = journal.posting, f" under that {description.column}"
+    flow = posting, posting[journal.opposite]
+    likenesses = (
+        ((recurring(description.ids), *flow), described, under),
+        ((recurring(journal.wording.ids),), worded, f"{under}, numbers aside"),
+        (flow, against, ""),
     )
-    if journal.columns.description is not None:
-        yield _compare(journal, (description.ids, *flow), described, under)
-        yield _compare(
-            journal, (journal.sided(journal.wording.ids),), worded, f"{under}, numbers aside"
-        )
-    yield _compare(journal, flow, against, "")
+    for (codes, does, likeness), side in product(likenesses, (journal.units < 0, journal.debit)):
+        lines = np.flatnonzero(side & (codes[0] != BLANK)).astype(np.int32)
+        kind = joint_ids(*(code[lines] for code in (*codes, journal.currency.ids))).astype(np.int32)
+        yield _compare(journal, lines, kind, partial(_reason, journal, does, likeness))
 
 
 def _compare(
-    journal: Journal, codes: tuple[np.ndarray, ...], does: Callable[[int, str], str], likeness: str
+    journal: Journal, lines: np.ndarray, kind: np.ndarray, reason: Callable[..., str]
 ) -> Signs:
-    kind = joint_ids(*codes, journal.currency.ids).astype(np.int32)
-    first = first_alike(journal.entry, kind)
-    usable = (codes[0] != BLANK) & (journal.units != 0) & (np.bincount(kind) >= FEWEST)[kind]
-    lines = np.flatnonzero(usable & (first == np.arange(len(first), dtype=np.int32)))
-    money, kind = np.bincount(first, np.abs(journal.units))[lines], kind[lines]
-    normal = journal.normal[journal.entry[lines]]
-    del first, usable
+    """Sets the money of each `kind` in an entry, over those `lines`, against the other entries'."""
+    first = first_alike(journal.entry[lines], kind)
+    at = first == np.arange(len(first))
+    money = np.bincount(first, np.abs(journal.units[lines]), len(first))[at]
+    lines, kind, normal = lines[at], kind[at], journal.normal[journal.entry[lines[at]]]
 
     # An amount within one standard deviation of its kind's mean is looked at no further.
     logs = np.log(money)
@@ -87,7 +87,7 @@ def _compare(
 
     def describer(at: np.ndarray) -> Callable[[int], str]:
         figures = np.column_stack([each[at] for each in (lines, others, money, least, most)])
-        return lambda i: _reason(journal, does, likeness, *figures[i])
+        return lambda i: reason(*figures[i])
 
     return fitted_signs(
         journal, journal.entry[lines], -np.log10(chance), excess.round(-1), describer

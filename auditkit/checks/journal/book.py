@@ -24,6 +24,7 @@ from auditkit.settings import Settings
 ROUNDING = 4  # units: less than a cent
 MANY_ACCOUNTS = 5  # an entry with so many, on the journal's first day, opens the books
 FEWEST_CLOSED = 3
+FEWEST = 3  # other entries, to make a habit
 NUMBERS_AND_MARKS = r"(?:[a-z]*[0-9][a-z0-9]*|[ -/:-@])+"
 
 
@@ -85,10 +86,12 @@ class Journal:
         records, units = joined("record"), joined("units")
         keys = codes[0].ids, records < 0, joined("piece")
         order = sort_order(*keys, -np.abs(units), units > 0, *(code.ids for code in codes[1:]))
+        order = order.astype(np.int32)
         begins = np.append(True, np.any([np.diff(key[order]) != 0 for key in keys], axis=0))
 
         # By line.
-        self.entry, self.starts = begins.cumsum(dtype=np.int32) - 1, np.flatnonzero(begins)
+        self.entry = begins.cumsum(dtype=np.int32) - 1
+        self.starts = self.lines[begins]
         self.units, self.records = units[order], records[order]
         self.debit = self.units > 0
         self._codes = {code.column: code._replace(ids=code.ids[order]) for code in codes}
@@ -136,7 +139,11 @@ class Journal:
         """By line: a number for a code together with the line's side, or BLANK if the code is."""
         return np.where(ids == BLANK, BLANK, 2 * ids + self.debit)
 
-    @cached_property
+    @property
+    def lines(self) -> np.ndarray:
+        return np.arange(len(self.entry), dtype=np.int32)
+
+    @property
     def posted_money(self) -> np.ndarray:
         """By line: the money in all the lines of its entry that have its posting."""
         return self.money_of(first_alike(self.entry, self.posting))
@@ -191,9 +198,9 @@ class Journal:
         at_end = self.day_of_month == -1
         at = np.flatnonzero(at_end[self.entry] & is_first(self.entry, self.posting))
         own, month, money = self.own[self.entry], self.month[self.entry], self.posted_money[at]
-        monthly = joint_ids(own, self.account.ids, month)
+        monthly = joint_ids(own, self.account.ids, month).astype(np.int32)
         line = np.zeros(monthly.max() + 1, dtype=np.int64)  # one of each account and month
-        line[monthly] = np.arange(len(monthly))
+        line[monthly] = self.lines
         moved = pd.DataFrame({"units": np.bincount(monthly, self.units), "n": np.bincount(monthly)})
         moved = moved.assign(own=own[line], account=self.account.ids[line])
         so_far = (
@@ -221,9 +228,8 @@ class Journal:
 
     def first_line(self, wanted: np.ndarray) -> np.ndarray:
         """By entry: the largest of the `wanted` lines, or the largest of all if none is wanted."""
-        lines = np.arange(len(wanted), dtype=np.int32)
-        first = np.minimum.reduceat(np.where(wanted, lines, len(lines)), self.starts)
-        return np.where(first < len(lines), first, lines[self.starts])
+        first = np.minimum.reduceat(np.where(wanted, self.lines, len(wanted)), self.starts)
+        return np.where(first < len(wanted), first, self.starts)
 
     def lines_of(self, entry: int) -> slice:
         return slice(self.starts[entry], self.starts[entry + 1] if entry + 1 < self.count else None)
@@ -285,6 +291,11 @@ def first_alike(entry: np.ndarray, key: np.ndarray) -> np.ndarray:
 
 def is_first(entry: np.ndarray, key: np.ndarray) -> np.ndarray:
     return first_alike(entry, key) == np.arange(len(entry), dtype=np.int32)
+
+
+def recurring(ids: np.ndarray) -> np.ndarray:
+    """BLANK in place of the codes that are on too few lines to have habits."""
+    return np.where((np.bincount(ids - BLANK) >= FEWEST)[ids - BLANK], ids, BLANK)
 
 
 def last_days(months: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditkit.checks.journal.book import Codes, Journal, is_first
+from auditkit.checks.journal.book import Codes, Journal, is_first, recurring
 from auditkit.checks.journal.signs import ROUTINE_MONTHS, EntryTest, Signs, fitted_signs, strongest
 from auditkit.checks.protocol import Skipped
 from auditkit.dates import holiday_names
@@ -136,7 +136,8 @@ def find_pairings(journal: Journal) -> Signs:
     # Each account has a say. The more surprised has a little more, and gives the reason.
     strength = pairs.strength
     strength = 0.51 * strength + 0.49 * strength[opposite]
-    units = np.minimum(journal.posted_money, journal.posted_money[opposite])
+    units = journal.posted_money
+    units = np.minimum(units, units[opposite], out=units)
     return strongest(journal, pairs.signs(units, describe, strength))
 
 
@@ -205,7 +206,7 @@ def _accounts_under(journal: Journal, codes: Codes, context: np.ndarray, likenes
             "to this account."
         )
 
-    accounts = Habit(journal, journal.sided(context), journal.posting)
+    accounts = Habit(journal, recurring(journal.sided(context)), journal.posting)
     # What most entries have in common says nothing of their accounts.
     is_clue = (accounts.in_context <= journal.normal.sum() / 2)[accounts.pair]
     return accounts.signs(journal.posted_money, describe, accounts.strength * is_clue)

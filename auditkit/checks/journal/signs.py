@@ -25,6 +25,9 @@ class Signs(NamedTuple):
     partner: np.ndarray | None = None  # another entry that belongs to the same matter
     parameters: dict[str, str] | None = None
 
+    def stating(self, **parameters: object) -> "Signs":
+        return self._replace(parameters={name: str(value) for name, value in parameters.items()})
+
 
 class EntryTest(NamedTuple):
     """One test of whole entries."""
@@ -42,16 +45,16 @@ class EntryTest(NamedTuple):
 def counted_signs(
     journal: Journal,
     level: np.ndarray,
-    describe: Callable[[int], str],
-    parameters: dict[str, str] | None = None,
+    describe: Callable[..., str],
+    *figures: np.ndarray,
     peers: np.ndarray | None = None,
     monthly: np.ndarray | None = None,
 ) -> Signs:
     """The entries with a `level` above 0, each as strong as it is rare to reach that level.
 
-    `describe` takes an entry. An entry is compared with its `peers`, or with all. A kind of entry
-    that shows the sign month after month, as rent is round, is routine and does not count. For a
-    sign of the period end, `monthly` is the level if every month were a period.
+    `describe` takes an entry and its `figures`. An entry is compared with its `peers`, or with all.
+    A kind of entry that shows the sign month after month, as rent is round, is routine and does not
+    count. For a sign of the period end, `monthly` is the level if every month were a period.
     """
     kind, at = journal.kind, np.flatnonzero((level > 0) & journal.ordinary)
     shown = np.flatnonzero(((level if monthly is None else monthly) > 0) & journal.normal)
@@ -64,7 +67,8 @@ def counted_signs(
     peers = np.zeros(journal.count, dtype=np.int8) if peers is None else peers
     alike = at_least(level[at] * is_rare, peers[at])
     strength = rarity(alike, np.bincount(peers, journal.ordinary)[peers[at]]) * is_rare
-    return Signs(at, strength, journal.size[at], lambda i: describe(at[i]), None, parameters)
+    kept = np.column_stack([at, *(each[at] for each in figures)]).astype(np.int32)
+    return Signs(kept[:, 0], strength, journal.size[at], lambda i: describe(*kept[i].tolist()))
 
 
 def fitted_signs(

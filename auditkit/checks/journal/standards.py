@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit.checks.entries import UNITS
-from auditkit.checks.journal.book import Codes, Journal, first_alike, is_first, last_days
+from auditkit.checks.journal.book import Codes, Journal, first_alike, last_days
 from auditkit.checks.journal.signs import EntryTest, Signs, counted_signs
 from auditkit.checks.protocol import Skipped
 from auditkit.checks.wording import date_of, when
@@ -40,19 +40,22 @@ def seldom_users(journal: Journal) -> Signs:
 
 def _seldom(journal: Journal, codes: Codes, few: int, has: Callable[[int], str]) -> Signs:
     ids, normal = codes.ids - BLANK, journal.normal[journal.entry]
-    uses = np.bincount(ids, normal & is_first(journal.entry, ids))
-    few = min(few, int(SMALL_SHARE * journal.normal.sum()))
-    shown = ((uses[ids] - normal <= few) | (codes.ids == BLANK)) & (journal.units != 0)
+    first = first_alike(journal.entry, ids)
+    uses = np.bincount(ids[normal & (first == journal.lines)], minlength=ids.max() + 1)
+    uses, few = (
+        uses.astype(np.int32)[ids] - normal,
+        min(few, int(SMALL_SHARE * journal.normal.sum())),
+    )
+    shown = ((uses <= few) | (codes.ids == BLANK)) & (journal.units != 0)
     line = journal.first_line(shown)
-    level = np.maximum(few + 1 - uses[ids[line]] + journal.normal, 1) * shown[line]
+    level = np.maximum(few + 1 - uses[line], 1) * shown[line]
 
-    def describe(entry: int) -> str:
-        others = uses[codes.ids[line[entry]] - BLANK] - journal.normal[entry]
-        return f"{has(line[entry])}, which is in {journal.others(others)}."
+    def describe(entry: int, line: int, others: int) -> str:
+        return f"{has(line)}, which is in {journal.others(others)}."
 
-    signs = counted_signs(journal, level, describe, {"few_uses": str(few)}, _like_size(journal))
-    money = journal.money_of(first_alike(journal.entry, ids))[line[signs.entry]]
-    return signs._replace(units=np.minimum(money, signs.units))
+    signs = counted_signs(journal, level, describe, line, uses[line], peers=_like_size(journal))
+    money = np.minimum(journal.money_of(first)[line[signs.entry]], signs.units)
+    return signs._replace(units=money).stating(few_uses=few)
 
 
 def _like_size(journal: Journal) -> np.ndarray:
@@ -63,80 +66,75 @@ def _like_size(journal: Journal) -> np.ndarray:
 
 
 def at_period_end(journal: Journal) -> Signs:
-    end, month_end, parameters = _period_ends(journal)
+    end, month_end, period = _period_ends(journal)
     level, monthly = ((LAST_DAYS - day + journal.day) * (day != NO_DAY) for day in (end, month_end))
 
     def describe(entry: int) -> str:
         return f"is dated {date_of(journal.day[entry])}, at the end of a period."
 
-    return counted_signs(journal, level, describe, parameters, monthly=monthly)
+    return counted_signs(journal, level, describe, monthly=monthly).stating(period_end=period)
 
 
 def after_close(journal: Journal) -> Signs:
-    end, month_end, parameters = _period_ends(journal)
-    late = _days_late(journal, end)
-
-    def describe(entry: int) -> str:
+    def describe(entry: int, end: int, late: int) -> str:
         return (
-            f"was entered on {date_of(end[entry] + late[entry])}, {count(late[entry], 'day')} "
-            f"after its period ended on {date_of(end[entry])}."
+            f"was entered on {date_of(end + late)}, {count(late, 'day')} after its period ended on "
+            f"{date_of(end)}."
         )
 
-    monthly = _days_late(journal, month_end) > DAYS_TO_CLOSE
+    end, month_end, period = _period_ends(journal)
+    late, monthly = _days_late(journal, end), _days_late(journal, month_end) > DAYS_TO_CLOSE
     level = _doublings(late, DAYS_TO_CLOSE)
-    return counted_signs(journal, level, describe, parameters, monthly=monthly)
+    signs = counted_signs(journal, level, describe, end, late, monthly=monthly)
+    return signs.stating(period_end=period)
 
 
 def backdated(journal: Journal) -> Signs:
-    late = _days_late(journal, journal.day)
-
-    def describe(entry: int) -> str:
-        day, days = journal.day[entry], late[entry]
+    def describe(entry: int, late: int) -> str:
         return (
-            f"was entered on {date_of(day + days)}, {abs(days):,} days "
-            f"{'after' if days > 0 else 'before'} its date of {date_of(day)}."
+            f"was entered on {date_of(journal.day[entry] + late)}, {abs(late):,} days "
+            f"{'after' if late > 0 else 'before'} its date of {date_of(journal.day[entry])}."
         )
 
+    late = _days_late(journal, journal.day)
     level = _doublings(np.abs(late), DAYS_APART)
-    return counted_signs(journal, level, describe, {"days_apart": str(DAYS_APART)})
+    return counted_signs(journal, level, describe, late).stating(days_apart=DAYS_APART)
 
 
 def out_of_sequence(journal: Journal) -> Signs:
     """Numbers are given as entries are made, so they show backdating where no time is recorded."""
-    numbers, day = journal.number.spellings.str.strip(), journal.day
-    number = journal.number.ids[journal.starts]
-    stem = np.append(pd.factorize(numbers.str.rstrip("0123456789"))[0], BLANK)[number]
-    at = np.flatnonzero((number != BLANK) & (day != NO_DAY) & journal.own)
-    at = at[sizes(number[at]) == 1]  # numbers that start anew give no order
-    at = at[sort_order(stem[at], numbers.str.len().to_numpy()[number[at]])]
-    series = pd.Series(day[at]).groupby(stem[at])
-    around = series.rolling(2 * NEIGHBOURS + 1, NEIGHBOURS + 1, center=True).quantile(0.5, "lower")
-    breaks_order = (series.diff() < 0) | (series.diff(-1) > 0)
-    astray = np.zeros(journal.count)
-    astray[at] = np.nan_to_num(around.to_numpy() - day[at]) * breaks_order
 
-    def describe(entry: int) -> str:
+    def describe(entry: int, astray: int) -> str:
         return (
-            f"is dated {date_of(day[entry])}, but is numbered among entries of about "
-            f"{date_of(day[entry] + astray[entry])}."
+            f"is dated {date_of(journal.day[entry])}, but is numbered among entries of about "
+            f"{date_of(journal.day[entry] + astray)}."
         )
 
+    numbers, number = journal.number.spellings.str.strip(), journal.number.ids[journal.starts]
+    at = np.flatnonzero((number != BLANK) & (journal.day != NO_DAY) & journal.own)
+    at = at[sizes(number[at]) == 1]  # numbers that start anew give no order
+    series = pd.factorize(numbers.str.rstrip("0123456789"))[0][number[at]]
+    order = sort_order(series, numbers.str.len().to_numpy()[number[at]])
+    # Each series is put long after the last, so that a median never falls in another.
+    at, days = at[order], pd.Series(journal.day[at] + series * NO_DAY).iloc[order]
+    around = days.rolling(2 * NEIGHBOURS + 1, center=True).median()
+    astray = np.zeros(journal.count, dtype=np.int32)
+    astray[at] = (around - days).where((days.diff() < 0) | (days.diff(-1) > 0)).fillna(0)
     level = _doublings(np.abs(astray), DAYS_ASTRAY)
-    return counted_signs(journal, level, describe, {"days_apart": str(DAYS_ASTRAY)})
+    return counted_signs(journal, level, describe, astray).stating(days_apart=DAYS_ASTRAY)
 
 
-def _period_ends(journal: Journal) -> tuple[np.ndarray, np.ndarray, dict[str, str]]:
-    """By entry: the ends of its period and of its month, or NO_DAY. Then the printed parameter."""
+def _period_ends(journal: Journal) -> tuple[np.ndarray, np.ndarray, str]:
+    """By entry: the ends of its period and of its month, or NO_DAY. Then the period in words."""
     settings, month, undated = journal.settings, journal.month, journal.day == NO_DAY
     month_end = np.where(undated, NO_DAY, last_days(month))
     if settings.period_end is not None:
         given = parse_day(settings.period_end, settings.day_first, "--period-end")
         end = int(given.to_datetime64().astype("datetime64[D]").astype(np.int64))
-        return np.where(journal.day <= end, end, NO_DAY), month_end, {"period_end": date_of(end)}
+        return np.where(journal.day <= end, end, NO_DAY), month_end, date_of(end)
     last = month[~undated & journal.own].max(initial=0)
     ends = last_days(np.minimum(month // 3 * 3 + 2, np.maximum(last, month)))
-    parameters = {"period_end": "each quarter's end, and the last month's"}
-    return np.where(undated, NO_DAY, ends), month_end, parameters
+    return np.where(undated, NO_DAY, ends), month_end, "each quarter's end, and the last month's"
 
 
 def _days_late(journal: Journal, day: np.ndarray) -> np.ndarray:
@@ -160,15 +158,13 @@ def no_description(journal: Journal) -> Signs:
 
 
 def telling_words(journal: Journal) -> Signs:
+    def describe(entry: int, line: int) -> str:
+        return f"has {journal.description.name(line)}, which suggests an adjustment."
+
     telling = journal.wording.matches(NARRATIVES["telling"])
-    line = journal.first_line(telling)
-
-    def describe(entry: int) -> str:
-        return f"has {journal.description.name(line[entry])}, which suggests an adjustment."
-
     # One corrected line among hundreds does not make a batch an adjustment.
     level = journal.sum(telling * np.abs(journal.units)) >= journal.size / 2
-    return counted_signs(journal, level, describe)
+    return counted_signs(journal, level, describe, journal.first_line(telling))
 
 
 def round_sums(journal: Journal) -> Signs:
@@ -204,7 +200,7 @@ def self_approved(journal: Journal) -> Signs:
 
 def reversed_entries(journal: Journal) -> Signs:
     """With no `--period-end`, every month is a period."""
-    end, month_end, parameters = _period_ends(journal)
+    end, month_end, period = _period_ends(journal)
     content, undone = _fingerprints(journal, 1), _fingerprints(journal, -1)
     at = np.flatnonzero(pd.Index(undone).isin(content))
     entries = pd.DataFrame({"entry": at, "day": journal.day[at], "content": content[at]})
@@ -227,17 +223,18 @@ def reversed_entries(journal: Journal) -> Signs:
 
     partner = monthly = undoing(month_end)
     if journal.settings.period_end is None:
-        parameters = {"period_end": "each month's end"}
+        period = "each month's end"
     else:
         partner = undoing(end)
 
-    def describe(entry: int) -> str:
-        return f"is reversed after its period's end, by {_dated(journal, partner[entry])}."
+    def describe(entry: int, other: int) -> str:
+        return f"is reversed after its period's end, by {_dated(journal, other)}."
 
     # Money that goes to and fro in the same sums all year is no reversal.
-    level = (partner >= 0) & (sizes(joint_ids(content)) <= 2)
-    signs = counted_signs(journal, level, describe, parameters, monthly=monthly >= 0)
-    return signs._replace(partner=partner[signs.entry])
+    level = partner >= 0
+    level[at] &= sizes(joint_ids(content[at])) <= 2
+    signs = counted_signs(journal, level, describe, partner, monthly=monthly >= 0)
+    return signs._replace(partner=partner[signs.entry]).stating(period_end=period)
 
 
 def repeated_entries(journal: Journal) -> Signs:
@@ -259,11 +256,11 @@ def repeated_entries(journal: Journal) -> Signs:
         once = soon & (np.bincount(series, soon)[series] == 1)
         partner[again[once]], level[again[once]] = first[once], rank
 
-    def describe(entry: int) -> str:
-        return f"repeats the accounts and amounts of {_dated(journal, partner[entry])}."
+    def describe(entry: int, other: int) -> str:
+        return f"repeats the accounts and amounts of {_dated(journal, other)}."
 
-    signs = counted_signs(journal, level, describe, {"days": str(REPEAT_DAYS)})
-    return signs._replace(partner=partner[signs.entry])
+    signs = counted_signs(journal, level, describe, partner)
+    return signs._replace(partner=partner[signs.entry]).stating(days=REPEAT_DAYS)
 
 
 def _dated(journal: Journal, entry: int) -> str:
@@ -272,7 +269,8 @@ def _dated(journal: Journal, entry: int) -> str:
 
 def _fingerprints(journal: Journal, sign: int) -> np.ndarray:
     """By entry: a hash of its accounts and amounts, the latter multiplied by `sign`."""
-    hashes = pd.util.hash_array(sign * journal.units) + journal.account.ids.astype(np.uint64)
+    hashes = pd.util.hash_array(sign * journal.units)
+    hashes += journal.account.ids.astype(np.uint64)
     return np.add.reduceat(pd.util.hash_array(hashes), journal.starts).view(np.int64)
 
 
