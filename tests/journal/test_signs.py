@@ -204,7 +204,7 @@ def test_a_reference_with_no_users_says_so():
 def test_every_sign_is_counted_or_says_why_it_could_not_run():
     checks = auditkit.audit(books().drop(columns="Entered")).checks
     assert re.fullmatch(
-        r"Entries approved .*: 0 of the \d+ tested.", checks["self-approved"].summary
+        r"Entries with this sign: 0 of the \d+ tested.", checks["self-approved"].summary
     )
     assert checks["backdated"].summary.endswith("Pass --entered to name one.")
     manual = (Path(__file__).parents[2] / "docs" / "journals.md").read_text(encoding="utf-8")

@@ -117,11 +117,4 @@ def _reason(
     )
 
 
-TEST = EntryTest(
-    "entry-amounts",
-    "Amounts unusual for the kind of entry",
-    find,
-    "with an amount far from others of their kind",
-    ("account",),
-    "size",
-)
+TEST = EntryTest("entry-amounts", "Amounts unusual for their kind", find, ("account",), "size")

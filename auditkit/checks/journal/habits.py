@@ -118,7 +118,7 @@ class Habit:
         return np.column_stack([at, others, alike, self.line[usual], times]).astype(np.int32)
 
 
-def find_pairings(journal: Journal) -> Signs:
+def pairings(journal: Journal) -> Signs:
     """A new pair is the less likely if the two accounts' classes seldom meet."""
     posting, opposite = journal.posting, journal.opposite
     pairs = Habit(journal, posting, posting[opposite], _by_class(journal), SERIES)
@@ -152,10 +152,12 @@ def _by_class(journal: Journal) -> np.ndarray:
     )
 
 
-def find_sides(journal: Journal) -> Signs:
+def sides(journal: Journal) -> Signs:
     """An account with few entries is expected on the side that its class takes."""
     side = np.where(journal.units == 0, BLANK, journal.debit).astype(np.int8)
-    sides = Habit(journal, journal.account.ids, side, Habit(journal, _classes(journal), side).ratio)
+    usually = Habit(
+        journal, journal.account.ids, side, Habit(journal, _classes(journal), side).ratio
+    )
 
     def describe(seen: Seen) -> str:
         posted, sided = journal.posted(seen.line), f"{journal.side(seen.line)}ed"
@@ -163,7 +165,7 @@ def find_sides(journal: Journal) -> Signs:
             return f"{posted}, though accounts that begin so are seldom {sided}."
         return f"{posted}, which is {sided} in {seen.few} of its {journal.others(seen.others)}."
 
-    return strongest(journal, sides.signs(journal.posted_money, describe))
+    return strongest(journal, usually.signs(journal.posted_money, describe))
 
 
 def _classes(journal: Journal) -> np.ndarray:
@@ -172,7 +174,7 @@ def _classes(journal: Journal) -> np.ndarray:
     return Codes.of("", account.ids, starts + ".").ids
 
 
-def find_coding(journal: Journal) -> Signs:
+def coding(journal: Journal) -> Signs:
     if journal.columns.description is None and not journal.further_codes:
         raise Skipped("No column holds a description or a party. Pass --description to name one.")
     return strongest(journal, *_codings(journal))
@@ -212,18 +214,18 @@ def _accounts_under(journal: Journal, codes: Codes, context: np.ndarray, likenes
     return accounts.signs(journal.posted_money, describe, accounts.strength * is_clue)
 
 
-def find_users(journal: Journal) -> Signs:
+def users(journal: Journal) -> Signs:
     def describe(seen: Seen) -> str:
         return (
             f"{journal.posted(seen.line)}, and is by {journal.user.name(seen.line)}, who made "
             f"{seen.few} of the {journal.others(seen.others)} that do so."
         )
 
-    users = Habit(journal, journal.posting, journal.user.ids)
-    return strongest(journal, users.signs(journal.posted_money, describe))
+    usually = Habit(journal, journal.posting, journal.user.ids)
+    return strongest(journal, usually.signs(journal.posted_money, describe))
 
 
-def find_hours(journal: Journal) -> Signs:
+def hours(journal: Journal) -> Signs:
     """With no time of entry, the date in the books stands in.
 
     A month's first and last days are then passed over, as entries are dated on them whatever the
@@ -259,53 +261,19 @@ def find_hours(journal: Journal) -> Signs:
         then = f"between {start:02}:00 and {start + WATCH:02}:00"
         return compared(seen, f"at {time.hour:02}:{time.minute:02}", then)
 
-    users = journal.user.ids[journal.starts] if columns.user else np.zeros_like(days)
+    user = journal.user.ids[journal.starts] if columns.user else np.zeros_like(days)
     each = np.arange(journal.count, dtype=np.int32)
     ways = ((days, on_day), (watches, at_hour))
     return strongest(
         journal,
-        *(Habit(journal, users, at, entry=each).signs(journal.size, how) for at, how in ways),
+        *(Habit(journal, user, at, entry=each).signs(journal.size, how) for at, how in ways),
     )
 
 
 TESTS = (
-    EntryTest(
-        "pairings",
-        "Rare pairings of accounts",
-        find_pairings,
-        "that pair two accounts which seldom meet",
-        ("account",),
-        "pairing",
-    ),
-    EntryTest(
-        "sides",
-        "Accounts on their unusual side",
-        find_sides,
-        "with an account on its unusual side",
-        ("account",),
-    ),
-    EntryTest(
-        "coding",
-        "Accounts that do not fit the description or party",
-        find_coding,
-        "with an account that does not fit their description, party or other codes",
-        ("account",),
-        "coding",
-    ),
-    EntryTest(
-        "users",
-        "Users outside their accounts",
-        find_users,
-        "by a user who seldom posts to their accounts",
-        ("account", "user"),
-        "party",
-    ),
-    EntryTest(
-        "hours",
-        "Entries outside usual hours",
-        find_hours,
-        "made at an hour or on a day that is unusual for their user",
-        ("date",),
-        "timing",
-    ),
+    EntryTest("pairings", "Rare pairings of accounts", pairings, ("account",), "pairing"),
+    EntryTest("sides", "Accounts on their unusual side", sides, ("account",)),
+    EntryTest("coding", "Accounts that do not fit the description", coding, ("account",), "coding"),
+    EntryTest("users", "Users outside their accounts", users, ("account", "user"), "party"),
+    EntryTest("hours", "Entries outside usual hours", hours, ("date",), "timing"),
 )

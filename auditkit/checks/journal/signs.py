@@ -23,6 +23,8 @@ class Signs(NamedTuple):
     units: np.ndarray  # the money in question
     describe: Callable[[int], str]  # completes "Entry 'J1042': it ..."
     partner: np.ndarray | None = None  # another entry that belongs to the same matter
+    supporting: bool = False  # the sign is too common by chance to make a lead alone
+    innocent: int = 1  # times likelier than other signs, as rare, to have a plain explanation
     parameters: dict[str, str] | None = None
 
     def stating(self, **parameters: object) -> "Signs":
@@ -35,11 +37,8 @@ class EntryTest(NamedTuple):
     name: str
     title: str
     find: Callable[[Journal], Signs]
-    showing: str  # completes "Entries ..."
     needs: tuple[str, ...] = ()
     family: Family = ""
-    supporting: bool = False  # the sign is too common by chance to make a lead alone
-    innocent: int = 1  # times likelier than other signs, as rare, to have a plain explanation
 
 
 def counted_signs(

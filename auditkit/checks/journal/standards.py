@@ -31,7 +31,9 @@ REVERSAL_DAYS = 31  # on either side of the period end
 
 
 def seldom_accounts(journal: Journal) -> Signs:
-    return _seldom(journal, journal.account, FEW_OF_ACCOUNT, journal.posted)
+    """Honest books open accounts more often than a scheme does."""
+    signs = _seldom(journal, journal.account, FEW_OF_ACCOUNT, journal.posted)
+    return signs._replace(innocent=RARER_RISK)
 
 
 def seldom_users(journal: Journal) -> Signs:
@@ -72,7 +74,8 @@ def at_period_end(journal: Journal) -> Signs:
     def describe(entry: int) -> str:
         return f"is dated {date_of(journal.day[entry])}, at the end of a period."
 
-    return counted_signs(journal, level, describe, monthly=monthly).stating(period_end=period)
+    signs = counted_signs(journal, level, describe, monthly=monthly)._replace(supporting=True)
+    return signs.stating(period_end=period, last_days=LAST_DAYS)
 
 
 def after_close(journal: Journal) -> Signs:
@@ -86,7 +89,7 @@ def after_close(journal: Journal) -> Signs:
     late, monthly = _days_late(journal, end), _days_late(journal, month_end) > DAYS_TO_CLOSE
     level = _doublings(late, DAYS_TO_CLOSE)
     signs = counted_signs(journal, level, describe, end, late, monthly=monthly)
-    return signs.stating(period_end=period)
+    return signs.stating(period_end=period, days_to_close=DAYS_TO_CLOSE)
 
 
 def backdated(journal: Journal) -> Signs:
@@ -198,7 +201,7 @@ def self_approved(journal: Journal) -> Signs:
     return counted_signs(journal, level, describe)
 
 
-def reversed_entries(journal: Journal) -> Signs:
+def reversals(journal: Journal) -> Signs:
     """With no `--period-end`, every month is a period."""
     end, month_end, period = _period_ends(journal)
     content, undone = _fingerprints(journal, 1), _fingerprints(journal, -1)
@@ -237,7 +240,7 @@ def reversed_entries(journal: Journal) -> Signs:
     return signs._replace(partner=partner[signs.entry]).stating(period_end=period)
 
 
-def repeated_entries(journal: Journal) -> Signs:
+def repeats(journal: Journal) -> Signs:
     """A standing charge counts only if it comes much too soon, and does so just once.
 
     A repeat with the same description is at a higher level than one with another.
@@ -274,99 +277,18 @@ def _fingerprints(journal: Journal, sign: int) -> np.ndarray:
     return np.add.reduceat(pd.util.hash_array(hashes), journal.starts).view(np.int64)
 
 
+KEYED, POSTED, DESCRIBED = ("date", "entered"), ("account", "date"), ("description",)
 TESTS = (
-    EntryTest(
-        "seldom-accounts",
-        "Seldom-used accounts",
-        seldom_accounts,
-        "with a seldom-used account, or with none",
-        ("account",),
-        "coding",
-        innocent=RARER_RISK,  # honest books open accounts more often than a scheme does
-    ),
-    EntryTest(
-        "seldom-users",
-        "Users who seldom post",
-        seldom_users,
-        "by a user who seldom posts, or by none",
-        ("user",),
-        "party",
-    ),
-    EntryTest(
-        "period-end",
-        "Entries at the period end",
-        at_period_end,
-        f"dated in the last {LAST_DAYS} days of a period",
-        ("date",),
-        "timing",
-        supporting=True,
-    ),
-    EntryTest(
-        "after-close",
-        "Entries made after the close",
-        after_close,
-        f"made more than {DAYS_TO_CLOSE} days after the end of their period",
-        ("date", "entered"),
-        "timing",
-    ),
-    EntryTest(
-        "backdated",
-        "Backdated and post-dated entries",
-        backdated,
-        f"dated more than {DAYS_APART} days from when they were made",
-        ("date", "entered"),
-        "timing",
-    ),
-    EntryTest(
-        "out-of-sequence",
-        "Entries dated out of sequence",
-        out_of_sequence,
-        f"dated more than {DAYS_ASTRAY} days from those numbered next to them",
-        ("date",),
-        "timing",
-    ),
-    EntryTest(
-        "no-description",
-        "Entries with no description",
-        no_description,
-        "with no description",
-        ("description",),
-    ),
-    EntryTest(
-        "telling-words",
-        "Descriptions that suggest an adjustment",
-        telling_words,
-        "whose description has a word such as adjustment, correction or plug",
-        ("description",),
-    ),
-    EntryTest(
-        "round-entries",
-        "Entries for round sums",
-        round_sums,
-        "for a round sum, or one that ends in 999",
-        family="digits",
-    ),
-    EntryTest(
-        "self-approved",
-        "Entries approved by their preparer",
-        self_approved,
-        "approved by the user who made them",
-        ("user", "approver"),
-    ),
-    EntryTest(
-        "reversed-entries",
-        "Entries reversed after the period end",
-        reversed_entries,
-        "reversed just after the end of their period",
-        ("account", "date"),
-        "repeat",
-    ),
-    EntryTest(
-        "repeated-entries",
-        "Entries posted twice",
-        repeated_entries,
-        f"that repeat another within {REPEAT_DAYS} days",
-        ("account", "date"),
-        "repeat",
-    ),
+    EntryTest("seldom-accounts", "Seldom-used accounts", seldom_accounts, ("account",), "coding"),
+    EntryTest("seldom-users", "Users who seldom post", seldom_users, ("user",), "party"),
+    EntryTest("period-end", "Entries at the period end", at_period_end, ("date",), "timing"),
+    EntryTest("after-close", "Entries made after the close", after_close, KEYED, "timing"),
+    EntryTest("backdated", "Backdated and post-dated entries", backdated, KEYED, "timing"),
+    EntryTest("out-of-sequence", "Entries out of sequence", out_of_sequence, ("date",), "timing"),
+    EntryTest("no-description", "Entries with no description", no_description, DESCRIBED),
+    EntryTest("telling-words", "Descriptions that suggest an adjustment", telling_words, DESCRIBED),
+    EntryTest("round-entries", "Entries for round sums", round_sums, family="digits"),
+    EntryTest("self-approved", "Self-approved entries", self_approved, ("user", "approver")),
+    EntryTest("reversed-entries", "Reversals after the period end", reversals, POSTED, "repeat"),
+    EntryTest("repeated-entries", "Entries posted twice", repeats, POSTED, "repeat"),
 )

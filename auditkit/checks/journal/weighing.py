@@ -35,15 +35,15 @@ def _run(test: EntryTest, scope: Scope) -> Outcome:
     journal, signs = scope.shared(journal_of), scope.shared(_signs)[test]
     if isinstance(signs, Skipped):
         raise signs
-    leads = _leads(journal, test, signs)
+    leads = _leads(journal, signs)
     listed = scope.shared(_leading)[signs.entry] & (signs.strength >= WEAKEST)
     in_series = leads & (sizes(journal.kind)[signs.entry] <= RARE_KIND) & (test.name in IN_SERIES)
     evidence = [
-        _evidence(journal, signs, at, not leads[at], in_series[at], test.innocent)
+        _evidence(journal, signs, at, not leads[at], in_series[at])
         for at in np.flatnonzero(listed).tolist()
     ]
     shown = int(journal.tested[signs.entry].sum())
-    summary = f"Entries {test.showing}: {shown:,} of the {journal.tested_count:,} tested."
+    summary = f"Entries with this sign: {shown:,} of the {journal.tested_count:,} tested."
     if shown > len(evidence):
         summary += (
             f" Not listed: {shown - len(evidence):,} for which that is too usual here, or "
@@ -70,19 +70,19 @@ def _leading(scope: Scope) -> np.ndarray:
     """By entry: whether any test makes a lead of it."""
     journal = scope.shared(journal_of)
     leading = np.zeros(journal.count, dtype=bool)
-    for test, signs in scope.shared(_signs).items():
+    for signs in scope.shared(_signs).values():
         if isinstance(signs, Signs):
-            leading[signs.entry[_leads(journal, test, signs)]] = True
+            leading[signs.entry[_leads(journal, signs)]] = True
     return leading
 
 
-def _leads(journal: Journal, test: EntryTest, signs: Signs) -> np.ndarray:
+def _leads(journal: Journal, signs: Signs) -> np.ndarray:
     # Little can be rare in a short journal, so less is asked, unless it can be read whole.
     entries = journal.ordinary.sum()
     least = (
         np.clip(rarity(FEW_LEADS, entries), WEAKEST, LEADING) if entries > FEW_LEADS else LEADING
     )
-    leads = (signs.strength >= least) & journal.tested[signs.entry] & (not test.supporting)
+    leads = (signs.strength >= least) & journal.tested[signs.entry] & (not signs.supporting)
     currency = journal.currency.ids[journal.starts]
     for each in np.unique(currency[signs.entry[leads]]):
         ordered = np.sort(journal.size[journal.tested & (currency == each)])
@@ -92,12 +92,7 @@ def _leads(journal: Journal, test: EntryTest, signs: Signs) -> np.ndarray:
 
 
 def _evidence(
-    journal: Journal,
-    signs: Signs,
-    at: int,
-    supporting: bool,
-    in_series: bool = False,
-    innocent: int = 1,
+    journal: Journal, signs: Signs, at: int, supporting: bool, in_series: bool = False
 ) -> Evidence:
     entry = signs.entry[at]
     together = () if signs.partner is None else (signs.partner[at],)
@@ -107,7 +102,7 @@ def _evidence(
         round(float(signs.units[at]) / UNITS, 3),
         journal.currency_of(entry),
         round(TRUST * float(signs.strength[at]), 4),
-        among=(CHANCES * innocent * journal.tested_count) ** TRUST,
+        among=(CHANCES * signs.innocent * journal.tested_count) ** TRUST,
         supporting=supporting,
         cause=f"kind {journal.kind[entry]}" if in_series else "",
     )
