@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from auditkit.money_options import resolve_amounts
 from auditkit.phrases import count, series
 from auditkit.records.ledger import Kind, Ledger, Population, concat
 from auditkit.records.review import Review
-from auditkit.rules.parser import Rule, parse_rule
 from auditkit.settings import (
     COLUMN_ROLES,
     FILE_OPTIONS,
@@ -29,6 +28,9 @@ from auditkit.settings import (
     picked,
 )
 from auditkit.steps import Memo, Progress
+
+if TYPE_CHECKING:
+    from auditkit.rules.parser import Rule
 
 NEIGHBOURS = 500  # a running balance shows only in rows that follow each other
 MOST_MARKS = 50  # a column with more values than this holds no review marks
@@ -47,7 +49,7 @@ class AuditInputs:
     reference: Chunks | None = None
     earlier: Chunks | None = None  # files in which to look for the first of two payments
     tables: Mapping[str, Ledger] = field(default_factory=dict)  # such as lists, by option
-    rules: tuple[Rule, ...] = ()
+    rules: "tuple[Rule, ...]" = ()
     review: Review = Review()  # noqa: RUF009 - it is frozen
     memo: Memo = field(default_factory=Memo)  # of the steps taken on this reading of the ledger
 
@@ -165,7 +167,7 @@ def _completed(opened: AuditInputs, given: Settings) -> AuditInputs:
     """With what can be read only once the ledger is: amounts, rules and the other files."""
     settings = resolve_amounts(given, opened.ledger.head.decimal)
     inputs = replace(opened, settings=settings)
-    rules = tuple(parse_rule(rule, inputs.ledger.head) for rule in settings.rule)
+    rules = tuple(_parsed(rule, inputs.ledger.head) for rule in settings.rule)
     earlier = inputs.step(_open_earlier, (*FOR_READING, "earlier"))
     tables = {
         name: inputs.memo.reuse(name, source, _read_table, name, source, settings, inputs.progress)
@@ -173,6 +175,12 @@ def _completed(opened: AuditInputs, given: Settings) -> AuditInputs:
         if (source := getattr(settings, name)) is not None
     }
     return replace(inputs, earlier=earlier, tables=tables, rules=rules)
+
+
+def _parsed(rule: str, ledger: Ledger) -> "Rule":
+    from auditkit.rules.parser import parse_rule  # which a run with no rule need not load
+
+    return parse_rule(rule, ledger)
 
 
 def _open_earlier(inputs: AuditInputs) -> Chunks | None:

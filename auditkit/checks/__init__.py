@@ -15,10 +15,8 @@ from auditkit.checks import (
     gaps,
     journal,
     limits,
-    master_lists,
     near_duplicates,
     new_parties,
-    own_rules,
     parties,
     recomputation,
     residual,
@@ -100,7 +98,12 @@ def validate_options(settings: Settings) -> None:
 
 
 def _chosen(settings: Settings) -> list[Check]:
-    """The tests of lists and rules exist only where those were given."""
+    """The tests of lists and rules exist only where those were given, and load only then."""
+    files = (settings.party_list, settings.staff_list, settings.account_list)
+    if not settings.rule and all(given is None for given in files):
+        return _classic(settings)
+    from auditkit.checks import master_lists, own_rules
+
     lists = master_lists.checks(settings)
     rules = own_rules.checks(settings, taken=[check.name for check in (*CHECKS, *lists)])
     return [*_classic(settings), *lists, *rules]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, S
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,8 +20,10 @@ from auditkit.records.columns import Columns
 from auditkit.records.evidence import Evidence
 from auditkit.records.ledger import Ledger, Source
 from auditkit.records.scored import ScoredRows, renumbered
-from auditkit.rules.parser import Rule
 from auditkit.settings import Settings
+
+if TYPE_CHECKING:
+    from auditkit.rules.parser import Rule
 
 T = TypeVar("T")
 # Keys by which rows are seen together. Of each, the first role that has a column applies.
@@ -96,7 +98,7 @@ class Scope:
     earlier: EarlierRows | None = None
     tables: Mapping[str, Ledger] = field(default_factory=dict)  # such as master lists, by option
     reference: "Scope | None" = None  # the normal rows of a separate reference
-    rules: tuple[Rule, ...] = ()  # the auditor's own
+    rules: "tuple[Rule, ...]" = ()  # the auditor's own
     item: str | None = None  # the code that says most about the price
     own: "Scope | None" = None  # the ledger alone, if this scope adds earlier rows to it
     _shared: dict[Hashable, Future] = field(default_factory=dict, init=False)

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 import tomllib
 
 import numpy as np
@@ -243,3 +245,13 @@ def test_rules_are_recorded_repeat_in_chunks_and_print_no_private_cell(tmp_path)
     for path in (first, first.with_suffix(".html")):
         text = path.read_text(encoding="utf-8")
         assert "01632" not in text and "secret" not in text
+
+
+def test_a_run_with_no_rule_or_list_loads_neither():
+    script = (
+        "import sys, auditkit.pipeline as p, auditkit.settings as s;"
+        "p.validate_options(s.Settings());"
+        "print([name for name in sys.modules if name.endswith(('.parser', '.master_lists'))"
+        " and name.startswith('auditkit')])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
