@@ -9,8 +9,7 @@ import pandas as pd
 
 from auditkit.baseline.agreement import adapted
 from auditkit.baseline.inputs import AuditInputs, name_of
-from auditkit.baseline.plan import Plan, all_tested
-from auditkit.baseline.split import RowSplit, readable
+from auditkit.baseline.plan import Plan, RowSplit, all_tested, readable
 from auditkit.engine.chunks import Chunks
 from auditkit.engine.sample import FIT_ROWS
 from auditkit.keys import fingerprints

@@ -10,8 +10,7 @@ import pandas as pd
 from auditkit.baseline.agreement import check_currency
 from auditkit.baseline.inputs import AuditInputs, name_of
 from auditkit.baseline.learning import Baseline
-from auditkit.baseline.plan import Plan
-from auditkit.baseline.split import RowSplit, readable, unreadable
+from auditkit.baseline.plan import Plan, RowSplit, readable, unreadable
 from auditkit.checks.scope import EarlierRows, Scope, missing_columns
 from auditkit.engine.chunks import Chunks
 from auditkit.engine.partitions import Partitions

@@ -227,7 +227,8 @@ def _candidate_factors(
             end = [number.highest] * number.is_period  # later periods are in a band of their own
             bands += [Binning(at, edges=np.union1d(edges, end)) for edges in cuts]
     bands = bands[: tuning.MOST_GROUPINGS]
-    codes = [Binning(at) for at in leading_codes[: tuning.MOST_GROUPINGS]]
+    varied = [at for at in leading_codes if np.ptp(inputs.codes[:, at])]
+    codes = [Binning(at) for at in varied[: tuning.MOST_GROUPINGS]]
     first = codes[: tuning.COMBINATION_CODES]
     return [
         *((band,) for band in bands),
