@@ -42,6 +42,7 @@ class Job(Thread):
             self.awaited = answer
             self._paused.release()
             self._go.acquire()
+            self.awaited = None
         return answer.result()
 
     def ask(self, request: Any) -> Any:
@@ -73,9 +74,9 @@ def take_turns(
 
 def _advance(jobs: list[Job], requests: list[Request]) -> bool:
     """Runs the jobs as far as they can go, and says whether any request is open."""
+    requests[:] = [(request, answer) for request, answer in requests if not answer.done()]
     while job := next((job for job in jobs if job.ready), None):
         job.resume()
-    requests[:] = [(request, answer) for request, answer in requests if not answer.done()]
     return bool(requests)
 
 
