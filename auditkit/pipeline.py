@@ -68,7 +68,7 @@ def find_leads(scored: ScoredLedger) -> tuple[tuple[CheckResult, ...], tuple[Lea
 
 def report(scored: ScoredLedger, out: Path) -> Written:
     """Find the leads, and write them up."""
-    prepare_to_write()
+    prepare_to_write(scored.inputs)
     checks, leads = find_leads(scored)
     findings = assemble(scored, checks, leads)
     return write_all(findings, scored, out)

@@ -50,14 +50,21 @@ def running() -> Iterator[None]:
     except (OSError, NotImplementedError):  # a locked-down machine may allow no second process
         yield
         return
-    (process,) = multiprocessing.active_children()
     _pool = pool
     try:
         yield
     finally:
+        stop()
+
+
+def stop() -> None:
+    """End the worker, and free its memory. Later work is done on the spot."""
+    global _pool
+    if _pool is not None:
+        for process in multiprocessing.active_children():
+            process.kill()  # nobody waits for what it may still be doing
+        _pool.shutdown()
         _pool = None
-        process.kill()  # nobody waits for what it may still be doing
-        pool.shutdown()
 
 
 def _call(pickled: bytes) -> Any:

@@ -66,8 +66,10 @@ def on_a_sheet(inputs: AuditInputs) -> Ledger | None:
     return ledger if fits else None
 
 
-def prepare_to_write() -> None:
-    """Have the worker get ready for the report, while the tests run."""
+def prepare_to_write(inputs: AuditInputs) -> None:
+    """Have the worker get ready for the report while the tests run, if memory is to spare."""
+    if inputs.ledger.whole is None:
+        worker.stop()
     worker.submit(load_templates)
 
 
