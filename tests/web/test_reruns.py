@@ -4,6 +4,8 @@ import json
 import random
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
 import pytest
 from journal_ledgers import EXAMPLES
 
@@ -68,12 +70,26 @@ def test_after_any_change_of_one_option_a_rerun_equals_a_fresh_run(ledger, tmp_p
     assert len({json.dumps(result["leads"]) for result in results}) > 5
 
 
-@pytest.mark.parametrize("ledger", [*CHANGES, "payroll.csv"])
+def bulk_orders():
+    """One party's far larger order, which its quantity explains unless the range is narrow."""
+    rng = np.random.default_rng(0)
+    quantity = np.append(rng.integers(1, 5, 400), rng.integers(50, 400, 200))
+    table = pd.DataFrame(
+        {
+            "Date": pd.Timestamp("2025-01-01") + pd.to_timedelta(rng.integers(0, 360, 600), "D"),
+            "Vendor": [f"V{at // 40}" for at in range(600)],
+            "Quantity": np.where(np.arange(600) == 7, 300, quantity),
+        }
+    )
+    return table.assign(Amount=(table["Quantity"] * rng.normal(20, 0.4, 600)).round(2))
+
+
+@pytest.mark.parametrize("ledger", [*CHANGES, "payroll.csv", None])
 @pytest.mark.parametrize("given", [{}, {"normal_before": "2025-07-01"}])
 def test_a_test_that_reads_a_threshold_says_so(ledger, given):
     """With thresholds that flag most rows, then none, only such tests may differ."""
-    memo, path = Memo(), [EXAMPLES / ledger]
-    for thresholds in ({}, {"min_score": 0.1, "forest_threshold": 0.9}, {"materiality": 1e9}):
+    memo, path = Memo(), [EXAMPLES / ledger] if ledger else bulk_orders()
+    for thresholds in ({}, {"min_score": 0.01, "forest_threshold": 0.9}, {"materiality": 1e9}):
         settings = parse_settings(given | thresholds)
         scored = pipeline.learn_and_score(path, settings, memo=memo)
         reused, _ = pipeline.find_leads(scored)
