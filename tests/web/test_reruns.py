@@ -71,7 +71,7 @@ def test_after_any_change_of_one_option_a_rerun_equals_a_fresh_run(ledger, tmp_p
 
 
 def bulk_orders():
-    """One party's far larger order, which its quantity explains unless the range is narrow."""
+    """One party's far larger order, which its quantity explains unless the range is very wide."""
     rng = np.random.default_rng(0)
     quantity = np.append(rng.integers(1, 5, 400), rng.integers(50, 400, 200))
     table = pd.DataFrame(
@@ -89,7 +89,8 @@ def bulk_orders():
 def test_a_test_that_reads_a_threshold_says_so(ledger, given):
     """With thresholds that flag most rows, then none, only such tests may differ."""
     memo, path = Memo(), [EXAMPLES / ledger] if ledger else bulk_orders()
-    for thresholds in ({}, {"min_score": 0.01, "forest_threshold": 0.9}, {"materiality": 1e9}):
+    strict = {"min_score": 0.01, "forest_threshold": 0.9}
+    for thresholds in ({}, strict, {"min_score": 500}, {"materiality": 1e9}):
         settings = parse_settings(given | thresholds)
         scored = pipeline.learn_and_score(path, settings, memo=memo)
         reused, _ = pipeline.find_leads(scored)
