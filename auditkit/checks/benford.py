@@ -32,7 +32,7 @@ TABLE_COLUMNS = (
 )
 
 
-class Amounts(NamedTuple):
+class DigitSample(NamedTuple):
     """One currency's amounts of its commoner sign, from a minimum up."""
 
     currency: str
@@ -98,7 +98,7 @@ def _tally(entries: Entries) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     }
 
 
-def _amounts(scope: Scope) -> list[Amounts]:
+def _amounts(scope: Scope) -> list[DigitSample]:
     parts, found = scope.map(_tally), []
     for currency in sorted({name for part in parts for name in part}):
         tallies = (part[currency] for part in parts if currency in part)
@@ -110,11 +110,11 @@ def _amounts(scope: Scope) -> list[Amounts]:
             minimum, units, rows = USUAL_MINIMUM, units[~small], rows[~small]
         units, same = np.unique(units, return_inverse=True)
         minimum = LOWEST if minimum is None else minimum
-        found.append(Amounts(currency, sign, minimum, units, np.bincount(same, rows)))
+        found.append(DigitSample(currency, sign, minimum, units, np.bincount(same, rows)))
     return found
 
 
-def _unsuited(amounts: Amounts, digits: int) -> str:
+def _unsuited(amounts: DigitSample, digits: int) -> str:
     """Why the law does not apply to these amounts, if it does not."""
     rows, size, total = amounts.rows, amounts.units / UNITS, int(amounts.rows.sum())
     if total < FEWEST_ROWS[digits]:
@@ -150,7 +150,7 @@ def _judge(
 
 
 def _spikes(
-    scope: Scope, amounts: Amounts, digits: int, counts: np.ndarray, due: np.ndarray
+    scope: Scope, amounts: DigitSample, digits: int, counts: np.ndarray, due: np.ndarray
 ) -> list[Evidence]:
     """The three most excessive digits. They say nothing against any one row."""
     worst = np.argsort((due - counts) / np.sqrt(due), kind="stable")[:3]
@@ -179,7 +179,7 @@ def _spikes(
 
 
 def _beginning_with(
-    entries: Entries, first: np.ndarray, digits: int, amounts: Amounts
+    entries: Entries, first: np.ndarray, digits: int, amounts: DigitSample
 ) -> pd.Series:
     """The sizes of the tested rows that have those leading digits, by record."""
     size = entries.units * amounts.sign * entries.in_currency(amounts.currency) * entries.tested
