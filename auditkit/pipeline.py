@@ -49,6 +49,8 @@ def learn_and_score(
     plan = inputs.step(make_plan, FOR_FITTING)
     progress(LEARNING, None)
     baseline = inputs.step(fit_baseline, FOR_FITTING, plan)
+    if out:
+        prepare_to_write(inputs)
     progress(SCORING, None)
     baseline = inputs.step(_with_thresholds, FOR_SCORING, baseline)
     return ScoredLedger(inputs, baseline, inputs.step(score_rows, FOR_SCORING, baseline))
@@ -68,7 +70,6 @@ def find_leads(scored: ScoredLedger) -> tuple[tuple[CheckResult, ...], tuple[Lea
 
 def report(scored: ScoredLedger, out: Path) -> Written:
     """Find the leads, and write them up."""
-    prepare_to_write(scored.inputs)
     checks, leads = find_leads(scored)
     findings = assemble(scored, checks, leads)
     return write_all(findings, scored, out)
