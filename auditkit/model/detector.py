@@ -56,10 +56,10 @@ class Detector:
         if not self.models:
             return (f"No row was compared with an expectation. {self.why_no_fit}",)
         caught = {
-            model.fit.currency: np.mean(
-                model.power.doubled > model.amount.cutoff(Settings.confidence)
+            one.fit.currency: float(
+                np.mean(one.power.doubled > one.amount.cutoff(Settings.confidence))
             )
-            for model in self.models
+            for one in self.models
         }
         poor = [currency for currency, share in caught.items() if share < tuning.POOR_BELOW]
         if not poor:
@@ -67,8 +67,8 @@ class Detector:
         some = len(poor) < len(caught)
         where = f" in {series(name or 'rows with no currency' for name in poor)}" * some
         return (  # The models are in order of their rows, so the figure is of the largest.
-            f"The columns explain {self.columns.target}{where} too poorly to test it well: a "
-            f"doubled amount would be flagged {how_often(float(caught[poor[0]]))}. "
+            f"The columns explain {self.columns.target}{where} too poorly to test it well: at the "
+            f"default threshold, a doubled amount would be flagged {how_often(caught[poor[0]])}. "
             "Take little comfort from rows that are not flagged. If the ledger has a "
             "column that drives the amount, such as a quantity, add it with --using.",
         )

@@ -122,9 +122,8 @@ def blind_spots(codes: pd.DataFrame, sizes: np.ndarray, missed: np.ndarray) -> s
     if missed.mean() < 0.02:
         return ""
     share, groups = sizes[missed].sum() / sizes.sum(), []
-    said = (
-        f"A doubled amount would pass in {missed.mean():.0%} of rows, with {share:.0%} of the money"
-    )
+    passed = "nearly all" if 0.995 <= missed.mean() < 1 else f"{missed.mean():.0%}"
+    said = f"A doubled amount passed in {passed} of the rows tried, with {share:.0%} of their money"
     for column in codes.columns[:MOST_BLIND_NAMED]:
         code, labels = pd.factorize(codes[column])
         rows, misses, lost = (np.bincount(code + 1, x)[1:] for x in (None, missed, sizes * missed))
@@ -136,7 +135,7 @@ def blind_spots(codes: pd.DataFrame, sizes: np.ndarray, missed: np.ndarray) -> s
 
 def how_often(share: float) -> str:
     """'7 times in 10', 'almost never'."""
-    if share >= 0.995 or share < 0.005:
+    if share >= 0.995 or share <= 0.005:
         return "nearly always" if share > 0.5 else "almost never"
     if share >= 0.95 or share <= 0.05:
         return f"{count(round(100 * share), 'time')} in 100"

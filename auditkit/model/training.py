@@ -160,11 +160,13 @@ class Training:
         fit, spec, inputs, amounts = self.regression, self.spec, self.inputs, self.amounts
         linear, mean, turns = self.cross_validated, MeanModel(fit.model()), self.turns
         fitted = linear.fitted
+        # Rows that were chosen by their amount say little about each item's own spread.
+        by_row = not spec.offset and tuning.uses("scale model")
         if plan.boosting and tuning.uses("boosting"):
             farthest = tuning.CORRECTION_FARTHEST
             left = np.clip((fit.response - linear.fitted) / linear.noise, -farthest, farthest)
             features = mean_features(self.regressors, linear, fit.sigma)
-            gain = tuning.CORRECTION_GAIN if plan.searching else tuning.BOOSTING_GAIN
+            gain = tuning.CORRECTION_GAIN if plan.searching and by_row else tuning.BOOSTING_GAIN
             trees, corrections = boost(
                 features, left, fit.usable, turns, tuning.CORRECTION_TREES, gain
             )
@@ -177,8 +179,6 @@ class Training:
             found = Prediction(spec.transform, fitted, spread, signs)
             return spec.offset.add_to(found, inputs) if spec.offset else found
 
-        # Rows that were chosen by their amount say little about each item's own spread.
-        by_row = not spec.offset and tuning.uses("scale model")
         features = scale_features(self.regressors, linear, fitted, fit.sigma) if by_row else []
         scale, factors = fit_scale(
             prediction(linear.spread), amounts, features, fit.usable, turns, plan.rough

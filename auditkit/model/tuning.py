@@ -121,7 +121,7 @@ CORRECTION_TREES = TREES | {
     "max_leaf_nodes": 20,
     "l2_regularization": 5,
 }
-CORRECTION_GAIN = 0.15  # in the default model, where a smaller one finds no more errors
+CORRECTION_GAIN = 0.15  # in the default model, whose scale model allows for a smaller misfit
 CORRECTION_FARTHEST = 6.0  # spreads; a larger residual counts as only this large
 
 # The scale model
