@@ -188,7 +188,7 @@ def under_limit(scope: Scope) -> Outcome:
     under, over = sum(each.rows for each in found), sum(overs)
     bunched = under > 0 and special.bdtrc(under - 1, under + over, 0.5 + band / 2) < BUNCHED
     summary = (
-        f"{count(under, 'tested row')} within {band * 100:g}% under the limit of "
+        f"{count(under, 'tested row')} at most {band * 100:g}% under the limit of "
         f"{money(limit.amount, limit.currency)}, and {over:,} as near above it. That is "
         f"{'more' if bunched else 'no more'} under the limit than chance explains."
     )
@@ -201,7 +201,7 @@ def _under_limit(entries: Entries, limit: Limit) -> tuple[list[Evidence], int, i
     units = entries.units * entries.in_currency(limit.currency)
     near = np.abs(units - to_units(limit.amount)) <= to_units(band * limit.amount)
     near &= entries.tested & (units != 0)
-    what = f"within {band * 100:g}% under the limit of {money(limit.amount)}"
+    what = f"at most {band * 100:g}% under the limit of {money(limit.amount)}"
     found = entries.evidence_by_party(np.flatnonzero(near & (units <= limit.most)), what)
     alike = (units >= limit.most / COULD_BE_UNDER) & (units <= limit.most * COULD_BE_UNDER)
     return found, int((near & (units > limit.most)).sum()), int(alike.sum())

@@ -77,7 +77,8 @@ def assemble(
     counts = tuple(tally.flags(role, detector.forest_threshold) for role in roles)
     profile = population_profile(scope)
     shown = inputs.ledger.fetch([*rows.index.tolist(), *profile.key_items, *review.notes])
-    wanted = _in_lead_order(flagged.index, leads)
+    # A row that is only rare has no like rows, and its amount is not in doubt.
+    wanted = _in_lead_order(flagged.index[flagged["priority"] != "low"], leads)
     similar, similar_cells, similar_places = comparisons(shown.table, wanted, baseline)
     # Every tested row with a higher score, or a lower forest_p, has been kept.
     near_score = rows["score"][by_score].min() if by_score.sum() == NEAR_ROWS else 0.0
@@ -104,7 +105,10 @@ def assemble(
         fits=tuple(map(_without_comfort, scored.fits)) if _leaks(scored) else scored.fits,
         forest_threshold=detector.forest_threshold,
         materiality=detector.materiality,
-        flagged=flagged.assign(similar=similar, also=_other_tests(flagged.index, checks)),
+        flagged=flagged.assign(
+            similar=pd.Series([similar.get(at, ()) for at in flagged.index], flagged.index, object),
+            also=_other_tests(flagged.index, checks),
+        ),
         unscored=rows[unscored],
         results=rows[digest.rows["hit"].to_numpy()].drop(columns="priority"),
         near=rows[by_score | by_forest],

@@ -7,16 +7,18 @@ import numpy as np
 import pandas as pd
 
 from auditkit.baseline.learning import Baseline
-from auditkit.checks.wording import money_by_currency
+from auditkit.checks.wording import money_by_currency, outside_range
 from auditkit.dates import regional_holiday_note
 from auditkit.findings.scoring import ScoredLedger
 from auditkit.findings.tally import Tally
 from auditkit.phrases import count, is_or_are, money, series
 from auditkit.records.findings import Findings
 from auditkit.records.leads import Lead
+from auditkit.settings import Settings
 
 FEWEST_SHIFTED = 8  # among fewer rows, a high median may be a few errors
 HALF_A_CENT = 0.005
+OF_RANGES = ("confidence", "min_score", "top")
 
 
 def worklist(leads: Sequence[Lead]) -> str:
@@ -25,7 +27,7 @@ def worklist(leads: Sequence[Lead]) -> str:
     low = len(leads) - len(pressing)
     weaker = f" {_are(low, 'weaker lead')} listed as low priority." * bool(low)
     if not pressing:
-        return f"No lead has high or medium priority.{weaker}"
+        return f"No lead has high or medium priority.{weaker}" if low else "No test gave a lead."
     counts = Counter(lead.priority for lead in pressing)
     priorities = series(f"{counts[name]:,} {name}" for name in ("high", "medium") if counts[name])
     at_stake = money_by_currency([e.at_stake for e in pressing], [e.currency for e in pressing])
@@ -52,6 +54,8 @@ def headline(findings: Findings, baseline: Baseline, tally: Tally) -> tuple[str,
             f"No {columns.target} was compared with an expectation. The other tests still ran."
         )
     said += (check.headline for check in findings.checks)
+    if findings.materiality:
+        said.append(f"Leads for sums under {money(findings.materiality)} are low priority.")
     for each in normal:
         if outside := each.high + each.medium:
             rows = count(each.scored, "normal row")
@@ -73,9 +77,10 @@ def headline(findings: Findings, baseline: Baseline, tally: Tally) -> tuple[str,
 
 def _flags(findings: Findings, tally: Tally) -> Iterator[str]:
     """The tested rows that are flagged, and those that the materiality let pass."""
-    tested, found = findings.counts[0], "No tested row is outside its expected range."
+    tested, beyond = findings.counts[0], outside_range(findings.materiality)
+    found = f"No tested row is {beyond}."
     if outside := tested.high + tested.medium - tested.inside:
-        found = f"{_are(outside, 'tested row')} outside the expected range."
+        found = f"{_are(outside, 'tested row')} {beyond}."
         # Rows that set their own range give as many flags as chance does, wrong or not.
         if findings.marked:
             due = tested.outside_by_chance
@@ -120,7 +125,12 @@ def cautions(findings: Findings, scored: ScoredLedger, tally: Tally) -> Iterator
         median = float(signed.median()) if len(signed) >= FEWEST_SHIFTED else 0.0
         new_codes = tally.counts["tested", "new_code"]
         yield from baseline.detector.drift(tested.scored, new_codes, median)
-    yield from () if baseline.by_entry else baseline.detector.warnings
+    settings = scored.inputs.settings
+    if not baseline.by_entry:
+        yield from baseline.detector.warnings
+    elif idle := [name for name in OF_RANGES if getattr(settings, name) != getattr(Settings, name)]:
+        flags = series(f"--{name.replace('_', '-')}" for name in idle)
+        yield f"A journal's lines have no expected range, so {flags} changed nothing."
     yield from (warning for check in findings.checks for warning in check.warnings)
     for account in findings.accounts:
         if (gap := account.control_difference) and abs(gap) > HALF_A_CENT:
@@ -128,14 +138,14 @@ def cautions(findings: Findings, scored: ScoredLedger, tally: Tally) -> Iterator
                 f"The records add up to {money(abs(gap), account.currency)} "
                 f"{'more' if gap > 0 else 'less'} than the control total."
             )
-    flags = sum(each.high + each.medium + each.low for each in findings.counts)
-    if flags > len(findings.flagged):
+    flagged = sum(each.high + each.medium + each.low for each in findings.counts)
+    if flagged > len(findings.flagged):
         yield (
-            f"Of {count(flags, 'flagged row')}, the worst {len(findings.flagged):,} are listed. "
+            f"Of {count(flagged, 'flagged row')}, the worst {len(findings.flagged):,} are listed. "
             "The counts and totals cover them all."
         )
     days = scored.scope.counts.by_day.index.to_numpy().astype("datetime64[D]")
-    if note := regional_holiday_note(scored.inputs.settings.country, pd.Series(days)):
+    if note := regional_holiday_note(settings.country, pd.Series(days)):
         yield note
 
 

@@ -28,8 +28,8 @@ SAME_SIZE = 0.05  # rows this near in the first number are ordered by the second
 
 def comparisons(
     cells: pd.DataFrame, flagged: pd.Index, baseline: Baseline
-) -> tuple[pd.Series, pd.DataFrame, pd.Series]:
-    """For each flagged record the labels of similar rows, then those rows' cells and places."""
+) -> tuple[dict[int, tuple[int, ...]], pd.DataFrame, pd.Series]:
+    """By flagged record the labels of similar rows, then those rows' cells and places."""
     tables = [ledger.table for ledger in baseline.normal]
     pool, wanted = pd.concat(tables or [cells[:0]]), cells.loc[flagged[:MOST_COMPARED]]
     pool = pool[~pool.index.isin(flagged)]
@@ -42,7 +42,7 @@ def comparisons(
         names = place_names(ledger.sources, ledger.places.loc[own], bool((own < 0).any()))
         places.update(zip(own, names, strict=True))
     return (
-        pd.Series(found + [()] * (len(flagged) - len(found)), index=flagged, dtype=object),
+        dict(zip(wanted.index.tolist(), found, strict=True)),
         pool.reindex(index=labels, columns=cells.columns),
         pd.Series(places, index=labels, dtype="str"),
     )

@@ -49,6 +49,11 @@ class Lead:
         """The title of the check that gave its weightiest evidence."""
         return self.signs[0].title
 
+    def says(self, sign: Sign) -> bool:
+        """Whether its reason has that sign's, even without the subject that they share."""
+        subject, _, rest = sign.evidence.reason.partition("': ")
+        return subject in self.reason and rest[1:] in self.reason
+
 
 @dataclass(frozen=True)
 class Stake:

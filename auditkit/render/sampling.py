@@ -108,9 +108,9 @@ def _amount_size(design: SampleDesign) -> Iterator[str]:
         )
     keys = design.items["recorded"][design.items["stratum"] == KEY_ITEMS]
     if len(keys):
-        which = "Amounts that reach the interval" if plan.method == UNITS else "The largest amounts"
         taken = f"{count(len(keys), 'key item')}, of {money(keys.min())} or more"
-        yield f"{which} are all taken: {taken}."
+        shorter = " That shortens the interval for the rest." * (plan.method == UNITS)
+        yield f"The largest amounts are all taken: {taken}.{shorter}"
     drawn, records = int(design.drawn.sum()), sum(one.records for one in design.sampled)
     yield f"From {count(records, 'smaller record' if len(keys) else 'record')}, " + (
         f"in shuffled order, one unit in every {money(design.interval)} picks {drawn:,}."

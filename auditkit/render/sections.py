@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 
+from auditkit.findings.notes import PlacedNotes
 from auditkit.phrases import count, money
 from auditkit.records.evidence import CheckResult, TableColumn
 from auditkit.records.findings import Findings, Reconciliation
@@ -31,9 +32,9 @@ MOST_LABELS = 3
 MOST_LINES = 8
 ON_SETTINGS = "Saved as a settings file, such as audit.toml, these lines repeat the run."
 CAUTION = (
-    "A lead says that rows differ from the expectation, not that they are wrong. Leads are not a "
-    "random sample, so do not project their errors onto the ledger: draw a sample for that. This "
-    "supports documentation under ISA 230 and ISA 520; the conclusions are the auditor's."
+    "A lead is a reason to look, and does not show an error. Leads are not a random sample, so do "
+    "not project their errors onto the ledger: draw a sample for that. This supports documentation "
+    "under ISA 230, 240 and 520; the conclusions are the auditor's."
 )
 
 
@@ -71,6 +72,20 @@ def what_was_tested(findings: Findings) -> Passage:
     skipped = len(findings.checks) - ran
     tests = f"{count(ran, 'test')} ran" + (f", and {skipped} did not apply." if skipped else ".")
     return Passage("What was tested", [*findings.headline[1:], *comfort, tests])
+
+
+def earlier_notes(findings: Findings, placed: PlacedNotes) -> Passage:
+    lost = len(findings.review.unmatched)
+    changed = sum(bool(one.change) for one in placed.by_lead.values())
+    counts = {
+        "Beside a lead that is as it was": len(placed.by_lead) - changed,
+        "Beside a lead that has changed: see the column Since the note": changed,
+        "In Earlier notes: it is not among the leads": len(placed.left_over) - lost,
+        "In Earlier notes: its rows changed or have gone": lost,
+    }
+    lines = [(where, notes) for where, notes in counts.items() if notes]
+    columns = [("Where they are", LABEL), ("Notes", COUNT)]
+    return Passage("Notes from the earlier review", (), columns, lines)
 
 
 def tie_out(findings: Findings) -> list[Passage]:
@@ -119,7 +134,10 @@ def files(findings: Findings) -> Iterator[Passage]:
     population = findings.population
     if aside := population.rows_set_aside:
         whole = TotalLine(("All rows, besides the headings", population.records + aside))
-        lines = [("Records", population.records), ("Set aside, such as titles and totals", aside)]
+        lines = [
+            ("Records", population.records),
+            ("Set aside, such as blanks, titles and totals", aside),
+        ]
         yield Passage("Rows in the file", (), [("", LABEL), ("", COUNT)], [*lines, whole])
     yield sources(population)
     if findings.reference:
@@ -177,8 +195,8 @@ def key_items(findings: Findings) -> Passage:
         strict=True,
     )
     columns = [*labels("Where", ", ".join(names)), ("In lead", COUNT), (target, MONEY)]
-    said = ["The largest amounts. Size alone does not make a lead."] if records else []
-    return Passage("Key items", said, columns, list(lines), records)
+    said = ["Size alone does not make a lead."] if records else []
+    return Passage("Largest amounts", said, columns, list(lines), records)
 
 
 def breakdowns(findings: Findings) -> Iterator[Passage]:
@@ -199,7 +217,8 @@ def breakdowns(findings: Findings) -> Iterator[Passage]:
 def blanks(findings: Findings) -> Passage:
     lines = [(f"{name} is blank", rows) for name, rows in findings.profile.blanks.items()]
     lines.append((f"{findings.columns.target} is zero", findings.profile.zeros))
-    return Passage("Blanks and zeros", (), [("Cell", LABEL), ("Rows", COUNT)], lines)
+    columns = [("Cell", LABEL), ("Rows", COUNT)]
+    return Passage("Blanks and zeros", (), columns, [line for line in lines if line[1]])
 
 
 def sensitivity(findings: Findings) -> Iterator[Passage]:
@@ -237,7 +256,8 @@ def models(findings: Findings) -> Iterator[Passage]:
             " of honest rows are expected to reach. To the cross-check, a row is rare at a chance "
             f"below {findings.forest_threshold:g}.",
         ]
-        stages = {"With every row": fit.before, "Without the odd rows": fit.after}
+        stages = {"With every row": fit.before}
+        stages |= {"Without the odd rows": fit.after} if fit.after != fit.before else {}
         lines = [(name, one.rows, one.r_squared, one.typical_error) for name, one in stages.items()]
         figures = [("Rows", COUNT), ("R squared", SHARE), ("Typical difference", MONEY)]
         table = [("Fit on rows that it had not seen", LABEL), *figures]

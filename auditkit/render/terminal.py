@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from auditkit.baseline.preview import Preview
+from auditkit.findings.notes import LeadNote, place_notes
 from auditkit.phrases import count, money, number, series
 from auditkit.records.columns import Columns
 from auditkit.records.findings import Findings
@@ -57,26 +58,31 @@ def findings_lines(findings: Findings) -> Iterator[Line]:
     if more := len(findings.warnings[MOST_WARNINGS:]):
         yield from (Line(f"{count(more, 'further warning')}: see the report.", INDENT), Line())
     yield from (Line("Leads", tone="heading"), Line(findings.headline[0], INDENT))
-    yield from (_lead(findings, lead) for lead in sections.first_leads(findings))
+    placed = place_notes(findings.review, findings.leads)
+    for lead in sections.first_leads(findings):
+        yield _lead(findings, lead, placed.by_lead.get(lead.number))
     if more := len(findings.leads) - len(sections.first_leads(findings)):
         yield Line(f"and {more:,} more in the workbook and the report.", INDENT)
     yield Line()
     tie_out, notes = sections.tie_out(findings), []
-    yield from passage_lines([sections.what_was_tested(findings), *tie_out[:FEW]])
+    earlier = sections.earlier_notes(findings, placed)
+    yield from passage_lines([earlier, sections.what_was_tested(findings), *tie_out[:FEW]])
     if more := len(tie_out[FEW:]):
         notes.append(f"{count(more, 'other currency', 'other currencies')}: see the report.")
     if aside := findings.population.rows_set_aside:
-        notes.append(f"Set aside: {count(aside, 'row')} of titles, totals and the like.")
+        notes.append(f"Set aside: {count(aside, 'row')}, such as blanks, titles and totals.")
     yield from (Line(" ".join(notes), INDENT), Line()) if notes else ()
     yield from passage_lines([sections.choices(findings.choices), sections.known(findings)])
 
 
-def _lead(findings: Findings, lead: Lead) -> Line:
+def _lead(findings: Findings, lead: Lead, noted: LeadNote | None) -> Line:
     text = f"{money(lead.at_stake, lead.currency)} at stake. " if lead.at_stake else ""
     text += lead.reason[:LONGEST_REASON] + ("..." if lead.reason[LONGEST_REASON:] else "")
     if places := sections.places(findings, lead.records[:FEW]):
         more = len(lead.records) - len(places)
         text += f" [{series([*places, f'{more:,} more'] if more else places)}]"
+    if noted and noted.note.status:
+        text += f" Status: {noted.note.status}. {noted.change}".rstrip()
     return Line(text, f"  {lead.number:>2} {lead.priority:<6}  ", lead.priority)
 
 

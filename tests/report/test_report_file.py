@@ -41,7 +41,7 @@ def test_files_are_named_and_hashed_without_their_folder(tmp_path):
     assert "last year.csv row " in html
     assert hashlib.sha256(this.read_bytes()).hexdigest() in html
     assert hashlib.sha256(last.read_bytes()).hexdigest() in html
-    assert 'such as titles and totals</th><td class="figure">1<' in html
+    assert 'such as blanks, titles and totals</th><td class="figure">1<' in html
 
 
 def test_warnings_come_before_any_figure(findings):
@@ -112,7 +112,7 @@ def test_the_population_is_profiled_with_its_key_items(findings):
     section = html[html.index('id="population"') : html.index('id="thresholds"')]
 
     assert f'>{len(january)}</td><td class="figure">{january.sum():,.2f}<' in section
-    assert f"{table['Amount'].max():,.2f}" in section[section.index("Key items") :]
+    assert f"{table['Amount'].max():,.2f}" in section[section.index("Largest amounts") :]
     assert 'Status is blank</th><td class="figure">200<' in section
 
 

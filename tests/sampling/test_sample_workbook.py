@@ -210,3 +210,10 @@ def test_a_control_is_passed_or_failed_on_every_kind_of_record(ledger):
     book.save(path)
     said = command("evaluate", path)
     assert "1 of 53 items failed" in said and "exceeds the tolerable rate of 5%" in said
+
+
+def test_the_evaluation_is_dated_and_can_be_signed_off(filled):
+    command("evaluate", filled())
+    firsts = [str(row[0]) for row in openpyxl.load_workbook(EVALUATED)["Summary"].values]
+
+    assert firsts[1].startswith("Run 2") and {"Prepared by", "Reviewed by"} <= set(firsts)

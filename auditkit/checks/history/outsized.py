@@ -66,7 +66,8 @@ def _unusual_amounts(rows: Histories) -> Found:
     def describe(items: np.ndarray) -> str:
         first, subject = items[0], rows.group[items[0]]
         amounts = series(rows.money(each, first) for each in rows.size[items])
-        ratio = np.floor(rows.size[items].min() / edge[subject] * 10) / 10
+        tenths = np.round if len(items) == 1 else np.floor
+        ratio = tenths(rows.size[items].min() / edge[subject] * 10) / 10
         sentence = (
             f"{amounts}{when(rows.day[items])} {'is' if len(items) == 1 else 'are each at least'} "
             f"{number(ratio)} times the largest of its "

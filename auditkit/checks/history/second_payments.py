@@ -1,6 +1,6 @@
 """Money that may have been entered twice, though no row is a copy of another.
 
-- `repeats`: an amount that a party has just twice, close together, though it seldom repeats one.
+- `repeats`: an amount that a party has just twice, closer together than its habits explain.
 - `reissues`: one number on two days with close amounts, as when a bill is corrected or tax added.
 - `statements`: an amount that is the sum of a few just before it.
 - `extra-payment`: one too many of a charge that comes on a schedule, such as a rent or a salary.

@@ -82,7 +82,7 @@ def _write_patched(findings: Findings, ledger: Ledger, own: Path, path: Path) ->
         sheets = series(f"'{source.sheet}'" for source in ledger.sources)
         paper.whereabouts = (
             f"This is a copy of {own.name}. In {sheets}, the leads' rows are highlighted, with "
-            "the lead, the expected amount, the difference and the reason to their right."
+            "the reason to their right."
         )
         _add_sheets(paper, None)
 
@@ -109,14 +109,14 @@ def _add_sheets(paper: Workpaper, ledger: Worksheet | None) -> None:
         (lead_rows, "Every row of every lead."),
         (ledger, "Every record. The leads' rows are highlighted, with the reason to their right."),
         (similar, "Rows of the first leads, each above the rows most like it."),
-        (documents.population_sheet(paper), "The largest items, and where the money lies."),
+        (documents.population_sheet(paper), "The largest amounts, and where the money lies."),
         (rows.checks_sheet(paper), "Each test, its result, and why any was skipped."),
         (rows.parties_sheet(paper), "Differences added up by party, strongest evidence first."),
         *documents.figure_sheets(paper),
         (rows.unscored_sheet(paper), "Records that could not be tested, and why."),
         (rows.set_aside_sheet(paper), "Rows of the file that are not records, and why."),
         (documents.sensitivity_sheet(paper), "How large an error must be before it is flagged."),
-        (documents.method_sheet(paper, live.statement()), "The model, its fit, and the settings."),
+        (documents.method_sheet(paper, live.statement()), "How the tests were set up."),
         (live.sheet(), "The figures behind the Expected formulas."),
     ]
     summary = documents.summary_sheet(paper, {one.name: holds for one, holds in sheets if one})

@@ -10,14 +10,14 @@ from auditkit.render import sections
 from auditkit.render.passage import COUNT, LABEL, MONEY, Passage, labels
 from auditkit.render.workbook import styles
 from auditkit.render.workbook.page import COLUMN_WIDTH, COLUMNS, DocumentSheet, PageCell
-from auditkit.render.workbook.styles import BLANK, WORDS
+from auditkit.render.workbook.styles import WORDS
 from auditkit.render.workbook.workpaper import Workpaper
 
 SUMMARY_WIDTHS = (7, 11, 17, 29, COLUMN_WIDTH, COLUMN_WIDTH)
 PRIORITIES = {
     "high": "Well beyond chance, with money that matters. Follow up first.",
     "medium": "Unusual in this ledger, though chance gives the odd one like it.",
-    "low": "Weak evidence or little money. A long lead fills only its rows outside their range.",
+    "low": "Weak evidence or little money. A long lead is not highlighted whole: filter on Lead.",
 }
 TERMS = {
     "Range": "Where the amount of an honest row like this one would nearly always fall.",
@@ -32,14 +32,14 @@ def summary_sheet(paper: Workpaper, contents: Mapping[str, str]) -> Worksheet:
     findings = paper.findings
     title = f"{'Journal test' if findings.columns.entry else 'Analytical review'}: {findings.name}"
     page = DocumentSheet(paper.book, paper.name("Summary"), title, paper.money, SUMMARY_WIDTHS)
-    made = f"Run {findings.created:%Y-%m-%d %H:%M} with auditkit {findings.version}"
-    page.text(made, styles.ASIDE)
+    page.made(findings.created, findings.version)
     page.warn((*findings.warnings, *paper.warnings))
     page.section("Leads")
     page.text(findings.headline[0], styles.strong(styles.PROSE), height=26)
     if findings.leads:
         _first_leads(page, paper)
-    page.draw(_stakes(paper), _earlier_notes(paper), sections.what_was_tested(findings))
+    page.draw(_stakes(paper), sections.earlier_notes(findings, paper.notes))
+    page.draw(sections.what_was_tested(findings))
     page.draw(*sections.tie_out(findings), *sections.files(findings))
     page.draw(
         Passage("In this workbook", [paper.whereabouts], labels("", ""), list(contents.items())),
@@ -49,7 +49,8 @@ def summary_sheet(paper: Workpaper, contents: Mapping[str, str]) -> Worksheet:
         page.section("Priorities")
         for priority, meaning in PRIORITIES.items():
             page.line(_swatch(priority, 2), PageCell(meaning, WORDS, 4))
-    _sign_off(page, findings.objective)
+    page.sign_off(findings.objective)
+    page.text(sections.CAUTION, styles.ASIDE, height=56)
     return page.sheet()
 
 
@@ -86,30 +87,6 @@ def _stakes(paper: Workpaper) -> Passage:
     ]
     columns = [("High and medium leads", LABEL), ("Leads", COUNT), ("At stake", MONEY)]
     return Passage("Money at stake, by kind", (), columns, lines)
-
-
-def _earlier_notes(paper: Workpaper) -> Passage:
-    placed, lost = paper.notes, len(paper.findings.review.unmatched)
-    changed = sum(bool(one.change) for one in placed.by_lead.values())
-    counts = {
-        "Beside a lead that is as it was": len(placed.by_lead) - changed,
-        "Beside a lead that has changed: see the column Since the note": changed,
-        "In Earlier notes: it is not among the leads": len(placed.left_over) - lost,
-        "In Earlier notes: its rows changed or have gone": lost,
-    }
-    lines = [(where, notes) for where, notes in counts.items() if notes]
-    columns = [("Where they are", LABEL), ("Notes", COUNT)]
-    return Passage("Notes from the earlier review", (), columns, lines)
-
-
-def _sign_off(page: DocumentSheet, objective: str) -> None:
-    page.section("Sign-off")
-    for label, text in {"Objective": objective, "Conclusion": "", "Extent of review": ""}.items():
-        page.line(PageCell(label, WORDS, 2), PageCell(text, BLANK, 4), height=40)
-    date = (PageCell("Date", WORDS), PageCell(None, BLANK._replace(number="yyyy-mm-dd")))
-    for label in ("Prepared by", "Reviewed by"):
-        page.line(PageCell(label, WORDS, 2), PageCell(None, BLANK, 2), *date, height=24)
-    page.text(sections.CAUTION, styles.ASIDE, height=56)
 
 
 def population_sheet(paper: Workpaper) -> Worksheet:

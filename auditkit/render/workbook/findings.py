@@ -1,6 +1,6 @@
 """The sheets that hold a reviewer's notes: a line for each lead, and notes that now have none."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -68,10 +68,11 @@ class ReviewSheets:
             *self._notes_beside(leads),
         ]
         figures = _common(paper.lead_rows[["recorded", "expected", "difference"]], sizes.to_numpy())
-        details = [
-            _unwrapped("Tests", [dict.fromkeys(sign.title for sign in one.signs) for one in leads]),
+        tests = ["; ".join(dict.fromkeys(sign.title for sign in one.signs)) for one in leads]
+        details = [  # which are not wrapped, so that they make no line taller
+            words("Tests", tests, style=styles.LINE),
             *paper.figure_columns(figures),
-            _unwrapped("Further signs", map(_further_signs, leads)),
+            words("Further signs", list(map(_further_signs, leads)), style=styles.LINE),
             _key_column(self._lead_keys(leads)),
         ]
         names = [name for name in paper.labels if name != paper.findings.columns.currency]
@@ -142,15 +143,10 @@ def _common(rows: pd.DataFrame, sizes: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(common)
 
 
-def _further_signs(lead: Lead) -> list[str]:
+def _further_signs(lead: Lead) -> str:
     """What its reason leaves unsaid. A row's own difference is given beside that row."""
-    reasons = (sign.evidence.reason for sign in lead.signs[1:] if sign.test != "residual")
-    return [reason for reason in dict.fromkeys(reasons) if reason not in lead.reason]
-
-
-def _unwrapped(heading: str, lists: Iterable[Iterable[str]]) -> SheetColumn:
-    """A detail, which must not make its line any taller."""
-    return words(heading, ["; ".join(texts) for texts in lists], style=styles.LINE)
+    signs = (sign for sign in lead.signs[1:] if sign.test != "residual" and not lead.says(sign))
+    return " ".join(dict.fromkeys(sign.evidence.reason for sign in signs))
 
 
 def _note_columns(notes: Sequence[Note]) -> list[SheetColumn]:

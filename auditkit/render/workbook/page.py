@@ -1,6 +1,7 @@
 """A sheet that reads as a document: headings, paragraphs and small tables on one grid."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -103,6 +104,22 @@ class DocumentSheet:
                 self.text(sentence)
             if passage.rows:
                 self._table(passage, links)
+
+    def made(self, when: datetime, version: str) -> None:
+        self.text(f"Run {when:%Y-%m-%d %H:%M} with auditkit {version}", styles.ASIDE)
+
+    def sign_off(self, objective: str = "") -> None:
+        self.section("Sign-off")
+        words, blank = styles.WORDS, styles.BLANK
+        for label, text in {
+            "Objective": objective,
+            "Conclusion": "",
+            "Extent of review": "",
+        }.items():
+            self.line(PageCell(label, words, 2), PageCell(text, blank, 4), height=40)
+        date = (PageCell("Date", words), PageCell(None, blank._replace(number="yyyy-mm-dd")))
+        for label in ("Prepared by", "Reviewed by"):
+            self.line(PageCell(label, words, 2), PageCell(None, blank, 2), *date, height=24)
 
     def sheet(self) -> Worksheet:
         extent = f"A1:{column_letters(len(self._widths))}{len(self._rows)}"

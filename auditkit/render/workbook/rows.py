@@ -115,8 +115,10 @@ def checks_sheet(paper: Workpaper) -> Worksheet | None:
 
 
 def parties_sheet(paper: Workpaper) -> Worksheet | None:
-    parties = paper.fitting(paper.findings.parties, "parties")
-    if parties.empty:
+    """Differences from a mostly weak expectation mean little, unless a party stands out."""
+    findings, parties = paper.findings, paper.fitting(paper.findings.parties, "parties")
+    weak = sum(account.weakly_tested.rows for account in findings.accounts)
+    if parties.empty or (2 * weak > findings.counts[0].scored and not parties["flagged"].any()):
         return None
     difference = styles.signed(paper.money)
     figures = [
@@ -130,7 +132,7 @@ def parties_sheet(paper: Workpaper) -> Worksheet | None:
         SheetColumn("Difference as % of expected", parties["excess"], styles.signed(styles.SHARE)),
         SheetColumn("Chance", parties["p_value"], styles.CHANCE),
     ]
-    heading = unique(paper.findings.columns.party or "", [c.heading for c in figures], "ledger")
+    heading = unique(findings.columns.party or "", [c.heading for c in figures], "ledger")
     fills = fill_where(parties["flagged"], styles.FILLS["medium"])
     columns = filled([words(heading, parties.index), *figures], fills)
     return table_sheet(paper.book, paper.name("Parties"), columns, frozen=(1, 1), landscape=False)

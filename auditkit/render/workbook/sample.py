@@ -1,6 +1,7 @@
 """Two workbooks: the sample that the auditor fills in, and its evaluation."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.ooxml.sheet import Worksheet, location
 from auditkit.records.ledger import Ledger
 from auditkit.records.review import LEDGER_SHEET
+from auditkit.render import sections
 from auditkit.render.passage import Passage
 from auditkit.render.sampling import evaluation_passages, sample_passages
 from auditkit.render.workbook import styles
@@ -41,6 +43,7 @@ from auditkit.store.sample_file import (
     ReturnedSample,
     record_cells,
 )
+from auditkit.version import VERSION
 
 PRINTED_WIDTH = 190  # letters; with more columns, print would be too small to read
 FACTOR = styles.FIGURE._replace(number="#,##0.0000")
@@ -78,7 +81,7 @@ def write_evaluation(found: Evaluation, returned: ReturnedSample, path: Path) ->
     items = design.items
     columns = [
         SheetColumn(ITEM, items.index.to_series(), styles.WHOLE),
-        words("Place", items["place"]),
+        words("Where", items["place"]),
         words("Stratum", items["stratum"]),
     ]
     if isinstance(found, AmountEvaluation):
@@ -93,7 +96,7 @@ def write_evaluation(found: Evaluation, returned: ReturnedSample, path: Path) ->
     fills = fill_where(items.index.isin(found.errors.index), styles.FILLS["medium"])
     columns = filled([*columns, words(NOTE, returned.notes, 50)], fills)
     sheets = [*working, table_sheet(book, "Items", columns)]
-    _save(book, "Evaluation of the sample", design, passages, sheets)
+    _save(book, "Evaluation of the sample", design, passages, sheets, concludes=True)
 
 
 def _save(
@@ -102,12 +105,15 @@ def _save(
     design: SampleDesign,
     passages: Iterable[Passage],
     sheets: Iterable[Worksheet],
+    concludes: bool = False,
 ) -> None:
     """The passages make a first sheet, before the others."""
     page = DocumentSheet(book, "Summary", title)
+    page.made(datetime.now(), VERSION)
     page.warn(design.warnings)
-    chosen = [f"{one.what}: {one.value} ({one.why})." for one in design.choices]
-    page.draw(*passages, Passage("Chosen for you", chosen), Passage("Read", design.reading))
+    page.draw(*passages, sections.choices(design.choices), Passage("Read", design.reading))
+    if concludes:
+        page.sign_off()
     with book:
         for sheet in (page.sheet(), *sheets):
             book.add_sheet(sheet._replace(footer=design.source))
