@@ -5,17 +5,19 @@ in an order that depends on the cells alone. Arrays by line are kept few and nar
 million lines fit in memory.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from auditkit.checks.entries import UNITS, Entries
 from auditkit.checks.scope import Scope
 from auditkit.checks.wording import date_of, named
 from auditkit.columns.journal import times_of_day
-from auditkit.keys import BLANK, NO_DAY, code_key, joint_ids, run_starts, sizes, sort_order
+from auditkit.keys import BLANK, NO_DAY, code_hashes, joint_ids, sizes, sort_order
 from auditkit.lexicon import NARRATIVES, plain
 from auditkit.phrases import count, money
 from auditkit.records.columns import Columns
@@ -25,11 +27,12 @@ ROUNDING = 4  # units: less than a cent
 MANY_ACCOUNTS = 5  # an entry with so many, on the journal's first day, opens the books
 FEWEST_CLOSED = 3
 FEWEST = 3  # other entries, to make a habit
+SLICE = 250_000  # texts are worked on so many at a time, as each step copies them
 NUMBERS_AND_MARKS = r"(?:[a-z]*[0-9][a-z0-9]*|[ -/:-@])+"
 
 
 class Codes(NamedTuple):
-    """One column's values, numbered in alphabetical order whatever their case."""
+    """One column's values, numbered alike in any order of rows, whatever their case."""
 
     column: str
     ids: np.ndarray  # by line; BLANK for an empty cell
@@ -38,12 +41,11 @@ class Codes(NamedTuple):
     @classmethod
     def of(cls, column: str, at: np.ndarray, texts: pd.Series) -> "Codes":
         """From each line's position in `texts`, which may be BLANK."""
-        keys = code_key(texts)
-        ids, distinct = pd.factorize(keys.where(keys != ""), sort=True)
-        spelt = np.zeros(len(distinct) + 1, dtype=np.int64)
-        spelt[ids] = np.arange(len(ids))
-        spellings = texts.iloc[spelt[:-1]].reset_index(drop=True)
-        return cls(column, np.append(ids, BLANK).astype(np.int32)[at], spellings)
+        hashes = np.concatenate([code_hashes(some) for some in _slices(texts)])
+        named = np.flatnonzero(hashes != code_hashes(pd.Series([""]))[0])
+        ids = np.full(len(texts) + 1, BLANK, dtype=np.int32)
+        _, first, ids[named] = np.unique(hashes[named], return_index=True, return_inverse=True)
+        return cls(column, ids[at], texts.iloc[named[first]].reset_index(drop=True))
 
     def name(self, line: int) -> str:
         """Account '6100'."""
@@ -53,10 +55,11 @@ class Codes(NamedTuple):
 
     def reduced(self, pattern: str) -> "Codes":
         """The values in lower case, with no accents, and without what the pattern finds."""
-        texts = self.spellings.str.lower()
-        accented = ~texts.str.isascii()
-        texts = texts.mask(accented, texts[accented].map(plain))
-        return Codes.of(self.column, self.ids, texts.str.replace(pattern, " ", regex=True))
+        texts = pd.concat(_without(pattern, some) for some in _slices(self.spellings))
+        at, distinct = pd.factorize(texts)
+        return Codes.of(
+            self.column, np.append(at, BLANK).astype(np.int32)[self.ids], pd.Series(distinct)
+        )
 
     def matches(self, pattern: str) -> np.ndarray:
         """By line: whether the pattern is found in its value."""
@@ -79,7 +82,9 @@ class Journal:
 
     def __init__(self, parts: list[Part], columns: Columns, settings: Settings) -> None:
         def joined(name: str) -> np.ndarray:
-            return np.concatenate([part.lines.pop(name) for part in parts])
+            values = np.concatenate([part.lines.pop(name) for part in parts])
+            pa.system_memory_pool().release_unused()  # or the parts' memory stays with the process
+            return values
 
         self.columns, self.settings = columns, settings
         codes = [_joined_codes(name, parts) for name in list(parts[0].codes)]
@@ -111,7 +116,7 @@ class Journal:
         self.count = len(self.starts)
         self.day = np.minimum.reduceat(joined("day")[order], self.starts).astype(np.int64)
         self.entered = np.fmax.reduceat(joined("entered")[order], self.starts)
-        self.size = np.maximum(self.sum(self.units.clip(0)), -self.sum(self.units.clip(None, 0)))
+        self.size = (self.sum(np.abs(self.units)) + np.abs(self.sum(self.units))) / 2
         self.own = self.records[self.starts] >= 0  # not the reference's
         tested, known = (self.sum(joined(name)[order]) > 0 for name in ("tested", "known"))
         del order
@@ -283,9 +288,10 @@ def first_alike(entry: np.ndarray, key: np.ndarray) -> np.ndarray:
     keys += key
     order = keys.argsort(kind="stable").astype(np.int32)  # quick, as the entries are in order
     keys.sort(kind="stable")
-    starts, first = run_starts(keys), np.empty_like(order)
+    begins = np.append(True, keys[1:] != keys[:-1])[: len(keys)]
     del keys
-    first[order] = order[starts].repeat(np.diff(starts, append=len(order)))
+    first = np.empty_like(order)
+    first[order] = order[begins][begins.cumsum(dtype=np.int32) - 1]
     return first
 
 
@@ -300,6 +306,16 @@ def recurring(ids: np.ndarray) -> np.ndarray:
 
 def last_days(months: np.ndarray) -> np.ndarray:
     return (months + 1).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64) - 1
+
+
+def _slices(texts: pd.Series) -> Iterator[pd.Series]:
+    return (texts.iloc[at : at + SLICE] for at in range(0, max(len(texts), 1), SLICE))
+
+
+def _without(pattern: str, texts: pd.Series) -> pd.Series:
+    texts = texts.str.lower()
+    accented = ~texts.str.isascii()
+    return texts.mask(accented, texts[accented].map(plain)).str.replace(pattern, " ", regex=True)
 
 
 def _joined_codes(column: str, parts: list[Part]) -> Codes:
