@@ -10,6 +10,12 @@ BLANK = -1
 NO_DAY = np.iinfo(np.int32).max  # sorts after every date
 
 
+def as_text(cells: pd.Series) -> pd.Series:
+    """Codes as they were typed, even if they were read as numbers. An empty cell is ""."""
+    text = cells.astype("str").fillna("")
+    return text.str.removesuffix(".0") if cells.dtype.kind == "f" else text
+
+
 def code_key(values: pd.Series) -> pd.Series:
     """Codes without regard to case or outer spaces. An empty cell is the code ""."""
     return values.astype("str").fillna("").str.strip().str.lower()

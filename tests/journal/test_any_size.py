@@ -58,3 +58,12 @@ def test_a_journal_with_holes_is_still_tested(seed, tmp_path):
     assert f"debits of {debits:,.2f}" in result.checks["balance"].summary
     assert (result.leads.at_stake >= 0).all()
     assert result.to_json(tmp_path / "a.json").exists()
+
+
+def test_accounts_and_numbers_in_any_script():
+    lines = pd.read_csv(EXAMPLES / "journal.csv")
+    foreign = lines.assign(Entry="№" + lines.Entry, Account=lines.Account.astype(str) + " Счёт é")
+    assert (
+        auditkit.audit(foreign).leads["rows"].tolist()
+        == auditkit.audit(lines).leads["rows"].tolist()
+    )

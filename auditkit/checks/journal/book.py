@@ -17,7 +17,7 @@ from auditkit.checks.entries import UNITS, Entries
 from auditkit.checks.scope import Scope
 from auditkit.checks.wording import date_of, named
 from auditkit.columns.journal import times_of_day
-from auditkit.keys import BLANK, NO_DAY, code_hashes, joint_ids, sizes, sort_order
+from auditkit.keys import BLANK, NO_DAY, as_text, code_hashes, joint_ids, sizes, sort_order
 from auditkit.lexicon import NARRATIVES, plain
 from auditkit.phrases import count, money
 from auditkit.records.columns import Columns
@@ -41,11 +41,9 @@ class Codes(NamedTuple):
     @classmethod
     def of(cls, column: str, at: np.ndarray, texts: pd.Series) -> "Codes":
         """From each line's position in `texts`, which may be BLANK."""
-        hashes = np.concatenate([code_hashes(some) for some in _slices(texts)])
-        named = np.flatnonzero(hashes != code_hashes(pd.Series([""]))[0])
-        ids = np.full(len(texts) + 1, BLANK, dtype=np.int32)
-        _, first, ids[named] = np.unique(hashes[named], return_index=True, return_inverse=True)
-        return cls(column, ids[at], texts.iloc[named[first]].reset_index(drop=True))
+        ids, first = _numbered(np.concatenate([code_hashes(some) for some in _slices(texts)]))
+        _release_memory()
+        return cls(column, ids[at], texts.iloc[first].reset_index(drop=True))
 
     def name(self, line: int) -> str:
         """Account '6100'."""
@@ -82,9 +80,8 @@ class Journal:
 
     def __init__(self, parts: list[Part], columns: Columns, settings: Settings) -> None:
         def joined(name: str) -> np.ndarray:
-            values = np.concatenate([part.lines.pop(name) for part in parts])
-            pa.system_memory_pool().release_unused()  # or the parts' memory stays with the process
-            return values
+            _release_memory()
+            return np.concatenate([part.lines.pop(name) for part in parts])
 
         self.columns, self.settings = columns, settings
         codes = [_joined_codes(name, parts) for name in list(parts[0].codes)]
@@ -312,6 +309,19 @@ def _slices(texts: pd.Series) -> Iterator[pd.Series]:
     return (texts.iloc[at : at + SLICE] for at in range(0, max(len(texts), 1), SLICE))
 
 
+def _numbered(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A number for each text, and then BLANK; and the position of a text with each number."""
+    named = np.flatnonzero(hashes != code_hashes(pd.Series([""]))[0])
+    ids = np.full(len(hashes) + 1, BLANK, dtype=np.int32)
+    _, first, ids[named] = np.unique(hashes[named], return_index=True, return_inverse=True)
+    return ids, named[first]
+
+
+def _release_memory() -> None:
+    """What many small arrays have freed would stay with the process, of no use to large ones."""
+    pa.system_memory_pool().release_unused()
+
+
 def _without(pattern: str, texts: pd.Series) -> pd.Series:
     texts = texts.str.lower()
     accented = ~texts.str.isascii()
@@ -319,9 +329,11 @@ def _without(pattern: str, texts: pd.Series) -> pd.Series:
 
 
 def _joined_codes(column: str, parts: list[Part]) -> Codes:
+    _release_memory()
     at, texts = zip(*(part.codes.pop(column) for part in parts), strict=True)
     before = np.cumsum([0, *map(len, texts[:-1])], dtype=np.int32)
-    at = [np.where(own == BLANK, BLANK, own + shift) for own, shift in zip(at, before, strict=True)]
+    for own, shift in zip(at, before, strict=True):
+        own[own != BLANK] += shift
     return Codes.of(column, np.concatenate(at), pd.concat(texts, ignore_index=True))
 
 
@@ -355,12 +367,6 @@ def _part(entries: Entries, columns: Columns, own: bool, names: tuple[str, ...] 
 def _distinct(cells: pd.Series) -> tuple[np.ndarray, pd.Series]:
     at, values = pd.factorize(cells)
     return at.astype(np.int32), as_text(pd.Series(values))
-
-
-def as_text(cells: pd.Series) -> pd.Series:
-    """Codes as they were typed, even if they were read as numbers."""
-    text = cells.astype("str").fillna("")
-    return text.str.removesuffix(".0") if cells.dtype.kind == "f" else text
 
 
 def _entered(table: pd.DataFrame, columns: Columns) -> np.ndarray:

@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 from auditkit.checks.entries import UNITS
-from auditkit.checks.journal.book import ROUNDING, Journal, as_text, journal_of
+from auditkit.checks.journal.book import ROUNDING, Journal, journal_of
 from auditkit.checks.protocol import Check, Outcome, Skipped, quiet_note
 from auditkit.checks.scope import Scope
 from auditkit.checks.wording import money_by_currency, named
 from auditkit.errors import InputError
-from auditkit.keys import BLANK, code_key
+from auditkit.keys import BLANK, as_text, code_key
 from auditkit.lexicon import meaning, senses
 from auditkit.phrases import count, money
 from auditkit.records.evidence import Evidence, TableColumn, rarity

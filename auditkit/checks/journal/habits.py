@@ -24,7 +24,7 @@ from auditkit.keys import BLANK, NO_DAY, distinct_within, joint_ids, sizes, sort
 BREAKS = 0.25  # entries; even a habit that was never broken leaves this much room
 FEW_ALIKE, SMALL_SHARE = 10, 0.02  # a value that more entries have than both is part of the habit
 SERIES = 5  # so few entries between two accounts may be one scheme, so cannot vouch for each other
-AFTER_CLASS = r"^(\d|\pL*).*"  # an account's class is its first digit, or its first word
+AFTER_CLASS = r"(?s)^([0-9]|\pL*).*"  # an account's class is its first digit, or its first word
 WATCH = 4  # hours: the day is cut into six
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday", "holiday")
 

@@ -117,10 +117,8 @@ def out_of_sequence(journal: Journal) -> Signs:
     at = np.flatnonzero((number != BLANK) & (journal.day != NO_DAY) & journal.own)
     at = at[sizes(number[at]) == 1]  # numbers that start anew give no order
     series = pd.factorize(numbers.str.rstrip("0123456789"))[0][number[at]]
-    serial = ("0" + numbers.str.replace(r"(?s)^.*?(\d{0,18})$", r"\1", regex=True)).astype(
-        "int64[pyarrow]"
-    )
-    order = sort_order(series, serial.to_numpy()[number[at]])
+    digits = "0" + numbers.str.replace("(?s)^.*[^0-9]", "", regex=True).str[-18:]
+    order = sort_order(series, digits.astype("int64[pyarrow]").to_numpy()[number[at]])
     # Each series is put long after the last, so that a median never falls in another.
     at, days = at[order], pd.Series(journal.day[at] + series * NO_DAY).iloc[order]
     around = days.rolling(2 * NEIGHBOURS + 1, center=True).median()

@@ -27,7 +27,7 @@ def _once_each(form: Form) -> Form:
         text = pd.Series(distinct).astype("str").fillna("").str.lower()
         foreign = ~text.str.isascii()
         text[foreign] = text[foreign].map(plain).astype("str")
-        text = text.str.replace(r"^\s*([0-9]+)\.0$", r"\1", regex=True)  # 6100 stored as 6100.0
+        text = text.str.replace(r"^ *([0-9]+)\.0$", r"\1", regex=True)  # 6100 stored as 6100.0
         text = text.str.replace("[.'\u2019]", "", regex=True)
         text = text.str.replace(r"[^\pL\pN*]+", " ", regex=True).str.strip()
         formed = form(text.mask(_unspaced(text).isin(LISTED["filler"]), ""))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from auditkit.checks.master_lists import comparable
 from auditkit.columns.privacy import is_private
-from auditkit.keys import NO_DAY, day_numbers
+from auditkit.keys import NO_DAY, as_text, day_numbers
 from auditkit.lexicon import LISTED, MARKS, plain, senses, words
 from auditkit.records.ledger import Ledger
 from auditkit.records.places import place_names
@@ -163,11 +163,6 @@ def holds_labels(cells: pd.Series) -> bool:
 
 def is_id(heading: str) -> bool:
     return "code" in senses(heading) and "name" not in senses(heading)
-
-
-def as_text(cells: pd.Series) -> pd.Series:
-    text = cells.astype("str").fillna("")
-    return text.str.removesuffix(".0") if cells.dtype.kind == "f" else text
 
 
 def _says_inactive(heading: str, value: object) -> bool | None:

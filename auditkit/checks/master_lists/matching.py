@@ -10,6 +10,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from auditkit.checks.entries import Entries
 from auditkit.checks.master_lists.lists import (
@@ -48,9 +50,8 @@ class Match:
     def missing(self) -> pd.Index:
         """The heading counts as listed: a bare column of names has its first one read as that."""
         heading = self.kind.key(pd.Series([self.listed_in]))
-        return self.rows.index[
-            ~self.rows.index.isin(pd.concat([self.keys, heading, self.elsewhere]))
-        ]
+        listed = pd.concat([self.keys, heading, self.elsewhere])
+        return self.rows.index[~_among(self.rows.index, listed)]
 
     @property
     def share(self) -> float:
@@ -80,7 +81,12 @@ def keys_of(entries: Entries, kind: ListKind, column: str) -> pd.Series:
 
 
 def rows_of(entries: Entries, kind: ListKind, column: str, keys: pd.Index) -> np.ndarray:
-    return np.flatnonzero(entries.shared(keys_of, kind, column).isin(keys))
+    return np.flatnonzero(_among(entries.shared(keys_of, kind, column), keys))
+
+
+def _among(keys: pd.Series | pd.Index, listed: pd.Series | pd.Index) -> np.ndarray:
+    """As `isin`, which would make a Python object of each listed text."""
+    return np.asarray(pc.is_in(*(pa.array(each, pa.large_string()) for each in (keys, listed))))
 
 
 def _best_match(scope: Scope, listed: MasterList) -> Match | None:
@@ -88,8 +94,8 @@ def _best_match(scope: Scope, listed: MasterList) -> Match | None:
     keys = {name: kind.key(cells) for name, cells in listed.identifiers.items()}
     if not columns or not keys:
         return None
-    distinct = {name: pd.Index(one[one != ""].unique()) for name, one in keys.items()}
-    counts = scope.add_up(_count_matches, kind, columns, distinct)
+    filled_keys = {name: pd.Index(one[one != ""]) for name, one in keys.items()}
+    counts = scope.add_up(_count_matches, kind, columns, filled_keys)
     scores = {}
     for column, fits in columns.items():
         for name in keys:
@@ -137,7 +143,7 @@ def _count_matches(
         by_chance = "[0-9]+|." if _names_another(column, kind) else "[0-9]{1,3}|."
         telling = ~rows.index.str.fullmatch(by_chance)
         for name, keys in listed.items():
-            found = rows.index.isin(keys)
+            found = _among(rows.index, keys)
             counts[column, name] = rows.sum(), rows[found].sum(), rows[found & telling].sum()
     return pd.DataFrame(list(counts.values()), pd.MultiIndex.from_tuples(counts))
 

@@ -15,13 +15,13 @@ import pandas as pd
 from auditkit.checks.breaches import breaches
 from auditkit.checks.entries import UNITS
 from auditkit.checks.master_lists import comparable
-from auditkit.checks.master_lists.lists import PARTIES, STAFF, ListKind, MasterList, as_text, is_id
+from auditkit.checks.master_lists.lists import PARTIES, STAFF, ListKind, MasterList, is_id
 from auditkit.checks.master_lists.matching import Match, keys_of, master_lists, matches, rows_of
 from auditkit.checks.protocol import Outcome, Skipped, quiet_note
 from auditkit.checks.scope import Scope
 from auditkit.checks.wording import named
 from auditkit.columns.privacy import holds_ibans
-from auditkit.keys import distinct_within, joint_ids
+from auditkit.keys import as_text, distinct_within, joint_ids
 from auditkit.lexicon import senses, words
 from auditkit.phrases import count, series
 from auditkit.records.evidence import Evidence, TableColumn
@@ -29,7 +29,7 @@ from auditkit.records.evidence import Evidence, TableColumn
 Forms = Iterator[tuple[pd.Series, ...]]  # for each way of writing a detail: key, then qualifiers
 Owner = tuple[int, int]  # the position of a list among those given, and of a subject's first row
 MOST_NAMED = 3
-IBAN_START = r"^\s*[A-Za-z]{2}\s*[0-9]{2}"  # the country and the check digits
+IBAN = "^[ \xa0]*[A-Za-z]{2}[ \xa0]*[0-9]{2}(.{11})"  # the country and the check digits, and more
 TABLE_COLUMNS = (
     TableColumn("shared", "What is shared", "label"),
     TableColumn("rows", "Rows of the lists", "label"),
@@ -49,7 +49,7 @@ def _bank_accounts(listed: MasterList) -> Forms:
     for name in dict.fromkeys(numbers):
         if name not in branches and not senses(name) & {"name", "street", "postcode", "phone"}:
             cells = as_text(table[name])
-            national = cells.str.replace(IBAN_START + r"(?=.{11})", "", regex=True)
+            national = cells.str.replace(IBAN, r"\1", regex=True)
             iban = comparable.code(cells.where(national != cells))
             number = comparable.serial_digits(national)
             own_branch = branch.where(iban == "", "")
