@@ -82,6 +82,7 @@ def run_checks(
 
     progress(TESTING, 0.0)
     first, *others = scope.together([partial(result, check) for check in chosen], TESTING)
+    journal.release(scope)
     assumed = blank_currency.choices(scope.blank_currency, scope.columns)
     return (replace(first, choices=(*assumed, *first.choices)), *others)
 

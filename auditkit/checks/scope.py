@@ -134,6 +134,11 @@ class Scope:
         """The result of work that several checks need, done once."""
         return once(self._shared, work, partial(work, self))
 
+    def forget(self, *work: Callable[["Scope"], Any]) -> None:
+        """Drops `shared` results that are large. They are worked out again if asked for."""
+        for each in work:
+            self._shared.pop(each, None)
+
     def together(self, jobs: Sequence[Callable[[], T]], step: str) -> list[T]:
         """The results of functions that map over this scope. One pass serves all that wait."""
         earlier = [self.earlier.partitions] if self.earlier else []

@@ -118,12 +118,16 @@ def names_an_account(column: ColumnProfile) -> bool:
 
 def account_rank(column: ColumnProfile, earlier: Mapping[str, ColumnProfile]) -> float:
     """In a journal, the code that most often differs between an entry's lines."""
-    if column.distinct < 2 or column.filled < 0.8 * len(column.rows):
+    if column.filled < 0.8 * len(column.rows):
+        return 0
+    if "contra" in earlier:
+        return _holds_accounts(column) and 1 - 0.1 * ("name" in column.senses)
+    if column.distinct < 2:
         return 0
     if "entry" not in earlier:
         # An Account manager is a person.
         is_plain = all(word_senses(word) or len(word) == 1 for word in words(column.name))
-        return is_plain and _holds_accounts(column) and 1 - 0.5 * _is_other_side(column)
+        return is_plain and column.distinct <= column.filled / 3 and _holds_accounts(column)
     if column.senses & {"entry_text", "line"} or column.distinct > max(50, column.filled / 2):
         return 0
     differs = _share_differing(column, earlier["entry"])
@@ -147,9 +151,7 @@ def _is_other_side(column: ColumnProfile) -> bool:
 
 def _holds_accounts(column: ColumnProfile) -> bool:
     """A bank statement's Account is a bank account's number, which no report should carry."""
-    if not names_an_account(column) or column.distinct > column.filled / 3:
-        return False
-    return column.values.astype("str").str.count(r"\d").median() < 8
+    return names_an_account(column) and column.values.astype("str").str.count("[0-9]").median() < 8
 
 
 def user_rank(column: ColumnProfile, earlier: Mapping[str, ColumnProfile]) -> float:

@@ -49,7 +49,9 @@ def choose_roles(
     by_name = {column.name: column for column in profiles}
     open_roles = [role for role in RANKERS if getattr(settings, role) is None]
 
-    def choose(role: str, taken: set[str | None]) -> None:
+    def choose(role: str, taken: set[str | None] | None = None) -> None:
+        if taken is None:
+            taken = {name for each, name in roles.items() if each != role}
         if role == "date" and settings.normal_before is not None:
             roles[role] = date_of_all_rows(ledger, settings)
         elif role in open_roles:
@@ -58,16 +60,18 @@ def choose_roles(
             roles[role] = _best(role, free, earlier, using)
 
     choose("date", set(roles.values()) - {roles["entry"], roles["entered"]})
-    if settings.entry is None:
+    why = "its groups of lines balance, so this is a journal"
+    if settings.entry is None or roles["entry"]:
         date = by_name.get(roles["date"] or "")
-        roles["entry"] = journal.find_entry(ledger, profiles, target, date, scan)
-        why = "its groups of lines balance, so this is a journal"
-        if roles["entry"] is None:
-            for role in ("party", "document", "account", "contra"):
-                choose(role, {name for each, name in roles.items() if each != role})
-            if roles["contra"] and roles["account"]:
-                roles["entry"] = roles["document"] or roles["date"]
-                why = "each row names both its accounts, so this is a journal"
+        balancing = journal.find_entry(ledger, profiles, target, date, scan)
+        roles["entry"] = roles["entry"] or balancing
+        for role in ("party", "contra") * (balancing is None):
+            choose(role)
+        for role in ("account", "document") * (roles["contra"] is not None):
+            choose(role)
+        if roles["contra"] and roles["account"] and not roles["entry"]:
+            roles["entry"] = roles["document"] or roles["date"]
+            why = "each row names both its accounts, so this is a journal"
     if roles["entry"] is not None:
         choose("entered", set())
         if roles["date"] == roles["entered"]:  # the day in the books, if another column has it
@@ -76,11 +80,11 @@ def choose_roles(
         open_roles = [role for role in open_roles if role not in ("buyer", "document")]
         if settings.document is None and ledger.kinds[roles["entry"]] != "date":
             roles["document"] = roles["entry"]
-    else:
+    if not (roles["entry"] and roles["account"]):
         roles["contra"] = None
     others = ("user", "approver", "entered_time", "description", "party", "buyer", "document")
     for role in (*others, "account"):
-        choose(role, {name for each, name in roles.items() if each != role})
+        choose(role)
     choices = [
         Choice(RANKERS[role].what, name, RANKERS[role].why, flag(role))
         for role in open_roles

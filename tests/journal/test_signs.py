@@ -101,9 +101,9 @@ def test_the_figures_of_a_pairing_a_side_and_a_user():
     lines = with_entry(books(), {"1100": 2812.44, "5000": -2812.44}, User="ledger")
     lines = with_entry(lines, {"2000": 90.12, "5000": -90.12}, "X2")
     lines = with_entry(lines, {"5000": 3100.10, "1100": -3100.10}, "X3")
-    debits = entries(lines, "5000", 1) - {"X3"}
+    credits = entries(lines, "1100", -1) - {"X3"}
     (pairing,) = reasons(lines, "pairings", "X3")
-    assert f"largest credit in none of the {len(debits)} other entries with that debit" in pairing
+    assert f"largest debit in none of the {len(credits)} other entries with that credit" in pairing
     (side,) = reasons(lines, "sides")
     assert f"credited in 1 of its {len(entries(lines, '5000'))} other entries" in side
     (user,) = reasons(lines, "users")
@@ -328,6 +328,7 @@ def test_a_row_with_both_accounts_is_an_entry(names):
     assert (result.columns.account, result.columns.contra) == names
     assert f"credits of {debits.Amount.sum():,.2f}. Every" in result.checks["balance"].summary
     assert list(result.leads["rows"].iloc[0]) == [len(rows) - 1]
+    assert auditkit.audit(rows.reset_index(), entry="Voucher no").columns.contra == names[1]
     for listed in (rows.assign(Supplier=np.resize(["Acme", "Birch"], len(rows))), rows):
         options = {} if "Supplier" in listed else {"entry": "none"}
         assert auditkit.audit(listed.reset_index(), **options).columns.entry is None
@@ -350,4 +351,11 @@ def test_a_handful_of_entries_has_no_habits():
     lines = books()[["Entry", "Date", "Account", "Amount"]]
     lines = lines[lines.Entry.isin(sorted(entries(books(), "5000"))[:5])]
     lines = with_entry(lines, {"6100": 9812.44, "2000": -9812.44}, Date="2025-01-14")
+    assert leads_by_entry(lines[["Entry", "Date", "Account", "Amount"]]).empty
+
+
+def test_a_handful_of_entries_has_no_usual_sides():
+    lines = books()[["Entry", "Date", "Account", "Amount"]]
+    lines = lines[lines.Entry.isin(sorted(entries(books(), "5000"))[:5])]
+    lines = with_entry(lines, {"2000": 1812.44, "5000": -1812.44}, Date="2025-01-14")
     assert leads_by_entry(lines[["Entry", "Date", "Account", "Amount"]]).empty

@@ -38,6 +38,11 @@ def with_whole_entries(found: Sequence[Evidence], scope: Scope) -> list[Evidence
     return [widened(one) for one in found]
 
 
+def release(scope: Scope) -> None:
+    """Drops the lines once the tests have run, so that the outputs have their memory."""
+    scope.forget(journal_of, weighing.all_signs, _entry_by_record)
+
+
 def _entry_by_record(scope: Scope) -> pd.Series:
     journal = scope.shared(journal_of)
     return pd.Series(journal.entry, journal.records)[journal.records >= 0]

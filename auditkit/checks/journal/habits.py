@@ -143,21 +143,19 @@ def pairings(journal: Journal) -> Signs:
 
 def _by_class(journal: Journal) -> np.ndarray:
     """By line: the ratio for its opposite's class, shared among the accounts of that class."""
-    classes = journal.sided(_classes(journal))
+    classes, peers = map(journal.sided, _classes(journal))
     members = np.bincount(classes[~pd.Index(journal.posting).duplicated()] - BLANK)
     share = (members[members > 0].mean() / np.maximum(members, 1)).astype(np.float32)
     opposite = classes[journal.opposite]
-    return Habit(journal, classes, opposite).ratio * np.where(
-        opposite == BLANK, 1, share[opposite + 1]
-    )
+    ratio = Habit(journal, peers, opposite).ratio
+    return np.where((peers == BLANK) | (opposite == BLANK), 1, ratio * share[opposite - BLANK])
 
 
 def sides(journal: Journal) -> Signs:
     """An account with few entries is expected on the side that its class takes."""
     side = np.where(journal.units == 0, BLANK, journal.debit).astype(np.int8)
-    usually = Habit(
-        journal, journal.account.ids, side, Habit(journal, _classes(journal), side).ratio
-    )
+    prior = Habit(journal, _classes(journal)[1], side).ratio
+    usually = Habit(journal, journal.account.ids, side, prior)
 
     def describe(seen: Seen) -> str:
         posted, sided = journal.posted(seen.line), f"{journal.side(seen.line)}ed"
@@ -168,10 +166,14 @@ def sides(journal: Journal) -> Signs:
     return strongest(journal, usually.signs(journal.posted_money, describe))
 
 
-def _classes(journal: Journal) -> np.ndarray:
-    account = journal.account
-    starts = account.spellings.str.strip().str.replace(AFTER_CLASS, r"\1", regex=True)
-    return Codes.of("", account.ids, starts + ".").ids
+def _classes(journal: Journal) -> tuple[np.ndarray, ...]:
+    """By line: its account's class. Then the same, but BLANK where no other account is in it."""
+    starts = journal.account.spellings.str.strip().str.replace(AFTER_CLASS, r"\1", regex=True)
+    ids = pd.factorize(starts.str.lower(), sort=True)[0]
+    shared = np.where(sizes(ids) > 1, ids, BLANK)
+    return tuple(
+        np.append(each, BLANK).astype(np.int32)[journal.account.ids] for each in (ids, shared)
+    )
 
 
 def coding(journal: Journal) -> Signs:

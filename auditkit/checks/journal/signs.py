@@ -12,6 +12,7 @@ from auditkit.records.evidence import rarity
 
 WEAKEST = 0.7  # a sign that more than one entry in five shows is none
 ROUTINE_MONTHS = 3  # a kind of entry that shows a sign in so many months does so by habit
+BEYOND_COUNT = 0.5  # the most that a model adds to being the only such entry
 PLAIN_ENTRY = 4  # accounts, such as a cost, its tax and two ways of paying; more make a batch
 
 
@@ -110,7 +111,8 @@ def strongest(journal: Journal, *ways: Signs) -> Signs:
         way = starts.searchsorted(told[i], "right") - 1
         return describers[way](told[i] - starts[way])
 
-    return Signs(entry[best], (fitted + counted) / 2, units[best], describe)
+    strength = np.minimum((fitted + counted) / 2, rarity(1, journal.ordinary.sum()) + BEYOND_COUNT)
+    return Signs(entry[best], strength, units[best], describe)
 
 
 def at_least(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

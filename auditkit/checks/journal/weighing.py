@@ -32,7 +32,7 @@ IN_SERIES = ("pairings", "sides", "coding", "seldom-accounts")
 
 
 def _run(test: EntryTest, scope: Scope) -> Outcome:
-    journal, signs = scope.shared(journal_of), scope.shared(_signs)[test]
+    journal, signs = scope.shared(journal_of), scope.shared(all_signs)[test]
     if isinstance(signs, Skipped):
         raise signs
     leads = _leads(journal, signs)
@@ -52,7 +52,7 @@ def _run(test: EntryTest, scope: Scope) -> Outcome:
     return Outcome(summary, signs.parameters or {}, evidence)
 
 
-def _signs(scope: Scope) -> dict[EntryTest, Signs | Skipped]:
+def all_signs(scope: Scope) -> dict[EntryTest, Signs | Skipped]:
     """The tests are run together, so that each can support the others' leads."""
     roles, found = scope.columns.roles, dict[EntryTest, Signs | Skipped]()
     for test in (test for test in TESTS if roles.keys() >= set(test.needs)):
@@ -70,7 +70,7 @@ def _leading(scope: Scope) -> np.ndarray:
     """By entry: whether any test makes a lead of it."""
     journal = scope.shared(journal_of)
     leading = np.zeros(journal.count, dtype=bool)
-    for signs in scope.shared(_signs).values():
+    for signs in scope.shared(all_signs).values():
         if isinstance(signs, Signs):
             leading[signs.entry[_leads(journal, signs)]] = True
     return leading
