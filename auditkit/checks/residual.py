@@ -18,7 +18,7 @@ from auditkit.checks.new_parties import without_comparison
 from auditkit.checks.protocol import Check, Outcome, Skipped
 from auditkit.checks.scope import PARTY, Scope
 from auditkit.checks.strength import from_chance, rank_only
-from auditkit.checks.wording import named, outside_range, when
+from auditkit.checks.wording import named, when
 from auditkit.keys import BLANK, Runs, sort_order
 from auditkit.phrases import count, is_or_are
 from auditkit.records.evidence import RARER_RISK, Evidence
@@ -59,8 +59,10 @@ def run(scope: Scope) -> Outcome:
     # A party's own history says more of a row's size than a weak model does.
     found += rank_only([_evidence(one) for one in weak], RARER_RISK if scope.columns.party else 1)
     found += [_evidence(one, supporting=True) for one in rare]
-    beyond = outside_range(scope.settings.materiality)
-    summary = f"{outside:,} of the {count(scored, 'scored row')} {is_or_are(outside)} {beyond}."
+    summary = (
+        f"{outside:,} of the {count(scored, 'scored row')} {is_or_are(outside)} outside the "
+        "expected range."
+    )
     return Outcome(summary, evidence=found)
 
 

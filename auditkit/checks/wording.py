@@ -39,9 +39,3 @@ def money_by_currency(amounts: Iterable[float], currencies: Iterable[str]) -> st
     for amount, currency in zip(amounts, currencies, strict=True):
         by_currency.setdefault(currency, []).append(amount)
     return series(money(math.fsum(by_currency[name]), name) for name in sorted(by_currency))
-
-
-def outside_range(materiality: float) -> str:
-    """What is true of the rows that count as outside. A materiality lets others outside pass."""
-    proviso = f", with a difference of {money(materiality)} or more" if materiality else ""
-    return f"outside the expected range{proviso}"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit.baseline.learning import Baseline
-from auditkit.checks.wording import money_by_currency, outside_range
+from auditkit.checks.wording import money_by_currency
 from auditkit.dates import regional_holiday_note
 from auditkit.findings.scoring import ScoredLedger
 from auditkit.findings.tally import Tally
@@ -77,10 +77,9 @@ def headline(findings: Findings, baseline: Baseline, tally: Tally) -> tuple[str,
 
 def _flags(findings: Findings, tally: Tally) -> Iterator[str]:
     """The tested rows that are flagged, and those that the materiality let pass."""
-    tested, beyond = findings.counts[0], outside_range(findings.materiality)
-    found = f"No tested row is {beyond}."
+    tested, found = findings.counts[0], "No tested row is outside its expected range."
     if outside := tested.high + tested.medium - tested.inside:
-        found = f"{_are(outside, 'tested row')} {beyond}."
+        found = f"{_are(outside, 'tested row')} outside the expected range."
         # Rows that set their own range give as many flags as chance does, wrong or not.
         if findings.marked:
             due = tested.outside_by_chance
@@ -99,10 +98,11 @@ def _flags(findings: Findings, tally: Tally) -> Iterator[str]:
 def _materiality(materiality: float, tally: Tally) -> str:
     removed = {name: tally.totals["immaterial", name] for name in tally.currencies}
     rows = sum(total.rows for total in removed.values())
-    said, small = f"Materiality is {money(materiality)}", tally.counts["tested", "too small"]
+    said = f"Materiality is {money(materiality)}, so each range is at least that wide either way"
+    small = tally.counts["tested", "too small"]
     blind = f" {count(small, 'tested row')} could be doubled and stay below it." * bool(small)
     if not rows:
-        return f"{said}, and it removed no flag.{blind}"
+        return f"{said}. It removed no flag.{blind}"
     net = series(money(total.amount, name) for name, total in removed.items() if total.rows)
     return (
         f"{said}. It removed the flags of {count(rows, 'tested row')} that differ by less, with "

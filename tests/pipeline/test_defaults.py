@@ -87,7 +87,8 @@ def test_materiality_says_what_it_removed_and_lowers_the_count_by_chance():
     assert weak[0] == weak[1]
     assert len(removed) > 3 and material.warnings == plain.warnings
     assert (
-        f"Materiality is 100.00. It removed the flags of {len(removed)} tested rows that differ by "
+        "Materiality is 100.00, so each range is at least that wide either way. "
+        f"It removed the flags of {len(removed)} tested rows that differ by "
         f"less, with a net difference of {removed.round(2).sum():,.2f}. "
         f"{small} tested rows could be doubled and stay below it."
     ) in material.findings.headline

@@ -30,14 +30,13 @@ def scattered():
     return table
 
 
-def test_rows_that_a_materiality_lets_pass_are_not_said_to_be_inside_their_range():
+def test_a_run_says_what_its_materiality_did_to_ranges_and_to_leads():
     found = auditkit.audit(supplies(), materiality=1e6, tests="none", **COLUMNS)
-    proviso = "outside the expected range, with a difference of 1,000,000.00 or more."
+    said = " ".join(found.findings.headline)
 
-    assert f"No tested row is {proviso}" in found.findings.headline
-    assert found.checks["residual"].summary.endswith(proviso)
-    assert found.findings.headline[0] == "No test gave a lead."
-    assert "Leads for sums under 1,000,000.00 are low priority." in found.findings.headline
+    assert (found.rows["high"] - found.rows["expected"]).min() == pytest.approx(1e6)
+    assert said.startswith("No test gave a lead.") and "at least that wide either way" in said
+    assert "Leads for sums under 1,000,000.00 are low priority." in said
 
 
 def test_a_threshold_that_a_journal_cannot_use_is_not_ignored_in_silence():
