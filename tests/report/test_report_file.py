@@ -170,3 +170,12 @@ def test_the_two_sides_of_a_journal_are_totalled_apart():
     for side, amount in (("Debits", total), ("Credits", -total)):
         assert f'{side}</th><td class="figure">100</td><td class="figure">{amount:,.2f}<' in html
     assert ">Tested rows</th>" not in html
+
+
+def test_a_dot_has_the_priority_of_its_lead_and_not_of_its_row(findings):
+    (record, *_) = findings.flagged.index[findings.flagged["priority"] == "high"]
+    lowered = tuple(replace(lead, priority="low") for lead in findings.leads)
+    dot = re.compile(rf'<circle class="(\w+)"[^>]* data-record="{record}"')
+
+    assert set(dot.findall(render_report(findings))) == {"high"}
+    assert set(dot.findall(render_report(replace(findings, leads=lowered)))) == {"low"}
