@@ -38,8 +38,13 @@ def test_many_unbalanced_entries_point_to_the_extract():
     lines = lines.drop(lines.index[lines.Account == "2200"][:60])
     result = auditkit.audit(lines)
     assert len(result.checks["balance"].patterns) == 60
-    assert "missing from the extract" in result.checks["balance"].summary
+    assert "missing from the extract" in " ".join(result.warnings)
     assert "high" not in set(result.leads.priority)
+
+
+def test_an_entry_with_one_side_pairs_no_accounts():
+    lines = with_entry(books(), {"5000": 2812.44})
+    assert list(leads_by_entry(lines).set_index("entry").tests["X1"]) == ["balance"]
 
 
 def test_an_entry_in_two_currencies_is_not_called_unbalanced():

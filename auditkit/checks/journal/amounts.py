@@ -40,14 +40,14 @@ def _likenesses(journal: Journal) -> Iterator[Signs]:
         return f"{journal.side(line)}s {money} under {description.name(line)}"
 
     posting, under = journal.posting, f" under that {description.column}"
-    flow = posting, posting[journal.opposite]
+    flow = posting, journal.across(posting)
     likenesses = (
         ((recurring(description.ids), *flow), described, under),
         ((recurring(journal.wording.ids),), worded, f"{under}, numbers aside"),
         (flow, against, ""),
     )
     for (codes, does, likeness), side in product(likenesses, (journal.units < 0, journal.debit)):
-        lines = np.flatnonzero(side & (codes[0] != BLANK)).astype(np.int32)
+        lines = np.flatnonzero(side & (codes[0] != BLANK) & (codes[-1] != BLANK)).astype(np.int32)
         kind = joint_ids(*(code[lines] for code in (*codes, journal.currency.ids))).astype(np.int32)
         yield _compare(journal, lines, kind, partial(_reason, journal, does, likeness))
 

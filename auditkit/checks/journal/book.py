@@ -161,6 +161,10 @@ class Journal:
         debit, credit = self.first_line(self.debit), self.first_line(self.units < 0)
         return np.where(self.debit, credit[self.entry], debit[self.entry])
 
+    def across(self, ids: np.ndarray) -> np.ndarray:
+        """By line: the code of its `opposite`, or BLANK in an entry that has only one side."""
+        return np.where(self.debit == self.debit[self.opposite], BLANK, ids[self.opposite])
+
     @cached_property
     def kind(self) -> np.ndarray:
         """By entry: equal where the largest debit and credit go to the same two accounts."""
@@ -358,7 +362,7 @@ def _part(entries: Entries, columns: Columns, own: bool, names: tuple[str, ...] 
         lines["piece"] = entries.day + (np.arange(len(table)) << 32)
         lines = {name: np.tile(values, 2) for name, values in lines.items()}
         lines["units"][len(table) :] *= -1
-        cells = pd.concat([cells, cells.assign(**{columns.account: cells[columns.contra]})])
+        cells = pd.concat([cells, cells.assign(**{str(columns.account): cells[columns.contra]})])
     else:
         lines["piece"] = _pieces(entries, columns.entry == columns.date)
     return Part(lines, {name: _distinct(cells[name]) for name in names})

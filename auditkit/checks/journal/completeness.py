@@ -72,8 +72,10 @@ def balance(scope: Scope) -> Outcome:
     verdict = "Every entry balances."
     if evidence:
         verdict = f"{len(at):,} {'does' if len(at) == 1 else 'do'} not balance."
-    if not is_rare:
-        verdict += " So many suggest that lines are missing from the extract: ask for a full one."
+    warning = (
+        f"{len(at):,} of the {entries:,} entries do not balance. So many suggest that lines are "
+        "missing from the extract: ask for a full one."
+    )
     headline = (
         f"The journal has {count(entries, 'entry', 'entries')}, with debits of "
         f"{_total(journal, 1)} and credits of {_total(journal, -1)}. {verdict}"
@@ -87,7 +89,9 @@ def balance(scope: Scope) -> Outcome:
         quiet_note(int((which & journal.own).sum()), "entry", why, "entries")
         for why, which in notes.items()
     )
-    return Outcome(summary, evidence=evidence, headline=headline)
+    return Outcome(
+        summary, evidence=evidence, headline=headline, warnings=() if is_rare else (warning,)
+    )
 
 
 def _total(journal: Journal, sign: int) -> str:

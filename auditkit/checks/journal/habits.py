@@ -121,7 +121,7 @@ class Habit:
 def pairings(journal: Journal) -> Signs:
     """A new pair is the less likely if the two accounts' classes seldom meet."""
     posting, opposite = journal.posting, journal.opposite
-    pairs = Habit(journal, posting, posting[opposite], _by_class(journal), SERIES)
+    pairs = Habit(journal, posting, journal.across(posting), _by_class(journal), SERIES)
 
     def describe(seen: Seen) -> str:
         other = opposite[seen.line]
@@ -146,7 +146,7 @@ def _by_class(journal: Journal) -> np.ndarray:
     classes, peers = map(journal.sided, _classes(journal))
     members = np.bincount(classes[~pd.Index(journal.posting).duplicated()] - BLANK)
     share = (members[members > 0].mean() / np.maximum(members, 1)).astype(np.float32)
-    opposite = classes[journal.opposite]
+    opposite = journal.across(classes)
     ratio = Habit(journal, peers, opposite).ratio
     return np.where((peers == BLANK) | (opposite == BLANK), 1, ratio * share[opposite - BLANK])
 
@@ -234,10 +234,11 @@ def hours(journal: Journal) -> Signs:
     weekday. So is a kind of entry that mostly falls on one day of the month, as a standing order.
     """
     columns, country = journal.columns, journal.settings.country
-    times, verb = pd.Series(journal.entered), "entered"
+    times, verb, passed_over = pd.Series(journal.entered), "entered", ", monthly ones aside"
     if columns.entered is None and columns.entered_time is None:
         known = (journal.day != NO_DAY) & (np.abs(journal.day_of_month) != 1)
         times, verb = pd.Series(journal.day.astype("datetime64[D]")).where(known), "dated"
+        passed_over = ", aside from monthly ones and those on a month's first or last day"
     weekday = times.dt.day_of_week
     if country:
         weekday = weekday.mask(holiday_names(times, country) != "", DAYS.index("holiday"))
@@ -247,16 +248,16 @@ def hours(journal: Journal) -> Signs:
     watch = (times.dt.hour // WATCH).where(times != times.dt.normalize())
     days, watches = (part.fillna(BLANK).to_numpy(np.int8) for part in (weekday, watch))
 
-    def compared(seen: Seen, made: str, then: str) -> str:
+    def compared(seen: Seen, made: str, then: str, aside: str = "") -> str:
         whose = f" by {journal.user.name(journal.starts[seen.line])}" if columns.user else ""
         return (
-            f"was {verb} {made}. Of the {journal.others(seen.others)}{whose}, {seen.few} "
+            f"was {verb} {made}. Of the {journal.others(seen.others)}{whose}{aside}, {seen.few} "
             f"{'were' if seen.alike > 1 else 'was'} {verb} {then}."
         )
 
     def on_day(seen: Seen) -> str:
         day = times.iat[seen.line].isoformat()[:10]
-        return compared(seen, f"on {day}, a {DAYS[days[seen.line]]}", "on such a day")
+        return compared(seen, f"on {day}, a {DAYS[days[seen.line]]}", "on such a day", passed_over)
 
     def at_hour(seen: Seen) -> str:
         time, start = times.iat[seen.line], watches[seen.line] * WATCH
@@ -277,5 +278,5 @@ TESTS = (
     EntryTest("sides", "Accounts on their unusual side", sides, ("account",)),
     EntryTest("coding", "Accounts that do not fit the description", coding, ("account",), "coding"),
     EntryTest("users", "Users outside their accounts", users, ("account", "user"), "party"),
-    EntryTest("hours", "Entries outside usual hours", hours, ("date",), "timing"),
+    EntryTest("hours", "Entries on unusual days or hours", hours, ("date",), "timing"),
 )

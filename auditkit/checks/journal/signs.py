@@ -29,7 +29,9 @@ class Signs(NamedTuple):
     parameters: dict[str, str] | None = None
 
     def stating(self, **parameters: object) -> "Signs":
-        return self._replace(parameters={name: str(value) for name, value in parameters.items()})
+        return self._replace(
+            parameters={name.replace("_", " "): str(value) for name, value in parameters.items()}
+        )
 
 
 class EntryTest(NamedTuple):

@@ -136,7 +136,7 @@ def _cross_check(scope: Scope) -> Outcome:
         f"The cross-check agrees on {len(agreed):,} of the "
         f"{count(len(leading), 'entry', 'entries')} that other tests point to."
     )
-    evidence = [_evidence(journal, signs, at, supporting=True) for at in agreed]
+    evidence = [_evidence(journal, signs, at, supporting=True) for at in agreed.tolist()]
     return Outcome(summary, {"cross_check": ", ".join(settings.cross_check)}, evidence)
 
 
