@@ -8,6 +8,7 @@ from openpyxl.utils import quote_sheetname
 from openpyxl.worksheet.datavalidation import DataValidation, DataValidationList
 from openpyxl.worksheet.header_footer import HeaderFooter
 from openpyxl.worksheet.page import PageMargins, PrintPageSetup
+from openpyxl.worksheet.pagebreak import Break, RowBreak
 from openpyxl.worksheet.properties import PageSetupProperties, WorksheetProperties
 from openpyxl.worksheet.views import Pane, SheetView, SheetViewList
 
@@ -36,6 +37,7 @@ class Worksheet(NamedTuple):
     links: Sequence[tuple[str, str]] = ()  # a cell, and the place that it leads to
     choices: tuple[str, Sequence[str]] | None = None  # a range, and its drop-down list
     print_area: str | None = None
+    page_ends: Sequence[int] = ()  # the rows after which a new page starts
     landscape: bool = False
     grid: bool = False
     footer: str = ""
@@ -81,6 +83,7 @@ def worksheet_xml(sheet: Worksheet, namespace: str, selected: bool) -> Iterator[
         MARGINS,
         serialised(PrintPageSetup(paperSize=A4, fitToHeight=0, orientation=orientation)),
         serialised(_header_and_footer(sheet)),
+        serialised(RowBreak(brk=list(map(Break, sheet.page_ends)))) if sheet.page_ends else "",
         element("ignoredErrors", no_warnings),
         "</worksheet>",
     )

@@ -82,3 +82,12 @@ def test_rows_that_are_only_rare_are_not_set_beside_unlike_ones():
 
     assert set(flagged["priority"][rare]) == {"low"}
     assert set(flagged["similar"][rare]) == {()} and len(flagged["similar"][100]) == 3
+
+
+def test_the_sign_off_shares_a_printed_page_only_with_the_list_of_sheets(scattered, tmp_path):
+    summary = openpyxl.load_workbook(auditkit.audit(scattered).to_excel(tmp_path / "a.xlsx"))[
+        "Summary"
+    ]
+    (page_end,) = summary.row_breaks.brk
+
+    assert summary.cell(page_end.id + 1, 1).value == "In this workbook"

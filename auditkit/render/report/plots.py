@@ -42,7 +42,7 @@ class ColumnComparison(NamedTuple):
 
 
 def row_plots(findings: Findings, listed: pd.DataFrame) -> dict[str, Chart]:
-    """Plots with a point for each row: a sample in grey, and flagged rows in their lead's colour."""
+    """Plots with a point for each row: a grey sample, and flagged rows in their lead's colour."""
     of_lead = {at: lead.priority for lead in reversed(findings.leads) for at in lead.records}
     listed = listed.assign(priority=[of_lead.get(at, "low") for at in listed.index.tolist()])
     plain = findings.sample[~findings.sample.index.isin(findings.flagged.index)]

@@ -41,6 +41,7 @@ def summary_sheet(paper: Workpaper, contents: Mapping[str, str]) -> Worksheet:
     page.draw(_stakes(paper), sections.earlier_notes(findings, paper.notes))
     page.draw(sections.what_was_tested(findings))
     page.draw(*sections.tie_out(findings), *sections.files(findings))
+    results_end = len(page)  # the rest has a page of its own, so that the sign-off is never split
     page.draw(
         Passage("In this workbook", [paper.whereabouts], labels("", ""), list(contents.items())),
         links=[location(name, "A1") for name in contents],
@@ -51,7 +52,7 @@ def summary_sheet(paper: Workpaper, contents: Mapping[str, str]) -> Worksheet:
             page.line(_swatch(priority, 2), PageCell(meaning, WORDS, 4))
     page.sign_off(findings.objective)
     page.text(sections.CAUTION, styles.ASIDE, height=56)
-    return page.sheet()
+    return page.sheet()._replace(page_ends=[results_end])
 
 
 def _swatch(priority: str, span: int = 1) -> PageCell:

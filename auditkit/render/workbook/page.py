@@ -62,6 +62,9 @@ class DocumentSheet:
         self._links: list[tuple[str, str]] = []
         self.text(title, styles.TITLE)
 
+    def __len__(self) -> int:
+        return len(self._rows)
+
     def line(self, *line: PageCell, height: float = 0) -> None:
         """Add a row. Excel does not fit a row to merged cells, so its height is estimated."""
         row, at = len(self._rows) + 1, 0

@@ -14,7 +14,6 @@ from auditkit.ooxml.cells import SHEET_ROWS
 from auditkit.ooxml.sheet import Worksheet, location
 from auditkit.records.ledger import Ledger
 from auditkit.records.review import LEDGER_SHEET
-from auditkit.render import sections
 from auditkit.render.passage import Passage
 from auditkit.render.sampling import evaluation_passages, sample_passages
 from auditkit.render.workbook import styles
@@ -111,7 +110,8 @@ def _save(
     page = DocumentSheet(book, "Summary", title)
     page.made(datetime.now(), VERSION)
     page.warn(design.warnings)
-    page.draw(*passages, sections.choices(design.choices), Passage("Read", design.reading))
+    chosen = [f"{one.what}: {one.value} ({one.why})." for one in design.choices]
+    page.draw(*passages, Passage("Chosen for you", chosen), Passage("Read", design.reading))
     if concludes:
         page.sign_off()
     with book:
