@@ -21,9 +21,9 @@ from auditkit.phrases import count
 from auditkit.records.evidence import Evidence, rarity
 
 TESTS = (*habits.TESTS, amounts.TEST, *standards.TESTS)
-BY_CHANCE = 6  # entries that would show a sign as rare, on as much money
+BY_CHANCE = 10  # entries that would show a sign as rare, on as much money
 LEADING = 1.3  # the least strength of a sign that is so
-FEW_LEADS = 30  # entries that an auditor can follow up
+FEW_LEADS = 60  # entries that an auditor can read
 TRUST = 0.6  # of its surprise is what a sign counts for, as honest books have many oddities too
 CHANCES = 2  # that each entry has of showing a sign innocently, among so many tests
 RARE_KIND = 12  # entries between the same two accounts; up to so many are one matter
