@@ -100,8 +100,8 @@ class AmountModel:
     def drift_in(self, table: pd.DataFrame) -> np.ndarray:
         """The factor by which each row's spread was widened for coming later."""
         clocks = (one for one in self.encoder.numbers if one.tells_time)
-        ahead = [number_values(table[one.column], one.is_date) - one.highest for one in clocks]
-        return self._drift(np.fmax.reduce([np.zeros(len(table)), *ahead]))
+        ahead = [one.ahead(number_values(table[one.column], one.is_date)) for one in clocks]
+        return self._drift(np.max([np.zeros(len(table)), *ahead], axis=0))
 
     def _drift(self, time_ahead: np.ndarray) -> np.ndarray:
         """Later rows' variance grows as a random walk's does."""
@@ -117,11 +117,11 @@ class AmountModel:
         slopes = linear.spec.main_slopes(linear.slopes)
         for at, number in enumerate(self.encoder.numbers):
             if number.tells_time:
-                ahead = inputs.numbers[:, at] - number.highest
+                ahead = number.ahead(inputs.numbers[:, at])
                 step = self.step_days if number.is_date else 1
                 doubtful = np.where(ahead > 0, step + self.trend_doubt * ahead, 0)
                 drift = np.hypot(drift, slopes[at] * doubtful)
-                time_ahead = np.fmax(time_ahead, ahead)
+                time_ahead = np.maximum(time_ahead, ahead)
             if not number.is_date:
                 widths = linear.spec.main_terms[at].beyond(inputs)
                 beyond = np.maximum(beyond, widths)

@@ -63,6 +63,13 @@ class NumberColumn:
     def tells_time(self) -> bool:
         return self.is_date or self.is_period
 
+    def ahead(self, values: np.ndarray) -> np.ndarray:
+        """How long after the normal rows each value comes. 0 if it does not, or is mis-keyed."""
+        ahead = values - self.highest
+        return np.where(
+            (ahead > 0) & (self.is_date | (ahead <= tuning.MOST_PERIODS_AHEAD)), ahead, 0
+        )
+
 
 @dataclass(frozen=True)
 class CodeColumn:

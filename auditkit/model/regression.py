@@ -29,6 +29,7 @@ class Noise:
     power: float = 0.0
     typical: float = 1.0  # the fitted value at which it is `sigma`
     floor: float = 0.0  # the part of the base that does not grow
+    largest: float = np.inf  # the fitted value at which it stops: no wild number excuses itself
 
     @classmethod
     def learn(cls, fitted: np.ndarray, errors: np.ndarray) -> Self:
@@ -36,7 +37,7 @@ class Noise:
         typical = float(np.median(np.abs(fitted)))
         if len(fitted) < tuning.GROWTH_ROWS or not typical or not errors.any():
             return cls(1.0)
-        linear = cls(1.0, 1.0, typical, tuning.GROWTH_FLOOR)
+        linear = cls(1.0, 1.0, typical, tuning.GROWTH_FLOOR, 2 * float(np.abs(fitted).max()))
         x = np.log(linear.growth(fitted))
         x, y = x - x.mean(), np.log(errors + 0.1 * np.median(errors) + 1e-6 * errors.mean())
         if x @ x < 1e-9:
@@ -46,7 +47,8 @@ class Noise:
         return replace(linear, power=float(np.clip(1.1 * power, 0, 1)))
 
     def growth(self, fitted: np.ndarray) -> np.ndarray:
-        return (self.floor + (1 - self.floor) * np.abs(fitted) / self.typical) ** self.power
+        size = np.minimum(np.abs(fitted), self.largest)
+        return (self.floor + (1 - self.floor) * size / self.typical) ** self.power
 
     def at(self, fitted: np.ndarray) -> np.ndarray:
         return self.sigma * self.growth(fitted)

@@ -71,6 +71,7 @@ TREND_BEND = 0.5  # the share by which the first or last rows' slope may differ 
 DRIFT_ROWS, DRIFT_QUANTILE = 30, 0.9  # later rows, and the quantile of their errors that is matched
 DRIFT_EVIDENCE = 5.0  # over the root of those rows: the excess that chance could give
 PERIODS = {730: "two years", 365: "year", 91: "quarter", 28: "four weeks", 7: "week", 1: "day"}
+MOST_PERIODS_AHEAD = 200  # of a year or week number; 202512 is 100 after 202412
 BANDS = (6, 24)  # into which a number is cut
 COMBINATION_PENALTIES = (0.5, 3.0, 20.0)
 COMBINATION_CODES = 3  # the leading codes, which are paired with every other column

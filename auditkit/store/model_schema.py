@@ -63,7 +63,7 @@ _PARTS: dict[str, tuple[type, str]] = {
     "term": (design.Term, "number function if_empty if_zero only lowest highest deviation within"),
     "factor": (design.Factor, "groupings keys"),
     "grouping": (design.Binning, "source edges days"),
-    "noise": (regression.Noise, "sigma power typical floor"),
+    "noise": (regression.Noise, "sigma power typical floor largest"),
     "scale": (ScaleModel, "overall trees contrast"),
     "trees": (TreeEnsemble, "sizes columns values empty_right"),
     "price list": (

@@ -92,3 +92,14 @@ def test_a_week_number_tells_the_time_as_a_date_does(steps):
 
     verdicts = model.score(table[table["Week"] >= 39]).rows["verdict"]
     assert verdicts.isin(["residual", "both"]).mean() < 0.05
+
+
+def test_a_mis_keyed_year_is_not_excused_as_a_later_one():
+    rng = np.random.default_rng(0)
+    hired = rng.integers(1985, 2020, 500)
+    pay = pd.DataFrame({"Year": hired, "Pay": 900.0 * (2070 - hired) + rng.normal(0, 3000, 500)})
+    model = auditkit.fit(pay.round(), "Pay", ["Year"])
+
+    rows = model.score(pd.DataFrame({"Year": [2021, 4000], "Pay": [44_000.0, 60_000.0]})).rows
+
+    assert rows["priority"].tolist() == ["", "high"]
