@@ -14,7 +14,7 @@ from auditkit.engine.packing import pack_unscored
 from auditkit.engine.partitions import SUMMING_UP, InMemory, Partitions, Stored
 from auditkit.engine.store import DiskStore
 from auditkit.errors import fold
-from auditkit.read import read_chunks, read_ledger
+from auditkit.read.reader import Hindsight, read_chunks, read_ledger
 from auditkit.records.ledger import Kind, Ledger, Population, concat, population
 from auditkit.records.scored import ScoredRows
 from auditkit.settings import Settings
@@ -36,8 +36,10 @@ class ReadPlan:
     def whole(self, source: Sequence[Path] | pd.DataFrame) -> Ledger:
         return self._respelt(read_ledger(source, self.settings, self.like, preview=self.preview))
 
-    def chunks(self, files: Sequence[Path], rows: int) -> Iterator[Ledger]:
-        return map(self._respelt, read_chunks(files, self.settings, self.like, rows))
+    def chunks(
+        self, files: Sequence[Path], rows: int, hindsight: Hindsight | None = None
+    ) -> Iterator[Ledger]:
+        return map(self._respelt, read_chunks(files, self.settings, self.like, rows, hindsight))
 
     def _respelt(self, ledger: Ledger) -> Ledger:
         """A column that differs from `like` only in case or spaces takes its name."""
@@ -156,7 +158,7 @@ class Whole(Chunks):
 
 @dataclass
 class Streamed(Chunks):
-    """CSV or Parquet files, which are read once and then kept in a store."""
+    """CSV or Parquet files, which are read into a store: once, unless their first chunk misled."""
 
     files: Sequence[Path]
     reading: ReadPlan
@@ -166,8 +168,8 @@ class Streamed(Chunks):
 
     @cached_property
     def head(self) -> Ledger:
-        first = next(self.reading.chunks(self.files, self.chunk_rows))
-        return first.take(np.arange(len(first.table)) < 1_000)
+        first = Stored(self.store, self._kept.parts[:1])
+        return next(first.map(partial(_on_ledger, first_rows), step="Reading the headings"))
 
     def map(self, work: Callable[[Ledger], T], step: str) -> Iterator[T]:
         return self._kept.map(partial(_on_ledger, work), step=step)
@@ -177,14 +179,21 @@ class Streamed(Chunks):
 
     @cached_property
     def _kept(self) -> Stored:
-        return Stored(self.store, self.store.keep(pack_unscored, READING, self._chunks()))
+        hindsight = Hindsight(misled=True)
+        while hindsight.misled:
+            parts = self.store.keep(pack_unscored, READING, self._chunks(hindsight))
+        return Stored(self.store, parts)
 
-    def _chunks(self) -> Iterator[Ledger]:
+    def _chunks(self, hindsight: Hindsight) -> Iterator[Ledger]:
         done = 0
-        for chunk in self.reading.chunks(self.files, self.chunk_rows):
+        for chunk in self.reading.chunks(self.files, self.chunk_rows, hindsight):
             done += len(chunk.table)
             self.store.progress(READING, min(done / max(self.rows, 1), 1.0))
             yield chunk
+
+
+def first_rows(chunk: Ledger) -> Ledger:
+    return chunk.take(np.arange(len(chunk.table)) < 1_000)
 
 
 def _on_ledger(work: Callable[[Ledger], T], rows: ScoredRows) -> T:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from auditkit.engine.chunks import Chunks, ReadPlan, Score, Streamed
+from auditkit.engine.chunks import Chunks, ReadPlan, Score, Streamed, first_rows
 from auditkit.engine.packing import pack, pack_unscored
 from auditkit.engine.partitions import Partitions, Stored, on_rows
 from auditkit.engine.store import Numbered, Store, pickled, run
@@ -58,6 +58,10 @@ def connected(address: str) -> Iterator[Client]:
 
 class ClusterFiles(Streamed):
     """A task reads one file, so the workers need to see the files and the store's folder."""
+
+    @cached_property
+    def head(self) -> Ledger:
+        return first_rows(next(self.reading.chunks(self.files, self.chunk_rows)))
 
     @cached_property
     def _kept(self) -> Stored:

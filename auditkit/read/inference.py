@@ -1,6 +1,7 @@
 """Whether each column holds numbers, dates, codes or free text, and its cells converted to that."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -22,30 +23,43 @@ from auditkit.read.values.text import matches
 from auditkit.records.ledger import Kind
 
 ROWS_SAMPLED = 10_000
+GOLDEN = np.uint32(2**32 * (5**0.5 - 1) / 2)  # its multiples wrap round evenly, with no short cycle
 MEASURES = ("money", "balance", "rate", "quantity")
 FIGURE = r"^\D{0,8}\d[\d.,' ]*\D{0,8}$"
 MANY_DATES = 5  # to overrule a heading that promises amounts
 LONG_NUMBER = 1e11  # whole numbers this long, all of one length, are card or account numbers
 
 
+class CellSample:
+    """An even sample of each column's filled cells, the same however the rows are cut up."""
+
+    def __init__(self) -> None:
+        self.columns: dict[str, Cells] = {}
+        self._draws: dict[str, np.ndarray] = {}  # a cell is kept while its draw is among the least
+        self._filled: Counter[str] = Counter()
+
+    def add(self, columns: Mapping[str, Cells]) -> None:
+        for name, cells in columns.items():
+            rows, before = np.flatnonzero(cells.shapes), self._filled[name]
+            self._filled[name] += len(rows)
+            bar = 2**32 * ROWS_SAMPLED / max(self._filled[name], 1)
+            draws = np.arange(before, self._filled[name], dtype=np.uint32) * GOLDEN
+            parts = [cells.take(rows[draws < bar])]
+            if before:
+                parts.insert(0, self.columns[name].take(self._draws[name] < bar))
+                draws = np.append(self._draws[name], draws)
+            self.columns[name] = joined([part.compact() for part in parts])
+            self._draws[name] = draws[draws < bar]
+
+
 class ColumnSample:
-    """An even sample of a column's filled cells in each table, from which its kind is told.
+    """A sample of one column's filled cells, from which its kind is told.
 
     `typed`: the column comes from a DataFrame, where a number is meant as one.
     """
 
-    def __init__(self, name: str, columns: list[Cells], typed: bool) -> None:
-        self.name, self.says, self.tables, self.typed = (
-            name,
-            heading_type(name),
-            len(columns),
-            typed,
-        )
-        samples = []
-        for cells in columns:
-            rows = np.flatnonzero(cells.shapes)
-            samples.append(cells.take(rows[:: len(rows) // ROWS_SAMPLED + 1]).compact())
-        self.cells = joined(samples)
+    def __init__(self, name: str, cells: Cells, typed: bool) -> None:
+        self.name, self.says, self.cells, self.typed = name, heading_type(name), cells, typed
         self.values, self.shape = self.cells.values, self.cells.values.shape
         self.filled = self.count((self.shape > Shape.FILLER) & (self.shape != Shape.ERROR))
         self.stored = self.count(~np.isnan(self.values.number))
@@ -71,14 +85,21 @@ class ColumnSample:
             return "date" if self.says == "date" else "number" if self.says in MEASURES else "code"
         if self.is_date():
             return "date"
-        distinct = int((self.cells.counts > 0).sum())
-        if (names_side(self.name) and distinct <= 2 * self.tables) or self.is_unread_date():
+        if (names_side(self.name) and self.distinct <= 2) or self.is_unread_date():
             return "code"
         if self.is_number() or self.is_unreadable_amount():
             return "number"
         words = 1 + self.count(pc.count_substring(self.values.text, " ").to_numpy()) / self.filled
         narrative = "description" in senses(self.name)
-        return "text" if 2 * distinct > self.filled and words >= (2 if narrative else 6) else "code"
+        return (
+            "text"
+            if 2 * self.distinct > self.filled and words >= (2 if narrative else 6)
+            else "code"
+        )
+
+    @cached_property
+    def distinct(self) -> int:
+        return len(self.values.labels.filter(self.cells.counts > 0).unique())
 
     @cached_property
     def whole(self) -> np.ndarray:
@@ -187,39 +208,41 @@ def _in_other_units(unit: np.ndarray, counts: np.ndarray) -> np.ndarray:
 class TypeInference:
     """Gives each column its kind, and converts it the same way in every sheet, file and chunk.
 
-    The kinds are settled from `sample`. All the `tables` are looked through only in doubt.
+    The kinds are told from `cells`, and the conventions from the start of the `first` tables. All
+    the `tables` are looked through only in doubt.
     """
 
     def __init__(
-        self, sample: list[Table], tables: Callable[[], Iterator[Table]], options: ReadOptions
+        self,
+        cells: CellSample,
+        first: list[Table],
+        tables: Callable[[], Iterator[Table]],
+        options: ReadOptions,
     ) -> None:
-        self.options = options
-        self.warnings: list[str] = []
-        names = list(dict.fromkeys(name for table in sample for name in table.positions))
-        told = options.kinds(names)
-        likely = [table.likely_cells(table.first) for table in sample]
-        typed = sample[0].sheet.path is None
-        self.kinds: dict[str, Kind] = {}
-        for name in names:
-            columns = [one[name] for one in likely if name in one]
-            self.kinds[name] = told.get(name) or self._infer(ColumnSample(name, columns, typed))
-        if pair := options.pair(names):  # its second column holds credits, or else each row's side
-            cells = [one[pair[1]] for one in likely if pair[1] in one]
-            filled = sum(int((one.shapes > Shape.FILLER).sum()) for one in cells)
-            numbers = sum(int((one.shapes >= Shape.ERROR).sum()) for one in cells)
-            self.kinds[pair[1]] = "code" if 2 * numbers < filled else "number"
+        self.options, self._typed = options, first[0].sheet.path is None
+        self._names = list(dict.fromkeys(name for table in first for name in table.positions))
+        self.guessed, self.warnings = self.guess(cells)
+        self.kinds = dict(self.guessed)
         self.conventions = Conventions(tables, self.kinds, options)
-        for table in sample:
+        for table in first:
             self._settle(table)
 
-    def _infer(self, sample: ColumnSample) -> Kind:
-        kind = sample.kind()
-        if kind == "code" and sample.is_unread_date():
-            self.warnings.append(
-                f"Column {sample.name!r} is headed as a date, but its values cannot be read as "
-                "dates, so they are kept as codes. Write them in a form such as 2024-01-31."
-            )
-        return kind
+    def guess(self, cells: CellSample) -> tuple[dict[str, Kind], list[str]]:
+        """The kinds that those cells show, unless they were told, and any warnings."""
+        told, warnings = self.options.kinds(self._names), []
+        for name in (name for name in self._names if name not in told):
+            sample = ColumnSample(name, cells.columns[name], self._typed)
+            told[name] = sample.kind()
+            if told[name] == "code" and sample.is_unread_date():
+                warnings.append(
+                    f"Column {name!r} is headed as a date, but its values cannot be read as "
+                    "dates, so they are kept as codes. Write them in a form such as 2024-01-31."
+                )
+        if pair := self.options.pair(self._names):  # its second holds credits, or each row's side
+            shapes = cells.columns[pair[1]].shapes
+            numbers, filled = (shapes >= Shape.ERROR).sum(), (shapes > Shape.FILLER).sum()
+            told[pair[1]] = "code" if 2 * numbers < filled else "number"
+        return {name: told[name] for name in self._names}, warnings
 
     def _settle(self, table: Table) -> None:
         """Ask now about the columns that matter, and leave as text those that do not."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from os import PathLike
@@ -17,10 +17,10 @@ from auditkit.phrases import count
 from auditkit.read.currency import find_currencies
 from auditkit.read.files import sha256
 from auditkit.read.formats import open_file
-from auditkit.read.inference import TypeInference
+from auditkit.read.inference import CellSample, TypeInference
 from auditkit.read.layout.doubts import listed_rows
 from auditkit.read.layout.table import Body, Table
-from auditkit.read.net import Net, NetSearch
+from auditkit.read.net import ROWS_COMPARED, Net, NetSearch
 from auditkit.read.options import ReadOptions, among
 from auditkit.read.row_filter import RowFilter
 from auditkit.read.sheets import SheetSelection, check_same_columns, choose_sheets
@@ -32,6 +32,17 @@ Files = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 CHUNK_ROWS = 200_000
 LONGEST_QUOTED = 40
+ONE_IN = 101  # of later rows is searched for debits and credits; odd, as those often alternate
+
+
+@dataclass
+class Hindsight:
+    """What a reading in chunks learnt after its first chunk, for the next reading to start with."""
+
+    cells: CellSample = field(default_factory=CellSample)
+    complete: bool = False  # `cells` are from the whole ledger
+    net: Net | None = None
+    misled: bool = False  # the last reading would have differed, had it known this
 
 
 def read_ledger(
@@ -67,11 +78,16 @@ def read_ledger(
 
 
 def read_chunks(
-    paths: Files, settings: Settings, like: Mapping[str, Kind] | None = None, rows: int = CHUNK_ROWS
+    paths: Files,
+    settings: Settings,
+    like: Mapping[str, Kind] | None = None,
+    rows: int = CHUNK_ROWS,
+    hindsight: Hindsight | None = None,
 ) -> Iterator[Ledger]:
     """The ledger in chunks of about `rows` records, all typed as the first is.
 
     A chunk lists the sources so far and its own set-aside rows. Choices and warnings may repeat.
+    For the result of `read_ledger`, read again with the same `hindsight` while it is `misled`.
     """
     options, files = ReadOptions(settings, like or {}), _paths(paths)
     opening = _open(files[0], options, rows)
@@ -80,11 +96,16 @@ def read_chunks(
         later = (table for path in files[1:] for table in _open(path, options, rows).tables)
         return _alike(chain(opening.tables, later), options)
 
-    reader = LedgerReader(_name(files), [next(tables())], tables, options)
+    reader = LedgerReader(_name(files), [next(tables())], tables, options, hindsight)
+    some_rows = []
     for chunk in reader.chunks():
+        records = chunk.table.index
+        some_rows.append(chunk.table[(records % ONE_IN == 0) | (records < ROWS_COMPARED)])
         yield _with_notes(chunk, [opening])
     if not reader.records:
         raise _no_records(opening.tables[0])
+    if hindsight:
+        reader.look_back(replace(chunk, table=pd.concat(some_rows)))
 
 
 def sheet_names(path: str | PathLike[str]) -> list[str]:
@@ -181,7 +202,8 @@ def _no_records(table: Table) -> InputError:
 class LedgerReader:
     """Types the rows of some tables, keeps their records, and numbers them as one ledger.
 
-    `tables` opens them afresh each time that it is called. Kinds are told from the `sample`.
+    `tables` opens them afresh each time that it is called. Kinds are told from the start of each
+    table in `sample`, unless `hindsight` has more.
     """
 
     def __init__(
@@ -190,12 +212,16 @@ class LedgerReader:
         sample: list[Table],
         tables: Callable[[], Iterator[Table]],
         options: ReadOptions,
+        hindsight: Hindsight | None = None,
     ) -> None:
         self.name, self.tables, self.options = name, tables, options
-        self.inference = TypeInference(sample, tables, options)
+        self.hindsight, self._sampled = hindsight or Hindsight(), [one.first for one in sample]
+        for table in () if self.hindsight.complete else sample:
+            self.hindsight.cells.add(table.likely_cells(table.first))
+        self.inference = TypeInference(self.hindsight.cells, sample, tables, options)
         self.currencies = find_currencies(tables, sample, self.inference.kinds, options)
         self.bad_dates: dict[str, list[int]] = {}  # the rows, in the table being read
-        self.net: Net | None = None
+        self.net = self.hindsight.net
         self.net_warnings: list[str] = []
         self.sources: tuple[Source, ...] = ()
         self.records = 0
@@ -212,7 +238,18 @@ class LedgerReader:
                 typed if table.is_clean else RowFilter(table, typed, self.inference).records_of
             )
             for body in table.bodies():
+                if not (self.hindsight.complete or any(body is one for one in self._sampled)):
+                    self.hindsight.cells.add(table.likely_cells(body))
                 yield self._finished(records_of(body), table, body.grid.last)
+
+    def look_back(self, some_rows: Ledger) -> None:
+        """After the last chunk, note whether the whole ledger bears out the first."""
+        known = self.hindsight
+        kinds, _ = self.inference.guess(known.cells)
+        known.complete, known.misled = True, kinds != self.inference.guessed
+        if not (known.misled or self.net):
+            self._find_net(some_rows)
+            known.net, known.misled = self.net, self.net is not None
 
     def _chunk(self, table: Table, body: Body) -> Ledger:
         """Every row of a body, typed."""
@@ -245,7 +282,7 @@ class LedgerReader:
     def _finished(self, chunk: Ledger, table: Table, last: bool) -> Ledger:
         """The chunk with its records numbered, its net column, and all that was decided."""
         chunk = _numbered(chunk, self.records)
-        if not self.records:
+        if not (self.records or self.hindsight.net):
             self._find_net(chunk)
         self.records += len(chunk.table)
         chunk = _with_net(chunk, self.net) if self.net else chunk

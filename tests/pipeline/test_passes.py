@@ -53,7 +53,7 @@ def test_a_file_is_read_once_and_its_working_files_are_small_and_removed(tmp_pat
 
     pipeline.run(path, settings, tmp_path / "out", weigh)
 
-    assert sum(read[1:]) == 20_000  # the first chunk also tells the columns
+    assert sum(read) == 20_000
     assert 100 < max(sizes) / 20_000 < 500
     gc.collect()
     assert list(folder.iterdir()) == []

@@ -204,3 +204,27 @@ def test_numbered_parties_of_a_dask_frame_stay_numbers(model):
     parties = auditkit.load(model).score(dd.from_pandas(table, npartitions=2)).parties
 
     assert parties.index[0] == 3
+
+
+def late_starter(case):
+    """A ledger whose first 500 rows give a false idea of one column."""
+    table = ledger()
+    early = table.index < 500
+    if case == "blank, then numbers":
+        return table.assign(Boxes=table["Quantity"].mask(early))
+    if case == "blank, then dates":
+        return table.assign(Cleared=table["Date"].mask(early))
+    if case == "digits, then codes":
+        return table.assign(Depot=table["Item"].mask(early, (table.index % 7 + 10).astype(str)))
+    return table.assign(Side=pd.Series("Credit", table.index).mask(table.index < 2200, "Debit"))
+
+
+@pytest.mark.parametrize(
+    "case", ["blank, then numbers", "blank, then dates", "digits, then codes", "debits first"]
+)
+def test_a_column_is_told_by_all_its_chunks(tmp_path, case):
+    path = saved(late_starter(case), tmp_path / "ledger.parquet")
+
+    whole, chunked = auditkit.inspect(path), auditkit.inspect(path, chunk_rows=500)
+
+    assert chunked["columns"] == whole["columns"]
