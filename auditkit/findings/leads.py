@@ -23,8 +23,8 @@ weight (`BARS`), so neither size alone nor a certain trifle is high. With `--mat
 with less at stake is low, and one with more needs only the surprise.
 
 The tail. After a test's first `MOST_LOW` low leads, those that chance could explain become one
-lead, and so do rows that only differ from their expectation by little. Any other stays apart, such
-as a small duplicate, which can be recovered, or one that a reviewer has noted.
+lead, and so do rows that only differ from their expectation by little. A breach stays apart, as
+does a possible second payment, which can be recovered, and a lead that a reviewer has noted.
 """
 
 import math
@@ -100,6 +100,8 @@ class Draft(NamedTuple):
     records: tuple[int, ...]
     reason: str
     signs: tuple[Sign, ...]
+    slight: bool  # it may be pooled, if it is low
+    pooled: bool = False
 
 
 def rank_leads(
@@ -116,12 +118,12 @@ def rank_leads(
         priority = _priority(draft.surprise, weight, _at_stake(draft), scope.settings.materiality)
         ranked[priority].append((-weight, draft))
     ordered = {name: [one for _, one in sorted(ranked[name], key=itemgetter(0))] for name in ranked}
-    notes = (one.records for one in (review.earlier if review else ()) if len(one.rows) <= FEW_ROWS)
+    notes = (one.records for one in (review.earlier if review else ()) if not one.is_on_pool)
     ordered["low"] = _with_pooled_tail(ordered["low"], set(chain.from_iterable(notes)))
     leads: list[Lead] = []
     for priority, one in ((name, one) for name, own in ordered.items() for one in own):
         figures = one.records, _at_stake(one), one.signs[0].evidence.currency
-        leads.append(Lead(len(leads) + 1, priority, *figures, one.reason, one.signs))
+        leads.append(Lead(len(leads) + 1, priority, *figures, one.reason, one.signs, one.pooled))
     return tuple(leads)
 
 
@@ -135,8 +137,7 @@ def _with_pooled_tail(low: list[Draft], noted: set[int]) -> list[Draft]:
     for one in low:
         main, by_chance = one.signs[0], one.surprise < 0
         place[main.test] += 1
-        slight = 0 < len(one.records) <= FEW_ROWS and (by_chance or main.evidence.modelled)
-        if slight and place[main.test] > MOST_LOW and noted.isdisjoint(one.records):
+        if one.slight and place[main.test] > MOST_LOW and noted.isdisjoint(one.records):
             pools[main.test, main.evidence.currency, by_chance].append(one)
         else:
             kept.append(one)
@@ -151,7 +152,8 @@ def _pooled(drafts: list[Draft]) -> Draft:
     )
     records = tuple(dict.fromkeys(chain.from_iterable(one.records for one in drafts)))
     evidence = replace(as_one([one.signs[0].evidence for one in drafts], reason), records=records)
-    return first._replace(records=records, reason=reason, signs=(replace(main, evidence=evidence),))
+    signs = (replace(main, evidence=evidence),)
+    return first._replace(records=records, reason=reason, signs=signs, pooled=True)
 
 
 def stakes(leads: Iterable[Lead]) -> tuple[Stake, ...]:
@@ -241,7 +243,10 @@ def _draft(cluster: Cluster) -> Draft:
     weight = _weight(surprise, main.money)
     if not main.evidence.modelled and main.evidence.among != 1:
         weight -= MANY_ROWS * math.log10(max(len(records) / 2, 1))
-    return Draft(round(weight, 6), round(surprise, 4), records, reason, tuple(signs))
+    surprise = round(surprise, 4)
+    slight = 0 < len(records) <= FEW_ROWS and (surprise < 0 or main.evidence.modelled)
+    slight &= not any(one.family == "repeat" or one.evidence.among == 1 for one in own)
+    return Draft(round(weight, 6), surprise, records, reason, tuple(signs), slight)
 
 
 def _with_other_families(

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 
 from auditkit.phrases import count, is_or_are
 from auditkit.records.leads import Lead
-from auditkit.records.review import EarlierNote, Note, Review
+from auditkit.records.review import POOLED, EarlierNote, Note, Review
 
 QUOTED = re.compile(r"(?<!\w)'.*?'(?!\w)")
 
@@ -59,7 +59,12 @@ def place_notes(review: Review, leads: Sequence[Lead]) -> PlacedNotes:
 
 
 def own_tests(lead: Lead) -> tuple[str, ...]:
-    """The checks that raised the lead, without those that only support it."""
+    """The checks that raised the lead, without those that only support it.
+
+    A pool has a name of its own, so that its note does not go with a case that leaves it.
+    """
+    if lead.pooled:
+        return (POOLED + lead.signs[0].test,)
     return tuple(dict.fromkeys(sign.test for sign in lead.signs if not sign.evidence.supporting))
 
 
@@ -125,7 +130,7 @@ def _change(lead: Lead, parts: Sequence[EarlierNote]) -> str:
     new = len(set(lead.records) - noted)
     gone = len({key for part in parts for key, record in part.rows.items() if record is None})
     gone += len(noted.difference(lead.records))
-    other_test = all(lead.signs[0].test not in part.tests for part in parts)
+    other_test = all(own_tests(lead)[0] not in part.tests for part in parts)
     remarks = (
         (new, f"{count(new, 'row')} {is_or_are(new)} not yet reviewed."),
         (gone, f"{count(gone, 'row')} left it."),

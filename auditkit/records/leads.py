@@ -38,6 +38,7 @@ class Lead:
     currency: str
     reason: str
     signs: tuple[Sign, ...]  # the weightiest first
+    pooled: bool = False  # it lists many weak cases together, each a matter of its own
     history: History | None = None  # only the first leads have one
 
     @property

@@ -18,6 +18,7 @@ RECORDED_HEADING = "Recorded"
 STAKE_HEADING = "At stake"
 REASON_HEADING = "Reason"
 DESCRIPTION_HEADINGS = ("The lead as it was", "The row")  # in formats 2 and 1
+POOLED = "pooled: "  # before the test of a pooled lead; no test's name has a colon
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,11 @@ class EarlierNote:
     @property
     def records(self) -> list[int]:
         return [record for record in self.rows.values() if record is not None]
+
+    @property
+    def is_on_pool(self) -> bool:
+        """Its lead showed only the first of many cases, so it vouches for none of their rows."""
+        return any(test.startswith(POOLED) for test in self.tests)
 
     @property
     def is_lost(self) -> bool:

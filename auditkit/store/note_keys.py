@@ -4,7 +4,8 @@ Reviewed workbooks hold these keys, so every later release must read them. In fo
 about one flagged row, and the cell is that row's key (see `review_keys`). In format 2 it is `v2:`
 and a JSON object:
 
-    lead     the lead on that line: `tests`, and the keys of its `rows` or else its `subject`
+    lead     the lead on that line: `tests`, and the keys of its `rows` or else its `subject`;
+             the test of a pooled lead is written `pooled: <test>`
     carried  only where the lead is not what was reviewed: each earlier note's own lead and `status`
     shown    with `carried`: a digest of the note that the line was given
 

@@ -96,6 +96,8 @@ class ReviewedWorkbook:
         notes = {}
         for one in sorted(earlier, key=_precedence):
             size, is_error = len(one.rows), one.note.has_status("Error")
+            if one.is_on_pool and not is_error:
+                continue
             for key, record in one.rows.items():
                 if record is not None and (is_error or size <= self.unreviewed.get(key, size)):
                     notes[record] = one.note

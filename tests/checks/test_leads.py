@@ -321,3 +321,14 @@ def test_honest_amounts_with_long_tails_seldom_give_a_high_lead():
         return (auditkit.audit(table, tests="unusual-amount").leads["priority"] == "high").any()
 
     assert sum(map(has_high, range(100, 120))) <= 3
+
+
+def test_no_possible_second_payment_and_no_breach_is_pooled():
+    twice = [sign([n, n + 100], 20, strength=1) for n in range(100, 180)]
+    breach = [sign([70], 0.01, 0.5, among=1)]
+
+    leads = ranked(repeat=twice)
+    assert sum(lead.tests == ("repeat",) for lead in leads) == 80
+
+    flagged = [sign([n], 1 - n / 100, 3, modelled=True) for n in range(80)]
+    assert ("size", "sums") in [lead.tests for lead in ranked(size=flagged, sums=breach)]

@@ -386,3 +386,23 @@ def test_version_1_notes_go_to_their_rows_leads_and_stay_there(tmp_path):
     statuses = {one["Row"]: one["Status"] for one in lines(path, "Findings") if one["Status"]}
     assert statuses == {132: "Explained", 142: "Error"}
     assert [one["Explanation"] for one in lines(path, "Earlier notes")] == ["Asked the supplier"]
+
+
+def test_a_pool_marked_explained_vouches_for_no_row_and_for_no_other_lead(tmp_path):
+    path = saved(supplies(3000), tmp_path / "ledger.csv")
+    options = {"normal": "Status=OK", "confidence": 0.85, "tests": "none"}
+    book = openpyxl.load_workbook(workbook := run(path, tmp_path, **options).workbook)
+    headings = [cell.value for cell in book["Findings"][1]]
+    for row in book["Findings"].iter_rows(min_row=2):
+        if "listed together" in row[headings.index("Reason")].value:
+            row[headings.index("Status")].value = "Explained"
+    book.save(workbook)
+
+    for change in ({"materiality": 20}, {"trust_explained": True}):
+        written = run(
+            path, tmp_path / next(iter(change)), reviewed=str(workbook), **options | change
+        )
+
+        explained = [one["Reason"] for one in lines(written.workbook, "Findings") if one["Status"]]
+        assert explained and all("listed together" in reason for reason in explained)
+        assert written.findings.review.records("Explained") == []
