@@ -1,5 +1,6 @@
 """The command's second process changes no result, and does not outlive the command."""
 
+import os
 import subprocess
 import sys
 
@@ -60,3 +61,27 @@ def test_an_error_waits_until_the_result_is_asked_for():
 
     with pytest.raises(ValueError, match="twelve"):
         future.result()
+
+
+def die_unless_in(process):
+    if os.getpid() != process:
+        os._exit(1)
+    return "done"
+
+
+def test_the_work_of_a_worker_that_dies_is_done_on_the_spot():
+    with worker.running():
+        futures = [worker.submit(die_unless_in, os.getpid()), worker.submit(int, "12")]
+
+        assert [future.result() for future in futures] == ["done", 12]
+        assert worker.submit(os.getpid).result() == os.getpid()
+
+
+def test_a_parameter_that_the_worker_cannot_use_is_refused_in_one_line(tmp_path):
+    ledger, script = saved(supplies(), tmp_path / "ledger.csv"), RUN.format(method=None, first="")
+    options = [*FLAGS, "--forest-params", "n_estimators=-1", "--out", tmp_path / "out"]
+
+    words = [sys.executable, "-c", script, "run", ledger, *options]
+    said = subprocess.run(words, capture_output=True, text=True).stderr
+
+    assert "Error: " in said and "n_estimators" in said and "Traceback" not in said
