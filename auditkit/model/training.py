@@ -209,7 +209,7 @@ class Trained(NamedTuple):
     training: Training
     first: Prediction  # held out, from the fit to all the rows
     held_out: Prediction
-    outliers: np.ndarray  # left out of the fit
+    outliers: np.ndarray  # too far from the rest to learn from
     padded_side: int  # 1 or -1 if the rows above or below the fit did not set the range, else 0
 
 
@@ -237,7 +237,7 @@ def train(training: Training, plan: FitPlan) -> Trained:
         outliers &= ~first.is_listed(amounts)
     outliers &= (usable & ~outliers).sum() >= usable.sum() / 2
     held_out, rejected = first, training.spec.has_size(amounts) & ~usable
-    if not plan.boosting:  # the robust fit and its trees have given the outliers no weight already
+    if not plan.boosting:  # else the outliers already have next to no weight
         training = training.without(outliers, plan)
         smooth, held_out = training.finish(plan)
     side, calibration = _calibration(held_out, amounts, rejected)
