@@ -178,15 +178,20 @@ def entered_rank(column: ColumnProfile, earlier: Mapping[str, ColumnProfile]) ->
     said, date = column.senses, earlier.get("date")
     if column.distinct < 2 or said & {"effective", "side_date", "life_date", "approver"}:
         return 0
-    timed = (column.numbers % 1 > 0).mean() > 0.5
     posted = date is not None and "effective" in date.senses and "posted" in words(column.name)
     beside = date is not None and date is not column and words(column.name) == ["entry", "date"]
-    return 2 * ("entered" in said) + timed + posted + beside
+    return 2 * ("entered" in said) + _has_times(column) + posted + beside
+
+
+def _has_times(dates: ColumnProfile) -> bool:
+    return bool((dates.numbers % 1 > 0).mean() > 0.5)
 
 
 def time_rank(column: ColumnProfile, earlier: Mapping[str, ColumnProfile]) -> float:
     """Times of day. Those without a colon, as 153000, need a heading that says so."""
     if "entry" not in earlier or "approver" in column.senses or not column.filled:
+        return 0
+    if "entered" in earlier and _has_times(earlier["entered"]):
         return 0
     cells, headed = column.values.dropna().head(200).astype("str"), "entered" in column.senses
     form = r"\d\d?:\d\d(:[\d.]+)?( ?[AaPp]\.?[Mm]\.?)?" + r"|[0-2]\d[0-5]\d[0-5]\d" * headed

@@ -1,8 +1,8 @@
 """The checks of a general ledger, whose subject is the whole entry.
 
-`book.py` gathers the lines into entries, and `completeness.py` tests that none are missing. Every
-other test is a function that finds its `Signs`, listed as an `EntryTest` in `habits.py`,
-`amounts.py` or `standards.py`. `weighing.py` makes evidence of them.
+`lines.py` and `book.py` gather the lines into entries, and `completeness.py` tests that none are
+missing. Every other test is a function that finds its `Signs`, listed as an `EntryTest` in
+`habits.py`, `amounts.py` or `standards.py`. `weighing.py` makes evidence of them.
 """
 
 from collections.abc import Sequence

@@ -1,74 +1,34 @@
 """A journal as its tests see it: entries, each with its lines, as arrays of numbers and codes.
 
-Each partition hands back only the columns that have a role. They are joined in one process, and put
-in an order that depends on the cells alone. Arrays by line are kept few and narrow, so that ten
-million lines fit in memory.
+The partitions' lines are joined, and put in an order that depends on the cells alone.
 """
 
-from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from auditkit.checks.entries import UNITS, Entries
+from auditkit.checks.entries import UNITS
+from auditkit.checks.journal.lines import (
+    ROUNDING,
+    Codes,
+    Part,
+    joined_codes,
+    part_of,
+    release_memory,
+)
 from auditkit.checks.scope import Scope
 from auditkit.checks.wording import date_of, named
-from auditkit.columns.journal import times_of_day
-from auditkit.keys import BLANK, NO_DAY, as_text, code_hashes, joint_ids, sizes, sort_order
-from auditkit.lexicon import NARRATIVES, plain
+from auditkit.keys import BLANK, NO_DAY, joint_ids, sizes, sort_order
+from auditkit.lexicon import NARRATIVES
 from auditkit.phrases import count, money
 from auditkit.records.columns import Columns
 from auditkit.settings import Settings
 
-ROUNDING = 4  # units: less than a cent
 MANY_ACCOUNTS = 5  # an entry with so many, on the journal's first day, opens the books
 FEWEST_CLOSED = 3
 FEWEST = 3  # other entries, to make a habit
-SLICE = 250_000  # texts are worked on so many at a time, as each step copies them
 NUMBERS_AND_MARKS = r"(?:[a-z]*[0-9][a-z0-9]*|[ -/:-@])+"
-
-
-class Codes(NamedTuple):
-    """One column's values, numbered alike in any order of rows, whatever their case."""
-
-    column: str
-    ids: np.ndarray  # by line; BLANK for an empty cell
-    spellings: pd.Series  # by number
-
-    @classmethod
-    def of(cls, column: str, at: np.ndarray, texts: pd.Series) -> "Codes":
-        """From each line's position in `texts`, which may be BLANK."""
-        ids, first = _numbered(np.concatenate([code_hashes(some) for some in _slices(texts)]))
-        _release_memory()
-        return cls(column, ids[at], texts.iloc[first].reset_index(drop=True))
-
-    def name(self, line: int) -> str:
-        """Account '6100'."""
-        if self.ids[line] == BLANK:
-            return f"a blank {self.column}"
-        return named(self.column, self.spellings.iat[self.ids[line]])
-
-    def reduced(self, pattern: str) -> "Codes":
-        """The values in lower case, with no accents, and without what the pattern finds."""
-        texts = pd.concat(_without(pattern, some) for some in _slices(self.spellings))
-        at, distinct = pd.factorize(texts)
-        return Codes.of(
-            self.column, np.append(at, BLANK).astype(np.int32)[self.ids], pd.Series(distinct)
-        )
-
-    def matches(self, pattern: str) -> np.ndarray:
-        """By line: whether the pattern is found in its value."""
-        return np.append(self.spellings.str.contains(pattern), False)[self.ids]
-
-
-class Part(NamedTuple):
-    """What one partition hands back: arrays by line, and the texts that those of codes point to."""
-
-    lines: dict[str, np.ndarray]
-    codes: dict[str, tuple[np.ndarray, pd.Series]]  # the entry's number comes first
 
 
 class Journal:
@@ -80,11 +40,11 @@ class Journal:
 
     def __init__(self, parts: list[Part], columns: Columns, settings: Settings) -> None:
         def joined(name: str) -> np.ndarray:
-            _release_memory()
+            release_memory()
             return np.concatenate([part.lines.pop(name) for part in parts])
 
         self.columns, self.settings = columns, settings
-        codes = [_joined_codes(name, parts) for name in list(parts[0].codes)]
+        codes = [joined_codes(name, parts) for name in list(parts[0].codes)]
         records, units = joined("record"), joined("units")
         keys = codes[0].ids, records < 0, joined("piece")
         order = sort_order(*keys, -np.abs(units), units > 0, *(code.ids for code in codes[1:]))
@@ -276,10 +236,10 @@ class Journal:
 
 def journal_of(scope: Scope) -> Journal:
     """To be reached through `scope.shared`, so that it is built once."""
-    parts = scope.map(_part, scope.columns, True, by=("entry",))
+    parts = scope.map(part_of, scope.columns, True, by=("entry",))
     if scope.reference is not None and scope.columns.entry in scope.reference.names:
         names = tuple(parts[0].codes)
-        parts += scope.reference.map(_part, scope.columns, False, names, by=("entry",))
+        parts += scope.reference.map(part_of, scope.columns, False, names, by=("entry",))
     return Journal(parts, scope.columns, scope.settings)
 
 
@@ -307,96 +267,3 @@ def recurring(ids: np.ndarray) -> np.ndarray:
 
 def last_days(months: np.ndarray) -> np.ndarray:
     return (months + 1).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64) - 1
-
-
-def _slices(texts: pd.Series) -> Iterator[pd.Series]:
-    return (texts.iloc[at : at + SLICE] for at in range(0, max(len(texts), 1), SLICE))
-
-
-def _numbered(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A number for each text, and then BLANK; and the position of a text with each number."""
-    named = np.flatnonzero(hashes != code_hashes(pd.Series([""]))[0])
-    ids = np.full(len(hashes) + 1, BLANK, dtype=np.int32)
-    _, first, ids[named] = np.unique(hashes[named], return_index=True, return_inverse=True)
-    return ids, named[first]
-
-
-def _release_memory() -> None:
-    """What many small arrays have freed would stay with the process, of no use to large ones."""
-    pa.system_memory_pool().release_unused()
-
-
-def _without(pattern: str, texts: pd.Series) -> pd.Series:
-    texts = texts.str.lower()
-    accented = ~texts.str.isascii()
-    return texts.mask(accented, texts[accented].map(plain)).str.replace(pattern, " ", regex=True)
-
-
-def _joined_codes(column: str, parts: list[Part]) -> Codes:
-    _release_memory()
-    at, texts = zip(*(part.codes.pop(column) for part in parts), strict=True)
-    before = np.cumsum([0, *map(len, texts[:-1])], dtype=np.int32)
-    for own, shift in zip(at, before, strict=True):
-        own[own != BLANK] += shift
-    return Codes.of(column, np.concatenate(at), pd.concat(texts, ignore_index=True))
-
-
-def _part(entries: Entries, columns: Columns, own: bool, names: tuple[str, ...] = ()) -> Part:
-    """A reference is asked for the `names` of the ledger's codes, and may lack some."""
-    table = entries.table
-    roles = (columns.account, columns.description, columns.party, columns.user, columns.approver)
-    coded = (n for n in columns.using if n in table and table[n].dtype.kind not in "fiuM")
-    names = names or tuple(filter(None, (columns.entry, columns.currency, *roles, *coded)))
-    # A date that stands in for the entry is no number.
-    held = [n for n in dict.fromkeys((*names, columns.contra)) if n in table and n != columns.date]
-    cells = table[held].reindex(columns=list(dict.fromkeys((*names, *held))))
-    lines = {
-        "record": entries.records.astype(np.int32) if own else np.full(len(table), -1, np.int32),
-        "units": entries.units,
-        "day": entries.day.astype(np.int32),
-        "entered": _entered(table, columns),
-        "tested": entries.tested,
-        "known": np.broadcast_to(entries.results.get("known", False), len(table)),
-    }
-    if columns.contra in cells:  # each row is an entry, and gives its second line here
-        lines["piece"] = entries.day + (np.arange(len(table)) << 32)
-        lines = {name: np.tile(values, 2) for name, values in lines.items()}
-        lines["units"][len(table) :] *= -1
-        cells = pd.concat([cells, cells.assign(**{str(columns.account): cells[columns.contra]})])
-    else:
-        lines["piece"] = _pieces(entries, columns.entry == columns.date)
-    return Part(lines, {name: _distinct(cells[name]) for name in names})
-
-
-def _distinct(cells: pd.Series) -> tuple[np.ndarray, pd.Series]:
-    at, values = pd.factorize(cells)
-    return at.astype(np.int32), as_text(pd.Series(values))
-
-
-def _entered(table: pd.DataFrame, columns: Columns) -> np.ndarray:
-    """A time of day in a column of its own belongs to the date of entry, or to the only date."""
-    has_time = columns.entered_time in table
-    day = columns.entered or (columns.date if has_time else None)
-    entered = np.asarray(table.get(day, np.datetime64("NaT")), "datetime64[s]")
-    if has_time:
-        entered = entered.astype("datetime64[D]") + times_of_day(table[columns.entered_time])
-    return np.broadcast_to(entered, len(table))
-
-
-def _pieces(entries: Entries, by_date: bool) -> np.ndarray:
-    """What tells apart the entries that share a number, or that have none.
-
-    A number that starts anew each month or year is several entries if its lines balance on most
-    of their days. Lines with no number are one entry a day, less any pairs that cancel.
-    """
-    number, units = entries.ids(entries.columns.entry), entries.units
-    unnumbered, number = (number == BLANK) | by_date, number - BLANK
-    dated = joint_ids(number, entries.day)
-    balances = np.abs(np.bincount(dated, units))[dated] <= ROUNDING
-    days, balancing = (np.bincount(number, share / sizes(dated))[number] for share in (1, balances))
-    piece = np.where(unnumbered | (balancing > days / 2 - 0.01), entries.day, 0)
-    at = np.flatnonzero(unnumbered)
-    alike = joint_ids(dated[at], np.abs(units[at]))
-    cancels = (sizes(alike) == 2) & (np.bincount(alike, units[at])[alike] == 0)
-    piece[at] += np.abs(units[at]) * cancels << 20
-    return piece

@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 from auditkit.checks.entries import UNITS
-from auditkit.checks.journal.book import ROUNDING, Journal, journal_of
+from auditkit.checks.journal.book import Journal, journal_of
+from auditkit.checks.journal.lines import ROUNDING
 from auditkit.checks.protocol import Check, Outcome, Skipped, quiet_note
 from auditkit.checks.scope import Scope
 from auditkit.checks.wording import money_by_currency, named

@@ -15,7 +15,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditkit.checks.journal.book import Codes, Journal, is_first, recurring
+from auditkit.checks.journal.book import Journal, is_first, recurring
+from auditkit.checks.journal.lines import Codes
 from auditkit.checks.journal.signs import ROUTINE_MONTHS, EntryTest, Signs, fitted_signs, strongest
 from auditkit.checks.protocol import Skipped
 from auditkit.dates import holiday_names

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from auditkit.checks.entries import UNITS
-from auditkit.checks.journal.book import Codes, Journal, first_alike, last_days
+from auditkit.checks.journal.book import Journal, first_alike, last_days
+from auditkit.checks.journal.lines import Codes
 from auditkit.checks.journal.signs import EntryTest, Signs, counted_signs
 from auditkit.checks.protocol import Skipped
 from auditkit.checks.wording import date_of, when
