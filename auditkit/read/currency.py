@@ -1,7 +1,7 @@
 """Whether a ledger holds several currencies, and where each row says its own."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -75,10 +75,19 @@ class Currencies:
     foreign: dict[str, str] = field(default_factory=dict)  # as `Ledger.foreign`
 
 
+def showing_currencies(cells: Mapping[str, Cells], kinds: dict[str, Kind]) -> set[str]:
+    """By a sample of their cells, the columns of currencies and the amounts with such signs."""
+    codes = {name for name in kinds if kinds[name] == "code"}
+    amounts = {name: cells[name].values.amounts for name in kinds if kinds[name] == "number"}
+    signed = {name for name, one in amounts.items() if (one.currency[one.dressed] != "").any()}
+    return signed | {name for name in codes if _holds_currencies(name, cells[name])}
+
+
 def find_currencies(
     tables: Callable[[], Iterator[Table]],
     sample: list[Table],
     kinds: dict[str, Kind],
+    showing: set[str],
     options: ReadOptions,
 ) -> Currencies:
     """Unless the original amount is asked for, a booked amount in one currency comes before it."""
@@ -91,10 +100,10 @@ def find_currencies(
     amounts = list(options.targets(kinds) or modelled or money or numbers)
     added = ADDED if fold(ADDED) not in map(fold, kinds) else f"{ADDED} of amount"
     expected = fold(added) in map(fold, (told, *options.like))
-    columns = _currency_columns(sample, kinds, numbers)
+    columns = _currency_columns(showing, kinds, numbers)
     if told is not None and fold(told) != fold(added):
         columns = [CurrencyColumn(find_name(told, kinds, "column"))]
-    elif expected or any(_has_signs(table, amounts) for table in sample):
+    elif expected or set(amounts) & showing or any(_has_signs(one, amounts) for one in sample):
         originals = [name for name in amounts if "foreign" in senses(name)]
         others = tuple(name for name in numbers if originals and name not in originals)
         columns.append(CurrencyColumn(added, tuple(originals or amounts), converted=others))
@@ -131,14 +140,10 @@ def find_currencies(
 
 
 def _currency_columns(
-    sample: list[Table], kinds: dict[str, Kind], numbers: list[str]
+    showing: set[str], kinds: dict[str, Kind], numbers: list[str]
 ) -> list[CurrencyColumn]:
     """Where the headings of several do not say whose they are, each is that of its neighbour."""
-    names = [
-        name
-        for name, kind in kinds.items()
-        if kind == "code" and any(_holds_currencies(name, table) for table in sample)
-    ]
+    names = [name for name, kind in kinds.items() if kind == "code" and name in showing]
     own = {name: [n for n in numbers if _is_currency_of(name, n, numbers)] for name in names}
     if len(names) > 1 and all(one == numbers for one in own.values()):
         order = list(kinds)
@@ -200,11 +205,10 @@ def _currencies_in(
     return tuple(seen.keys() - {""})
 
 
-def _holds_currencies(name: str, table: Table) -> bool:
-    cells = table.first.columns.get(name)
-    if cells is None or len(cells.values.text) > MOST_CURRENCIES:
+def _holds_currencies(name: str, cells: Cells) -> bool:
+    if len(cells.values.labels.unique()) > MOST_CURRENCIES:
         return False
-    filled = (cells.shapes > Shape.FILLER) & (table.is_clean or table.first.likely)
+    filled = cells.shapes > Shape.FILLER
     if "currency" in senses(name) and heading_type(name) in ("", "identifier"):
         return 2 * (cells.shapes == Shape.NUMBER).sum() <= filled.sum()
     return bool(filled.any()) and cells.matches(rf"^(?-i:{CURRENCY})$")[filled].mean() > 0.95

@@ -14,7 +14,7 @@ import pandas as pd
 from auditkit.errors import InputError
 from auditkit.ooxml.references import column_letters
 from auditkit.phrases import count
-from auditkit.read.currency import find_currencies
+from auditkit.read.currency import find_currencies, showing_currencies
 from auditkit.read.files import sha256
 from auditkit.read.formats import open_file
 from auditkit.read.inference import CellSample, TypeInference
@@ -219,7 +219,9 @@ class LedgerReader:
         for table in () if self.hindsight.complete else sample:
             self.hindsight.cells.add(table.likely_cells(table.first))
         self.inference = TypeInference(self.hindsight.cells, sample, tables, options)
-        self.currencies = find_currencies(tables, sample, self.inference.kinds, options)
+        kinds = self.inference.kinds
+        self._showing = showing_currencies(self.hindsight.cells.columns, kinds)
+        self.currencies = find_currencies(tables, sample, kinds, self._showing, options)
         self.bad_dates: dict[str, list[int]] = {}  # the rows, in the table being read
         self.net = self.hindsight.net
         self.net_warnings: list[str] = []
@@ -244,12 +246,17 @@ class LedgerReader:
 
     def look_back(self, some_rows: Ledger) -> None:
         """After the last chunk, note whether the whole ledger bears out the first."""
-        known = self.hindsight
+        known, net = self.hindsight, self.net
         kinds, _ = self.inference.guess(known.cells)
-        known.complete, known.misled = True, kinds != self.inference.guessed
-        if not (known.misled or self.net):
-            self._find_net(some_rows)
-            known.net, known.misled = self.net, self.net is not None
+        shown = showing_currencies(known.cells.columns, self.inference.kinds)
+        known.misled = kinds != self.inference.guessed or not shown <= self._showing
+        if not (known.misled or known.net):
+            own = {name: kind for name, kind in some_rows.kinds.items() if name != some_rows.net}
+            self._find_net(replace(some_rows, kinds=own))
+            # A side that is written as negatives may have had no row in the first chunk.
+            if self.net and (net is None or sum(self.net.signs) < sum(net.signs)):
+                known.net, known.misled = self.net, True
+        known.complete = True
 
     def _chunk(self, table: Table, body: Body) -> Ledger:
         """Every row of a body, typed."""

@@ -206,24 +206,26 @@ def test_numbered_parties_of_a_dask_frame_stay_numbers(model):
     assert parties.index[0] == 3
 
 
-def late_starter(case):
-    """A ledger whose first 500 rows give a false idea of one column."""
+def late_starters():
+    """Ledgers whose first 500 rows give a false idea of one column."""
     table = ledger()
-    early = table.index < 500
-    if case == "blank, then numbers":
-        return table.assign(Boxes=table["Quantity"].mask(early))
-    if case == "blank, then dates":
-        return table.assign(Cleared=table["Date"].mask(early))
-    if case == "digits, then codes":
-        return table.assign(Depot=table["Item"].mask(early, (table.index % 7 + 10).astype(str)))
-    return table.assign(Side=pd.Series("Credit", table.index).mask(table.index < 2200, "Debit"))
+    early, late, amount = table.index < 500, table.index >= 2200, table["Amount"]
+    sign = pd.Series("$", table.index).mask(late, "€").mask(early, "")
+    sides = {"Debit": amount.mask(late), "Credit": -amount.where(late)}
+    return {
+        "blank, then numbers": table.assign(Boxes=table["Quantity"].mask(early)),
+        "blank, then dates": table.assign(Cleared=table["Date"].mask(early)),
+        "digits, then codes": table.assign(Depot=table["Item"].mask(early, "17")),
+        "blank, then currencies": table.assign(Unit=sign.map({"$": "USD", "€": "EUR"})),
+        "plain amounts, then signs": table.assign(Amount=sign + amount.astype("str")),
+        "debits first": table.assign(Side=pd.Series("Debit", table.index).mask(late, "Credit")),
+        "negative credits last": table.drop(columns="Amount").assign(**sides),
+    }
 
 
-@pytest.mark.parametrize(
-    "case", ["blank, then numbers", "blank, then dates", "digits, then codes", "debits first"]
-)
+@pytest.mark.parametrize("case", late_starters())
 def test_a_column_is_told_by_all_its_chunks(tmp_path, case):
-    path = saved(late_starter(case), tmp_path / "ledger.parquet")
+    path = saved(late_starters()[case], tmp_path / "ledger.parquet")
 
     whole, chunked = auditkit.inspect(path), auditkit.inspect(path, chunk_rows=500)
 
