@@ -159,6 +159,12 @@ def test_an_entry_cannot_hide_beside_the_closing_entry():
     assert "X2" not in found
 
 
+def test_a_monthly_entry_by_a_user_of_its_own_is_quiet():
+    lines = books(daily=8)
+    lines.loc[lines.Description.str.startswith("Payroll"), "User"] = "system"
+    assert not leads_by_entry(lines).reason.str.contains("'system'").any()
+
+
 def test_a_monthly_batch_of_thousands_of_lines_is_quiet():
     rng, lines = np.random.default_rng(0), books()
     for month in range(1, 13):

@@ -24,6 +24,7 @@ from auditkit.keys import BLANK, NO_DAY, distinct_within, joint_ids, sizes, sort
 
 BREAKS = 0.25  # entries; even a habit that was never broken leaves this much room
 FEW_ALIKE, SMALL_SHARE = 10, 0.02  # a value that more entries have than both is part of the habit
+HABIT_MONTHS = 6  # and so is one that comes so many months running, as a payroll does
 SERIES = 5  # so few entries between two accounts may be one scheme, so cannot vouch for each other
 AFTER_CLASS = r"(?s)^([0-9]|\pL*).*"  # an account's class is its first digit, or its first word
 WATCH = 4  # hours: the day is cut into six
@@ -83,7 +84,7 @@ class Habit:
         room = np.minimum((room + BREAKS) / (others + BREAKS), 1)
         values = int(np.count_nonzero(np.bincount(value[self.line] + 1)[1:]))
         self.ratio = (1 - room) * values * alike / np.maximum(others, 1) + room * prior
-        is_habit = (alike > FEW_ALIKE) & (alike > SMALL_SHARE * others)
+        is_habit = ((alike > FEW_ALIKE) & (alike > SMALL_SHARE * others)) | self._is_monthly()
         self.ratio[~usable | (is_habit & (self.ratio < 1))] = 1
 
     @property
@@ -103,6 +104,13 @@ class Habit:
     def _count(self, key: np.ndarray) -> np.ndarray:
         """How many normal entries have each key."""
         return np.bincount(key[self.learnt & is_first(self.entry, key)], minlength=key.max() + 1)
+
+    def _is_monthly(self) -> np.ndarray:
+        """By line: whether its value, though unlikely, comes nearly every month."""
+        at = np.flatnonzero(self.learnt & (self.ratio < 1))
+        month = pd.Series(self.journal.month[self.entry[at]]).groupby(self.pair[at])
+        months, span = month.nunique(), month.max() - month.min()
+        return np.isin(self.pair, months.index[(months >= HABIT_MONTHS) & (months > 0.75 * span)])
 
     def _figures(self, at: np.ndarray) -> np.ndarray:
         """A row of `Seen` for each of those lines, which are of different entries."""
