@@ -11,6 +11,7 @@ import numpy as np
 from auditkit.checks.entries import UNITS
 from auditkit.checks.journal import amounts, habits, standards
 from auditkit.checks.journal.book import Journal, journal_of
+from auditkit.checks.journal.lines import release_memory
 from auditkit.checks.journal.signs import WEAKEST, EntryTest, Signs
 from auditkit.checks.protocol import Check, Outcome, Skipped
 from auditkit.checks.scope import Scope
@@ -63,6 +64,7 @@ def all_signs(scope: Scope) -> dict[EntryTest, Signs | Skipped]:
             found[test] = test.find(scope.shared(journal_of))
         except Skipped as why:
             found[test] = why
+        release_memory()
     return found
 
 
@@ -152,10 +154,12 @@ def _features(journal: Journal, at: np.ndarray) -> np.ndarray:
         *((kind, each.ids[first]) for each in (journal.description, journal.user)),
         *((each.ids[first],) for each in (journal.user, *journal.further_codes)),
     ]
-    common = [
-        np.bincount(ids, journal.normal)[ids[at]] - journal.normal[at]
-        for ids in (joint_ids(*code) for code in codes)
-    ]
+    common = []
+    for code in codes:
+        some = np.flatnonzero(np.isin(code[-1], code[-1][at]))  # the rest cannot be alike
+        ids = joint_ids(*(each[some] for each in code))
+        alike = np.bincount(ids, journal.normal[some])[ids[some.searchsorted(at)]]
+        common.append(alike - journal.normal[at])
     keyed, day = journal.entered[at].astype("datetime64[D]"), journal.day[at]
     delay = np.where(np.isnat(keyed) | (day == NO_DAY), 0, np.abs(keyed.astype(np.int64) - day))
     return np.log1p(np.column_stack([*common, np.bincount(journal.entry)[at], delay]))
