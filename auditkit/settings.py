@@ -127,7 +127,9 @@ class Settings:
         None, values.rows_or_share, "N|N%", "Flag this many tested rows, or this share of them."
     )
     forest_threshold: float = _threshold(0.01, share, "SHARE", "Flag a forest_p below this.")
-    materiality: Money = _threshold(0.0, money, "AMOUNT", "Leave smaller differences unflagged.")
+    materiality: Money = _threshold(
+        0.0, money, "AMOUNT", "Flag no smaller difference, and make smaller leads low."
+    )
 
     tests: tuple[str, ...] | None = _tests(None, names, "NAME,NAME", "Run only these, or 'none'.")
     approval_limit: Money | None = _tests(

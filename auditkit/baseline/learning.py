@@ -9,7 +9,7 @@ import pandas as pd
 
 from auditkit.baseline.agreement import adapted
 from auditkit.baseline.inputs import AuditInputs, name_of
-from auditkit.baseline.plan import Plan, RowSplit, all_tested, readable
+from auditkit.baseline.plan import Plan, RowSplit, all_tested, is_by_entry, readable
 from auditkit.engine.chunks import Chunks
 from auditkit.engine.sample import FIT_ROWS
 from auditkit.keys import fingerprints
@@ -81,9 +81,8 @@ class Baseline:
 
 def fit_baseline(inputs: AuditInputs, plan: Plan, trusted: bool = False) -> Baseline:
     """A `trusted` ledger is normal even if nothing in it is marked."""
-    settings = inputs.settings
-    if plan.columns.entry and settings.using is None and settings.model == "auto":
-        plan = _with_no_predictors(plan)
+    if is_by_entry(plan.columns, inputs.settings):
+        plan = plan.with_no_predictors()
         if not trusted:
             return _by_entry(inputs, plan)
     if inputs.reference is not None and plan.reference is not None:
@@ -124,11 +123,6 @@ def _by_entry(inputs: AuditInputs, plan: Plan) -> Baseline:
     if inputs.reference is not None:
         against = f"the entries in {name_of(inputs.reference.head)}"
     return Baseline(detector, plan, against, by_entry=True)
-
-
-def _with_no_predictors(plan: Plan) -> Plan:
-    choices = tuple(choice for choice in plan.choices if choice.flag != "--using")
-    return replace(plan, columns=replace(plan.columns, using=()), choices=choices)
 
 
 def _from_reference(inputs: AuditInputs, plan: Plan, reference: Chunks, learnt: Plan) -> Baseline:

@@ -74,6 +74,10 @@ class Plan:
     leaky: dict[str, str] = field(default_factory=dict)  # why a column gives the amount away
     reference: "Plan | None" = None  # that of a separate file to learn from
 
+    def with_no_predictors(self) -> "Plan":
+        choices = tuple(one for one in self.choices if one.what not in ("Predictors", "Left out"))
+        return replace(self, columns=replace(self.columns, using=()), choices=choices)
+
     def rows_to_learn(self, chunks: Chunks) -> Ledger:
         columns, kinds = self.columns, chunks.head.kinds
         named = dict.fromkeys(filter(None, (*columns.using, columns.party, columns.currency)))
@@ -85,6 +89,11 @@ class Plan:
 
     def _learnable(self, chunk: Ledger) -> Ledger:
         return chunk.take(self.split.learnable(chunk) & readable(chunk, self.columns))
+
+
+def is_by_entry(columns: Columns, settings: Settings) -> bool:
+    """Whether this is a journal for whose lines no model was asked."""
+    return bool(columns.entry) and settings.using is None and settings.model == "auto"
 
 
 def make_plan(inputs: AuditInputs) -> Plan:

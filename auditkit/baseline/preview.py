@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from auditkit.baseline.inputs import AuditInputs, survey
-from auditkit.baseline.plan import make_plan
+from auditkit.baseline.plan import is_by_entry, make_plan
 from auditkit.errors import InputError
 from auditkit.records.columns import Columns
 from auditkit.records.ledger import Choice, Ledger, Population
@@ -38,6 +38,8 @@ def make_preview(inputs: AuditInputs) -> Preview:
         plan = inputs.step(make_plan, FOR_FITTING)
     except InputError as error:
         return replace(seen, problem=str(error))
+    if is_by_entry(plan.columns, inputs.settings):
+        plan = plan.with_no_predictors()
     return replace(
         seen, choices=plan.choices, columns=plan.columns, warnings=plan.warnings, leaky=plan.leaky
     )

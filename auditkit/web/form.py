@@ -37,10 +37,10 @@ KINDS = {
     "other": "Other: ask me everything",
 }
 # The fields that some kinds of ledger have no use for.
+OF_JOURNALS = "entry contra user approver entered entered_time description period_end trial_balance"
 NOT_FOR = {
-    "payments": "entry user approver entered entered_time description period_end trial_balance",
-    "payroll": "entry user approver entered entered_time description period_end trial_balance "
-    "buyer approval_limit party_list",
+    "payments": OF_JOURNALS,
+    "payroll": f"{OF_JOURNALS} buyer approval_limit party_list",
     "journal": "using buyer document approval_limit earlier party_list staff_list "
     "model confidence min_score top",
     "other": "",
@@ -55,10 +55,10 @@ NOTES = {
     "earlier": "To find a repeat of an earlier payment.",
     "account_list": "To find accounts that are unlisted or closed.",
     **{name: OPTIONS[name].help.replace(", or 'none'", "") for name in COLUMN_ROLES},
+    "test_params": "Such as round_unit=500.",
     "rule": "One on each line, such as Day trip: Lodging > 0 and Days = 1",
     "suspect": "Such as Status=Query. The other rows are taken as normal.",
     "known": "Such as Result=Error. They are never learnt from, and are counted if caught.",
-    "materiality": "A lead with less at stake has low priority.",
     "reviewed": "From an earlier run. Its statuses and notes carry over.",
     "trust_explained": "Those that the reviewed workbook marks Explained.",
 }

@@ -91,3 +91,14 @@ def test_the_sign_off_shares_a_printed_page_only_with_the_list_of_sheets(scatter
     (page_end,) = summary.row_breaks.brk
 
     assert summary.cell(page_end.id + 1, 1).value == "In this workbook"
+
+
+def test_a_journal_is_previewed_with_the_choices_of_its_run_and_keeps_those_of_reading(tmp_path):
+    table = pd.read_csv(JOURNAL, dtype=str)
+    heads = list(table.columns[:2])
+    table.loc[table.duplicated(heads), heads] = None
+    path = saved(table, tmp_path / "journal.csv")
+    previewed, ran = command("inspect", path), command("run", path, "--out", tmp_path)
+
+    for printed in (previewed.output, ran.output):
+        assert "Filled down" in printed and "Predictors" not in printed

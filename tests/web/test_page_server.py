@@ -70,7 +70,7 @@ def fields_for(client, tab, ledger, **answers):
     ("ledger", "asked", "spared"),
     [
         ("purchases.csv", "approval_limit party_list using", "trial_balance period_end approver"),
-        ("payroll.csv", "staff_list using", "approval_limit party_list trial_balance"),
+        ("payroll.csv", "staff_list using", "approval_limit party_list trial_balance contra"),
         ("journal.csv", "trial_balance period_end approver", "approval_limit using model"),
     ],
 )
