@@ -168,3 +168,11 @@ def test_a_request_cannot_name_a_local_file(client, tab):
 def test_a_port_in_use_is_refused_with_the_fix():
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="--port"):
         serve(taken.getsockname()[1], open_browser=False)
+
+
+def test_a_journals_total_is_said_to_be_its_imbalance(client, tab):
+    upload(client, tab, "a.csv", content=(EXAMPLES / "journal.csv").read_bytes())
+
+    form = client.post(f"{tab}preview").json["form"]
+
+    assert "debits less credits come to 270.00" in re.sub("<.*?>", "", form)
