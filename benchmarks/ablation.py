@@ -2,8 +2,8 @@
 
 The first line gives the whole model's figures, and each other line the change without one step.
 Figures are average precision, but for three: "sales" is the recall of sales.py, "false alarms" the
-share of clean simulated rows outside the 99% range, and "seconds" processor time. "own rates" and
-"catch-all" are simulated.
+share of clean simulated rows outside the 99% range, and "seconds" processor time. "own rates",
+"catch-all" and "discount" are simulated.
 
 python benchmarks/ablation.py --data ../shared/data
 """
