@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from auditkit.engine.packing import pack_unscored
 from auditkit.engine.partitions import SUMMING_UP, InMemory, Partitions, Stored
@@ -124,6 +125,7 @@ class Whole(Chunks):
         # Results must not see later changes to the caller's frame.
         self.frame = source.copy(deep=False) if isinstance(source, pd.DataFrame) else None
         self.whole = reading.whole(source)
+        pa.system_memory_pool().release_unused()  # what the reader's thread freed, no other reuses
 
     @property
     def head(self) -> Ledger:
