@@ -188,6 +188,19 @@ def test_staff_numbers_do_not_match_vendor_numbers():
     assert any("No column of the ledger matches the staff list" in one for one in result.warnings)
 
 
+@pytest.mark.parametrize("side", ["Account", "Contra account"])
+def test_both_accounts_of_a_row_are_looked_up_in_the_chart(side):
+    rows = payments()[["Date", "Amount"]].assign(Voucher=lambda rows: rows.index + 1)
+    rows["Account"] = np.resize(["4900", "4910", "4920"], len(rows))
+    rows["Contra account"] = np.resize(["1000", "1200"], len(rows))
+    rows.loc[[7, 9], side] = ["4999", "1300"]
+    chart = pd.DataFrame({"Account": ["1000", "1200", "4900", "4910", "4920", "1300"]})
+    result = auditkit.audit(rows, account_list=chart.assign(Status=["Active"] * 5 + ["Blocked"]))
+    assert result.columns.contra == "Contra account"
+    for name, row in (("unlisted-account", 7), ("inactive-account", 9)):
+        assert [each.records for each in result.checks[name].patterns] == [(row,)]
+
+
 def test_a_journal_counts_only_one_side_of_an_entry():
     journal = pd.read_csv(EXAMPLES / "journal.csv")
     chart = pd.read_csv(EXAMPLES / "trial_balance.csv").query("Account != 2100")

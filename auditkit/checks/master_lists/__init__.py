@@ -1,37 +1,44 @@
 """The tests of a ledger against master lists of parties, staff and accounts."""
 
 from functools import partial
+from typing import Any
 
 from auditkit.checks.master_lists import shared_details
 from auditkit.checks.master_lists.lists import ACCOUNTS, PARTIES, STAFF
-from auditkit.checks.master_lists.standing import inactive, just_created, unlisted
+from auditkit.checks.master_lists.standing import inactive, just_created, looked_up, unlisted
 from auditkit.checks.protocol import Check
 from auditkit.settings import Settings
 
-_check = partial(Check, optional=False, suits="both")
+
+def _check(name: str, title: str, *how: Any, **more: Any) -> Check:
+    return Check(name, title, partial(looked_up, *how), optional=False, suits="both", **more)
+
 
 # Each check, after the lists of which it needs one.
 CHECKS = {
     (PARTIES,): (
-        _check("unlisted-party", "Unlisted parties", partial(unlisted, PARTIES), family="party"),
-        _check("inactive-party", "Inactive parties", partial(inactive, PARTIES)),
+        _check("unlisted-party", "Unlisted parties", unlisted, PARTIES, family="party"),
+        _check("inactive-party", "Inactive parties", inactive, PARTIES),
         _check(
             "just-created",
             "Parties paid soon after creation",
-            partial(just_created, PARTIES),
+            just_created,
+            PARTIES,
             needs=("date",),
             family="party",
         ),
     ),
     (STAFF,): (
-        _check("unlisted-staff", "Unlisted staff", partial(unlisted, STAFF), family="party"),
-        _check("outside-employment", "Rows outside employment", partial(inactive, STAFF)),
+        _check("unlisted-staff", "Unlisted staff", unlisted, STAFF, family="party"),
+        _check("outside-employment", "Rows outside employment", inactive, STAFF),
     ),
     (ACCOUNTS,): (
-        _check("unlisted-account", "Accounts outside the chart", partial(unlisted, ACCOUNTS)),
-        _check("inactive-account", "Inactive accounts", partial(inactive, ACCOUNTS)),
+        _check("unlisted-account", "Accounts outside the chart", unlisted, ACCOUNTS),
+        _check("inactive-account", "Inactive accounts", inactive, ACCOUNTS),
     ),
-    (PARTIES, STAFF): (_check("shared-details", "Shared details", shared_details.run),),
+    (PARTIES, STAFF): (
+        Check("shared-details", "Shared details", shared_details.run, optional=False, suits="both"),
+    ),
 }
 
 

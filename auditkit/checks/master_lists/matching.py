@@ -75,6 +75,14 @@ def matches(scope: Scope) -> dict[ListKind, Match]:
     return found
 
 
+def other_account(scope: Scope, match: Match) -> Match | None:
+    """Where each row names two accounts, the chart's match with the second column."""
+    others = {scope.columns.account, scope.columns.contra} - {match.column}
+    if match.kind is not ACCOUNTS or len(others) > 1 or not (column := others.pop()):
+        return None
+    return replace(match, column=column, rows=scope.add_up(_rows_by_key, ACCOUNTS, column))
+
+
 def keys_of(entries: Entries, kind: ListKind, column: str) -> pd.Series:
     """By position. Ask for it through `Entries.shared`."""
     return kind.key(entries.table[column].reset_index(drop=True))

@@ -1,7 +1,7 @@
 """Rows whose party, employee or account is missing from its list, or was not active that day."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from auditkit.checks.master_lists.matching import (
     keys_of,
     master_lists,
     matches,
+    other_account,
     rows_of,
 )
 from auditkit.checks.protocol import Outcome, Skipped, Unusable, total
@@ -28,6 +29,7 @@ from auditkit.settings import flag
 
 MOSTLY, FEW_MISSING = 0.5, 5  # a list that matches fewer rows and lacks more values is incomplete
 FINAL_PAY_DAYS = 14  # or until the end of the month of leaving
+FIX = "name the ledger's column with --test-params {}=COL"
 SPAN = 2**33  # more than the days from NEVER to NO_DAY
 
 
@@ -99,23 +101,43 @@ class ListedRows:
         )
 
 
-def unlisted(kind: ListKind, scope: Scope) -> Outcome:
+def looked_up(
+    test: Callable[[MasterList, Match, Scope], Outcome], kind: ListKind, scope: Scope
+) -> Outcome:
+    """Runs a test on the column that matches the list, and on a row's other account too."""
     listed, match = scope.shared(master_lists)[kind], scope.shared(matches).get(kind)
-    fix = f"name the ledger's column with --test-params {kind.parameter}=COL"
     if match is None:
         # Against a ledger of purchases, a staff list may be meant for shared details alone.
         both = kind is not ACCOUNTS and {PARTIES.option, STAFF.option} <= scope.tables.keys()
-        raise (Skipped if both and not any(candidates(scope, kind).values()) else Unusable)(
+        is_quiet = test is not unlisted or (both and not any(candidates(scope, kind).values()))
+        raise (Skipped if is_quiet else Unusable)(
             f"No column of the ledger matches {listed.name}, so no row was looked up in it. "
-            f"Check the {flag(kind.option)} file, or {fix}."
+            f"Check the {flag(kind.option)} file, or {FIX.format(kind.parameter)}."
         )
+    first, other = test(listed, match, scope), other_account(scope, match)
+    if other is None:
+        return first
+    try:
+        second = test(listed, other, scope)
+    except Unusable as why:
+        return replace(first, warnings=(*first.warnings, str(why)))
+    return replace(
+        first,
+        summary=f"{first.summary} Second account: {second.summary}",
+        evidence=(*first.evidence, *second.evidence),
+        choices=(*first.choices, *second.choices),
+    )
+
+
+def unlisted(listed: MasterList, match: Match, scope: Scope) -> Outcome:
+    kind = listed.kind
     filled, missing = int(match.rows.sum()), int(match.rows[match.missing].sum())
     matched = f"{filled - missing:,} of {count(filled, 'row')} ({_percent(match.share)})"
     if match.share < MOSTLY and len(match.missing) > FEW_MISSING:
         raise Unusable(
             f"{match.column} matches {match.listed_in} in {listed.name} in only {matched}, so the "
             f"{len(match.missing):,} values that it lacks are not leads. Give "
-            f"{flag(kind.option)} the whole list, or {fix}."
+            f"{flag(kind.option)} the whole list, or {FIX.format(kind.parameter)}."
         )
     rows = ListedRows(scope.select(rows_of, kind, match.column, match.missing), match)
     every = np.ones(len(rows.at), dtype=bool)
@@ -136,9 +158,9 @@ def unlisted(kind: ListKind, scope: Scope) -> Outcome:
     return Outcome(summary, read, found, warnings=_unread(listed), choices=(choice,))
 
 
-def inactive(kind: ListKind, scope: Scope) -> Outcome:
+def inactive(listed: MasterList, match: Match, scope: Scope) -> Outcome:
     """An employee is active from the hire date. A party's own start is `just_created`'s matter."""
-    listed, match = _matched(kind, scope)
+    kind = listed.kind
     start = listed.start if kind is STAFF else None
     dated = [name for name in (start, listed.end) if name and scope.columns.date]
     if not dated and not listed.statuses:
@@ -177,8 +199,8 @@ def inactive(kind: ListKind, scope: Scope) -> Outcome:
     return Outcome(summary, _columns_read(listed, dated), found)
 
 
-def just_created(kind: ListKind, scope: Scope) -> Outcome:
-    listed, match = _matched(kind, scope)
+def just_created(listed: MasterList, match: Match, scope: Scope) -> Outcome:
+    kind = listed.kind
     if listed.start is None:
         raise Skipped(f"No column of {listed.name} holds the date when each record was created.")
     within = scope.parameters.created_days
@@ -203,13 +225,6 @@ def just_created(kind: ListKind, scope: Scope) -> Outcome:
     return Outcome(
         summary, {"created": listed.start} | scope.parameters.printed("created_days"), found
     )
-
-
-def _matched(kind: ListKind, scope: Scope) -> tuple[MasterList, Match]:
-    listed, match = scope.shared(master_lists)[kind], scope.shared(matches).get(kind)
-    if match is None:
-        raise Skipped(f"No column of the ledger matches {listed.name}.")
-    return listed, match
 
 
 def _outside(entries: Entries, kind: ListKind, column: str, spells: Spells) -> np.ndarray:
