@@ -83,6 +83,8 @@ def run_checks(
     progress(TESTING, 0.0)
     first, *others = scope.together([partial(result, check) for check in chosen], TESTING)
     journal.release(scope)
+    if "trial_balance" in scope.tables and not scope.columns.entry:
+        first = replace(first, warnings=(*first.warnings, journal.UNUSED_BALANCES))
     assumed = blank_currency.choices(scope.blank_currency, scope.columns)
     return (replace(first, choices=(*assumed, *first.choices)), *others)
 

@@ -89,6 +89,17 @@ def test_an_account_in_only_one_of_the_files_differs():
     given = pd.DataFrame({"Account": ["Bank", "Sales", "Loan"], "Balance": [700, -1000, 45]})
     check = auditkit.audit(SMALL, trial_balance=given).checks["roll-forward"]
     assert sorted(each.amount for each in check.patterns) == [45, 300]
+    assert [each.reason.split(", but the trial balance ")[1] for each in check.patterns] == [
+        "does not list it: a difference of 300.00.",
+        "closes it at 45.00: a difference of 45.00.",
+    ]
+
+
+def test_a_trial_balance_for_what_is_no_journal_is_a_warning():
+    given = pd.DataFrame({"Account": ["1000", "4000"], "Balance": [700, -1000]})
+    for entry, is_warned in ((None, False), ("none", True)):
+        warnings = auditkit.audit(books(), entry=entry, trial_balance=given).warnings
+        assert any("trial balance was not used" in each for each in warnings) == is_warned
 
 
 def test_a_file_for_each_date(tmp_path):

@@ -17,6 +17,10 @@ from auditkit.records.evidence import Evidence
 
 CHECKS = (*completeness.CHECKS, *weighing.CHECKS)
 MOST_LINES = 100  # among more than this, the lines at fault would be lost
+UNUSED_BALANCES = (
+    "The trial balance was not used, as the ledger is not read as a journal. Pass --entry with the "
+    "column that numbers the entries."
+)
 
 
 def with_whole_entries(found: Sequence[Evidence], scope: Scope) -> list[Evidence]:

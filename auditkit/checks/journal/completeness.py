@@ -6,6 +6,7 @@ which. What they leave open is read in the way that makes most accounts agree, a
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -116,7 +117,8 @@ def roll_forward(scope: Scope) -> Outcome:
     summary = f"All {count(len(table), 'account')} agree with the trial balance."
     if len(out):
         summary = f"Accounts that differ from the trial balance: {len(out):,} of {len(table):,}."
-    evidence = [_difference(journal, row) for row in out.itertuples()]
+    listed = code_key(out["account"]).isin(code_key(as_text(balances.table[column])))
+    evidence = list(map(partial(_difference, journal), out.itertuples(), listed))
     if len(out) > max(FEW, len(table) / 2):
         reason = (
             f"{len(out):,} of the {len(table):,} accounts differ from the trial balance. The two "
@@ -227,11 +229,13 @@ def _netted(table: pd.DataFrame, names: list[str]) -> list[Balances]:
     return netted + [Balances(n, table[n]) for n in names if not any(n in pair for pair in pairs)]
 
 
-def _difference(journal: Journal, row: pd.Series) -> Evidence:
+def _difference(journal: Journal, row: pd.Series, is_listed: bool) -> Evidence:
+    opens = f"opens at {money(row.opening)} and " * is_listed
+    closes = f"closes it at {money(row.closing)}" if is_listed else "does not list it"
     return Evidence(
-        f"{named(journal.account.column, row.account)} opens at {money(row.opening)} and has "
-        f"debits of {money(row.debits)} and credits of {money(row.credits)}, but the trial balance "
-        f"closes it at {money(row.closing)}: a difference of {money(abs(row.difference))}.",
+        f"{named(journal.account.column, row.account)} {opens}has debits of {money(row.debits)} "
+        f"and credits of {money(row.credits)}, but the trial balance {closes}: a difference of "
+        f"{money(abs(row.difference))}.",
         (),
         abs(row.difference),
         journal.currency_of(0),
