@@ -1,6 +1,6 @@
 """Improper entries planted in a general ledger: what share is met in the first 30 leads?
 
-Usage: python benchmarks/journals.py LEDGER [FIRST_SEED [SEEDS]]
+Usage: python benchmarks/journals.py LEDGER [FIRST_SEED [SEEDS [schemes | slips]]]
 
 Each scheme is a way in which books are really misstated, and is planted once for each seed. Its
 money is that of an entry between the 85th and 97th percentile by size, so size alone finds none.
@@ -111,14 +111,17 @@ class Schemes:
         return entry.assign(User=self._pick(sorted(set(self.lines.User) - set(usual))))
 
     def planted(self):
-        for name in (name for name in vars(Schemes) if name[0] != "_" and name != "planted"):
+        for name in (name for name in vars(type(self)) if name[0] != "_" and name != "planted"):
             try:
                 altered = getattr(self, name)().assign(Scheme=name)
             except (ValueError, AttributeError, KeyError):  # no such entry, or no such column
                 continue
-            kept = self.lines[~self.lines.Entry.isin(altered.Entry)]
-            self.lines = pd.concat([kept, altered], ignore_index=True)
+            self._put(altered)
         return self.lines
+
+    def _put(self, altered):
+        kept = self.lines[~self.lines.Entry.isin(altered.Entry)]
+        self.lines = pd.concat([kept, altered], ignore_index=True)
 
     @property
     def _costs(self):
@@ -152,6 +155,93 @@ class Schemes:
         return self._renumbered(line.assign(Account=[debit, credit], Amount=[amount, -amount]))
 
 
+class Slips(Schemes):
+    """A second set, of quieter alterations. An added entry is numbered among those of its day."""
+
+    posted_twice, window_dressing = Schemes.posted_twice, Schemes.window_dressing
+    borrowed_login = Schemes.borrowed_login
+
+    def dropped_digit(self):
+        """An entry is booked at a tenth or a hundredth."""
+        return self._scaled(self._plain(), self._pick([0.1, 0.01]))
+
+    def new_account(self):
+        """A debit goes to an account that was opened beside the right one."""
+        entry = self._plain()
+        line = entry.Amount.idxmax()
+        beside = {f"{entry.Account[line][:-1]}{digit}" for digit in range(10)}
+        entry.loc[line, "Account"] = self._pick(sorted(beside - set(self.use.index)))
+        return entry
+
+    def padded_line(self):
+        """One debit in a batch is raised, and so is its largest credit."""
+        entry = self._entry(lambda rows: (self._length(rows) > 3) & (rows.Amount > 0))
+        lines = [self._pick(entry.index[entry.Amount > 0]), entry.Amount.idxmin()]
+        entry.loc[lines, "Amount"] += self._money() * np.array([1, -1])
+        return entry
+
+    def recoded_line(self):
+        """The largest debit in a batch goes to another cost."""
+        entry = self._entry(lambda rows: (self._length(rows) > 3) & self._sizeable(rows))
+        entry.loc[entry.Amount.idxmax(), "Account"] = self._other_cost(entry)
+        return entry
+
+    def written_off(self):
+        """Part of a debit is written off as a cost."""
+        entry = self._plain()
+        line = entry.Amount.idxmax()
+        taken = round(self.rng.uniform(0.2, 0.6) * entry.Amount[line], 2)
+        entry.loc[line, "Amount"] -= taken
+        cost = entry.loc[[line]].assign(Account=self._other_cost(entry), Amount=taken)
+        return pd.concat([entry, cost])
+
+    def backdated(self):
+        """An entry keeps its number, and is dated one to three months earlier."""
+        entry = self._entry(self._sizeable)
+        return entry.assign(Date=entry.Date - pd.Timedelta(days=self.rng.integers(30, 100)))
+
+    def invented_supplier(self):
+        """An ordinary cost is paid in three months under a new name."""
+        entry = self._entry(lambda rows: rows.Account.isin(self._costs) & (self._length(rows) < 4))
+        entry["Description"], size = "Example Services", entry.Amount.clip(lower=0).sum()
+        months = (entry.assign(Date=entry.Date + pd.DateOffset(months=n)) for n in range(3))
+        return pd.concat(self._renumbered(self._scaled(e, self._money() / size)) for e in months)
+
+    def split(self):
+        """An entry is made in three parts."""
+        entry = self._plain()
+        first, *rest = (self._scaled(entry, share) for share in self.rng.dirichlet([60] * 3))
+        return pd.concat([first, *map(self._renumbered, rest)])
+
+    def _plain(self):
+        return self._entry(lambda rows: self._sizeable(rows) & (self._length(rows) < 4))
+
+    def _other_cost(self, entry):
+        return self._pick(self._costs.difference(entry.Account))
+
+    def _scaled(self, entry, times):
+        amounts = (times * entry.Amount).round(2)
+        amounts[amounts.abs().idxmax()] -= amounts.sum()
+        return entry.assign(Amount=amounts.round(2))
+
+    def _renumbered(self, entry):
+        """Marks it as following the entry nearest in date, for `planted` to number."""
+        nearest = (self.lines.Date - entry.Date.iloc[0]).abs().idxmin()
+        return entry.assign(Entry=f"{self.lines.Entry[nearest]}+{next(self.numbers)}")
+
+    def planted(self):
+        """Each added entry takes the next number of its series, and later ones move up."""
+        lines = super().planted()
+        parts = lines.Entry.astype("str").str.extract(r"^(.*?)(\d+)(\D*?)((?:\+\d+)*)$").dropna()
+        series, digits, suffix, added = (parts[n] for n in range(4))
+        order = pd.DataFrame({"series": series, "number": digits.astype(int), "added": added})
+        steps = order.drop_duplicates().sort_values(list(order))
+        steps["shift"] = steps.added.ne("").groupby(steps.series).cumsum()
+        numbers = order.number + order.merge(steps, how="left")["shift"].to_numpy()
+        padded = [str(n).zfill(len(old)) for n, old in zip(numbers, digits, strict=True)]
+        return lines.assign(Entry=(series + padded + suffix).combine_first(lines.Entry))
+
+
 def found(lines):
     """For each scheme, whether auditkit and the list of the largest entries meet it."""
     sizes = lines.Amount.clip(lower=0).groupby(lines.Entry).sum()
@@ -168,9 +258,10 @@ def found(lines):
         yield {"scheme": scheme, **met}
 
 
-def main(path, first_seed=0, seeds=5):
+def main(path, first_seed=0, seeds=5, which="schemes"):
     lines, seeds = read_journal(path), range(int(first_seed), int(first_seed) + int(seeds))
-    table = pd.DataFrame(row for seed in seeds for row in found(Schemes(lines, seed).planted()))
+    planter = {"schemes": Schemes, "slips": Slips}[which]
+    table = pd.DataFrame(row for seed in seeds for row in found(planter(lines, seed).planted()))
     print(table.groupby("scheme").mean().round(2).to_string(), end="\n\n")
     print(table.mean(numeric_only=True).round(2).to_string())
 
