@@ -287,12 +287,21 @@ def test_a_new_account_is_expected_to_behave_as_its_class_does():
     assert reasons(lines, "sides", "X2")
 
 
-def test_a_fixed_charge_can_be_too_low_but_a_purchase_cannot():
-    lines = with_entry(books(), {"5000": 12.44, "2000": -12.44})
+def test_an_amount_can_be_far_too_low_but_being_the_smallest_is_no_sign():
+    least = books().query("Account == '5000' and Amount > 0").Amount.min()
+    lines = with_entry(books(), {"5000": least - 20, "2000": 20 - least})
     rent = lines.Entry == lines.Entry[lines.Account == "6100"].iloc[5]
     lines.loc[rent, "Amount"] /= 10
     first = leads_by_entry(lines).iloc[0]
     assert (list(first["rows"]), first.at_stake) == (list(lines.index[rent]), 4500)
+    assert not reasons(lines, "entry-amounts")
+    slip = leads_by_entry(with_entry(books(), {"5000": 12.44, "2000": -12.44})).set_index("entry")
+    assert (slip.priority["X1"], slip.at_stake["X1"]) == ("low", pytest.approx(least - 12.44))
+
+
+def test_a_wording_that_most_entries_have_makes_none_alike():
+    lines = with_entry(books(), {"1500": 912_345.67, "2100": -912_345.67})
+    lines["Description"] = "Voucher " + lines.Entry.str[1:]
     assert not reasons(lines, "entry-amounts")
 
 

@@ -18,7 +18,7 @@ from auditkit.checks.journal.signs import EntryTest, Signs, at_least, fitted_sig
 from auditkit.keys import BLANK, joint_ids
 
 PRIOR_SPREAD = 0.9  # counts as one more entry, so that a few like amounts prove little
-FIXED = 1.5  # the largest amount of such a charge, over its least
+FAR_BELOW = 1.5  # times less than the least of its kind; some entry has to be the smallest
 MOST_FREEDOM = 10  # degrees; real amounts have heavier tails than a log-normal's
 
 
@@ -80,8 +80,7 @@ def _compare(
     # The tail is at least as heavy as the amounts that lie further out, bar one, show it to be.
     further = np.maximum(at_least(distance.round(9), 2 * kind + is_high) - 2, 0)
     chance = stdtr(np.minimum(others, MOST_FREEDOM), -distance) + further / others
-    # Small items pass through many accounts, so only a nearly fixed charge can be too low.
-    shortfall = (least - money) * (most <= FIXED * least)
+    shortfall = (least - money) * (FAR_BELOW * money < least)
     by_chance = np.exp(mean + np.sqrt(2 * np.log(others)) * spread)  # the largest of so many
     excess = np.where(is_high, money - np.minimum(most, by_chance), shortfall)
 

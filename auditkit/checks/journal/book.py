@@ -261,8 +261,9 @@ def is_first(entry: np.ndarray, key: np.ndarray) -> np.ndarray:
 
 
 def recurring(ids: np.ndarray) -> np.ndarray:
-    """BLANK in place of the codes that are on too few lines to have habits."""
-    return np.where((np.bincount(ids - BLANK) >= FEWEST)[ids - BLANK], ids, BLANK)
+    """BLANK in place of the codes on too few lines to have habits, or too many to be a clue."""
+    lines = np.bincount(ids - BLANK)
+    return np.where(((lines >= FEWEST) & (lines <= len(ids) / 2))[ids - BLANK], ids, BLANK)
 
 
 def last_days(months: np.ndarray) -> np.ndarray:

@@ -219,10 +219,8 @@ def _accounts_under(journal: Journal, codes: Codes, context: np.ndarray, likenes
             "to this account."
         )
 
-    accounts = Habit(journal, recurring(journal.sided(context)), journal.posting)
-    # What most entries have in common says nothing of their accounts.
-    is_clue = (accounts.in_context <= journal.normal.sum() / 2)[accounts.pair]
-    return accounts.signs(journal.posted_money, describe, accounts.strength * is_clue)
+    accounts = Habit(journal, journal.sided(recurring(context)), journal.posting)
+    return accounts.signs(journal.posted_money, describe)
 
 
 def users(journal: Journal) -> Signs:

@@ -264,7 +264,7 @@ def repeats(journal: Journal) -> Signs:
     def describe(entry: int, other: int) -> str:
         return f"repeats the accounts and amounts of {_dated(journal, other)}."
 
-    signs = counted_signs(journal, level, describe, partner)
+    signs = counted_signs(journal, level, describe, partner, peers=_like_size(journal))
     return signs._replace(partner=partner[signs.entry]).stating(days=REPEAT_DAYS)
 
 
