@@ -9,11 +9,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from auditkit.engine.packing import pack_unscored
 from auditkit.engine.partitions import SUMMING_UP, InMemory, Partitions, Stored
-from auditkit.engine.store import DiskStore
+from auditkit.engine.store import DiskStore, release_memory
 from auditkit.errors import fold
 from auditkit.read.reader import Hindsight, read_chunks, read_ledger
 from auditkit.records.ledger import Kind, Ledger, Population, concat, population
@@ -125,7 +124,7 @@ class Whole(Chunks):
         # Results must not see later changes to the caller's frame.
         self.frame = source.copy(deep=False) if isinstance(source, pd.DataFrame) else None
         self.whole = reading.whole(source)
-        pa.system_memory_pool().release_unused()  # what the reader's thread freed, no other reuses
+        release_memory()
 
     @property
     def head(self) -> Ledger:

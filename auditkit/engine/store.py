@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory, gettempdir
 from typing import Any, NamedTuple, TypeVar
 
+import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from auditkit.errors import InputError
@@ -142,6 +143,8 @@ class DiskStore(Store):
             weight = max([1.0, *(one.weight for one in arguments if isinstance(one, DiskPart))])
             while pending and weight + sum(each for _, each in pending) > room:
                 yield pending.popleft()[0].result()
+            if not pending:
+                release_memory()
             pending.append((submit(task, *arguments), weight))
         while pending:
             yield pending.popleft()[0].result()
@@ -150,6 +153,11 @@ class DiskStore(Store):
     def _threads(self) -> ThreadPoolExecutor:
         """The same ones for every pass, as new threads would not reuse the memory of old ones."""
         return ThreadPoolExecutor(THREADS)
+
+
+def release_memory() -> None:
+    """Give freed memory back to the system. What one thread frees, another cannot reuse."""
+    pa.system_memory_pool().release_unused()
 
 
 def pickled(work: Callable[..., Any]) -> bytes:
