@@ -156,7 +156,7 @@ class DiskStore(Store):
 
 
 def release_memory() -> None:
-    """Give freed memory back to the system. What one thread frees, another cannot reuse."""
+    """Give freed memory back to the system, as other threads and larger arrays cannot reuse it."""
     pa.system_memory_pool().release_unused()
 
 

@@ -3,7 +3,9 @@
 import re
 
 import openpyxl
+import pandas as pd
 import pytest
+from journal_ledgers import EXAMPLES
 from pattern_ledgers import clean_purchases
 from supplies import command
 
@@ -45,6 +47,13 @@ def test_no_output_of_an_unmarked_ledger_speaks_of_normal_rows(ledger, tmp_path)
     texts = outputs(ledger, tmp_path)
     texts["notebook"] = auditkit.audit(ledger)._repr_html_()
 
+    assert {name: claims(text) for name, text in texts.items() if claims(text)} == {}
+
+
+def test_nor_does_any_output_of_an_unmarked_journal(tmp_path):
+    texts = outputs(pd.read_csv(EXAMPLES / "journal.csv"), tmp_path, "--forest-threshold", "0.05")
+
+    assert "the cross-check finds" in texts["json"]
     assert {name: claims(text) for name, text in texts.items() if claims(text)} == {}
 
 

@@ -15,10 +15,10 @@ from auditkit.checks.journal.lines import (
     Part,
     joined_codes,
     part_of,
-    release_memory,
 )
 from auditkit.checks.scope import Scope
 from auditkit.checks.wording import date_of, named
+from auditkit.engine.store import release_memory
 from auditkit.keys import BLANK, NO_DAY, joint_ids, sizes, sort_order
 from auditkit.lexicon import NARRATIVES
 from auditkit.phrases import count, money

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from auditkit.checks.entries import Entries
 from auditkit.checks.wording import named
 from auditkit.columns.journal import times_of_day
+from auditkit.engine.store import release_memory
 from auditkit.keys import BLANK, as_text, code_hashes, joint_ids, sizes
 from auditkit.lexicon import plain
 from auditkit.records.columns import Columns
@@ -87,11 +87,6 @@ def part_of(entries: Entries, columns: Columns, own: bool, names: tuple[str, ...
     else:
         lines["piece"] = _pieces(entries, columns.entry == columns.date)
     return Part(lines, {name: _distinct(cells[name]) for name in names})
-
-
-def release_memory() -> None:
-    """What many small arrays have freed would stay with the process, of no use to large ones."""
-    pa.system_memory_pool().release_unused()
 
 
 def joined_codes(column: str, parts: list[Part]) -> Codes:

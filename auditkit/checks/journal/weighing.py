@@ -11,10 +11,10 @@ import numpy as np
 from auditkit.checks.entries import UNITS
 from auditkit.checks.journal import amounts, habits, standards
 from auditkit.checks.journal.book import Journal, journal_of
-from auditkit.checks.journal.lines import release_memory
 from auditkit.checks.journal.signs import WEAKEST, EntryTest, Signs
 from auditkit.checks.protocol import Check, Outcome, Skipped
 from auditkit.checks.scope import Scope
+from auditkit.engine.store import release_memory
 from auditkit.keys import NO_DAY, joint_ids, sizes
 from auditkit.model.arrays import Standardiser, some_rows
 from auditkit.model.cross_checks import MOST_ROWS, fit_cross_check
@@ -129,7 +129,7 @@ def _cross_check(scope: Scope) -> Outcome:
     strength = rarity(np.maximum(as_odd, 1) * len(settings.cross_check), len(normal))
     reason = (
         f"is among the {settings.forest_threshold * 100:g}% of entries that the cross-check finds "
-        "least like the normal ones."
+        "least usual."
     )
     # It sees the same codes as the tests of habits, so only half of its strength is news.
     signs = Signs(leading, strength / 2, journal.size[leading], lambda _: reason)
