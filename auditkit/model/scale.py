@@ -7,6 +7,7 @@ import numpy as np
 from auditkit.model import tuning
 from auditkit.model.arrays import spaced_among
 from auditkit.model.boosting import Feature, boost
+from auditkit.model.calibration import outlier_cutoff
 from auditkit.model.prediction import Prediction
 from auditkit.model.sensitivity import average_precision, misstated
 from auditkit.model.trees import TreeEnsemble
@@ -52,6 +53,7 @@ def fit_scale(
 
     def scaled(contrast: float) -> tuple[ScaleModel, np.ndarray]:
         scores = (residuals.score * np.exp(-contrast * logs))[usable]
+        scores = scores[scores <= outlier_cutoff(scores, tuning.HEAVIEST_FITTED)]
         typical = np.minimum(scores, np.quantile(scores, 0.97)).mean()
         overall = max(MEAN_TO_SIGMA * float(typical), 1e-6)
         return ScaleModel(overall, trees, contrast), overall * np.exp(contrast * logs)

@@ -472,3 +472,18 @@ def test_the_only_row_with_an_empty_cell_gets_a_sane_expectation():
 
     assert table["Amount"].min() < row["expected"] < table["Amount"].max()
     assert row["high"] < 1e4 * row["expected"]
+
+
+@pytest.mark.parametrize("wrong", [3, 6, 10])
+def test_many_gross_errors_in_a_short_ledger_do_not_widen_its_ranges(wrong):
+    rng = np.random.default_rng(wrong)
+    hours = rng.permutation(np.arange(10, 50))
+    fee = 200 + 30 * hours + rng.normal(0, 10, 40)
+    fee[:wrong] *= rng.uniform(5, 9, wrong)
+
+    result = auditkit.audit(pd.DataFrame({"Hours": hours, "Fee": fee.round(2)}), "Fee", ["Hours"])
+
+    honest = result.rows.iloc[wrong:]
+    assert ((honest["high"] - honest["low"]) / honest["expected"]).median() < 0.2
+    high = result.leads[result.leads["priority"] == "high"]
+    assert set(high["rows"].sum()) == set(range(wrong))
