@@ -27,7 +27,7 @@ from auditkit.settings import (
     flag,
     picked,
 )
-from auditkit.steps import Memo, Progress
+from auditkit.steps import READING, Memo, Progress
 
 if TYPE_CHECKING:
     from auditkit.rules.parser import Rule
@@ -198,7 +198,7 @@ def _read_table(option: str, source: Any, settings: Settings, progress: Progress
     """Of the ledger's options, only those that say how dates and numbers are written apply."""
     conventions = Settings(decimal=settings.decimal, day_first=settings.day_first, currency="none")
     try:
-        return concat(open_ledger(source, conventions, progress).map(_itself, "Reading"))
+        return concat(open_ledger(source, conventions, progress).map(_itself, READING))
     except InputError as error:
         raise InputError(f"In {flag(option)}: {error}") from None
 

@@ -25,6 +25,7 @@ from auditkit.records.findings import OUTSIDE, ROLES
 from auditkit.records.fit import Fit
 from auditkit.records.ledger import Ledger, Source
 from auditkit.records.scored import ScoredRows, renumbered
+from auditkit.steps import SCORING
 
 AFTER_REFERENCE = 10**15  # where the record numbers of `--earlier` files start
 
@@ -74,7 +75,7 @@ class ScoredLedger:
 
 
 def score_rows(inputs: AuditInputs, baseline: Baseline) -> Partitions:
-    partitions = inputs.ledger.keep(RowScorer.of(inputs, baseline).score, "Scoring")
+    partitions = inputs.ledger.keep(RowScorer.of(inputs, baseline).score, SCORING)
     return with_peers(partitions, baseline, only_outside=inputs.settings.top is not None)
 
 

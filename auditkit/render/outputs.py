@@ -21,6 +21,7 @@ from auditkit.render.report import load_templates, write_report
 from auditkit.render.row_files import staged, write_part
 from auditkit.render.workbook import suffix_for, write_workbook
 from auditkit.settings import FILE_OPTIONS, Settings
+from auditkit.steps import WRITING
 from auditkit.store.outputs import check_outputs, write_outputs
 
 
@@ -87,12 +88,12 @@ def write_all(findings: Findings, scored: ScoredLedger, out: Path) -> Written:
         data: partial(write_json, redacted),
     }
     write = partial(write_outputs, writers, findings.population, other_inputs(inputs.settings))
-    inputs.progress("Writing", None)
+    inputs.progress(WRITING, None)
     if ledger is not None:
         return Written(findings, ledger, book, page, data, None, write())
     with staged(rows) as folder:
         part = partial(write_part, folder, scored.columns, scored.cuts)
-        list(scored.partitions.map(part, step="Writing"))
+        list(scored.partitions.map(part, step=WRITING))
         kept = write()
         dated = next((path.with_suffix(".rows") for path in kept if path.suffix == ".json"), None)
         if dated and rows.exists():
