@@ -14,7 +14,8 @@ from auditkit.engine.packing import pack_unscored
 from auditkit.engine.partitions import SUMMING_UP, InMemory, Partitions, Stored
 from auditkit.engine.store import DiskStore, release_memory
 from auditkit.errors import fold
-from auditkit.read.reader import Hindsight, read_chunks, read_ledger
+from auditkit.read.options import ReadOptions
+from auditkit.read.reader import FrameSurvey, Hindsight, read_chunks, read_ledger
 from auditkit.records.ledger import Kind, Ledger, Population, concat, population
 from auditkit.records.scored import ScoredRows
 from auditkit.settings import Settings
@@ -22,6 +23,7 @@ from auditkit.steps import READING
 
 T = TypeVar("T")
 Score = Callable[[Ledger], ScoredRows]
+ReadPart = Callable[[pd.DataFrame, int], Ledger]  # some rows, and the place of the first
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,16 @@ class ReadPlan:
     def whole(self, source: Sequence[Path] | pd.DataFrame) -> Ledger:
         return self._respelt(read_ledger(source, self.settings, self.like, preview=self.preview))
 
-    def chunks(
-        self, files: Sequence[Path], rows: int, hindsight: Hindsight | None = None
-    ) -> Iterator[Ledger]:
-        return map(self._respelt, read_chunks(files, self.settings, self.like, rows, hindsight))
+    def readings(self, files: Sequence[Path], rows: int) -> Iterator[Iterator[Ledger]]:
+        """All the chunks, and all again while the first misled. Only the last reading counts."""
+        hindsight = Hindsight(misled=True)
+        while hindsight.misled:
+            yield map(self._respelt, read_chunks(files, self.settings, self.like, rows, hindsight))
+
+    def parts(self, survey: FrameSurvey) -> tuple[Ledger, ReadPart]:
+        """A sample of a surveyed frame, and what reads each of its parts alike."""
+        sample, reader = survey.read(ReadOptions(self.settings, self.like, self.preview))
+        return self._respelt(sample), lambda rows, start: self._respelt(reader.part(rows, start))
 
     def _respelt(self, ledger: Ledger) -> Ledger:
         """A column that differs from `like` only in case or spaces takes its name."""
@@ -180,14 +188,13 @@ class Streamed(Chunks):
 
     @cached_property
     def _kept(self) -> Stored:
-        hindsight = Hindsight(misled=True)
-        while hindsight.misled:
-            parts = self.store.keep(pack_unscored, READING, self._chunks(hindsight))
+        for chunks in self.reading.readings(self.files, self.chunk_rows):
+            parts = self.store.keep(pack_unscored, READING, self._with_progress(chunks))
         return Stored(self.store, parts)
 
-    def _chunks(self, hindsight: Hindsight) -> Iterator[Ledger]:
+    def _with_progress(self, chunks: Iterator[Ledger]) -> Iterator[Ledger]:
         done = 0
-        for chunk in self.reading.chunks(self.files, self.chunk_rows, hindsight):
+        for chunk in chunks:
             done += len(chunk.table)
             self.store.progress(READING, min(done / max(self.rows, 1), 1.0))
             yield chunk

@@ -1,21 +1,24 @@
 """Chunks that Dask reads and scores: the partitions of a frame, or files on a cluster."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from itertools import accumulate, compress
+from functools import cached_property, partial, reduce
+from itertools import accumulate, combinations, compress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
-from auditkit.engine.chunks import Chunks, ReadPlan, Score, Streamed, first_rows
+from auditkit.engine.chunks import Chunks, ReadPart, ReadPlan, Score, Streamed, first_rows
 from auditkit.engine.packing import pack, pack_unscored
 from auditkit.engine.partitions import Partitions, Stored, on_rows
 from auditkit.engine.store import Numbered, Store, pickled, run
 from auditkit.errors import InputError
-from auditkit.records.ledger import Ledger
+from auditkit.read.reader import FrameSurvey
+from auditkit.records.ledger import Ledger, currencies_differ
 from auditkit.records.scored import ScoredRows, renumbered
 from auditkit.steps import READING, Progress
 
@@ -56,19 +59,40 @@ def connected(address: str) -> Iterator[Client]:
             ) from None
 
 
+class FileChunk(NamedTuple):
+    """Which chunk a worker has stored."""
+
+    file: int
+    reading: int
+    place: int
+    currency: str | None  # of the whole file
+
+
 class ClusterFiles(Streamed):
     """A task reads one file, so the workers need to see the files and the store's folder."""
 
     @cached_property
     def head(self) -> Ledger:
-        return first_rows(next(self.reading.chunks(self.files, self.chunk_rows)))
+        for chunks in self.reading.readings(self.files[:1], self.chunk_rows):
+            head = first_rows(next(chunks))
+            deque(chunks, maxlen=0)  # to learn whether the first misled
+        return head
 
     @cached_property
     def _kept(self) -> Stored:
         work = partial(_read_file, _like(self.reading, self.head), self.chunk_rows, self.head)
         files = [path.absolute() for path in self.files]
         parts = self.store.deal(work, READING, range(len(files)), files)
-        return Stored(self.store, list(parts.values()))
+        last = {chunk.file: chunk for chunk in parts}
+        stated = {chunk.currency: files[chunk.file].name for chunk in last.values()}
+        for one, other in () if self.head.currency else combinations(stated, 2):
+            if currencies_differ(one, other):
+                raise InputError(
+                    f"The ledger has several currencies: {one} in {stated[one]}, and {other} in "
+                    f"{stated[other]}. Score those files apart, or pass --currency none."
+                )
+        kept = [part for chunk, part in parts.items() if chunk.reading == last[chunk.file].reading]
+        return Stored(self.store, kept)
 
 
 @dataclass
@@ -96,27 +120,25 @@ class DaskFrame(Chunks):
     """The partitions of a Dask DataFrame, worked on by the current client or else in threads."""
 
     def __init__(self, frame: Any, reading: ReadPlan, progress: Progress) -> None:
-        self.reading, self.store = reading, DaskStore(progress)
-        parts = frame.to_delayed()
-        glimpses = list(self.store.map(_glimpse, READING, parts))
-        lengths = [length for length, _ in glimpses]
+        self.store, parts = DaskStore(progress), frame.to_delayed()
+        survey = reduce(
+            dask.delayed(_with_part), _tasks(FrameSurvey.examined, parts), FrameSurvey()
+        )
+        survey, *lengths = dask.compute(survey, *_tasks(len, parts))
         if not any(lengths):
             raise InputError("The Dask frame has no rows. Give one that has.")
         self.parts = list(compress(parts, lengths))
         self.starts = list(compress(accumulate(lengths, initial=0), lengths))
-        self.first_rows = [row for length, row in glimpses if length]
+        self.dtypes = survey.rows.table.dtypes
+        self._sample, self._read = reading.parts(survey)
 
-    @cached_property
+    @property
     def head(self) -> Ledger:
-        """With a row of each later partition, which may be wholly in another currency."""
-        return self.reading.whole(pd.concat([self.parts[0].compute(), *self.first_rows[1:]]))
+        return self._sample
 
     def as_given(self, column: str, values: pd.Index) -> pd.Index:
         position = self.head.sources[0].positions.get(column)
-        if (
-            position is None
-            or (dtype := self.first_rows[0].dtypes.iloc[position]).kind not in "iuf"
-        ):
+        if position is None or (dtype := self.dtypes.iloc[position]).kind not in "iuf":
             return values
         return pd.Index(values.astype(dtype).tolist(), name=values.name)
 
@@ -144,7 +166,7 @@ class DaskFrame(Chunks):
         return pd.concat(found).iloc[ordered.get_indexer(records)]
 
     def _on_chunk(self, work: Callable[[Ledger], T]) -> Callable[[pd.DataFrame, int], T]:
-        return partial(_work_on_partition, work, _like(self.reading, self.head))
+        return partial(_work_on_partition, work, self._read)
 
 
 def _tasks(work: Callable[..., Any], *inputs: Iterable) -> list[Delayed]:
@@ -158,18 +180,21 @@ def _as_dict(work: Callable[..., Numbered], *arguments: Any) -> dict[Any, Any]:
     return dict(work(*arguments))
 
 
-def _glimpse(rows: pd.DataFrame) -> tuple[int, pd.DataFrame]:
-    return len(rows), rows.head(1).copy()
+def _with_part(survey: FrameSurvey, examined: tuple) -> FrameSurvey:
+    survey = deepcopy(survey)  # as Dask may run a task again
+    survey.add(*examined)
+    return survey
 
 
 def _like(reading: ReadPlan, head: Ledger) -> ReadPlan:
-    """Reads each part as the first was read, whatever its own values would suggest."""
+    """Reads each file as the first was read, whatever its own values would suggest."""
     settings = replace(reading.settings, currency=head.currency or reading.settings.currency)
     return replace(reading, settings=settings, like=head.kinds, name=head.name)
 
 
 def _read_file(reading: ReadPlan, rows: int, head: Ledger, number: int, path: Path) -> Numbered:
-    for place, chunk in enumerate(reading.chunks([path], rows)):
+    readings = enumerate(map(enumerate, reading.readings([path], rows)))
+    for attempt, place, chunk in ((at, *each) for at, chunks in readings for each in chunks):
         if missing := [name for name in head.kinds if name not in chunk.kinds]:
             raise InputError(
                 f"{path.name} lacks the column {missing[0]!r} that the first file has. "
@@ -182,15 +207,14 @@ def _read_file(reading: ReadPlan, rows: int, head: Ledger, number: int, path: Pa
             set_aside=tuple(replace(row, source=number) for row in chunk.set_aside),
         )
         places = chunk.places.assign(source=number)
-        yield (number, place), pack_unscored(replace(chunk, places=places))
+        key = FileChunk(number, attempt, place, chunk.sole_currency)
+        yield key, pack_unscored(replace(chunk, places=places))
 
 
 def _work_on_partition(
-    work: Callable[[Ledger], T], reading: ReadPlan, rows: pd.DataFrame, start: int
+    work: Callable[[Ledger], T], read: ReadPart, rows: pd.DataFrame, start: int
 ) -> T:
-    chunk = reading.whole(rows)
-    chunk = renumbered(chunk, chunk.table.index + start)
-    return work(replace(chunk, places=chunk.places.assign(row=chunk.places["row"] + start)))
+    return work(read(rows, start))
 
 
 def _with_index(frame: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:

@@ -76,11 +76,16 @@ class Currencies:
 
 
 def showing_currencies(cells: Mapping[str, Cells], kinds: dict[str, Kind]) -> set[str]:
-    """By a sample of their cells, the columns of currencies and the amounts with such signs."""
-    codes = {name for name in kinds if kinds[name] == "code"}
-    amounts = {name: cells[name].values.amounts for name in kinds if kinds[name] == "number"}
-    signed = {name for name, one in amounts.items() if (one.currency[one.dressed] != "").any()}
-    return signed | {name for name in codes if _holds_currencies(name, cells[name])}
+    """By a sample of their cells, the columns of currencies."""
+    codes = (name for name in kinds if kinds[name] == "code")
+    return {name for name in codes if _holds_currencies(name, cells[name])}
+
+
+def with_signs(body: Body, kinds: dict[str, Kind]) -> set[str]:
+    """The columns of numbers in which any cell has a currency sign."""
+    numbers = (name for name in body.columns if kinds.get(name) == "number")
+    amounts = {name: body.columns[name].values.amounts for name in numbers}
+    return {name for name, one in amounts.items() if (one.currency[one.dressed] != "").any()}
 
 
 def find_currencies(
@@ -103,7 +108,7 @@ def find_currencies(
     columns = _currency_columns(showing, kinds, numbers)
     if told is not None and fold(told) != fold(added):
         columns = [CurrencyColumn(find_name(told, kinds, "column"))]
-    elif expected or set(amounts) & showing or any(_has_signs(one, amounts) for one in sample):
+    elif expected or set(amounts) & showing or any(one.first.grid.signs for one in sample):
         originals = [name for name in amounts if "foreign" in senses(name)]
         others = tuple(name for name in numbers if originals and name not in originals)
         columns.append(CurrencyColumn(added, tuple(originals or amounts), converted=others))
@@ -178,12 +183,6 @@ def _sole(stated: set[str]) -> str | None:
 
 def _in_formats(name: str, table: Table) -> str:
     return table.top.currencies.get(table.positions.get(name, -1), "")
-
-
-def _has_signs(table: Table, amounts: list[str]) -> bool:
-    columns = table.first.columns
-    written = (columns[name].values.amounts.dressed.any() for name in amounts if name in columns)
-    return bool(table.first.grid.signs) or any(written)
 
 
 def _currencies_in(

@@ -1,7 +1,6 @@
 """Whether each column holds numbers, dates, codes or free text, and its cells converted to that."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -16,40 +15,17 @@ from auditkit.read.conventions import EITHER, FIRST, Conventions, OpenQuestion, 
 from auditkit.read.layout.table import Body, Table
 from auditkit.read.net import names_side
 from auditkit.read.options import ReadOptions
+from auditkit.read.samples import CellSample
 from auditkit.read.values.amounts import LIKE_AMOUNT, NIL
-from auditkit.read.values.cells import Cells, Shape, joined, no_cells
+from auditkit.read.values.cells import Cells, Shape, from_objects, joined, no_cells
 from auditkit.read.values.dates import dates_from_numbers
 from auditkit.read.values.text import matches
 from auditkit.records.ledger import Kind
 
-ROWS_SAMPLED = 10_000
-GOLDEN = np.uint32(2**32 * (5**0.5 - 1) / 2)  # its multiples wrap round evenly, with no short cycle
 MEASURES = ("money", "balance", "rate", "quantity")
 FIGURE = r"^\D{0,8}\d[\d.,' ]*\D{0,8}$"
 MANY_DATES = 5  # to overrule a heading that promises amounts
 LONG_NUMBER = 1e11  # whole numbers this long, all of one length, are card or account numbers
-
-
-class CellSample:
-    """An even sample of each column's filled cells, the same however the rows are cut up."""
-
-    def __init__(self) -> None:
-        self.columns: dict[str, Cells] = {}
-        self._draws: dict[str, np.ndarray] = {}  # a cell is kept while its draw is among the least
-        self._filled: Counter[str] = Counter()
-
-    def add(self, columns: Mapping[str, Cells]) -> None:
-        for name, cells in columns.items():
-            rows, before = np.flatnonzero(cells.shapes), self._filled[name]
-            self._filled[name] += len(rows)
-            bar = 2**32 * ROWS_SAMPLED / max(self._filled[name], 1)
-            draws = np.arange(before, self._filled[name], dtype=np.uint32) * GOLDEN
-            parts = [cells.take(rows[draws < bar])]
-            if before:
-                parts.insert(0, self.columns[name].take(self._draws[name] < bar))
-                draws = np.append(self._draws[name], draws)
-            self.columns[name] = joined([part.compact() for part in parts])
-            self._draws[name] = draws[draws < bar]
 
 
 class ColumnSample:
@@ -220,17 +196,26 @@ class TypeInference:
         options: ReadOptions,
     ) -> None:
         self.options, self._typed = options, first[0].sheet.path is None
-        self._names = list(dict.fromkeys(name for table in first for name in table.positions))
-        self.guessed, self.warnings = self.guess(cells)
-        self.kinds = dict(self.guessed)
+        self._guessed, self.warnings = self._guess(cells)
+        self.kinds = dict(self._guessed)
+        self._lettered = self._with_debits(cells)
         self.conventions = Conventions(tables, self.kinds, options)
         for table in first:
             self._settle(table)
 
-    def guess(self, cells: CellSample) -> tuple[dict[str, Kind], list[str]]:
+    def agrees_with(self, cells: CellSample) -> bool:
+        """Whether a fuller sample would have the columns read in the same way."""
+        return self._guess(cells)[0] == self._guessed and self._with_debits(cells) == self._lettered
+
+    def _with_debits(self, cells: CellSample) -> set[str]:
+        numbers = (name for name, kind in self._guessed.items() if kind == "number")
+        return {name for name in numbers if cells.columns[name].values.amounts.debits}
+
+    def _guess(self, cells: CellSample) -> tuple[dict[str, Kind], list[str]]:
         """The kinds that those cells show, unless they were told, and any warnings."""
-        told, warnings = self.options.kinds(self._names), []
-        for name in (name for name in self._names if name not in told):
+        names = list(cells.columns)
+        told, warnings = self.options.kinds(names), []
+        for name in (name for name in names if name not in told):
             sample = ColumnSample(name, cells.columns[name], self._typed)
             told[name] = sample.kind()
             if told[name] == "code" and sample.is_unread_date():
@@ -238,11 +223,11 @@ class TypeInference:
                     f"Column {name!r} is headed as a date, but its values cannot be read as "
                     "dates, so they are kept as codes. Write them in a form such as 2024-01-31."
                 )
-        if pair := self.options.pair(self._names):  # its second holds credits, or each row's side
+        if pair := self.options.pair(names):  # its second holds credits, or each row's side
             shapes = cells.columns[pair[1]].shapes
             numbers, filled = (shapes >= Shape.ERROR).sum(), (shapes > Shape.FILLER).sum()
             told[pair[1]] = "code" if 2 * numbers < filled else "number"
-        return {name: told[name] for name in self._names}, warnings
+        return {name: told[name] for name in names}, warnings
 
     def _settle(self, table: Table) -> None:
         """Ask now about the columns that matter, and leave as text those that do not."""
@@ -276,6 +261,8 @@ class TypeInference:
         if kind in ("code", "text"):
             return to_text(cells), cells.shapes == Shape.ERROR
         answer = self._answer(table, body, name) if name in body.columns else EITHER
+        if name in self._lettered and not cells.values.amounts.debits:  # or 8 h would be hours
+            cells = joined([cells, from_objects(["0 D"])]).take(slice(len(cells)))
         both = readings(cells, kind)
         values = (
             np.where(pd.isna(both[0]), both[1], both[0])

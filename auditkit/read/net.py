@@ -84,12 +84,11 @@ class NetSearch:
 
     @cached_property
     def sides(self) -> dict[str, set[str]]:
-        """The marks of each column that has few enough to give the amount's side."""
+        """The commonest marks of each column that may give the amount's side, as it starts."""
         codes = [name for name, kind in self.kinds.items() if kind == "code" and self.amount]
-        written = {name: self.head[name].unique().dropna() for name in codes}
-        return {
-            name: set(map(_mark, one)) for name, one in written.items() if len(one) <= MOST_MARKS
-        }
+        few = (name for name in codes if self.head[name].nunique() <= MOST_MARKS)
+        written = {name: self.table[name].value_counts().index[:MOST_MARKS] for name in few}
+        return {name: set(map(_mark, one)) for name, one in written.items()}
 
     def found(self) -> Net | None:
         """An obvious pair, whose net the file does not give."""
@@ -188,10 +187,12 @@ class NetSearch:
                 yield self._by_marks(amount, name, named)
         if 1 < len(self.numbers) <= MOST_COMPARED:
             yield from (self._by_values(*pair) for pair in self._sharing_pairs())
-            yield from (self._by_balance(amount, name, self.head) for name in self.sides)
-        for name, marks in self.sides.items():
+            if self.sides and list(_balance_signs(self.head, self.head[amount], self.numbers)):
+                for rows, name in product((self.head, self.table), self.sides):
+                    yield self._by_balance(amount, name, rows)
+        for name in self.sides:
             if self._may_be_sides(amount, name) and self._cancels(amount, name):
-                yield _of_unknown_marks(amount, name, marks)
+                yield _of_unknown_marks(amount, name, self._two_marks(name))
 
     def _main_amount(self, numbers: list[str]) -> str | None:
         """The column that a side would belong to: a full one of money, and no running balance.
@@ -239,7 +240,8 @@ class NetSearch:
 
     def _sharing_pairs(self) -> Iterator[tuple[str, str]]:
         """The pairs of columns of which nearly every row fills one, and hardly any row both."""
-        filled = (np.abs(self.head[self.numbers].to_numpy(float)) > 0).astype(float)
+        rows = self.head if self.head[self.numbers].any().all() else self.table  # one starts late
+        filled = (np.abs(rows[self.numbers].to_numpy(float)) > 0).astype(float)
         both = filled.T @ filled
         for first, second in combinations(range(len(self.numbers)), 2):
             alone = both[first, first], both[second, second]
@@ -301,9 +303,14 @@ class NetSearch:
                 return Net(amount, name, marks=marks)
         return None
 
+    def _two_marks(self, name: str) -> set[str]:
+        """A column's marks, but for any that come late to join two others."""
+        first = set(_marks(self.head[name]))
+        return first if len(first) == 2 else self.sides[name]
+
     def _may_be_sides(self, amount: str, name: str) -> bool:
         """Whether a column has two marks that are like sides, though they are not known as such."""
-        marks, order = self.sides[name], list(self.kinds)
+        marks, order = self._two_marks(name), list(self.kinds)
         if len(marks) != 2 or self._is_signed(amount):
             return False
         initials = all(re.fullmatch(r"[^\W\d]{1,2}", mark) for mark in marks)
@@ -318,7 +325,7 @@ class NetSearch:
 
     def _cancels(self, amount: str, name: str) -> bool:
         """Whether the amounts under a column's two marks balance, as a journal's do."""
-        marks = self.sides[name]
+        marks = self._two_marks(name)
         return len(marks) == 2 and _is_journal(_of_unknown_marks(amount, name, marks).of(self.head))
 
 

@@ -1,11 +1,12 @@
 """What the settings and the caller ask of the columns."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 
 from auditkit.errors import find_name, fold
+from auditkit.read.formats.grid import Footprint, Place
 from auditkit.records.ledger import Kind
 from auditkit.settings import Settings
 
@@ -19,6 +20,7 @@ class ReadOptions:
     settings: Settings
     like: Mapping[str, Kind]
     preview: bool = False  # nothing will be tested, so an open question is only a warning
+    footprints: Mapping[Place, Footprint] = field(default_factory=dict)  # from an earlier reading
 
     @cached_property
     def named(self) -> set[str]:

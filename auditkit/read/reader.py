@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
@@ -10,21 +12,26 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from auditkit.errors import InputError
 from auditkit.ooxml.references import column_letters
 from auditkit.phrases import count
-from auditkit.read.currency import find_currencies, showing_currencies
+from auditkit.read.currency import find_currencies, showing_currencies, with_signs
 from auditkit.read.files import sha256
 from auditkit.read.formats import open_file
-from auditkit.read.inference import CellSample, TypeInference
+from auditkit.read.formats.frames import open_frame
+from auditkit.read.formats.grid import Footprint, Place
+from auditkit.read.inference import TypeInference
+from auditkit.read.layout.balances import StatementRows
 from auditkit.read.layout.doubts import listed_rows
 from auditkit.read.layout.table import Body, Table
-from auditkit.read.net import ROWS_COMPARED, Net, NetSearch
+from auditkit.read.net import Net, NetSearch
 from auditkit.read.options import ReadOptions, among
 from auditkit.read.row_filter import RowFilter
+from auditkit.read.samples import CellSample, Examples, RowSample, find_examples
 from auditkit.read.sheets import SheetSelection, check_same_columns, choose_sheets
-from auditkit.read.values.cells import NO_STORED_VALUE
+from auditkit.read.values.cells import NO_STORED_VALUE, Cells, from_arrays
 from auditkit.records.ledger import Choice, Kind, Ledger, Source, concat
 from auditkit.settings import Settings
 
@@ -32,16 +39,23 @@ Files = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 CHUNK_ROWS = 200_000
 LONGEST_QUOTED = 40
-ONE_IN = 101  # of later rows is searched for debits and credits; odd, as those often alternate
 
 
 @dataclass
 class Hindsight:
-    """What a reading in chunks learnt after its first chunk, for the next reading to start with."""
+    """What a reading in chunks learnt after its first chunk, for the next reading to start with.
 
+    Each thing is learnt once, so the readings come to an end.
+    """
+
+    footprints: dict[Place, Footprint] = field(default_factory=dict)
     cells: CellSample = field(default_factory=CellSample)
     complete: bool = False  # `cells` are from the whole ledger
+    signed: set[str] = field(default_factory=set)  # columns with a currency sign in some cell
+    empty: set[str] = field(default_factory=set)  # unheaded columns that no record fills
+    unlabelled: dict[Place, StatementRows] = field(default_factory=dict)  # balance lines
     net: Net | None = None
+    doubt: str | None = None  # the warning in its place, or ""; None until either is learnt
     misled: bool = False  # the last reading would have differed, had it known this
 
 
@@ -59,17 +73,15 @@ def read_ledger(
     """
     options = ReadOptions(settings, like or {}, preview)
     if isinstance(source, pd.DataFrame):
-        from auditkit.read.formats.frames import open_frame
-
         name, files = "ledger", [SheetSelection([Table(open_frame(source), options)])]
     else:
         paths = _paths(source)
         name, files = _name(paths), [_open(path, options, None) for path in paths]
     tables = list(_alike((table for file in files for table in file.tables), options))
-    named = {heading for table in tables for heading in table.headings}
-    unnamed = {name for table in tables for name in table.positions} - named
-    reader = LedgerReader(name, tables, lambda: iter(tables), options)
-    ledger = _without_empty(concat(reader.chunks()), unnamed)
+    reader = LedgerReader(name, tables, partial(iter, tables), options, Hindsight())
+    ledger = concat(chunk for table in tables for _, chunk in reader.chunks(table))
+    reader.find_net(ledger)
+    ledger = _without(reader.finished(ledger), reader.empty)
     if ledger.table.empty and tables[0].sheet.path:
         raise _no_records(tables[0])
     if not like:
@@ -89,23 +101,57 @@ def read_chunks(
     A chunk lists the sources so far and its own set-aside rows. Choices and warnings may repeat.
     For the result of `read_ledger`, read again with the same `hindsight` while it is `misled`.
     """
-    options, files = ReadOptions(settings, like or {}), _paths(paths)
+    known = hindsight or Hindsight()
+    options, files = ReadOptions(settings, like or {}, footprints=known.footprints), _paths(paths)
     opening = _open(files[0], options, rows)
 
     def tables() -> Iterator[Table]:
         later = (table for path in files[1:] for table in _open(path, options, rows).tables)
         return _alike(chain(opening.tables, later), options)
 
-    reader = LedgerReader(_name(files), [next(tables())], tables, options, hindsight)
-    some_rows = []
-    for chunk in reader.chunks():
-        records = chunk.table.index
-        some_rows.append(chunk.table[(records % ONE_IN == 0) | (records < ROWS_COMPARED)])
-        yield _with_notes(chunk, [opening])
+    reader = LedgerReader(_name(files), [next(tables())], tables, options, known)
+    sample = RowSample()
+    for body, chunk in chain.from_iterable(map(reader.chunks, tables())):
+        if not sample.added and known.doubt is None:
+            with suppress(InputError):  # marks may make sense only with those of later chunks
+                reader.find_net(chunk)
+        sample.add(chunk.table, _examples(body, chunk))
+        yield _with_notes(_without(reader.finished(chunk), known.empty), [opening])
     if not reader.records:
         raise _no_records(opening.tables[0])
-    if hindsight:
-        reader.look_back(replace(chunk, table=pd.concat(some_rows)))
+    reader.look_back(replace(chunk, table=sample.table.reindex(columns=list(chunk.kinds))))
+
+
+@dataclass
+class FrameSurvey:
+    """Samples of a frame that is held in parts, by which each part is read as the whole would be.
+
+    All parts may be `examined` at once, and are then added in order.
+    """
+
+    cells: CellSample = field(default_factory=CellSample)
+    rows: RowSample = field(default_factory=RowSample)
+
+    @staticmethod
+    def examined(part: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Cells], Examples]:
+        columns = Table(open_frame(part), ReadOptions(Settings(), {})).first.columns
+        return part, columns, find_examples(columns)
+
+    def add(self, part: pd.DataFrame, columns: dict[str, Cells], examples: Examples) -> None:
+        self.cells.add(columns)
+        self.rows.add(part, examples)
+
+    def read(self, options: ReadOptions) -> tuple[Ledger, "LedgerReader"]:
+        """The sampled rows as a ledger, and a reader that is small enough to send to workers."""
+        tables = [Table(open_frame(self.rows.table, self.rows.table.index), options)]
+        known = Hindsight(cells=self.cells, complete=True)
+        reader = LedgerReader("ledger", tables, partial(iter, tables), options, known)
+        ((_, sample),) = reader.chunks(tables.pop())
+        reader.find_net(sample)
+        sample, known.cells, reader.sources = reader.finished(sample), CellSample(), ()
+        if not options.like:
+            _check_named_columns(sample, options)
+        return sample, reader
 
 
 def sheet_names(path: str | PathLike[str]) -> list[str]:
@@ -167,9 +213,15 @@ def _with_notes(ledger: Ledger, files: list[SheetSelection]) -> Ledger:
     )
 
 
-def _without_empty(ledger: Ledger, unnamed: set[str]) -> Ledger:
-    """The ledger without those `unnamed` columns in which no record has anything."""
-    empty = {name for name in unnamed - set(ledger.unreadable) if ledger.table[name].isna().all()}
+def _examples(body: Body, chunk: Ledger) -> Examples:
+    """Among a body's records, with the headings that were carried down to them."""
+    records = body.grid.rows.searchsorted(chunk.places["row"])
+    added = {name: pa.array(one) for name, one in chunk.table.items() if name not in body.columns}
+    columns = {name: cells.take(records) for name, cells in body.columns.items()}
+    return find_examples(columns | dict(zip(added, from_arrays(added.values()), strict=True)))
+
+
+def _without(ledger: Ledger, empty: set[str]) -> Ledger:
     kinds = {name: kind for name, kind in ledger.kinds.items() if name not in empty}
     sources = tuple(
         replace(one, positions={name: at for name, at in one.positions.items() if name in kinds})
@@ -202,8 +254,8 @@ def _no_records(table: Table) -> InputError:
 class LedgerReader:
     """Types the rows of some tables, keeps their records, and numbers them as one ledger.
 
-    `tables` opens them afresh each time that it is called. Kinds are told from the start of each
-    table in `sample`, unless `hindsight` has more.
+    `tables` opens them afresh each time that it is called. All is told from the start of each table
+    in `sample`, unless more is `known`. What the later rows show is added to that.
     """
 
     def __init__(
@@ -212,51 +264,105 @@ class LedgerReader:
         sample: list[Table],
         tables: Callable[[], Iterator[Table]],
         options: ReadOptions,
-        hindsight: Hindsight | None = None,
+        known: Hindsight,
     ) -> None:
-        self.name, self.tables, self.options = name, tables, options
-        self.hindsight, self._sampled = hindsight or Hindsight(), [one.first for one in sample]
-        for table in () if self.hindsight.complete else sample:
-            self.hindsight.cells.add(table.likely_cells(table.first))
-        self.inference = TypeInference(self.hindsight.cells, sample, tables, options)
+        self.name, self.options, self.known = name, options, known
+        self._sampled = [] if known.complete else [table.first for table in sample]
+        for table in () if known.complete else sample:
+            known.cells.add(table.likely_cells(table.first))
+        self.inference = TypeInference(known.cells, sample, tables, options)
         kinds = self.inference.kinds
-        self._showing = showing_currencies(self.hindsight.cells.columns, kinds)
+        known.signed.update(*(with_signs(table.first, kinds) for table in sample))
+        self._showing = showing_currencies(known.cells.columns, kinds) | known.signed
         self.currencies = find_currencies(tables, sample, kinds, self._showing, options)
         self.bad_dates: dict[str, list[int]] = {}  # the rows, in the table being read
-        self.net = self.hindsight.net
-        self.net_warnings: list[str] = []
+        self.net, self.doubt = known.net, known.doubt
         self.sources: tuple[Source, ...] = ()
         self.records = 0
+        self.empty = set(kinds)  # the columns with no heading and, so far, nothing in any record
+        self._footprints: dict[Place, Footprint] = {}  # of tables whose first chunk misled
+        known.misled = False
 
-    def chunks(self) -> Iterator[Ledger]:
-        for table in self.tables():
-            sheet = table.sheet
-            digest = sha256(sheet.path) if sheet.path else None
-            self.sources += (
-                Source(sheet.path, sheet.name, table.header.row, digest, table.positions),
+    def chunks(self, table: Table) -> Iterator[tuple[Body, Ledger]]:
+        """Each body of the next table, and its records. They have yet to be `finished`."""
+        sheet, known = table.sheet, self.known
+        digest = sha256(sheet.path) if sheet.path else None
+        self.sources += (Source(sheet.path, sheet.name, table.header.row, digest, table.positions),)
+        self.empty -= set(table.headings)
+        typed, unlabelled = partial(self._chunk, table), known.unlabelled.get(sheet.place)
+        rows = None
+        if not table.is_clean:
+            rows = RowFilter(table, typed, self.inference, known.net, unlabelled)
+        for body in table.bodies():
+            if not (known.complete or any(body is one for one in self._sampled)):
+                known.cells.add(table.likely_cells(body))
+            known.signed |= with_signs(body, self.inference.kinds)
+            chunk = _numbered(rows.records_of(body) if rows else typed(body), self.records)
+            self.records += len(chunk.table)
+            self.empty -= {
+                *chunk.unreadable,
+                *chunk.table[list(self.empty)].dropna(axis=1, how="all"),
+            }
+            warnings = (*self._date_warnings(chunk, table, body.grid.last), *chunk.warnings)
+            yield (
+                body,
+                replace(chunk, choices=(*chunk.choices, *_encoding(table)), warnings=warnings),
             )
-            typed = partial(self._chunk, table)
-            records_of = (
-                typed if table.is_clean else RowFilter(table, typed, self.inference).records_of
-            )
-            for body in table.bodies():
-                if not (self.hindsight.complete or any(body is one for one in self._sampled)):
-                    self.hindsight.cells.add(table.likely_cells(body))
-                yield self._finished(records_of(body), table, body.grid.last)
+        if table.misled:
+            self._footprints[sheet.place] = table.footprint
+        elif rows and not (unlabelled or table.top.last) and (found := rows.balances.unlabelled()):
+            known.unlabelled[sheet.place], known.misled = found, True
 
-    def look_back(self, some_rows: Ledger) -> None:
-        """After the last chunk, note whether the whole ledger bears out the first."""
-        known, net = self.hindsight, self.net
-        kinds, _ = self.inference.guess(known.cells)
-        shown = showing_currencies(known.cells.columns, self.inference.kinds)
-        known.misled = kinds != self.inference.guessed or not shown <= self._showing
-        if not (known.misled or known.net):
-            own = {name: kind for name, kind in some_rows.kinds.items() if name != some_rows.net}
-            self._find_net(replace(some_rows, kinds=own))
-            # A side that is written as negatives may have had no row in the first chunk.
-            if self.net and (net is None or sum(self.net.signs) < sum(net.signs)):
-                known.net, known.misled = self.net, True
+    def part(self, rows: pd.DataFrame, start: int) -> Ledger:
+        """The rows of a surveyed frame from the place `start` on."""
+        reader, places = copy(self), start + np.arange(len(rows))
+        reader.records = start
+        ((_, chunk),) = reader.chunks(Table(open_frame(rows, places), self.options))
+        return reader.finished(chunk)
+
+    def find_net(self, records: Ledger) -> None:
+        self.net, self.doubt = None, ""
+        if asked := self.options.pair(records.kinds):
+            self.net = NetSearch(records.table, records.kinds).asked(*asked)
+        elif not (self.options.settings.target or self.options.like):
+            search = NetSearch(records.table, records.kinds, (*records.converted, *records.foreign))
+            self.net, self.doubt = search.found(), search.doubt()
+
+    def finished(self, records: Ledger) -> Ledger:
+        """With the net column, and all that was decided of the whole ledger."""
+        records = _with_net(records, self.net) if self.net else records
+        return replace(
+            records,
+            choices=(*records.choices, *self._choices()),
+            warnings=(
+                *self.inference.warnings,
+                *self.inference.conventions.warnings.values(),
+                *filter(None, [self.doubt]),
+                *records.warnings,
+            ),
+        )
+
+    def look_back(self, sample: Ledger) -> None:
+        """After the last chunk, note whether the whole ledger bears out the first.
+
+        The columns come first, then their kinds, then the net, as each rests on the one before.
+        """
+        known, used = self.known, (self.net, self.doubt)
+        if self._footprints:
+            known.footprints |= self._footprints
+            known.cells, known.complete, known.misled = CellSample(), False, True
+            return
         known.complete = True
+        shown = showing_currencies(known.cells.columns, self.inference.kinds) | known.signed
+        if not (self.inference.agrees_with(known.cells) and shown <= self._showing):
+            known.misled = True
+            return
+        if known.doubt is None:
+            self.find_net(sample)
+            if (self.net, self.doubt) != used:
+                known.net, known.doubt, known.misled = self.net, self.doubt, True
+        known.misled |= not self.empty <= known.empty
+        known.empty |= self.empty
 
     def _chunk(self, table: Table, body: Body) -> Ledger:
         """Every row of a body, typed."""
@@ -286,36 +392,7 @@ class LedgerReader:
             decimal=self.inference.conventions.decimal,
         )
 
-    def _finished(self, chunk: Ledger, table: Table, last: bool) -> Ledger:
-        """The chunk with its records numbered, its net column, and all that was decided."""
-        chunk = _numbered(chunk, self.records)
-        if not (self.records or self.hindsight.net):
-            self._find_net(chunk)
-        self.records += len(chunk.table)
-        chunk = _with_net(chunk, self.net) if self.net else chunk
-        return replace(
-            chunk,
-            choices=(*chunk.choices, *self._choices(table)),
-            warnings=(
-                *self.inference.warnings,
-                *self.inference.conventions.warnings.values(),
-                *self.net_warnings,
-                *self._date_warnings(chunk, table, last),
-                *chunk.warnings,
-            ),
-        )
-
-    def _find_net(self, chunk: Ledger) -> None:
-        if asked := self.options.pair(chunk.kinds):
-            self.net = NetSearch(chunk.table, chunk.kinds).asked(*asked)
-        elif not (self.options.settings.target or self.options.like):
-            search = NetSearch(chunk.table, chunk.kinds, (*chunk.converted, *chunk.foreign))
-            self.net, self.net_warnings = search.found(), list(filter(None, [search.doubt()]))
-
-    def _choices(self, table: Table) -> Iterator[Choice]:
-        if table.sheet.encoding not in (None, "utf_8"):
-            name = str(table.sheet.encoding).replace("_", "-")
-            yield Choice("Encoding", name, "it fits the text best", "--encoding")
+    def _choices(self) -> Iterator[Choice]:
         yield from self.inference.conventions.choices.values()
         if self.net:
             yield self.net.choice
@@ -338,6 +415,12 @@ class LedgerReader:
             )
 
 
+def _encoding(table: Table) -> Iterator[Choice]:
+    if table.sheet.encoding not in (None, "utf_8"):
+        name = str(table.sheet.encoding).replace("_", "-")
+        yield Choice("Encoding", name, "it fits the text best", "--encoding")
+
+
 def _numbered(chunk: Ledger, start: int) -> Ledger:
     """The chunk with its records numbered from `start`."""
     numbers = pd.RangeIndex(start, start + len(chunk.table))
@@ -355,7 +438,7 @@ def _numbered(chunk: Ledger, start: int) -> Ledger:
 
 
 def _with_net(chunk: Ledger, net: Net) -> Ledger:
-    amounts = net.of(chunk.table)
+    amounts = net.of(chunk.table.reindex(columns=[net.debit, net.credit]))
     sideless = chunk.places["row"][amounts.isna() & chunk.table[net.debit].notna()]
     broken = {
         record: f"Row {row} is marked as neither a debit nor a credit in column {net.credit!r}."

@@ -1,9 +1,7 @@
 """Taking the rows that are not records out of a table, and accounting for each of them."""
 
 from collections.abc import Callable, Iterator
-from copy import deepcopy
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -16,7 +14,7 @@ from auditkit.read.layout.groups import BlockHeadings, EntryHeads, GroupHeadings
 from auditkit.read.layout.rows import BLANK, REASONS, RECORD, RowClassifier
 from auditkit.read.layout.table import Body, Table
 from auditkit.read.layout.totals import MOST_LISTED, RunningSum, in_units
-from auditkit.read.net import NetSearch
+from auditkit.read.net import Net, NetSearch
 from auditkit.records.ledger import Choice, Kind, Ledger, SetAside
 
 LONGEST_LISTED_GAP = 10_000  # a longer run of blank rows is one entry
@@ -25,13 +23,20 @@ LONGEST_LISTED_GAP = 10_000  # a longer run of blank rows is one entry
 class RowFilter:
     """Takes the rows that are not records out of one table's chunks, giving each its reason.
 
-    `typed` gives all the rows of a body as a chunk.
+    `typed` gives all the rows of a body as a chunk. An earlier reading may have found the `net`,
+    and the records between `unlabelled` balance lines.
     """
 
     def __init__(
-        self, table: Table, typed: Callable[[Body], Ledger], inference: TypeInference
+        self,
+        table: Table,
+        typed: Callable[[Body], Ledger],
+        inference: TypeInference,
+        net: Net | None,
+        unlabelled: StatementRows | None,
     ) -> None:
-        self.table, self.typed = table, typed
+        self.table, self.typed, self.unlabelled = table, typed, unlabelled
+        self.net = net if net and {net.debit, net.credit} <= table.positions.keys() else None
         kinds = {name: inference.kinds.get(name, "text") for name in table.positions}
         self.classifier = RowClassifier(table, kinds, inference.options.targets(inference.kinds))
         self.balances = BalanceLines(table.sheet.title)
@@ -39,13 +44,16 @@ class RowFilter:
         self.last_row = 0
 
     def records_of(self, body: Body) -> Ledger:
-        first = body is self.table.first
-        chunk, why = self._classified(body, self.classifier)
-        if first:
+        first, chunk = body is self.table.first, self.typed(body)
+        summed = chunk.table[self.classifier.sums.columns].to_numpy(float)
+        why = self.classifier.classify(body, summed)
+        chunk = spilled(chunk, self.table, body)
+        if first and not self.net:
             self.net = NetSearch(chunk.take(why == RECORD).table, chunk.kinds).found()
         statement = statement_rows(body, why, self._amounts(chunk).to_numpy())
-        if first:
-            self.balances.plan(statement, self._looking_ahead())
+        self.balances.follow(statement)
+        if first and (whole := self.balances.unlabelled() if body.grid.last else self.unlabelled):
+            self.balances.plan(whole)
         self.balances.mark(body, why, statement, first)
         if first:
             blocks = BlockHeadings(self.table, why)
@@ -65,19 +73,6 @@ class RowFilter:
             sum_checks=tuple(agreed),
             warnings=(*doubts(self.table, body, why, chunk.kinds), *differing),
         )
-
-    def _classified(self, body: Body, classifier: RowClassifier) -> tuple[Ledger, np.ndarray]:
-        chunk = self.typed(body)
-        why = classifier.classify(body, chunk.table[classifier.sums.columns].to_numpy(float))
-        return spilled(chunk, self.table, body), why
-
-    def _looking_ahead(self) -> Iterator[StatementRows]:
-        """The rows after the first chunk, read with no effect on the reading under way."""
-        if not self.table.top.last:
-            classifier = deepcopy(self.classifier)
-            for body in islice(self.table.bodies(), 1, None):
-                chunk, why = self._classified(body, classifier)
-                yield statement_rows(body, why, self._amounts(chunk).to_numpy())
 
     def _amounts(self, chunk: Ledger) -> pd.Series:
         """Each row's signed amount, as far as that can be told before an amount is chosen."""

@@ -14,6 +14,7 @@ from auditkit.findings import assemble
 from auditkit.records.findings import RESULT_COLUMNS
 from auditkit.render import json_report
 from auditkit.settings import Settings
+from auditkit.steps import silent
 from auditkit.store.model_file import load_model
 
 ROWS = 3000
@@ -230,3 +231,17 @@ def test_a_column_is_told_by_all_its_chunks(tmp_path, case):
     whole, chunked = auditkit.inspect(path), auditkit.inspect(path, chunk_rows=500)
 
     assert chunked["columns"] == whole["columns"]
+
+
+def test_a_worker_reads_its_file_again_if_the_first_chunk_misled(tmp_path, client):
+    table = ledger().assign(Boxes=lambda table: table["Quantity"].where(table.index % 1500 > 1000))
+    table = table.assign(Debit=table["Amount"], Credit=float("nan")).drop(columns="Amount")
+    table.loc[[1400, 2800], ["Debit", "Credit"]] = [None, -12.5]
+    files = [saved(table[at : at + 1500], tmp_path / f"{at}.parquet") for at in (0, 1500)]
+
+    there = opening.open_ledger(files, Settings(chunk_rows=500), silent, None, client, tmp_path)
+
+    assert (
+        there.population().columns
+        == opening.open_ledger(files, Settings(), silent).population().columns
+    )

@@ -11,7 +11,6 @@ from ledger_files import csv_file, read, reasons, rows_accounted_for, text_file,
 from auditkit.errors import InputError
 from auditkit.read import read_chunks
 from auditkit.read.formats import delimited
-from auditkit.read.layout import balances as balance_lines
 from auditkit.records.ledger import concat, currencies_differ, population
 from auditkit.settings import Settings
 
@@ -524,17 +523,3 @@ def test_a_side_is_read_however_it_is_written_but_hours_are_no_credits(
     rows = [["Text", heading], *(["Miete", cell] for cell in cells)]
 
     assert values(read(csv_file(tmp_path, rows, separator=";")), heading) == amounts
-
-
-@pytest.mark.parametrize("ahead", [10, 1000])
-def test_unlabelled_balances_are_tied_out_across_chunks(ahead, tmp_path, monkeypatch):
-    rows = [[DAYS[1], "Duka", move] for move in MOVES * 10]
-    rows = [[DAYS[0], "Mwanzo", OPENING], *rows, [DAYS[2], "Mwisho", round(OPENING + 1167.1, 2)]]
-    path = csv_file(tmp_path, [["Date", "Text", "Amount"], *rows])
-    monkeypatch.setattr(delimited, "BLOCK", 256)
-    monkeypatch.setattr(balance_lines, "ROWS_AHEAD", ahead)
-    chunks = list(read_chunks(path, Settings(), rows=10))
-
-    assert len(chunks) > 3
-    assert values(concat(chunks), "Amount") == MOVES * 10
-    assert concat(chunks).sum_checks == read(path).sum_checks != ()

@@ -1,6 +1,7 @@
 """Tables whose columns come named and typed: DataFrames and Parquet."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote
@@ -8,6 +9,7 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import ArrayLike
 from pandas.api import types
 
 from auditkit.read.files import cut_short
@@ -19,8 +21,10 @@ FIRST_ROW = 2  # as if saved under a header
 NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
-def open_frame(frame: pd.DataFrame) -> Sheet:
+def open_frame(frame: pd.DataFrame, places: ArrayLike | None = None) -> Sheet:
+    """If the frame is a part of a larger one, `places` are those of its rows there."""
     grid = _grid(frame, 0, last=True)
+    grid = grid if places is None else replace(grid, rows=np.add(places, FIRST_ROW))
     return Sheet(None, None, lambda: iter([grid]), names=tuple(map(str, frame.columns)))
 
 

@@ -1,6 +1,7 @@
 """Rows of raw cells, as any format gives them."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
@@ -26,6 +27,8 @@ from auditkit.read.values.cells import (
 
 MOST_COLUMNS = 2_000
 MOST_CELLS = 100_000_000  # held in memory at once
+
+Place = tuple[Path | None, str | None]  # a file, and a sheet in it
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,17 @@ class Grid:
 
 
 @dataclass(frozen=True)
+class Footprint:
+    """How far some rows reach across their sheet."""
+
+    unheaded: frozenset[int]  # the positions that they fill, and that have no heading
+    fields: Counter[int]  # how many lines of text have each count of fields
+
+    def merge(self, other: "Footprint") -> "Footprint":
+        return Footprint(self.unheaded | other.unheaded, self.fields + other.fields)
+
+
+@dataclass(frozen=True)
 class Sheet:
     """A sheet of a workbook, a text or Parquet file, or a DataFrame."""
 
@@ -90,7 +104,7 @@ class Sheet:
     partition: tuple[tuple[str, str], ...] = ()  # columns that its folders' names give
 
     @property
-    def place(self) -> tuple[Path | None, str | None]:
+    def place(self) -> Place:
         return self.path, self.name
 
     @property

@@ -4,8 +4,7 @@ Their words alone are not enough, as a journal's opening entry is a true record.
 tying out: one balance and the records after it come to the next.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -17,7 +16,7 @@ from auditkit.read.layout.table import Body
 from auditkit.read.layout.totals import HALF_CENT
 
 MOST_TURNOVER_LINES = 3  # of debits, of credits, and net
-ROWS_AHEAD = 100_000  # read for a closing balance, where a first row only might be an opening one
+ROWS_NEAR = 1_000  # to either end of a table; farther records may equal a balance by chance
 
 
 @dataclass(frozen=True)
@@ -49,19 +48,28 @@ class StatementRows:
     balance: np.ndarray  # labelled as a balance
     turnover: np.ndarray  # labelled as turnover
 
+    def take(self, rows: np.ndarray | slice) -> "StatementRows":
+        return StatementRows(*(column[rows] for column in vars(self).values()))
+
+    def summed(self, rows: slice) -> "StatementRows":
+        """The records among some rows as two rows: all rises, and all falls."""
+        amounts, counts = self.amounts[rows], self.counts[rows]
+        sides = (counts > 0) & (amounts > 0), (counts > 0) & (amounts <= 0)
+        sums, tallies = (np.array([one[side].sum() for side in sides]) for one in (amounts, counts))
+        return StatementRows(np.zeros(2, dtype=int), sums, tallies, *np.zeros((2, 2), dtype=bool))
+
     def since(self, line: int) -> "StatementRows":
-        """A balance line and the rows after it, as three rows: it, all rises, and all falls."""
-        counts = self.counts[line + 1 :]
-        moves = self.amounts[line + 1 :][counts > 0]
-        sums = [moves[moves > 0].sum(), moves[moves <= 0].sum()]
-        tallies = [counts[counts > 0][side].sum() for side in (moves > 0, moves <= 0)]
-        return StatementRows(
-            np.full(3, self.numbers[line]),
-            np.array([self.amounts[line], *sums]),
-            np.array([0, *tallies]),
-            np.array([True, False, False]),
-            np.zeros(3, dtype=bool),
-        )
+        """A balance line, and the sums of the records after it."""
+        balance = replace(self.take(slice(line, line + 1)), counts=np.zeros(1, dtype=int))
+        return _joined([balance, self.summed(slice(line + 1, None))])
+
+    def abridged(self) -> "StatementRows":
+        """The records near either end, and the sums of those between."""
+        records = self.take(self.counts > 0)
+        if len(records.counts) <= 2 * ROWS_NEAR:
+            return records
+        top, bottom = records.take(slice(ROWS_NEAR)), records.take(slice(-ROWS_NEAR, None))
+        return _joined([top, records.summed(slice(ROWS_NEAR, -ROWS_NEAR)), bottom])
 
 
 def statement_rows(body: Body, why: np.ndarray, amounts: np.ndarray) -> StatementRows:
@@ -88,19 +96,20 @@ class BalanceLines:
     tied: list[tuple[int, int, int]] = field(default_factory=list)  # two rows, and their records
     open: StatementRows | None = None  # from the last balance line of an earlier chunk
     planned: dict[int, int] = field(default_factory=dict)  # the reasons of unlabelled lines, by row
+    records: StatementRows | None = None  # so far, abridged
+    labelled: bool = False  # whether any row so far is labelled as a balance
 
-    def plan(self, first: StatementRows, later: Iterator[StatementRows]) -> None:
-        """Find balance lines with no known label, which only the table's last row can confirm."""
-        amounts = first.amounts[first.counts > 0]
-        sizes, both_ways = np.abs(amounts), (amounts < 0).any() and (amounts > 0).any()
-        if first.balance.any() or not both_ways or sizes[0] in sizes[1:]:
-            return
-        runs, outsize = [first], (sizes > sizes[0]).mean() < 0.01  # as a long statement's would be
-        for run in later:
-            runs.append(run)
-            if run.balance.any() or (not outsize and run.numbers.max(initial=0) > ROWS_AHEAD):
-                return
-        rows = _joined(runs)
+    def follow(self, rows: StatementRows) -> None:
+        self.labelled |= bool(rows.balance.any())
+        self.records = (_joined([self.records, rows]) if self.records else rows).abridged()
+
+    def unlabelled(self) -> StatementRows | None:
+        """The records that were followed, if the first and the last are balance lines."""
+        rows = None if self.labelled else self.records
+        return rows if rows and _unlabelled(np.flatnonzero(rows.counts), rows.amounts) else None
+
+    def plan(self, rows: StatementRows) -> None:
+        """Before the first row is marked, take note of a table's `unlabelled` lines."""
         for period in _unlabelled(np.flatnonzero(rows.counts), rows.amounts):
             self.planned |= {rows.numbers[at]: why for at, why in period.reasons.items()}
             self._report(period, rows)
@@ -184,7 +193,8 @@ def _unlabelled(records: np.ndarray, amounts: np.ndarray) -> list[Period]:
     period = _period(int(records[0]), int(records[-1]), records[1:-1], amounts)
     ends, moves = amounts[records[[0, -1]]], amounts[period.records]
     particular = np.abs(ends).max() >= 10 and (np.rint(ends * 100) % 100).any()
-    if not period.ties or not particular or np.isin(np.abs(moves), np.abs(ends)).any():
+    recurs = abs(ends[0]) == abs(ends[1]) or np.isin(np.abs(moves), np.abs(ends)).any()
+    if not period.ties or not particular or recurs:
         return []
     # Every journal nets to nothing, and a last payment may clear the invoices above it.
     follows = abs(abs(ends[1] - ends[0]) - abs(moves.sum())) < HALF_CENT

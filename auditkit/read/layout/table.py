@@ -1,5 +1,6 @@
 """A sheet with its header found: named columns over the rows below."""
 
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from itertools import islice
 import numpy as np
 
 from auditkit.errors import fold
-from auditkit.read.formats.grid import Grid, Sheet
+from auditkit.read.formats.grid import Footprint, Grid, Sheet
 from auditkit.read.layout.header import Header, column_names, find_header
 from auditkit.read.layout.labels import BALANCE_LINE, STARRED, TOTAL
 from auditkit.read.options import ReadOptions
@@ -84,11 +85,10 @@ class Table:
         self.start = int(self.top.rows.searchsorted(self.header.end, side="right"))
         self.unread: dict[str, int] = {}  # names that only a later header has -> its row
         below, repeats, self._order = self._realigned(self.top.take(slice(self.start, None)), {})
-        self.beside: list[int] = []  # the positions of other things on the sheet
-        self.fields = self._usual_fields()
-        self.names = column_names(
-            self.header.names, self.header.names.keys() | self._unnamed(below)
-        )
+        self._top_footprint = self._footprint(self.top, below)
+        self.footprint = options.footprints.get(sheet.place, self._top_footprint)
+        self.fields, self.unnamed, self.beside = self._extent()
+        self.names = column_names(self.header.names, self.header.names.keys() | self.unnamed)
         self.first = self._body(below, repeats)
 
     @property
@@ -101,18 +101,25 @@ class Table:
         named = self.header.names or self.names
         return [name for position, name in self.names.items() if position in named]
 
+    @property
+    def misled(self) -> bool:
+        """After the last body, whether the table has other columns than it was read with."""
+        return self._extent() != (self.fields, self.unnamed, self.beside)
+
     def bodies(self) -> Iterator[Body]:
         yield self.first
         if self.top.last:
             return
         rest, self._rest = self._rest or islice(self.sheet.grids(), 1, None), None
-        order = self._order
+        order, footprint = self._order, self._top_footprint
         with ThreadPoolExecutor(1) as thread:  # Arrow reads the next grid while this one is used
             coming = thread.submit(next, rest, None)
             while (grid := coming.result()) is not None:
                 coming = thread.submit(next, rest, None)
-                grid, repeats, order = self._realigned(grid, order)
-                yield self._body(grid, repeats)
+                aligned, repeats, order = self._realigned(grid, order)
+                footprint = footprint.merge(self._footprint(grid, aligned))
+                yield self._body(aligned, repeats)
+        self.footprint = footprint
 
     def spell_like(self, other: "Table") -> None:
         """Take another table's spelling of the names that differ only in case and spaces."""
@@ -129,25 +136,28 @@ class Table:
             return body.columns
         return {name: cells.take(body.likely) for name, cells in body.columns.items()}
 
-    def _usual_fields(self) -> int | None:
-        """The most fields that a line of a text file should have."""
-        fields = self.top.facts.get("fields")
-        if fields is None or not len(fields):
-            return None
-        heading = fields[np.isin(self.top.rows, list(self.header.lines))]
-        return max(int(np.bincount(fields).argmax()), *heading.tolist(), 1)
-
-    def _unnamed(self, below: Grid) -> set[int]:
+    def _footprint(self, lines: Grid, below: Grid) -> Footprint:
         blank = below.columns.keys() - self.header.names.keys()
-        within = {at for at in blank if self.fields is None or at < self.fields}
-        used = {at for at in within if below.columns[at].shapes.any()}
+        counts = np.bincount(lines.facts.get("fields", np.empty(0, dtype=int)))
+        return Footprint(
+            frozenset(at for at in blank if below.columns[at].shapes.any()),
+            Counter({fields: int(counts[fields]) for fields in np.flatnonzero(counts).tolist()}),
+        )
+
+    def _extent(self) -> tuple[int | None, set[int], list[int]]:
+        """The most fields that a line should have, the unheaded columns, and those beside it."""
+        fields = None
+        if counts := self.footprint.fields:
+            heading = self.top.facts["fields"][np.isin(self.top.rows, list(self.header.lines))]
+            fields = max(max(sorted(counts), key=counts.__getitem__), *heading.tolist(), 1)
+        used = {at for at in self.footprint.unheaded if fields is None or at < fields}
         # Beyond an empty column, a block with no headings is something else, such as a pivot.
         edge = max(self.header.names, default=max(used, default=0))
         while edge + 1 in used:
             edge += 1
-        beside = {at for at in used if at > edge}
-        self.beside = sorted(beside) if len(beside) > 1 else []
-        return used.difference(self.beside)
+        apart = sorted(at for at in used if at > edge)
+        beside = apart if len(apart) > 1 else []
+        return fields, used.difference(beside), beside
 
     def _body(self, grid: Grid, repeats: np.ndarray) -> Body:
         columns = {name: grid.column(at) for at, name in self.names.items()}

@@ -59,6 +59,7 @@ class Amounts:
     currency: np.ndarray  # "" where none is written
     unit: np.ndarray
     doubtful: np.ndarray  # read with a letter as its side, though the letter may mean another thing
+    debits: bool  # some entry has the letter for a debit, so other letters are credits
 
 
 def _read_affix(affix: str, debits: bool) -> tuple[float, str, str]:
@@ -104,6 +105,7 @@ def read_amounts(text: pa.Array, candidates: np.ndarray) -> Amounts:
     with_point, with_comma = np.full((2, len(text)), np.nan)
     currency, unit = np.broadcast_to(np.array("", object), (2, len(text)))
     dressed, doubtful = candidates.copy(), np.zeros(len(text), dtype=bool)
+    debits = False
     if candidates.any():
         plain = candidates & matches(text, PLAIN)
         dressed &= ~plain
@@ -132,7 +134,7 @@ def read_amounts(text: pa.Array, candidates: np.ndarray) -> Amounts:
         lettered = matches(around, rf"^{SIDE_LETTER} |[| ]{SIDE_LETTER}$")
         if lettered.any() and not debits:
             doubtful[dressed] = lettered & ~matches(written, r"[.,]\d\d ?[HC]$")
-    return Amounts(with_point, with_comma, dressed, currency, unit, doubtful)
+    return Amounts(with_point, with_comma, dressed, currency, unit, doubtful, debits)
 
 
 def read_amount(written: str, decimal: str | None = None) -> float:
