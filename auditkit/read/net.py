@@ -23,11 +23,15 @@ from auditkit.records.ledger import Choice, Kind
 MOST_MARKS = 8
 ROWS_COMPARED = 2_000
 FOLLOWING = 0.8  # the share of rows that a running balance must follow
+FEWEST_MARKED = 3  # rows, in which any column may happen to have two values
 FEWEST_ENTRIES = 20  # that must each balance, where not all of a journal is seen
 MOST_COMPARED = 12  # columns of numbers, beyond which a table is no statement of account
 SIDE_WORDS = dict.fromkeys(SIDES["debit"], 1) | dict.fromkeys(SIDES["credit"], -1)
 ENDING = re.compile("[ぁ-ゖ]+")  # what Japanese grammar puts around a word
+IDEOGRAPH = re.compile("[\u3040-\ud7af]")  # one or two make a whole word
 FLAG_WORDS = frozenset(("ind", "indicator", "flag", "code", "kz", "kennzeichen"))
+OF_ENTRIES = frozenset(("kind_of", "journal_entry", "voucher"))  # senses in Transaction type
+OF_MOVES = frozenset(("money", "invoice", "inflow", "outflow"))  # senses that a side may have
 
 
 @dataclass(frozen=True)
@@ -119,9 +123,10 @@ class NetSearch:
             return net
         written = set(_marks(self.table[second]))
         marks = _known_marks(written, named=True)
-        if len(written) == 2 and written.isdisjoint(marks):
-            return _of_unknown_marks(first, second, written)
         if strange := written - marks.keys():
+            said = set(_side_words(written).values())
+            if said == {-1} or (len(written) == 2 and (said or strange == written)):
+                return _of_unknown_marks(first, second, written)
             raise InputError(
                 f"Column {second!r} holds {min(strange)!r}, which is neither a debit nor a "
                 f'credit. Correct it, or pass --target "{first}".'
@@ -157,7 +162,7 @@ class NetSearch:
                 _is_neutral(name) and self._cancels(amount, name)
             ):
                 return (
-                    f"{unsigned} the two marks in column {name!r} may be debit and credit. "
+                    f"{unsigned} the marks in column {name!r} may be debit and credit. "
                     f'If they are, pass --target "{amount},{name}".'
                 )
         if any(
@@ -309,19 +314,39 @@ class NetSearch:
         return first if len(first) == 2 else self.sides[name]
 
     def _may_be_sides(self, amount: str, name: str) -> bool:
-        """Whether a column has two marks that are like sides, though they are not known as such."""
+        """Whether a column's marks are like sides, though they are not all known as such."""
         marks, order = self._two_marks(name), list(self.kinds)
-        if len(marks) != 2 or self._is_signed(amount):
+        if self._is_signed(amount):
             return False
-        initials = all(re.fullmatch(r"[^\W\d]{1,2}", mark) for mark in marks)
+        if len(marks) == 2 and names_side(name):
+            return True
+        beside = abs(order.index(name) - order.index(amount)) == 1
+        if any(len(mark) > 2 or IDEOGRAPH.search(mark) for mark in marks):
+            return self._may_be_side_words(amount, name, beside)
+        initials = len(marks) == 2 and all(map(str.isalpha, marks))
         answers = marks & MARKS["yes"] and marks & MARKS["no"]
         if not initials or answers or abs(ord(max(marks)[-1]) - ord(min(marks)[-1])) == 1:  # A, B
-            return names_side(name)
-        beside = abs(order.index(name) - order.index(amount)) == 1
+            return False
         paired = marks <= _known_marks(marks, named=True).keys()
-        return names_side(name) or (
-            _is_neutral(name) and (paired or (beside and "pay" not in senses(amount)))
-        )
+        return _is_neutral(name) and (paired or (beside and "pay" not in senses(amount)))
+
+    def _may_be_side_words(self, amount: str, name: str, beside: bool) -> bool:
+        """A word for a credit, or two of no other meaning, under a heading such as Type.
+
+        A heading that is not known counts beside the amount, or where that is the only figure.
+        """
+        each = [word_senses(word) for word in words(name)]
+        if any(one and (one & {"money", "no_side"} or not one & OF_ENTRIES) for one in each):
+            return False
+        alone = all(one == amount or heading_type(one) == "balance" for one in self.numbers)
+        if "pay" in senses(amount) or not (all(each) or beside or alone):
+            return False
+        marks = self._two_marks(name)
+        if -1 in _side_words(self.sides[name]).values():
+            return len(self.sides[name]) > 1 or bool(self.table[name].isna().any())
+        rows = self.table[name].count()
+        on_all = rows > FEWEST_MARKED and rows >= 0.95 * self.table[amount].count()
+        return len(marks) == 2 and on_all and all(_may_be_side(mark, all(each)) for mark in marks)
 
     def _cancels(self, amount: str, name: str) -> bool:
         """Whether the amounts under a column's two marks balance, as a journal's do."""
@@ -340,8 +365,14 @@ def _is_journal(amounts: pd.Series) -> bool:
 
 
 def _of_unknown_marks(amount: str, name: str, marks: set[str]) -> Net:
-    """The debit is the later in the alphabet, as in D/C and S/H, and so the same in any file."""
-    return Net(amount, name, marks={max(marks): 1, min(marks): -1}, assumed=max(marks))
+    """Unknown marks are on the other side from any known word.
+
+    Failing that, the debit is the later in the alphabet, as in D/C and S/H: the same in any file.
+    """
+    known = _side_words(marks) or {max(marks): 1}
+    signs = dict.fromkeys(marks, -max(known.values())) | known
+    debits = sorted(mark for mark, sign in signs.items() if sign > 0)
+    return Net(amount, name, marks=signs, assumed="/".join(debits))
 
 
 def _headed_pairs(numbers: list[str], *sides: str) -> Iterator[tuple[str, str]]:
@@ -403,11 +434,32 @@ def _sides_shown(written: set[str]) -> set[int]:
     return {sign for mark, sign in _known_marks(written, named=False).items() if mark in written}
 
 
+def _side_words(written: set[str]) -> dict[str, int]:
+    """The sign of those marks that are whole words for a side, even without their partner."""
+    known = _known_marks(written, named=True)
+    return {mark: known[mark] for mark in written if mark in known and _is_word(mark)}
+
+
+def _is_word(mark: str) -> bool:
+    return len(mark) > 1 or bool(IDEOGRAPH.match(mark))
+
+
+def _may_be_side(mark: str, phrases: bool) -> bool:
+    """Whether it is a word, or one of `phrases`, with no known meaning that rules a side out."""
+    said = senses(mark)
+    other = "no_side" in said or (said and not said & OF_MOVES)
+    listed = any(mark in one for one in MARKS.values())
+    return _is_word(mark) and not (
+        other or listed or re.search(r"\d" if phrases else r"[\d ]", mark)
+    )
+
+
 def _known_marks(written: set[str], named: bool) -> dict[str, int]:
     """The sign of every word for a side, and of the pair of letters that fits `written` best."""
     listed = sorted(SIDES["pairs"]) + (sorted(SIDES["headed_pairs"]) if named else [])
     debit, credit = max(
-        (pair.split("/") for pair in listed), key=lambda pair: len(written.intersection(pair))
+        (pair.replace("_", " ").split("/") for pair in listed),
+        key=lambda pair: len(written.intersection(pair)),
     )
     phrases = {
         mark: 1 if said == {"debit"} else -1

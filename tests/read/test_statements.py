@@ -474,14 +474,32 @@ class TestUnknownMarks:
         assert "P is taken for the debit" in ledger.choices[-1].why
 
     @pytest.mark.parametrize(
-        ("heading", "marks"), [("Jelleg", "TJ"), ("Dr/Cr", ["Masuk", "Keluar"])]
-    )
+        ("heading", "marks"),
+        [("Jelleg", "TJ"), ("Dr/Cr", ["Masuk", "Keluar"]), ("Type", ["Weka", "Toa"]),
+         ("Aina", ["Weka", "Toa"]), ("", ["Gider", "Gelir"]), ("区分", ["払出", "受入"]),
+         ("Transaction type", ["Money out", "Money in"]), ("Kind", ["Debit", "Storno"]),
+         ("Type", ["Bill", "Credit note"]), ("Type", ["支出", "返金"]),
+         ("प्रकार", ["नामे", "जमा"])],
+    )  # fmt: skip
     def test_marks_with_no_evidence_are_named_and_can_be_asked_for(self, heading, marks, tmp_path):
+        pair = f"Amount,{heading or 'Column C'}"
         ledger = self.ledger(tmp_path, heading, marks, [1.5, 2, 7, 4])
-        asked = self.ledger(tmp_path, heading, marks, [1.5, 2, 7, 4], target=f"Amount,{heading}")
+        asked = self.ledger(tmp_path, heading, marks, [1.5, 2, 7, 4], target=pair)
 
-        assert f'--target "Amount,{heading}"' in ledger.warnings[0]
+        assert f'--target "{pair}"' in ledger.warnings[0]
         assert values(asked, asked.net) == [1.5, -2, 7, -4]
+
+    def test_a_credit_among_other_words_is_named_and_can_be_asked_for(self, tmp_path):
+        rows = [["Type", "Qty", "Amount"], ["Bill", 1, 10], ["Fee", 2, 3], ["Credit memo", 1, 4]]
+        path = csv_file(tmp_path, rows)
+
+        assert '--target "Amount,Type"' in read(path).warnings[0]
+        assert net(read(path, target="Amount,Type")) == 9
+
+    def test_whole_words_whose_amounts_balance_are_sides(self, tmp_path):
+        ledger = self.ledger(tmp_path, "Aina", ["Weka", "Toa"], [1.5, 1.5, 7, 7, 4, 4])
+
+        assert values(ledger, ledger.net) == [1.5, -1.5, 7, -7, 4, -4]
 
     @pytest.mark.parametrize(("heading", "marks"), [("T/J", "TJ"), ("Loại", ["Nợ", "Có"])])
     def test_known_pairs_are_signed(self, heading, marks, tmp_path):
@@ -491,9 +509,12 @@ class TestUnknownMarks:
 
     @pytest.mark.parametrize(
         ("heading", "marks"),
-        [("Urgent", "YN"), ("Team", "AB"), ("Sex", "MF"), ("Country", ["UK", "FR"])],
-    )
-    def test_other_pairs_of_letters_draw_nothing(self, heading, marks, tmp_path):
+        [("Urgent", "YN"), ("Team", "AB"), ("Sex", "MF"), ("Country", ["UK", "FR"]),
+         ("Supplier type", ["Public", "Private"]), ("Type", ["Goods", "Services"]),
+         ("Urgent", ["Yes", "No"]), ("Payment type", ["Cash", "Credit"]),
+         ("Purpose", ["Rail travel", "Hotel"]), ("Type", ["Cash", "Card"])],
+    )  # fmt: skip
+    def test_other_pairs_of_marks_draw_nothing(self, heading, marks, tmp_path):
         ledger = self.ledger(tmp_path, heading, marks, [1.5, 2, 7, 4])
 
         assert (ledger.net, ledger.warnings) == (None, ())
