@@ -172,7 +172,7 @@ def _is_booked(name: str, sample: list[Table]) -> bool:
         for table in sample
         if name in table.positions
     ]
-    return bool(senses(name) & {"debit", "credit"}) or np.concatenate(filled).mean() > 0.9
+    return bool(senses(name) & {"debit", "credit"}) or np.concatenate(filled or [[0]]).mean() > 0.9
 
 
 def _sole(stated: set[str]) -> str | None:

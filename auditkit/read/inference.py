@@ -261,7 +261,8 @@ class TypeInference:
         if kind in ("code", "text"):
             return to_text(cells), cells.shapes == Shape.ERROR
         answer = self._answer(table, body, name) if name in body.columns else EITHER
-        if name in self._lettered and not cells.values.amounts.debits:  # or 8 h would be hours
+        if name in self._lettered and not cells.values.amounts.debits:
+            # Beside a debit, as elsewhere in their column, letters are credits and not hours.
             cells = joined([cells, from_objects(["0 D"])]).take(slice(len(cells)))
         both = readings(cells, kind)
         values = (

@@ -146,7 +146,7 @@ class FrameSurvey:
         tables = [Table(open_frame(self.rows.table, self.rows.table.index), options)]
         known = Hindsight(cells=self.cells, complete=True)
         reader = LedgerReader("ledger", tables, partial(iter, tables), options, known)
-        ((_, sample),) = reader.chunks(tables.pop())
+        ((_, sample),) = reader.chunks(tables.pop())  # so that the reader holds no rows
         reader.find_net(sample)
         sample, known.cells, reader.sources = reader.finished(sample), CellSample(), ()
         if not options.like:
@@ -299,15 +299,11 @@ class LedgerReader:
             known.signed |= with_signs(body, self.inference.kinds)
             chunk = _numbered(rows.records_of(body) if rows else typed(body), self.records)
             self.records += len(chunk.table)
-            self.empty -= {
-                *chunk.unreadable,
-                *chunk.table[list(self.empty)].dropna(axis=1, how="all"),
-            }
+            filled = chunk.table[list(self.empty)].dropna(axis=1, how="all")
+            self.empty -= {*filled, *chunk.unreadable}
+            choices = (*chunk.choices, *_encoding(table))
             warnings = (*self._date_warnings(chunk, table, body.grid.last), *chunk.warnings)
-            yield (
-                body,
-                replace(chunk, choices=(*chunk.choices, *_encoding(table)), warnings=warnings),
-            )
+            yield body, replace(chunk, choices=choices, warnings=warnings)
         if table.misled:
             self._footprints[sheet.place] = table.footprint
         elif rows and not (unlabelled or table.top.last) and (found := rows.balances.unlabelled()):

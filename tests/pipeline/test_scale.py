@@ -245,3 +245,12 @@ def test_a_worker_reads_its_file_again_if_the_first_chunk_misled(tmp_path, clien
         there.population().columns
         == opening.open_ledger(files, Settings(), silent).population().columns
     )
+
+
+def test_a_cluster_refuses_files_whose_late_signs_differ(tmp_path, model, client):
+    table = ledger().dropna(subset="Amount").astype({"Amount": "str"})
+    table.loc[[1900, 2900], "Amount"] = ["€12.50", "£12.50"]
+    files = [saved(table[at : at + 1000], tmp_path / f"{at}.parquet") for at in (0, 1000, 2000)]
+
+    with pytest.raises(auditkit.InputError, match=r"EUR in 1000\.parquet, and GBP in 2000"):
+        pipeline.score(load_model(model), files, Settings(chunk_rows=500), client=client)

@@ -164,6 +164,15 @@ def test_a_later_file_may_bring_the_first_credit_and_another_column(tmp_path):
     assert ledger.table["Note"].count() == ROWS
 
 
+def test_a_later_file_may_bring_unheaded_figures_beside_two_currencies(tmp_path):
+    first = payments().assign(**{"Original amount": 2.5, "Original currency": once("EUR", "USD")})
+    second = first.assign(**{"": 7.5})
+
+    ledger = in_chunks([saved(first, tmp_path / "1.csv"), saved(second, tmp_path / "2.csv")])
+
+    assert ledger.table["Column F"].sum() == 7.5 * ROWS
+
+
 class TestUnheadedColumns:
     def file(self, folder, extra, header=("Date", "Vendor", "Amount", ""), below=()):
         rows = ([*row, *extra(at)] for at, row in enumerate(payments().to_numpy().tolist()))
