@@ -21,6 +21,7 @@ LEAST_BALANCED = 0.6  # of those groups must balance; an extract may lack some l
 LINES_BY_DAY = 20  # fewer lines than this may balance day by day by chance
 LEAST_SIDE = 0.05  # of a sample's lines on its smaller side, to look at the whole ledger
 ENOUGH_LINES, FEWEST_DAYS = 50_000, 20  # to look at; whole days are taken, evenly spread
+NAMES_EACH, NEARLY_ALL = 3, 0.9  # the most names that an account's code has on average; a share
 NO_ENTRY = {"entry_text", "supplier", "customer", "ledger_account"}
 FLAG = r"(?i)y|n|yes|no|true|false|0|1"
 
@@ -133,9 +134,34 @@ def account_rank(column: ColumnProfile, earlier: Mapping[str, ColumnProfile]) ->
     differs = _share_differing(column, earlier["entry"])
     if not names_an_account(column):
         return differs * (differs > 0.5 and column.distinct > 3) * (1 - 0.2 / column.distinct)
-    is_name = "name" in column.senses or words(column.name)[-1].endswith("lib")
     is_aside = "attribute" in column.senses or _is_other_side(column)
-    return 1 + differs - 0.1 * is_name - 0.5 * is_aside
+    return 1 + differs - 0.1 * _is_name(column) - 0.5 * is_aside
+
+
+def account_code(account: ColumnProfile, entry: ColumnProfile, others: list[ColumnProfile]) -> str:
+    """The account's column or, if that is of names, the code that they stand for.
+
+    A name is typed and may vary, so each has one code, whatever that is headed. A fund or a class
+    of accounts is told from the code by having far fewer values, or by differing in fewer entries.
+    """
+
+    def is_its_code(column: ColumnProfile) -> bool:
+        return (
+            "code" in column.senses
+            and not column.senses & {"attribute", "name"}
+            and column.is_label
+            and column.filled >= account.filled
+            and account.distinct / NAMES_EACH <= column.distinct <= account.distinct
+            and (distinct_within(account.codes, column.codes) == 1).mean() >= NEARLY_ALL
+            and _share_differing(column, entry) >= NEARLY_ALL * _share_differing(account, entry)
+        )
+
+    codes = filter(is_its_code, others) if _is_name(account) else ()
+    return max(codes, key=lambda column: column.distinct, default=account).name
+
+
+def _is_name(column: ColumnProfile) -> bool:
+    return "name" in column.senses or "".join(words(column.name)).endswith("lib")
 
 
 def contra_rank(column: ColumnProfile, earlier: Mapping[str, ColumnProfile]) -> float:

@@ -85,6 +85,10 @@ def choose_roles(
     others = ("user", "approver", "entered_time", "description", "party", "buyer", "document")
     for role in (*others, "account"):
         choose(role)
+    account, entry = (by_name.get(roles[role] or "") for role in ("account", "entry"))
+    if account and entry and "account" in open_roles and not roles["contra"]:
+        free = [c for c in profiles if c.name not in {target, *roles.values()}]
+        roles["account"] = journal.account_code(account, entry, free)
     choices = [
         Choice(RANKERS[role].what, name, RANKERS[role].why, flag(role))
         for role in open_roles

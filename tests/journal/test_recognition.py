@@ -38,6 +38,15 @@ def test_the_entry_and_the_account_are_known_by_their_values():
     assert (columns.entry, columns.account) == ("Baz", "Bar")
 
 
+def test_the_account_is_the_code_that_its_names_stand_for():
+    lines = books()[:600][["Entry", "Date", "Account", "Account name", "Amount"]]
+    lines["Account name"] += np.resize(["", "", " (old)"], len(lines))
+    lines["Section code"] = np.where(lines.Account < "4000", "10", "20")
+    lines["Site code"] = np.random.default_rng(0).integers(10, 25, len(lines)).astype(str)
+    assert auditkit.audit(lines.rename(columns={"Account": "Head no"})).columns.account == "Head no"
+    assert auditkit.audit(lines.drop(columns="Account")).columns.account == "Account name"
+
+
 def test_the_date_in_the_books_is_told_from_the_posting_time():
     lines = books().rename(columns={"Date": "Effective date", "Entered": "Posted date"})
     columns = auditkit.audit(lines[lines.columns[::-1]]).columns
@@ -101,6 +110,7 @@ def test_lines_with_no_number_still_belong_to_an_entry():
     ("name", "entry", "account"),
     [
         ("journals/fec_istea.txt", "EcritureNum", "CompteNum"),
+        ("journals/aleutian_school_fy2019.csv.gz", "TransactionNo", "Object_Code"),
         ("journals/dynamics_gl.xlsx", "Document No.", "G/L Account No."),
         ("faults/quickbooks_journal.csv", "Num", "Account"),
         ("exports/journal_cr_line_ends.csv", "JournalNumber", "AccountName"),
