@@ -8,7 +8,7 @@ import numpy as np
 
 from auditkit.checks.entries import Entries
 from auditkit.checks.strength import UNSEEN
-from auditkit.keys import joint_ids
+from auditkit.keys import BLANK, joint_ids
 from auditkit.phrases import count, money
 from auditkit.records.evidence import Evidence, as_one, rarity
 
@@ -55,6 +55,13 @@ def in_all(entries: Entries, at: np.ndarray) -> str:
     debits, credits = units[units > 0].sum(dtype=float), -units[units < 0].sum(dtype=float)
     side = "debits" if debits >= credits else "credits"
     return f"{entries.money(max(debits, credits), at[0])} in {side}"
+
+
+def entry_name(entries: Entries, at: int) -> str:
+    """Entry 'J1042', or "" if the row is in no numbered journal entry."""
+    column = entries.columns.entry
+    numbered = column not in (None, entries.columns.date) and entries.ids(column)[at] != BLANK
+    return entries.name(column, at) if numbered else ""
 
 
 def _as_one(cases: list[Evidence]) -> Evidence:

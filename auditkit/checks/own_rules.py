@@ -8,14 +8,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from auditkit.checks.breaches import breaches, in_all, money_at_stake
+from auditkit.checks.breaches import breaches, entry_name, in_all, money_at_stake
 from auditkit.checks.entries import Entries
 from auditkit.checks.protocol import Check, Outcome, total
 from auditkit.checks.scope import Scope
 from auditkit.checks.wording import named, when
 from auditkit.columns.privacy import is_private
 from auditkit.errors import InputError, fold
-from auditkit.keys import BLANK
+from auditkit.keys import BLANK, joint_ids
 from auditkit.phrases import count, number, quoted, series
 from auditkit.rules.expression import Evaluator, Expression
 from auditkit.rules.parser import Rule, split_rule
@@ -52,17 +52,25 @@ def _run(place: int, scope: Scope) -> Outcome:
     rule, parts = found[place]
     at = entries.in_date_order(entries.among(np.concatenate([part.records for part in parts])))
     shown = [name for name in rule.columns if not is_private(entries.table[name])]
-    group = _grouped(entries, at)
+    entry = _entries_of(entries)
+    # By row or entry, by party or all together: the finest that makes few enough leads.
+    groupings = (entry[at], entries.party[at], np.zeros(len(at), dtype=np.int64))
+    group = next(group for group in groupings if len(pd.unique(group)) <= MOST_LEADS)
 
     def describe(members: np.ndarray) -> str:
         first, days = members[0], when(entries.day[members])
         what = entries.money(entries.units[first], first) + days
         if len(members) > 1:
             what = f"{len(members):,} rows{days}, {in_all(entries, members)},"
-        cells = [_cell(entries, name, first) for name in shown if name != entries.columns.target]
+        its_entry, one_entry = entry_name(entries, first), np.ptp(entry[members]) == 0
+        cells = [its_entry] * bool(its_entry and not one_entry)
+        said = (entries.columns.target, its_entry and entries.columns.entry)
+        cells += [_cell(entries, name, first) for name in shown if name not in said]
         cells_of = "It has" if len(members) == 1 else "The first has"
         sentence = f"{what} meet{'s' * (len(members) == 1)} the rule {quoted(rule.name)}."
         sentence += f" {cells_of} {series(cells[:MOST_CELLS])}." if cells else ""
+        if its_entry and one_entry:
+            return f"{its_entry}: {sentence}"
         one_party = np.ptp(entries.party[members]) == 0
         return entries.lead_in(first, sentence) if one_party else sentence
 
@@ -127,16 +135,13 @@ def _warnings(rule: Rule, unreadable: int, unseen: set[tuple[str, str]]) -> Iter
         )
 
 
-def _grouped(entries: Entries, at: np.ndarray) -> np.ndarray:
-    """The hits by row (in a journal, by entry), by party or all together: the finest that fits."""
-    columns = entries.columns
-    by_row = np.arange(len(at))
-    if columns.entry:
-        by_row = np.where(
-            entries.ids(columns.entry)[at] == BLANK, -1 - at, entries.ids(columns.entry)[at]
-        )
-    groupings = (by_row, entries.party[at], np.zeros(len(at), dtype=np.int64))
-    return next(group for group in groupings if len(pd.unique(group)) <= MOST_LEADS)
+def _entries_of(entries: Entries) -> np.ndarray:
+    """A number for each row, shared by the lines of one entry. Entry numbers may start anew."""
+    columns, own = entries.columns, -2 - np.arange(len(entries.records))
+    if not columns.sides_cancel or columns.entry == columns.date:
+        return own
+    number = entries.ids(columns.entry)
+    return np.where(number == BLANK, own, joint_ids(number, entries.day))
 
 
 def _cell(entries: Entries, column: str, at: int) -> str:

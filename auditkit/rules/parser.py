@@ -22,7 +22,14 @@ from typing import NoReturn
 from auditkit.errors import InputError, find_name, fold
 from auditkit.phrases import quoted
 from auditkit.records.ledger import Ledger
-from auditkit.rules.expression import DIGITS, Evaluator, Expression, ValueType, comparable_text
+from auditkit.rules.expression import (
+    DIGITS,
+    WEEKDAYS,
+    Evaluator,
+    Expression,
+    ValueType,
+    comparable_text,
+)
 
 LONGEST_RULE, LONGEST_NAME = 5_000, 80  # characters
 MOST_OPERATIONS, DEEPEST = 100, 20  # in one rule, and brackets within brackets
@@ -241,6 +248,8 @@ class RuleParser:
         """The two sides in one type. Dates are compared by their day."""
         if {left.type, right.type} == {"number", "text"}:
             return self.numeric(left, at), self.numeric(right, at)
+        if "weekday" in (left.operation, right.operation):
+            left, right = self.weekday(left, at), self.weekday(right, at)
         if "date" in (left.type, right.type):
             return self.dated(left, at), self.dated(right, at)
         if "condition" in (left.type, right.type):
@@ -410,6 +419,15 @@ class RuleParser:
         except ValueError:
             self.fail("There is no such day. Write the year, the month, then the day.", at)
         return _constant("date", float((day - date(1970, 1, 1)).days))
+
+    def weekday(self, value: Expression, at: int) -> Expression:
+        """A day's name in full, as `weekday` gives it."""
+        if value.operation != "constant":
+            return value
+        days = [day for day in WEEKDAYS if day.startswith(str(value.value))]
+        if len(days) != 1:
+            self.fail("Write a day of the week in English, as in 'Sunday' or Sun.", at)
+        return _constant("text", days[0])
 
     def condition(self, part: Callable[[], Expression]) -> Expression:
         start, value = self.position(), part()

@@ -91,6 +91,7 @@ def hits(condition):
         ("paid on - date > 30", [1]),
         ("paid on <= date + 1", [0, 3]),
         ("weekday(date) = Saturday", [0]),
+        ("weekday(date) in (sat, 'Tues')", [0, 3]),
         ("hour(date) >= 22 or month(date) = 4", [2, 3]),
     ],
 )
@@ -119,6 +120,7 @@ def test_a_condition_picks_the_rows_that_an_auditor_expects(condition, rows):
         ("date > 31/03/2025", ">>>31/03", "2025-03-31"),
         ("date > 2025", ">>>2025", "not a date"),
         ("date > 2025-02-30", ">>>2025", "no such day"),
+        ("weekday(date) = 'Samstag'", ">>>'Samstag'", "day of the week"),
         ("1 = 1", ">>>", "No column is compared"),
         ("__import__('os').getcwd() = 1", ">>>__import__", "no such function"),
         ("days.real > 0", ">>>", "compared with nothing"),
