@@ -13,6 +13,8 @@ from auditkit.engine.chunks import Chunks
 from auditkit.engine.opening import open_ledger
 from auditkit.engine.sample import sample
 from auditkit.errors import InputError, fold
+from auditkit.keys import as_text
+from auditkit.lexicon import senses
 from auditkit.model.detector import Detector
 from auditkit.money_options import resolve_amounts
 from auditkit.phrases import count, series
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 
 NEIGHBOURS = 500  # a running balance shows only in rows that follow each other
 MOST_MARKS = 50  # a column with more values than this holds no review marks
+LIKE_A_DATE = r" *(?:0?[1-9]\d*[-./ ]\w+[-./ ]|\w+ \d+, )\d\d|(?:19|20)\d\d[01]\d[0-3]\d$"
 TABLE_OPTIONS = tuple(name for name in FILE_OPTIONS if name not in ("reference", "earlier"))
 
 T = TypeVar("T")
@@ -197,10 +200,27 @@ def _open_earlier(inputs: AuditInputs) -> Chunks | None:
 def _read_table(option: str, source: Any, settings: Settings, progress: Progress) -> Ledger:
     """Of the ledger's options, only those that say how dates and numbers are written apply."""
     conventions = Settings(decimal=settings.decimal, day_first=settings.day_first, currency="none")
+
+    def read(like: dict[str, Kind]) -> Ledger:
+        return concat(open_ledger(source, conventions, progress, like).map(_itself, READING))
+
     try:
-        return concat(open_ledger(source, conventions, progress).map(_itself, READING))
+        table = read({})
+        dates = _dates_among_words(table)
+        return read(dict.fromkeys(dates, "date")) if dates else table
     except InputError as error:
         raise InputError(f"In {flag(option)}: {error}") from None
+
+
+def _dates_among_words(table: Ledger) -> list[str]:
+    """Columns such as a leaving date that is "Present" or 0 for most staff."""
+    return [
+        name
+        for name, kind in table.kinds.items()
+        if kind != "date"
+        and senses(name) & {"hired", "ended", "created"}
+        and as_text(table.table[name]).str.match(LIKE_A_DATE).any()
+    ]
 
 
 def _open_alike(

@@ -47,6 +47,11 @@ class Parameters:
     party_column: str | None = _parameter(None, values.text)
     staff_column: str | None = _parameter(None, values.text)
     account_column: str | None = _parameter(None, values.text)
+    trial_balance_column: str | None = _parameter(None, values.text)
+    status_column: tuple[str, ...] = _parameter((), values.names)
+    inactive: tuple[str, ...] = _parameter((), values.names)
+    start_column: tuple[str, ...] = _parameter((), values.names)
+    end_column: tuple[str, ...] = _parameter((), values.names)
 
     def printed(self, *names: str) -> dict[str, str]:
         chosen = {name: getattr(self, name) for name in names}

@@ -8,6 +8,7 @@ from pattern_ledgers import ordinary
 from supplies import command
 
 import auditkit
+from auditkit.errors import InputError
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 TRADES = ["Timber", "Office", "Haulage", "Paint", "Glass", "Steel", "Tools", "Café"]
@@ -82,6 +83,72 @@ def test_an_id_is_preferred_to_a_name_unless_the_column_is_named():
     assert found(by_name, "unlisted-party") == []
 
 
+def test_the_lists_column_can_be_named_and_is_kept_in_the_settings(tmp_path):
+    listed = vendors(Old_no=(lambda n: n + 100, {3: 999}))
+    assert found(audit(payments(), party_list=listed), "unlisted-party") == []
+    for named in ("party_column=Vendor=old no", {"party_column": "= Old no"}):
+        result = audit(payments(), party_list=listed, test_params=named)
+        assert found(result, "unlisted-party") == [rows_of(3)]
+    with pytest.raises(InputError, match=r"no party list column 'Olde no'. Did you mean 'Old no'"):
+        found(audit(payments(), party_list=listed, test_params="party_column==Olde no"), "")
+
+    run = "run", as_file(payments(), tmp_path, "paid.csv"), "--out", tmp_path
+    named = "--test-params", "party_column=Vendor=Old no"
+    first = command(*run, "--party-list", as_file(listed, tmp_path), *named)
+    again = command(*run, "--settings", tmp_path / "paid.audit.json")
+    assert all("Vendor = Old no" in " ".join(each.output.split()) for each in (first, again))
+
+
+def test_a_status_and_dates_can_be_named_too():
+    table, long_ago = payments(), lambda n: pd.Timestamp(2020, 1, n + 1)
+    listed = vendors(
+        Status=("Active", {1: "Blocked", 2: "Gone"}),
+        Flag=("A", {3: "D"}),
+        From=(long_ago, {4: table["Date"][4]}),
+        To=(pd.NaT, {5: pd.Timestamp(2021, 1, 1)}),
+    )
+    summary = audit(table, party_list=listed).checks["inactive-party"].summary
+    assert "Taken as active: Status 'Gone'" in summary
+    named = "status_column=Flag,inactive=D,E,start_column=From,end_column=To"
+    result = audit(table, party_list=listed, test_params=named)
+    assert found(result, "inactive-party") == [rows_of(3), rows_of(5)]
+    assert found(result, "just-created") == [[4]]
+    for wrong, said in (("end_column=Too", "Did you mean 'To'"), ("end_column=Flag", "hold dates")):
+        with pytest.raises(InputError, match=said):
+            found(audit(table, party_list=listed, test_params=wrong), "inactive-party")
+
+
+@pytest.mark.parametrize("written", ["V{code} - {name}", "{name} (V{code})"])
+@pytest.mark.parametrize("other", ["V{code}", "{name}"])
+def test_a_code_and_a_name_in_one_cell_match_either(written, other):
+    for own, listed in ((written, other), (other, written)):
+        cells = [
+            [form.format(code=n, name=name) for n, name in enumerate(NAMES)]
+            for form in (own, listed)
+        ]
+        table, listed = payments().assign(Vendor=cells[0] * 10), pd.DataFrame({"Vendor": cells[1]})
+        assert found(audit(table, party_list=listed.drop(4)), "unlisted-party") == [rows_of(4)]
+
+
+@pytest.mark.parametrize("stranger", ["Depot 7", "Shop 99", "Unknown"])
+def test_a_number_in_a_name_is_no_code_and_unknown_is_no_blank(stranger):
+    shops = [f"Shop {n}" for n in range(len(NAMES))]
+    table = payments().assign(Vendor=shops * 10)
+    table.loc[5, "Vendor"] = stranger
+    listed = pd.DataFrame({"Vendor No": range(len(shops)), "Name": shops})
+    assert found(audit(table, party_list=listed), "unlisted-party") == [[5]]
+
+
+def test_a_code_that_both_files_have_is_not_taken_for_the_party():
+    accounts = [str(6100 + n % 4) for n in range(len(NAMES))]
+    table = payments().assign(Vendor=NAMES * 10, **{"Account code": accounts * 10})
+    listed = vendors(Account_code=(accounts.__getitem__, {}), Bank_no=("7100{:04}".format, {}))
+    listed.loc[4, "Bank no"] = listed["Bank no"][0]
+    result = audit(table, party_list=listed.drop(index=[1, 2, 3], columns="Vendor No"))
+    assert found(result, "unlisted-party") == [rows_of(1), rows_of(2), rows_of(3)]
+    assert found(result, "shared-details") == [rows_of(0, 4)]
+
+
 @pytest.mark.parametrize("kept", [0, 4])
 def test_a_list_that_matches_almost_nothing_is_one_warning(kept):
     listed = vendors()
@@ -104,6 +171,8 @@ def test_very_many_unlisted_parties_stay_a_short_list():
         ("Status", "Active", "INACTIVE"),
         ("Vendor_status", "Approved", "On hold"),
         ("Status", "Not blocked", "Not active"),
+        ("Status", "Not on hold", "Closed - do not use"),
+        ("Status", "Active", "In-active"),
         ("Status", "A", "I"),
         ("Status", 1, 0),
         ("ActiveFlag", True, False),
@@ -117,6 +186,7 @@ def test_very_many_unlisted_parties_stay_a_short_list():
 )
 def test_each_spelling_of_a_status(tmp_path, heading, active, inactive):
     other = {"PreferredVendorStatus": (True, {6: False}), "Tax_status": ("T", {})}
+    other["Insurance_status"] = ("Active", {7: "Expired"})
     listed = vendors(**{heading: (active, {0: inactive, 9: inactive})}, **other)
     for given in (listed, as_file(listed, tmp_path)):
         assert found(audit(payments(), party_list=given), "inactive-party") == [
@@ -164,6 +234,25 @@ def test_pay_outside_employment(tmp_path):
     pressing = {tuple(one.rows): one.priority != "low" for one in leads}
     # Too early; between two spells; after leaving; and the final pay of the month of leaving.
     assert pressing == {(2,): True, (24,): True, (80, 100): True, (103,): False}
+
+
+@pytest.mark.parametrize(
+    ("left", "stayed"),
+    [("15/02/2020", "Present"), ("15-Feb-20", "00/00/0000"), ("20200215", "0")],
+)
+def test_a_few_leaving_dates_among_fillers_are_read(tmp_path, left, stayed):
+    table = payments().rename(columns={"Vendor": "Employee"})
+    staff = vendors(Leaving_date=(stayed, {2: left})).rename(columns={"Vendor No": "Employee"})
+    result = audit(table, staff_list=as_file(staff, tmp_path))
+    assert found(result, "outside-employment") == [rows_of(2)]
+
+
+def test_a_rehired_employee_is_active_from_that_day():
+    table = payments().rename(columns={"Vendor": "Employee"})
+    left, back = pd.Timestamp(2020, 1, 1), table["Date"][50]
+    staff = vendors(Left_on=(pd.NaT, {2: left}), Rehire_date=(pd.NaT, {2: back}))
+    result = audit(table, staff_list=staff.rename(columns={"Vendor No": "Employee"}))
+    assert found(result, "outside-employment") == [[2, 26]]
 
 
 def test_staff_match_by_first_and_last_name_in_any_order():
@@ -231,6 +320,13 @@ def test_accounts_outside_the_chart(written):
         ),
         ("Bank_account", "7100{:04}", "00456-789", "456789", "bank account"),
         ("VAT_No", "GB 2000 {:05}", "GB 432 1098 76", "432109876", "tax number"),
+        (
+            "Phones",
+            "Tel: 0161 496 01{:02}",
+            "Tel: 496 0777 Fax: 496 0888",
+            "496-0777",
+            "telephone number",
+        ),
         ("Address", "{} Long Lane", "12, High Street", "12 HIGH ST.", "address"),
         (
             "Telephone",
@@ -264,6 +360,7 @@ def test_what_only_looks_shared_is_quiet():
         Address_type=("Main office", {2: "Billing only", 3: "Billing only"}),
         Sort_code=("11-22-33", {4: "44-55-66"}),
         Account_number=("7100{:04}".format, {4: "71000005", 6: "****1234", 7: "****1234"}),
+        Tax_ID=("9000{:05}".format, {2: "1.23457E+11", 3: "1.23457E+11"}),
         Phone=("212-555-01{:02}".format, {8: "312-555-0109"}),
     )
     assert found(audit(payments(), party_list=listed), "shared-details") == []

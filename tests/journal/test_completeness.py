@@ -102,6 +102,118 @@ def test_a_trial_balance_for_what_is_no_journal_is_a_warning():
         assert any("trial balance was not used" in each for each in warnings) == is_warned
 
 
+CODES = {"Bank": "1000", "Sales": "4000", "Rent": "6100", "Capital": "3000"}
+WITH_BOTH = [
+    "{code} {name}",
+    "{code} · {name}",
+    "{code}-{name}",
+    "{name} ({code})",
+    "{name} - {code}",
+    "9 All:{code} {name}",
+]
+
+
+def written(form, names):
+    return [form.format(code=CODES[name], name=name) for name in names]
+
+
+def differences(lines, balances, **options):
+    check = auditkit.audit(lines, trial_balance=balances, **options).checks["roll-forward"]
+    return sorted(each.amount for each in check.patterns)
+
+
+@pytest.mark.parametrize("both", WITH_BOTH)
+@pytest.mark.parametrize("one", ["{code}", "{name}", "{code}: {name} account"])
+def test_a_code_and_a_name_in_one_cell_match_either(both, one):
+    given = pd.DataFrame({"Opening": [50, 0, 0, -50], "Closing": [750, -1000, 320, -50]})
+    for own, listed in ((one, both), (both, one)):
+        lines = SMALL.assign(Account=written(own, SMALL.Account))
+        assert differences(lines, given.assign(Account=written(listed, CODES))) == [20]
+
+
+def test_accounts_with_one_name_are_kept_apart_by_their_codes():
+    lines = SMALL.assign(Account=written("{code} {name}", SMALL.Account))
+    lines.loc[5, "Account"] = "4001 Sales"
+    given = pd.DataFrame({"Account": list(CODES), "No": CODES.values()})
+    assert differences(lines, given.assign(Balance=[700, -1000, 300, 0])) == [400, 400]
+
+
+def test_the_names_are_used_where_an_account_has_no_code():
+    codes = SMALL.Account.map(CODES | {"Rent": None})
+    lines = SMALL.assign(Account=codes, **{"Account name": SMALL.Account})
+    given = pd.DataFrame({"Code": ["1000", "4000", None], "Name": ["Bank", "Sales", "Rent"]})
+    assert differences(lines, given.assign(Balance=[700, -1000, 320]), account="Account") == [20]
+
+
+def test_the_trial_balances_column_can_be_named():
+    lines = SMALL.assign(Account=written("{code}", SMALL.Account))
+    given = pd.DataFrame({"Old": [1000, 6100, 4000], "New": [1000, 4000, 6100]})
+    given["Balance"] = [700, -1000, 300]
+    assert differences(lines, given) != []
+    assert differences(lines, given, test_params={"trial_balance_column": "=new"}) == []
+
+
+@pytest.fixture(scope="module")
+def january():
+    """A month without its opening entry, and a trial balance that moves 50 from Bank to Rent."""
+    lines = books().query("Date < '2025-02-01'")
+    opening = lines[lines.Description == "Opening balances"]
+    sums = {"Opening": opening, "Closing": lines}
+    given = pd.DataFrame({name: own.groupby("Account").Amount.sum() for name, own in sums.items()})
+    given.loc[["1000", "6100"], "Closing"] += [-50, 50]
+    return lines.drop(opening.index), given.fillna(0).round(2)
+
+
+def with_subtotals(given):
+    return pd.concat([given, given.groupby(given.index.str[0]).sum()]).sort_index()
+
+
+def before_last_years_closing(given):
+    """Each income and expense account opens at 300.25, which the retained earnings lack."""
+    last_year = 300.25 * (given.index >= "4000")
+    opening = given.Opening + last_year - last_year.sum() * (given.index == "3000")
+    return given.assign(Opening=opening)
+
+
+def with_movements_only(given):
+    return given[["Opening"]].assign(Movement=given.Closing - given.Opening)
+
+
+@pytest.mark.parametrize(
+    "drawn_up", [with_subtotals, before_last_years_closing, with_movements_only, pd.DataFrame.round]
+)
+def test_how_a_trial_balance_is_drawn_up_is_no_difference(january, drawn_up):
+    lines, given = january
+    assert differences(lines, drawn_up(given).reset_index()) == pytest.approx([50, 50], abs=1)
+
+
+def test_no_opening_balances_are_one_lead_that_asks_for_them(january):
+    lines, given = january
+    result = auditkit.audit(lines, trial_balance=given[["Closing"]].reset_index())
+    (found,) = result.checks["roll-forward"].patterns
+    assert "No opening balances were found" in found.reason
+
+
+def test_the_roll_forward_is_the_same_in_chunks(january, tmp_path):
+    lines, given = january
+    lines = lines.assign(Account=lines.Account + " " + lines["Account name"])
+    del lines["Account name"]
+    lines.to_csv(tmp_path / "journal.csv", index=False)
+    assert differences(tmp_path / "journal.csv", given.reset_index(), chunk_rows=40) == [50, 50]
+
+
+def test_a_balance_that_cannot_be_read_is_not_taken_for_zero():
+    given = pd.DataFrame({"Account": NAMES, "Balance": ["700", "-1000", "#REF!", "0"]})
+    with pytest.raises(InputError, match=r"In --trial-balance: .*#REF!"):
+        differences(SMALL, given)
+
+
+def test_a_trial_balance_for_several_currencies_is_a_warning():
+    lines = SMALL.assign(Currency=["EUR"] * 4 + ["USD"] * 2)
+    given = pd.DataFrame({"Account": NAMES, "Balance": [700, -1000, 300, 0]})
+    assert "was not used" in " ".join(auditkit.audit(lines, trial_balance=given).warnings)
+
+
 def test_a_file_for_each_date(tmp_path):
     for name, values in {"a": [50, 0, 0, -50], "b": [750, -1000, 300, -50]}.items():
         pd.DataFrame({"Account": NAMES, "Balance": values}).to_csv(
@@ -141,6 +253,22 @@ def test_a_rule_or_a_list_points_to_the_whole_entry(chunk_rows, tmp_path):
     for name in ("Sevens", "unlisted-account"):
         (found,) = result.checks[name].patterns
         assert (found.records, found.amount) == ((402, 400, 401), 777)
+        assert "Entry 'X1'" in found.reason
+
+
+def test_a_rule_keeps_apart_the_entries_that_share_a_number():
+    lines = SMALL.assign(Entry=["1", "1", "2", "2", "1", "1"])
+    found = auditkit.audit(lines, rule="Sold: Account = Sales", entry="Entry").checks["Sold"]
+    assert [(each.records, each.reason[:17]) for each in found.patterns] == [
+        ((1, 0), "Entry '1': -600.0"),
+        ((5, 4), "Entry '1': -400.0"),
+    ]
+
+
+def test_a_rule_with_many_entries_names_the_first():
+    lines = books()[:200]
+    (found,) = auditkit.audit(lines, rule="All: Amount > 0").checks["All"].patterns
+    assert found.reason.endswith(f"The first has Entry '{lines.Entry[0]}'.")
 
 
 def test_a_line_at_fault_is_not_lost_in_its_batch():

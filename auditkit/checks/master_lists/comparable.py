@@ -3,8 +3,8 @@
 Every function takes a column and gives text by the same index, with "" for a blank or a filler.
 """
 
-from collections.abc import Callable
-from functools import wraps
+from collections.abc import Callable, Collection
+from functools import partial, wraps
 
 import pandas as pd
 
@@ -18,7 +18,7 @@ _LEGAL_FORMS = rf"(?: (?:{'|'.join(sorted(HEADINGS['company'] | LISTED['legal_fo
 Form = Callable[[pd.Series], pd.Series]
 
 
-def _once_each(form: Form) -> Form:
+def _once_each(form: Form, fillers: Collection[str] = LISTED["filler"]) -> Form:
     """Applies `form` to each distinct cell, as words without case, accents or punctuation."""
 
     @wraps(form)
@@ -30,14 +30,22 @@ def _once_each(form: Form) -> Form:
         text = text.str.replace(r"^ *([0-9]+)\.0$", r"\1", regex=True)  # 6100 stored as 6100.0
         text = text.str.replace("[.'\u2019]", "", regex=True)
         text = text.str.replace(r"[^\pL\pN*]+", " ", regex=True).str.strip()
-        formed = form(text.mask(_unspaced(text).isin(LISTED["filler"]), ""))
+        formed = form(text.mask(_unspaced(text).isin(fillers), ""))
         return pd.Series(formed.array.take(ids), cells.index)
 
     return applied
 
 
+# A payee or an account called Unknown or Various is looked up like any other.
+_names_once_each = partial(_once_each, fillers=LISTED["blank"])
+
+
 def _unspaced(text: pd.Series) -> pd.Series:
     return text.str.replace(" ", "", regex=False)
+
+
+def _unjoined(text: pd.Series) -> pd.Series:
+    return (" " + text).str.replace(_JOINING, " ", regex=True).str.strip()
 
 
 def _digits(text: pd.Series) -> pd.Series:
@@ -54,15 +62,20 @@ def code(text: pd.Series) -> pd.Series:
     return _unspaced(text).str.lstrip("0")
 
 
-@_once_each
+@_names_once_each
 def firm(text: pd.Series) -> pd.Series:
     """An id, or a name without its legal form: "The Acme Co., Ltd" is "ACME"."""
-    name = (" " + text).str.replace(_JOINING, " ", regex=True).str.strip()
-    name = name.str.replace(_LEGAL_FORMS, "", regex=True)
+    name = _unjoined(text).str.replace(_LEGAL_FORMS, "", regex=True)
     return _unspaced(name.where(name.str.contains(r"\pL"), text)).str.lstrip("0")
 
 
-@_once_each
+@_names_once_each
+def account(text: pd.Series) -> pd.Series:
+    """A code or a name. Loan Acme Ltd and Loan Acme Inc are two accounts."""
+    return _unspaced(_unjoined(text)).str.replace("^0+(.)", r"\1", regex=True)
+
+
+@_names_once_each
 def person(text: pd.Series) -> pd.Series:
     """An id, or a name with its words in any order."""
     is_name = ~text.str.contains("[0-9]")
@@ -72,10 +85,12 @@ def person(text: pd.Series) -> pd.Series:
 
 @_once_each
 def serial_digits(text: pd.Series) -> pd.Series:
-    """The digits of a bank account or a tax number. One that is masked, as ****1234, has none."""
+    """The digits of a bank account or a tax number, unless masked or rounded: ***123, 1.2E+15."""
     digits = _digits(text)
     short = (_unspaced(text).str.len() < SHORTEST_SERIAL) | (digits.str.len() < FEWEST_DIGITS)
-    filler = short | _one_digit_repeated(digits) | text.str.contains(r"\*|xxx")
+    filler = (
+        short | _one_digit_repeated(digits) | text.str.contains(r"\*|xxx|^[0-9 ]+e [0-9]{1,2}$")
+    )
     return digits.str.lstrip("0").mask(filler, "")
 
 

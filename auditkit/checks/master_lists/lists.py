@@ -1,14 +1,16 @@
 """What the columns of a master list say: who each row is, and when they could be paid."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from auditkit.checks.master_lists import comparable
+from auditkit.checks.parameters import Parameters
 from auditkit.columns.privacy import is_private
+from auditkit.errors import InputError, fold
 from auditkit.keys import NO_DAY, as_text, day_numbers
 from auditkit.lexicon import LISTED, MARKS, plain, senses, words
 from auditkit.records.ledger import Ledger
@@ -29,8 +31,12 @@ class ListKind:
     plural: str
     senses: frozenset[str]  # of a heading that names such a subject
     roles: tuple[str, ...]  # that its column in the ledger may have
-    parameter: str  # in --test-params, which names that column
+    parameter: str  # in --test-params, which names that column and the list's
     key: Callable[[pd.Series], pd.Series]
+
+    @property
+    def of_accounts(self) -> bool:
+        return "account" in self.roles
 
 
 PARTIES = ListKind(
@@ -61,7 +67,10 @@ ACCOUNTS = ListKind(
     frozenset({"ledger_account"}),
     ("account",),
     "account_column",
-    comparable.firm,
+    comparable.account,
+)
+BALANCES = replace(
+    ACCOUNTS, option="trial_balance", title="trial balance", parameter="trial_balance_column"
 )
 # Under "Vendor status", 0 means inactive. Under "Preferred vendor status" it does not.
 STATUS_WORDS = {"standing", "entity", "code", *PARTIES.senses, *STAFF.senses, *ACCOUNTS.senses}
@@ -70,8 +79,9 @@ STATUS_WORDS = {"standing", "entity", "code", *PARTIES.senses, *STAFF.senses, *A
 class MasterList:
     """One list as it was read. A subject may have several rows, such as one for each address."""
 
-    def __init__(self, kind: ListKind, ledger: Ledger) -> None:
+    def __init__(self, kind: ListKind, ledger: Ledger, parameters: Parameters) -> None:
         self.kind, self.ledger, self.table = kind, ledger, ledger.table
+        self.parameters = parameters
         self.labels = [name for name in ledger.kinds if holds_labels(self.table[name])]
 
     @property
@@ -87,57 +97,94 @@ class MasterList:
 
     @cached_property
     def identifiers(self) -> dict[str, pd.Series]:
-        """The columns that may say who a row is, ids first. Some stand for two columns together."""
-        found = {name: self.table[name] for name in self.labels if self._identifies(name)}
-        ids = [name for name in found if is_id(name)]
-        ids.sort(key=lambda name: not senses(name) & self.kind.senses)
+        """The columns that may say who a row is, ids first. Two may stand together for a name."""
+        found = [name for name in self.labels if self._identifies(name)]
+        # A column with far fewer values than the list's own subject, as a default account, is not.
+        own = [n for n in found if senses(n) & self.kind.senses or senses(n) == {"name"}]
+        fewest = self.table[own[0]].nunique() / 2 if own else 0
+        found = [name for name in found if name in own or self.table[name].nunique() >= fewest]
+        ids = sorted(filter(is_id, found), key=lambda name: name not in own)
+        columns = {name: self.table[name] for name in ids}
         given, family = self.headed("given_name")[:1], self.headed("family_name")[:1]
-        names = [name for name in found if name not in (*ids, *given, *(family if given else ()))]
-        pairs = [(*given, *family)] if given and family else []
-        pairs += [(ids[0], name) for name in names[:2] if ids and self.kind is ACCOUNTS]
-        joined = {
-            f"{first} and {second}": as_text(self.table[first]) + " " + as_text(self.table[second])
-            for first, second in pairs
-        }
-        return {name: found[name] for name in ids} | joined | {name: found[name] for name in names}
+        if given and family:
+            first, last = (as_text(self.table[name]) for name in (*given, *family))
+            columns[f"{given[0]} and {family[0]}"] = first + " " + last
+        halves = (*given, *(family if given else ()))
+        return columns | {name: self.table[name] for name in found if name not in halves}
 
     def _identifies(self, name: str) -> bool:
         cells, said = self.table[name], senses(name)
-        if said & NOT_A_NAME or is_private(cells) or 2 * cells.count() < len(cells):
+        private = is_private(cells) and not self.kind.of_accounts  # as Kontonummer may be
+        if said & NOT_A_NAME or private or 2 * cells.count() < len(cells):
             return False
         headed = is_id(name) or bool(said & {"name", *self.kind.senses})
         return cells.nunique() >= cells.count() / (10 if headed else 2)
 
-    def dated(self, *meant: str, unless: str = "") -> str | None:
+    def named(self, parameter: str) -> list[str]:
+        """Those of this list's columns that the user gave for a parameter."""
+        given = set(map(fold, getattr(self.parameters, parameter)))
+        return [name for name in self.ledger.kinds if fold(name) in given]
+
+    def dated(self, parameter: str, sense: str, unless: str = "") -> str | None:
         dates = [name for name, kind in self.ledger.kinds.items() if kind == "date"]
-        return next((n for n in self.headed(*meant, among=dates) if unless not in senses(n)), None)
+        headed = [name for name in self.headed(sense, among=dates) if unless not in senses(name)]
+        for name in self.named(parameter):
+            if name not in dates:
+                raise InputError(
+                    f"{name!r} in {self.name} does not hold dates. Give {parameter} in "
+                    "--test-params a date column."
+                )
+        return next(iter(self.named(parameter) or headed), None)
 
     @cached_property
     def start(self) -> str | None:
         """The column of hire dates, or of the dates on which the records were made."""
-        return self.dated("hired", unless="ended") if self.kind is STAFF else self.dated("created")
+        if self.kind is STAFF:
+            return self.dated("start_column", "hired", unless="ended")
+        return self.dated("start_column", "created")
+
+    @cached_property
+    def rehired(self) -> str | None:
+        dates = (name for name in self.ledger.kinds if self.ledger.kinds[name] == "date")
+        return next((name for name in dates if "rehired" in senses(name)), None)
 
     @cached_property
     def end(self) -> str | None:
-        return self.dated("ended", unless="not_ended")
+        return self.dated("end_column", "ended", unless="not_ended")
 
     @cached_property
-    def statuses(self) -> dict[str, list]:
-        """Each column that says who is active, with those of its values that say inactive."""
-        found = {}
-        for name in self.headed("standing", "enabled", "barred"):
-            rows = self.table[name].value_counts().sort_index()
-            said = {value: _says_inactive(name, value) for value in rows.index[:MOST_STATUSES]}
-            if len(rows) <= MOST_STATUSES and any(one is not None for one in said.values()):
-                found[name] = [value for value, inactive in said.items() if inactive]
+    def statuses(self) -> dict[str, dict[object, bool | None]]:
+        """Each column that says who is active, and whether each of its values says inactive."""
+        found, named = {}, self.named("status_column")
+        inactive = set(map(fold, self.parameters.inactive))
+        headed = self.headed("standing", "enabled", "barred")
+        for name in named or [name for name in headed if "not_standing" not in senses(name)]:
+            heading = "Status" if named and not senses(name) & {"enabled", "barred"} else name
+            values = self.table[name].dropna().drop_duplicates().sort_values()
+            if named or len(values) <= MOST_STATUSES:
+                said = {
+                    value: fold(text) in inactive or _says_inactive(heading, text)
+                    for value, text in zip(values, as_text(values), strict=True)
+                }
+                if named or any(one is not None for one in said.values()):
+                    found[name] = said
         return found
+
+    def saying(self, inactive: bool | None) -> list[tuple[str, object]]:
+        """Each such value of a status, after its column. None is for those that say neither."""
+        return [
+            (name, value)
+            for name, said in self.statuses.items()
+            for value in said
+            if said[value] is inactive
+        ]
 
     @cached_property
     def inactive_by(self) -> np.ndarray:
         """For each row, the first column that says it is inactive, or ""."""
         by = np.full(len(self.table), "", dtype=object)
-        for name, values in reversed(self.statuses.items()):
-            by[self.table[name].isin(values)] = name
+        for name, value in reversed(self.saying(True)):
+            by[self.table[name] == value] = name
         return by
 
     @cached_property
@@ -165,15 +212,17 @@ def is_id(heading: str) -> bool:
     return "code" in senses(heading) and "name" not in senses(heading)
 
 
-def _says_inactive(heading: str, value: object) -> bool | None:
+def _says_inactive(heading: str, value: str) -> bool | None:
     """None where the value says neither, as Married does under Status."""
-    text = plain(f"{value:g}" if isinstance(value, float) else str(value)).strip()
-    said, spelt = senses(heading), set(words(text))
-    negated = bool(spelt & LISTED["negation"])
-    if spelt & LISTED["inactive"]:
-        return not negated
-    if spelt & LISTED["active"]:
-        return negated
+    text, said = plain(value).strip(), senses(heading)
+    negated, verdicts = False, []
+    for word in words(text.replace("in-", "in")):
+        negated |= word in LISTED["negation"]
+        if word in LISTED["inactive"] | LISTED["active"]:  # a negation reaches only this far
+            verdicts.append((word in LISTED["inactive"]) != negated)
+            negated = False
+    if verdicts:
+        return any(verdicts)
     yes, no = text in MARKS["yes"] or text == "-1", text in MARKS["no"]
     if "barred" in said:  # any reason given, such as Payment under Blocked, is a bar
         return not no and not negated and comparable.code(pd.Series([text]))[0] != ""

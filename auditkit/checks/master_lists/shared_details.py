@@ -15,7 +15,7 @@ import pandas as pd
 from auditkit.checks.breaches import breaches
 from auditkit.checks.entries import UNITS
 from auditkit.checks.master_lists import comparable
-from auditkit.checks.master_lists.lists import PARTIES, STAFF, ListKind, MasterList, is_id
+from auditkit.checks.master_lists.lists import PARTIES, STAFF, MasterList, is_id
 from auditkit.checks.master_lists.matching import Match, keys_of, master_lists, matches, rows_of
 from auditkit.checks.protocol import Outcome, Skipped, quiet_note
 from auditkit.checks.scope import Scope
@@ -30,6 +30,7 @@ Forms = Iterator[tuple[pd.Series, ...]]  # for each way of writing a detail: key
 Owner = tuple[int, int]  # the position of a list among those given, and of a subject's first row
 MOST_NAMED = 3
 IBAN = "^[ \xa0]*[A-Za-z]{2}[ \xa0]*[0-9]{2}(.{11})"  # the country and the check digits, and more
+BETWEEN_NUMBERS = r"[;\n]|[A-Za-z]+:"  # as in "Phone: ... Fax: ..."
 TABLE_COLUMNS = (
     TableColumn("shared", "What is shared", "label"),
     TableColumn("rows", "Rows of the lists", "label"),
@@ -77,10 +78,9 @@ def _addresses(listed: MasterList) -> Forms:
 
 def _telephones(listed: MasterList) -> Forms:
     for name in listed.headed("phone"):
-        yield (
-            comparable.telephone(listed.table[name]),
-            comparable.dialling_prefix(listed.table[name]),
-        )
+        several = as_text(listed.table[name]).str.split(BETWEEN_NUMBERS, n=3, expand=True)
+        for _, cells in several.items():
+            yield comparable.telephone(cells), comparable.dialling_prefix(cells)
 
 
 def _tax_numbers(listed: MasterList) -> Forms:
@@ -117,21 +117,23 @@ class Owners:
 
     def __init__(self, listed: MasterList, match: Match | None) -> None:
         self.listed, self.match, self.kind = listed, match, listed.kind
-        by_id = match is not None and is_id(match.listed_in)
-        self.column = match.listed_in if match and by_id else next(iter(listed.identifiers), None)
+        # The ledger's own word for a subject names it, but only an id tells two namesakes apart.
+        first = next(iter(listed.identifiers.items()), None)
+        self.names = (match.listed_in.name, match.cells) if match else first
+        ids = first if first and not is_id((self.names or first)[0]) else self.names
         own = np.arange(len(listed.table))
         self.first_row = own
-        if self.column is not None:
-            keys = listed.kind.key(listed.identifiers[self.column]).to_numpy(object)
+        if ids is not None:
+            keys = listed.kind.key(ids[1]).to_numpy(object)
             self.first_row = np.where(
                 keys == "", own, pd.Series(own).groupby(keys).transform("min")
             )
 
     def name(self, row: int, place: str) -> str:
-        if self.column is None:
+        if self.names is None:
             return f"the {self.kind.noun} in {place}"
-        column = self.match.listed_in if self.match else self.column  # as the ledger knows it
-        return f"{named(column, self.listed.identifiers[column].iloc[row])} ({place})"
+        column, cells = self.names
+        return f"{named(column, cells.iloc[row])} ({place})"
 
 
 def run(scope: Scope) -> Outcome:
@@ -267,9 +269,8 @@ def _ledger_rows(scope: Scope, match: Match | None, wanted: list[int]) -> dict[i
     """For those rows of a list: the record, currency and units of each row in the ledger."""
     if match is None or not wanted:
         return {}
-    kind: ListKind = match.kind
     keys = match.keys.iloc[wanted]
-    entries = scope.select(rows_of, kind, match.column, pd.Index(keys[keys != ""]))
+    entries = scope.select(rows_of, match.column, pd.Index(keys[keys != ""]))
     at = entries.in_date_order(np.arange(len(entries.records)))
     lines = zip(
         entries.records[at].tolist(),
@@ -278,7 +279,7 @@ def _ledger_rows(scope: Scope, match: Match | None, wanted: list[int]) -> dict[i
         strict=True,
     )
     by_key = defaultdict(list)
-    for key, line in zip(keys_of(entries, kind, match.column).iloc[at], lines, strict=True):
+    for key, line in zip(keys_of(entries, match.column).iloc[at], lines, strict=True):
         by_key[key].append(line)
     return {row: by_key[key] for row, key in zip(wanted, keys, strict=True)}
 

@@ -6,22 +6,33 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from auditkit.checks.breaches import breaches, in_all, money_at_stake
+from auditkit.checks.breaches import breaches, entry_name, in_all, money_at_stake
 from auditkit.checks.entries import Entries
-from auditkit.checks.master_lists.lists import ACCOUNTS, NEVER, PARTIES, STAFF, ListKind, MasterList
+from auditkit.checks.master_lists.lists import (
+    ACCOUNTS,
+    MOST_STATUSES,
+    NEVER,
+    PARTIES,
+    STAFF,
+    ListKind,
+    MasterList,
+)
 from auditkit.checks.master_lists.matching import (
+    KeyColumn,
     Match,
     candidates,
+    how_to_name,
     keys_of,
     master_lists,
     matches,
     other_account,
     rows_of,
 )
+from auditkit.checks.master_lists.parts import WHOLE
 from auditkit.checks.protocol import Outcome, Skipped, Unusable, total
 from auditkit.checks.scope import Scope
 from auditkit.checks.wording import date_of, named, when
-from auditkit.keys import NO_DAY
+from auditkit.keys import NO_DAY, day_numbers
 from auditkit.phrases import count, series
 from auditkit.records.evidence import RARER_RISK, Evidence
 from auditkit.records.ledger import Choice
@@ -29,7 +40,7 @@ from auditkit.settings import flag
 
 MOSTLY, FEW_MISSING = 0.5, 5  # a list that matches fewer rows and lacks more values is incomplete
 FINAL_PAY_DAYS = 14  # or until the end of the month of leaving
-FIX = "name the ledger's column with --test-params {}=COL"
+FIX = "name the ledger's column and the list's with {}"
 SPAN = 2**33  # more than the days from NEVER to NO_DAY
 
 
@@ -64,7 +75,7 @@ class ListedRows:
     def __init__(self, entries: Entries, match: Match) -> None:
         self.entries, self.match = entries, match
         self.at = entries.in_date_order(np.arange(len(entries.records)))
-        self.keys = keys_of(entries, match.kind, match.column)
+        self.keys = keys_of(entries, match.column)
         self.subject = pd.factorize(self.keys)[0]
 
     def evidence(self, wanted: np.ndarray, fault: Callable[[int], str]) -> list[Evidence]:
@@ -73,9 +84,11 @@ class ListedRows:
 
         def describe(members: np.ndarray) -> str:
             first, rows = members[0], count(len(members), "row")
+            entry = entry_name(entries, first)
+            where = f", {'starting ' * (len(members) > 1)}in {entry}" * bool(entry)
             return (
-                f"{entries.name(self.match.column, first)} {fault(first)}. It has {rows}"
-                f"{when(entries.day[members])}, {in_all(entries, members)}."
+                f"{entries.name(self.match.column.name, first)} {fault(first)}. It has {rows}"
+                f"{when(entries.day[members])}, {in_all(entries, members)}{where}."
             )
 
         units = money_at_stake(entries, at, self.subject[at])
@@ -92,7 +105,7 @@ class ListedRows:
 
     def summary(self, wanted: np.ndarray, evidence: list[Evidence], what: str) -> str:
         """`what` follows "has" or "have"."""
-        kind, subjects = self.match.kind, self.count(wanted)
+        kind, subjects = self.match.column.kind, self.count(wanted)
         if not subjects:
             return f"No {kind.noun} has rows {what}."
         return (
@@ -112,7 +125,7 @@ def looked_up(
         is_quiet = test is not unlisted or (both and not any(candidates(scope, kind).values()))
         raise (Skipped if is_quiet else Unusable)(
             f"No column of the ledger matches {listed.name}, so no row was looked up in it. "
-            f"Check the {flag(kind.option)} file, or {FIX.format(kind.parameter)}."
+            f"Check the {flag(kind.option)} file, or {FIX.format(how_to_name(kind))}."
         )
     first, other = test(listed, match, scope), other_account(scope, match)
     if other is None:
@@ -133,27 +146,26 @@ def unlisted(listed: MasterList, match: Match, scope: Scope) -> Outcome:
     kind = listed.kind
     filled, missing = int(match.rows.sum()), int(match.rows[match.missing].sum())
     matched = f"{filled - missing:,} of {count(filled, 'row')} ({_percent(match.share)})"
+    compared = f"{match.column} matches {match.listed_in}"
+    if match.column.part != WHOLE:
+        compared = compared[0].upper() + compared[1:]
     if match.share < MOSTLY and len(match.missing) > FEW_MISSING:
         raise Unusable(
-            f"{match.column} matches {match.listed_in} in {listed.name} in only {matched}, so the "
+            f"{compared} in {listed.name} in only {matched}, so the "
             f"{len(match.missing):,} values that it lacks are not leads. Give "
-            f"{flag(kind.option)} the whole list, or {FIX.format(kind.parameter)}."
+            f"{flag(kind.option)} the whole list, or {FIX.format(how_to_name(kind))}."
         )
-    rows = ListedRows(scope.select(rows_of, kind, match.column, match.missing), match)
+    rows = ListedRows(scope.select(rows_of, match.column, match.missing), match)
     every = np.ones(len(rows.at), dtype=bool)
     found = rows.breaches(every, lambda _: f"is not in {listed.name}")
-    blank = scope.counts.rows - filled
+    blank, column = scope.counts.rows - filled, match.column.name
     summary = (
-        f"{match.column} matches {match.listed_in} in {matched}. "
+        f"{compared} in {matched}. "
         + rows.summary(every, found, f"but no place in {listed.name}")
-        + f" {count(blank, 'row')} with no {match.column} could not be looked up." * bool(blank)
+        + f" {count(blank, 'row')} with no {column} could not be looked up." * bool(blank)
     )
-    choice = Choice(
-        kind.title.capitalize(),
-        f"{match.column} = {match.listed_in}",
-        f"their values match in {matched}",
-        f"--test-params {kind.parameter}=COL",
-    )
+    why = f"their values match in {matched}"
+    choice = Choice(kind.title.capitalize(), str(match), why, how_to_name(kind))
     read = {"rows in the list": f"{len(listed.table):,}"}
     return Outcome(summary, read, found, warnings=_unread(listed), choices=(choice,))
 
@@ -167,19 +179,24 @@ def inactive(listed: MasterList, match: Match, scope: Scope) -> Outcome:
         dates = "hire or leaving dates" if kind is STAFF else "closing dates"
         raise Skipped(
             f"No column of {listed.name} says who is active, and there are no {dates} to compare "
-            "with the ledger's. Head such a column Status, Active or Blocked."
+            "with the ledger's. Give --test-params status_column=COL and inactive=VALUE, or "
+            "end_column=COL."
         )
     first = listed.first_days if start else np.full(len(match.keys), NEVER)
-    last = listed.last_days
-    if not scope.columns.date:
-        last = np.where(listed.inactive_by != "", NEVER, NO_DAY)
-    spells = Spells.of(match.keys, first, last)
-    rows = ListedRows(scope.select(_outside, kind, match.column, spells), match)
+    by_status = np.where(listed.inactive_by != "", NEVER, NO_DAY)
+    last = listed.last_days if scope.columns.date else by_status
+    # One row may hold two spells: a date of rehiring that follows the leaving date starts another.
+    again = day_numbers(listed.table, listed.rehired if dated else None)
+    back = match.keys.where((again != NO_DAY) & (again > last) & (last != NEVER), "")
+    spells = Spells.of(
+        pd.concat([match.keys, back]), np.append(first, again), np.append(last, by_status)
+    )
+    rows = ListedRows(scope.select(_outside, match.column, spells), match)
     day, spell = rows.entries.day, spells.find(rows.keys, rows.entries.day)
     early, ended = day < spells.first[spell], spells.last[spell]
 
     def fault(at: int) -> str:
-        row = spells.row[spell[at]]
+        row = spells.row[spell[at]] % len(match.keys)
         if ended[at] == NEVER:
             status = listed.inactive_by[row]
             value = named(status, listed.table[status].iloc[row])
@@ -195,18 +212,26 @@ def inactive(listed: MasterList, match: Match, scope: Scope) -> Outcome:
     summary = rows.summary(~final, found, what)
     if leavers := rows.count(final):
         summary += f" {count(leavers, 'leaver')} had what may be final pay, which is low priority."
+    if not listed.end and not listed.statuses:
+        summary += (
+            " No leaving date or status was found: name one with --test-params end_column=COL."
+        )
+    if unclear := _values(listed, None):
+        summary += f" Taken as active: {unclear}. To change that, use --test-params inactive=VALUE."
     found += rows.evidence(final, lambda at: f"{fault(at)}, which may be final pay")
     return Outcome(summary, _columns_read(listed, dated), found)
 
 
 def just_created(listed: MasterList, match: Match, scope: Scope) -> Outcome:
-    kind = listed.kind
     if listed.start is None:
-        raise Skipped(f"No column of {listed.name} holds the date when each record was created.")
+        raise Skipped(
+            f"No column of {listed.name} holds the date when each record was created. Name one "
+            "with --test-params start_column=COL."
+        )
     within = scope.parameters.created_days
     created = pd.Series(listed.first_days).groupby(match.keys).min().drop("", errors="ignore")
     created = created[(created != NEVER) & ~_loaded_in_bulk(created)]
-    rows = ListedRows(scope.select(_soon_after, kind, match.column, created + within), match)
+    rows = ListedRows(scope.select(_soon_after, match.column, created + within), match)
     made = created.reindex(rows.keys).to_numpy(np.int64)
 
     def fault(at: int) -> str:
@@ -227,16 +252,16 @@ def just_created(listed: MasterList, match: Match, scope: Scope) -> Outcome:
     )
 
 
-def _outside(entries: Entries, kind: ListKind, column: str, spells: Spells) -> np.ndarray:
-    day, spell = entries.day, spells.find(entries.shared(keys_of, kind, column), entries.day)
+def _outside(entries: Entries, column: KeyColumn, spells: Spells) -> np.ndarray:
+    day, spell = entries.day, spells.find(entries.shared(keys_of, column), entries.day)
     outside = (day < spells.first[spell]) | (day > spells.last[spell])
     return np.flatnonzero(
         (spell >= 0) & np.where(day == NO_DAY, spells.last[spell] == NEVER, outside)
     )
 
 
-def _soon_after(entries: Entries, kind: ListKind, column: str, until: pd.Series) -> np.ndarray:
-    last = until.reindex(entries.shared(keys_of, kind, column)).to_numpy(float)
+def _soon_after(entries: Entries, column: KeyColumn, until: pd.Series) -> np.ndarray:
+    last = until.reindex(entries.shared(keys_of, column)).to_numpy(float)
     return np.flatnonzero(entries.day <= last)
 
 
@@ -254,14 +279,22 @@ def _loaded_in_bulk(created: pd.Series) -> pd.Series:
 
 
 def _columns_read(listed: MasterList, dated: list[str]) -> dict[str, str]:
-    inactive = [named(name, value) for name, values in listed.statuses.items() for value in values]
-    read = {"dates": series(dated), "status": series(listed.statuses), "inactive": series(inactive)}
+    read = {
+        "dates": series(dated),
+        "status": series(listed.statuses),
+        "inactive": _values(listed, True),
+    }
     return {what: text or "none" for what, text in read.items()}
+
+
+def _values(listed: MasterList, inactive: bool | None) -> str:
+    return series(named(*each) for each in listed.saying(inactive)[:MOST_STATUSES])
 
 
 def _unread(listed: MasterList) -> tuple[str, ...]:
     """A date that cannot be read would leave a leaver active in silence."""
     dates = listed.headed("hired", "ended", "created", among=listed.ledger.kinds)
+    dates += filter(None, (listed.start, listed.end))
     about = (one for one in listed.ledger.warnings if any(repr(name) in one for name in dates))
     return tuple(f"In {listed.name}: {warning}" for warning in about)
 
