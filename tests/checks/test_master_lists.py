@@ -158,6 +158,20 @@ def test_a_list_that_matches_almost_nothing_is_one_warning(kept):
     assert sum("party list" in warning for warning in result.warnings) == 1
 
 
+@pytest.mark.parametrize("rows", [1, 2, 5])
+@pytest.mark.parametrize("first", [0, 500])
+def test_a_short_list_matches_its_parties_or_nothing(rows, first):
+    shared = {"Segment": list("ABCDE"), "Plant": range(7001, 7006), "Days": range(119, 124)}
+    listed = vendors()[:5].assign(**shared, Status="Blocked")[:rows]
+    listed["Vendor No"] += first
+    table = payments().assign(Segment=shared["Segment"] * 48, Branch=np.resize([7001, 7002], 240))
+    result = audit(table, party_list=listed)
+    if first:
+        assert any("No column of the ledger matches the party" in one for one in result.warnings)
+    else:
+        assert found(result, "inactive-party") == [rows_of(n) for n in range(rows)]
+
+
 def test_very_many_unlisted_parties_stay_a_short_list():
     table = ordinary(900).assign(Vendor=[f"V{number % 300}" for number in range(900)])
     listed = pd.DataFrame({"Vendor": [f"V{number}" for number in range(200)]})

@@ -275,3 +275,32 @@ def test_a_line_at_fault_is_not_lost_in_its_batch():
     lines = with_entry(books(), {2000: -927.0, 7777: 777.0} | dict.fromkeys(range(5000, 5150), 1.0))
     (found,) = auditkit.audit(lines, rule=["Sevens: Account = 7777"]).checks["Sevens"].patterns
     assert lines.Amount[list(found.records)].tolist() == [777]
+
+
+def test_a_heading_in_the_trial_balance_does_not_merge_accounts_of_one_name():
+    lines = SMALL.assign(Account=SMALL.Account.map(CODES), **{"Account name": SMALL.Account})
+    lines.loc[5, "Account"] = "4001"
+    rows = [
+        (None, "Assets", None),
+        ("1000", "Bank", 700),
+        ("4000", "Sales", -650),
+        ("4001", "Sales", -350),
+        ("6100", "Rent", 300),
+    ]
+    given = pd.DataFrame(rows, columns=["Code", "Account name", "Balance"])
+    assert differences(lines, given) == [50, 50]
+
+
+def test_the_last_account_is_no_subtotal_for_balancing_the_others(january):
+    lines, given = january
+    given = with_subtotals(given)
+    given.loc[["1", "1000"], "Closing"] -= 70
+    given.loc["9999"] = [0, 70]
+    assert differences(lines, given.reset_index()) == [50, 70, 120]
+
+
+def test_a_first_year_with_a_few_differences_needs_no_opening_balances():
+    lines = pd.DataFrame({"Entry": [n // 2 for n in range(80)], "Account": range(1000, 1080)})
+    lines["Amount"] = [100.0, -100.0] * 40
+    given = lines[["Account"]].assign(Balance=lines.Amount + 7 * (lines.index < 6))
+    assert differences(lines, given, entry="Entry") == [7] * 6

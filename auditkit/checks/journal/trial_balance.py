@@ -19,6 +19,7 @@ from auditkit.checks.journal.book import Journal, journal_of
 from auditkit.checks.journal.lines import ROUNDING
 from auditkit.checks.master_lists.lists import BALANCES, MasterList
 from auditkit.checks.master_lists.matching import Match, best_match, how_to_name
+from auditkit.checks.master_lists.pairing import keys_for
 from auditkit.checks.protocol import Outcome, Unusable
 from auditkit.checks.scope import Scope
 from auditkit.checks.wording import named
@@ -30,6 +31,7 @@ from auditkit.records.evidence import Evidence, TableColumn
 from auditkit.records.ledger import Choice, Ledger
 
 FEW = 5  # with more accounts that differ, and over half of them, the files are at fault
+UNOPENED = 0.1  # or over this share, if nothing opens: only the balance sheet would differ
 FEWEST = 3  # accounts must show a way of drawing up a trial balance, for it to be believed
 LEAST_MATCHED = 0.5  # of the accounts in the shorter of the two files
 SIDED = {"": 1, ", credits positive": -1, ", each on its own side": None}
@@ -80,7 +82,7 @@ def roll_forward(scope: Scope, strength: float) -> Outcome:
         (_reason(match.column.name, row, row.Index in listed, unopened), abs(row.difference))
         for row in out.itertuples()
     ]
-    if is_wholesale := len(out) > max(FEW, 0 if unopened else len(table) / 2):
+    if is_wholesale := len(out) > max(FEW, len(table) * (UNOPENED if unopened else 0.5)):
         why = "The two files may cover different periods."
         if unopened:
             why = "No opening balances were found: give --trial-balance a file of those too."
@@ -97,6 +99,7 @@ def roll_forward(scope: Scope, strength: float) -> Outcome:
         table_title="Roll-forward",
         table_columns=COLUMNS,
         headline=summary,
+        warnings=match.warnings,
         choices=(choice,),
     )
 
@@ -108,7 +111,9 @@ def _matched(scope: Scope, journal: Journal, listed: MasterList) -> tuple[Match,
         at = (stage > 0) & (journal.records >= 0)
         stages = pd.Series(stage[at], journal.records[at]).groupby(level=0).first()
         lines = scope.add_up(_movements, match.column.name, stages).reset_index()
-        lines = lines.set_index(match.column.keys(lines["account"])).drop("", errors="ignore")
+        lines = lines.set_index(keys_for(lines["account"], match.lookup.keys)).drop(
+            "", errors="ignore"
+        )
         own, known = set(lines.index), set(match.keys) - {""}
         if len(own & known) >= LEAST_MATCHED * max(min(len(own), len(known)), 2):
             return match, lines
@@ -172,7 +177,12 @@ def _without_subtotals(order: pd.Index, table: pd.DataFrame) -> Reading | None:
     has_lines = (moved["debits"] + moved["credits"] > 0).to_numpy()
     cents = np.rint(100 * (moved["closing"] - moved["opening"]).to_numpy())
     so_far = np.append(0, (cents * has_lines).cumsum())
-    is_sum = np.isin(so_far[1:] + cents, so_far) | np.isin(so_far[1:] - cents, so_far)
+    places = pd.Series(np.arange(len(so_far))).groupby(so_far)
+    above, below = (
+        places.min().reindex(so_far[1:] - cents),
+        places.max().reindex(so_far[1:] + cents),
+    )
+    is_sum = (above.to_numpy() < np.arange(len(cents))) | (below.to_numpy() > np.arange(len(cents)))
     subtotals = order[is_sum & ~has_lines & (cents != 0)]
     if len(subtotals) < FEWEST:
         return None

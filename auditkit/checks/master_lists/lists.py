@@ -1,6 +1,6 @@
 """What the columns of a master list say: who each row is, and when they could be paid."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from auditkit.checks.master_lists import comparable
+from auditkit.checks.master_lists.pairing import listed_spellings
 from auditkit.checks.parameters import Parameters
 from auditkit.columns.privacy import is_private
 from auditkit.errors import InputError, fold
 from auditkit.keys import NO_DAY, as_text, day_numbers
-from auditkit.lexicon import LISTED, MARKS, plain, senses, words
+from auditkit.lexicon import LISTED, MARKS, heading_type, plain, senses, words
 from auditkit.records.ledger import Ledger
 from auditkit.records.places import place_names
 
@@ -32,7 +33,7 @@ class ListKind:
     senses: frozenset[str]  # of a heading that names such a subject
     roles: tuple[str, ...]  # that its column in the ledger may have
     parameter: str  # in --test-params, which names that column and the list's
-    key: Callable[[pd.Series], pd.Series]
+    key: comparable.Form  # without punctuation, which `pairing` may yet take into account
 
     @property
     def of_accounts(self) -> bool:
@@ -111,6 +112,16 @@ class MasterList:
             columns[f"{given[0]} and {family[0]}"] = first + " " + last
         halves = (*given, *(family if given else ()))
         return columns | {name: self.table[name] for name in found if name not in halves}
+
+    def names_subject(self, column: str) -> bool:
+        """Whether its heading is one such as Vendor, Name or No, and not Terms code."""
+        said, bare = senses(column), all(senses(one) & {"code", "name"} for one in words(column))
+        fits = bool(said & self.kind.senses) or (bare and "ledger_account" not in said)
+        is_joined = column not in self.table  # from a first and a last name
+        return is_joined or (fits and not said & {"balance", *NOT_A_NAME})
+
+    def spellings(self, cells: pd.Series) -> pd.DataFrame:
+        return listed_spellings(cells, self.kind.key, self.ledger.places["source"])
 
     def _identifies(self, name: str) -> bool:
         cells, said = self.table[name], senses(name)
@@ -202,8 +213,8 @@ class MasterList:
 
 
 def holds_labels(cells: pd.Series) -> bool:
-    """Text, or whole numbers."""
-    if cells.dtype.kind in "fiu":
+    """Text, whole numbers, or any numbers under a heading such as Code or Vendor."""
+    if cells.dtype.kind in "fiu" and heading_type(str(cells.name)) not in ("identifier", "entity"):
         return bool((cells.dropna() % 1 == 0).all())
     return cells.dtype.kind != "M"
 

@@ -3,18 +3,18 @@
 Every likely pair is counted, and a column with a code and a name in each cell also by each of them.
 The pair that matches the most rows wins, with a preference for headings that fit and for codes over
 names. Numbers match other numbers by chance, so small ones count only under a heading that fits,
-and none count under the heading of another kind of subject.
+and none count under the heading of another kind of subject. The less that a pair's headings fit,
+the more values it must have in common: a short list shares a country or a term with any ledger.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import product
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from auditkit.checks.entries import Entries
 from auditkit.checks.master_lists.lists import (
@@ -28,6 +28,14 @@ from auditkit.checks.master_lists.lists import (
     holds_labels,
     is_id,
 )
+from auditkit.checks.master_lists.pairing import (
+    among,
+    as_number,
+    keys_for,
+    lost_zeros,
+    paired,
+    spellings,
+)
 from auditkit.checks.master_lists.parts import WHOLE, CellPart, parts_in
 from auditkit.checks.scope import Scope
 from auditkit.errors import find_name, fold
@@ -36,6 +44,7 @@ from auditkit.lexicon import PRIVATE_SENSES, senses
 
 KINDS = (PARTIES, STAFF, ACCOUNTS)
 LEAST_SHARE = 0.05  # of the rows; fewer matches than this may be chance
+FEWEST_VALUES = (1, 3, 10)  # in common, by how many of a pair's two headings do not fit
 # Each multiplies a pair's share. Accounts often have one name, so their codes count for more.
 FITS, CODED, CODED_ACCOUNT, SAME_HEADING = 2, 1.1, 1.5, 1.04
 NO_SUBJECT = {"description", "invoice", "order", "quantity", "calendar", "amount"}
@@ -52,9 +61,39 @@ class KeyColumn(NamedTuple):
     def __str__(self) -> str:
         return self.name if self.part == WHOLE else f"the {self.part.noun} in {self.name}"
 
-    def keys(self, cells: pd.Series) -> pd.Series:
-        """By position."""
-        return self.kind.key(self.part.of(cells.reset_index(drop=True)))
+    def loosely(self, cells: pd.Series) -> pd.DataFrame:
+        """By position, the forms in which a cell may be found. Either is enough to count it."""
+        cells = self.part.of(cells.reset_index(drop=True))
+        return pd.DataFrame({"bare": self.kind.key(cells), "number": as_number(cells)})
+
+
+class PairCount(NamedTuple):
+    """How far a column of the ledger agrees with one of a list."""
+
+    filled: int  # rows
+    coded: int  # of those, the rows with a digit
+    matched: int
+    telling: int  # of those, the rows that are unlikely to match by chance
+    values: frozenset[str]  # as many of those that match as may be asked for
+
+    def merge(self, other: "PairCount") -> "PairCount":
+        return PairCount(*map(add, self[:-1], other[:-1]), self.values | other.values)
+
+    def is_beyond_chance(self, doubts: int, fits: bool, listed: int) -> bool:
+        """A short list may be mostly found in the ledger, and still match few of its rows."""
+        values = min(len(self.values), FEWEST_VALUES[-1])
+        least = 0 if not doubts and 2 * values > listed else LEAST_SHARE * self.filled
+        small_numbers_tell = fits and (not doubts or values == FEWEST_VALUES[-1])
+        rows = self.matched if small_numbers_tell else self.telling
+        return values >= FEWEST_VALUES[doubts] and rows >= max(least, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """A ledger's column, and the key for the text of each of its cells."""
+
+    name: str
+    keys: pd.Series
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,18 +104,31 @@ class Match:
     listed_in: KeyColumn
     cells: pd.Series  # of the list's column
     keys: pd.Series  # of those cells, by position
-    rows: pd.Series  # how many rows of the ledger have each key; blank cells have none
-    elsewhere: pd.Series | None = None  # the keys of another list that the column draws on
+    lookup: Lookup
+    warnings: tuple[str, ...]
+    counts: pd.Series  # of the ledger's rows, by column and text; a row may name two accounts
+    elsewhere: tuple[pd.Series, ...] = ()  # the column of another list that the ledger draws on
 
     def __str__(self) -> str:
         return f"{self.column} = {self.listed_in}"
 
     @cached_property
+    def rows(self) -> pd.Series:
+        """How many rows of the ledger have each key. Blank cells have none."""
+        rows = self.counts[self.counts.index.get_level_values(0) == self.column.name].droplevel(0)
+        return rows.groupby(self.lookup.keys).sum().drop("", errors="ignore")
+
+    @cached_property
     def missing(self) -> pd.Index:
         """The heading counts as listed: a bare column of names has its first one read as that."""
-        heading = self.listed_in.keys(pd.Series([self.listed_in.name]))
-        listed = pd.concat([self.keys, heading, self.elsewhere])
-        return self.rows.index[~_among(self.rows.index, listed)]
+        keys, bare = self.lookup.keys, self.column.kind.key
+        listed, own = [self.keys], self.column.part.of(keys.index.to_series())
+        for cells in (self.listed_in.part.of(pd.Series([self.listed_in.name])), *self.elsewhere):
+            others = spellings(cells, bare)
+            if among(bare(own), others["bare"]).any():
+                theirs = keys_for(own, paired(spellings(own, bare), others))
+                listed.append(keys[among(theirs, others["key"])])
+        return self.rows.index[~among(self.rows.index, pd.concat(listed))]
 
     @property
     def share(self) -> float:
@@ -104,38 +156,55 @@ def matches(scope: Scope) -> dict[ListKind, Match]:
     if parties and staff and parties.column.name == staff.column.name:
         # Where firms and employees are paid from one ledger, a payee may be on either list.
         for kind, other in ((PARTIES, staff), (STAFF, parties)):
-            others = other.listed_in._replace(kind=kind).keys(other.cells)
-            found[kind] = replace(found[kind], elsewhere=others)
+            found[kind] = replace(found[kind], elsewhere=(other.listed_in.part.of(other.cells),))
     return found
 
 
 def other_account(scope: Scope, match: Match) -> Match | None:
     """Where each row names two accounts, the list's match with the second column."""
-    others = {scope.columns.account, scope.columns.contra} - {match.column.name}
-    if not match.column.kind.of_accounts or len(others) > 1 or not (name := others.pop()):
-        return None
-    column = match.column._replace(name=name)
-    return replace(match, column=column, rows=scope.add_up(_rows_by_key, column))
+    for name in _read_with(scope, match.column)[1:]:
+        lookup = replace(match.lookup, name=name)
+        return replace(match, column=match.column._replace(name=name), lookup=lookup)
+    return None
 
 
-def keys_of(entries: Entries, column: KeyColumn) -> pd.Series:
+def _read_with(scope: Scope, column: KeyColumn) -> list[str]:
+    both = (scope.columns.account, scope.columns.contra) if column.kind.of_accounts else ()
+    return list(filter(None, dict.fromkeys((column.name, *(both * (column.name in both))))))
+
+
+def keys_of(entries: Entries, lookup: Lookup) -> pd.Series:
     """By position. Ask for it through `Entries.shared`."""
-    return column.keys(entries.table[column.name])
+    return keys_for(entries.table[lookup.name], lookup.keys)
 
 
-def rows_of(entries: Entries, column: KeyColumn, keys: pd.Index) -> np.ndarray:
-    return np.flatnonzero(_among(entries.shared(keys_of, column), keys))
-
-
-def _among(keys: pd.Series | pd.Index, listed: pd.Series | pd.Index) -> np.ndarray:
-    """As `isin`, which would make a Python object of each listed text."""
-    return np.asarray(pc.is_in(*(pa.array(each, pa.large_string()) for each in (keys, listed))))
+def rows_of(entries: Entries, lookup: Lookup, keys: pd.Index) -> np.ndarray:
+    return np.flatnonzero(among(entries.shared(keys_of, lookup), keys))
 
 
 def best_match(scope: Scope, listed: MasterList) -> Match | None:
-    kind, fits, cells = listed.kind, candidates(scope, listed.kind), _offered(scope, listed)
-    if not fits or not cells:
+    cells = _offered(scope, listed)
+    scores = _scores(scope, listed, cells)
+    if not scores:
         return None
+    column, listed_in = max(scores, key=scores.__getitem__)
+    counts = scope.add_up(_rows_by_text, _read_with(scope, column))
+    texts = counts.index.unique(1)
+    own, theirs = column.part.of(texts.to_series()), listed_in.part.of(cells[listed_in.name])
+    spelt, known = spellings(own, listed.kind.key), listed.spellings(theirs)
+    lookup = Lookup(column.name, keys_for(own, paired(spelt, known)).set_axis(texts))
+    keys = keys_for(theirs, known["key"])
+    warnings = (*lost_zeros(spelt, known, listed.name), *lost_zeros(known, spelt, "the ledger"))
+    return Match(column, listed_in, cells[listed_in.name], keys, lookup, warnings, counts)
+
+
+def _scores(
+    scope: Scope, listed: MasterList, cells: dict[str, pd.Series]
+) -> dict[tuple[KeyColumn, KeyColumn], float]:
+    """For each pair of a ledger's column and a list's that agree by more than chance."""
+    kind, fits = listed.kind, candidates(scope, listed.kind)
+    if not fits or not cells:
+        return {}
     values = pd.concat(scope.map(_distinct, [name for name in fits if fits[name]]))
     columns = [
         KeyColumn(kind, name, part)
@@ -143,31 +212,31 @@ def best_match(scope: Scope, listed: MasterList) -> Match | None:
         for part in (parts_in(values[name]) if fits[name] else (WHOLE,))
     ]
     offered = [KeyColumn(kind, name, part) for name in cells for part in parts_in(cells[name])]
-    keys = {one: one.keys(cells[one.name]) for one in offered}
+    forms = {one: one.loosely(cells[one.name]) for one in offered}
     coded = {one for one in offered if _holds_codes(one, offered, cells[one.name])}
-    counts = scope.add_up(_count_matches, columns, [own[own != ""] for own in keys.values()])
-    fullest = max(counts.loc[at, 0].iloc[0] * fits[one.name] for at, one in enumerate(columns))
+    parts = zip(*scope.map(_count_matches, columns, list(forms.values())), strict=True)
+    counts = [reduce(PairCount.merge, each) for each in parts]
+    pairs = dict(zip(product(columns, offered), counts, strict=True))
+    headed = [name for name in cells if listed.names_subject(name)] or list(cells)[:1]
+    roles = {scope.columns.roles.get(role) for role in kind.roles}
+    fullest = max(count.filled * fits[column.name] for (column, _), count in pairs.items())
+    codes = [forms[one]["bare"] for one in coded if one.name in headed]
     scores = {}
-    for pair, (filled, matched, telling) in zip(
-        product(columns, offered), counts.to_numpy(), strict=True
-    ):
-        column, listed_in = pair
-        same = fold(column.name) == fold(listed_in.name)
-        if (matched if fits[column.name] or same else telling) < max(LEAST_SHARE * filled, 1):
+    for (column, listed_in), count in pairs.items():
+        keys, same = forms[listed_in]["bare"], fold(column.name) == fold(listed_in.name)
+        doubts = [not fits[column.name] and column.name not in roles, listed_in.name not in headed]
+        if not count.is_beyond_chance(sum(doubts), fits[column.name] or same, len(keys)):
             continue
         if column.part.noun == listed_in.part.noun == "name":  # both have a code to go by
             continue
-        for_codes = CODED
-        if kind.of_accounts:  # one that has no code must still be found
-            for_codes = 1 if filled < fullest or (keys[listed_in] == "").any() else CODED_ACCOUNT
-        bonus = FITS ** fits[column.name] * for_codes ** (listed_in in coded)
+        for_codes = CODED ** (listed_in in coded)
+        if kind.of_accounts:  # one with no code is found by its name, if no two share a name
+            merges = any(keys[one != ""].nunique() < one[one != ""].nunique() for one in codes)
+            for_codes = CODED_ACCOUNT ** ((listed_in in coded and count.coded >= fullest) - merges)
+        bonus = FITS ** fits[column.name] * for_codes * SAME_HEADING**same
         # A column that is nearly always blank is a poorer guide than one that is filled.
-        scores[pair] = matched / filled * filled**0.25 * bonus * SAME_HEADING**same
-    if not scores:
-        return None
-    column, listed_in = max(scores, key=scores.__getitem__)
-    rows = scope.add_up(_rows_by_key, column)
-    return Match(column, listed_in, cells[listed_in.name], keys[listed_in], rows)
+        scores[column, listed_in] = count.matched / count.filled * count.filled**0.25 * bonus
+    return scores
 
 
 def candidates(scope: Scope, kind: ListKind) -> dict[str, bool]:
@@ -221,20 +290,24 @@ def _distinct(entries: Entries, names: list[str]) -> pd.DataFrame:
 
 
 def _count_matches(
-    entries: Entries, columns: list[KeyColumn], listed: list[pd.Series]
-) -> pd.DataFrame:
-    """For each pair of columns, by position: the filled rows, those matched, and not by chance."""
-    counts = {}
-    for at, column in enumerate(columns):
-        rows = pd.Series([], pd.Index([], dtype="str"), dtype="int64")
-        if _may_be_codes(entries, column.name):
-            rows = _rows_by_key(entries, column)
+    entries: Entries, columns: list[KeyColumn], listed: list[pd.DataFrame]
+) -> list[PairCount]:
+    """For each of the ledger's columns in turn, against each of the list's."""
+    counts = []
+    for column in columns:
+        cells = entries.table[column.name]
+        by_cell = (cells if _may_be_codes(entries, column.name) else cells[:0]).value_counts()
+        own = column.loosely(by_cell.index.to_series())
+        keys = own["bare"]
+        rows = by_cell.to_numpy() * (keys != "").to_numpy()
         by_chance = "[0-9]+|." if _names_another(column.name, column.kind) else "[0-9]{1,3}|."
-        telling = ~rows.index.str.fullmatch(by_chance)
-        for place, keys in enumerate(listed):
-            found = _among(rows.index, keys)
-            counts[at, place] = rows.sum(), rows[found].sum(), rows[found & telling].sum()
-    return pd.DataFrame(list(counts.values()), pd.MultiIndex.from_tuples(counts))
+        coded, telling = keys.str.contains("[0-9]"), ~keys.str.fullmatch(by_chance)
+        for forms in listed:
+            found = np.any([among(own[n], one[one != ""]) for n, one in forms.items()], axis=0)
+            values = frozenset(keys[found].unique()[: FEWEST_VALUES[-1]])
+            sums = (int(rows[at].sum()) for at in (..., coded, found, found & telling))
+            counts.append(PairCount._make((*sums, values)))
+    return counts
 
 
 def _may_be_codes(entries: Entries, column: str) -> bool:
@@ -243,7 +316,5 @@ def _may_be_codes(entries: Entries, column: str) -> bool:
     return column in entries.columns.roles.values() or holds_labels(entries.table[column])
 
 
-def _rows_by_key(entries: Entries, column: KeyColumn) -> pd.Series:
-    rows = entries.table[column.name].value_counts()
-    keys = column.keys(rows.index.to_series())
-    return rows.groupby(keys.array).sum().drop("", errors="ignore")
+def _rows_by_text(entries: Entries, names: list[str]) -> pd.Series:
+    return pd.concat({name: as_text(entries.table[name]).value_counts() for name in names})

@@ -17,6 +17,7 @@ from auditkit.checks.entries import UNITS
 from auditkit.checks.master_lists import comparable
 from auditkit.checks.master_lists.lists import PARTIES, STAFF, MasterList, is_id
 from auditkit.checks.master_lists.matching import Match, keys_of, master_lists, matches, rows_of
+from auditkit.checks.master_lists.pairing import keys_for
 from auditkit.checks.protocol import Outcome, Skipped, quiet_note
 from auditkit.checks.scope import Scope
 from auditkit.checks.wording import named
@@ -124,7 +125,7 @@ class Owners:
         own = np.arange(len(listed.table))
         self.first_row = own
         if ids is not None:
-            keys = listed.kind.key(ids[1]).to_numpy(object)
+            keys = keys_for(ids[1], listed.spellings(ids[1])["key"]).to_numpy(object)
             self.first_row = np.where(
                 keys == "", own, pd.Series(own).groupby(keys).transform("min")
             )
@@ -270,7 +271,7 @@ def _ledger_rows(scope: Scope, match: Match | None, wanted: list[int]) -> dict[i
     if match is None or not wanted:
         return {}
     keys = match.keys.iloc[wanted]
-    entries = scope.select(rows_of, match.column, pd.Index(keys[keys != ""]))
+    entries = scope.select(rows_of, match.lookup, pd.Index(keys[keys != ""]))
     at = entries.in_date_order(np.arange(len(entries.records)))
     lines = zip(
         entries.records[at].tolist(),
@@ -279,7 +280,7 @@ def _ledger_rows(scope: Scope, match: Match | None, wanted: list[int]) -> dict[i
         strict=True,
     )
     by_key = defaultdict(list)
-    for key, line in zip(keys_of(entries, match.column).iloc[at], lines, strict=True):
+    for key, line in zip(keys_of(entries, match.lookup).iloc[at], lines, strict=True):
         by_key[key].append(line)
     return {row: by_key[key] for row, key in zip(wanted, keys, strict=True)}
 

@@ -18,7 +18,7 @@ from auditkit.checks.master_lists.lists import (
     MasterList,
 )
 from auditkit.checks.master_lists.matching import (
-    KeyColumn,
+    Lookup,
     Match,
     candidates,
     how_to_name,
@@ -75,7 +75,7 @@ class ListedRows:
     def __init__(self, entries: Entries, match: Match) -> None:
         self.entries, self.match = entries, match
         self.at = entries.in_date_order(np.arange(len(entries.records)))
-        self.keys = keys_of(entries, match.column)
+        self.keys = keys_of(entries, match.lookup)
         self.subject = pd.factorize(self.keys)[0]
 
     def evidence(self, wanted: np.ndarray, fault: Callable[[int], str]) -> list[Evidence]:
@@ -155,7 +155,7 @@ def unlisted(listed: MasterList, match: Match, scope: Scope) -> Outcome:
             f"{len(match.missing):,} values that it lacks are not leads. Give "
             f"{flag(kind.option)} the whole list, or {FIX.format(how_to_name(kind))}."
         )
-    rows = ListedRows(scope.select(rows_of, match.column, match.missing), match)
+    rows = ListedRows(scope.select(rows_of, match.lookup, match.missing), match)
     every = np.ones(len(rows.at), dtype=bool)
     found = rows.breaches(every, lambda _: f"is not in {listed.name}")
     blank, column = scope.counts.rows - filled, match.column.name
@@ -167,7 +167,9 @@ def unlisted(listed: MasterList, match: Match, scope: Scope) -> Outcome:
     why = f"their values match in {matched}"
     choice = Choice(kind.title.capitalize(), str(match), why, how_to_name(kind))
     read = {"rows in the list": f"{len(listed.table):,}"}
-    return Outcome(summary, read, found, warnings=_unread(listed), choices=(choice,))
+    return Outcome(
+        summary, read, found, warnings=(*_unread(listed), *match.warnings), choices=(choice,)
+    )
 
 
 def inactive(listed: MasterList, match: Match, scope: Scope) -> Outcome:
@@ -191,7 +193,7 @@ def inactive(listed: MasterList, match: Match, scope: Scope) -> Outcome:
     spells = Spells.of(
         pd.concat([match.keys, back]), np.append(first, again), np.append(last, by_status)
     )
-    rows = ListedRows(scope.select(_outside, match.column, spells), match)
+    rows = ListedRows(scope.select(_outside, match.lookup, spells), match)
     day, spell = rows.entries.day, spells.find(rows.keys, rows.entries.day)
     early, ended = day < spells.first[spell], spells.last[spell]
 
@@ -231,7 +233,7 @@ def just_created(listed: MasterList, match: Match, scope: Scope) -> Outcome:
     within = scope.parameters.created_days
     created = pd.Series(listed.first_days).groupby(match.keys).min().drop("", errors="ignore")
     created = created[(created != NEVER) & ~_loaded_in_bulk(created)]
-    rows = ListedRows(scope.select(_soon_after, match.column, created + within), match)
+    rows = ListedRows(scope.select(_soon_after, match.lookup, created + within), match)
     made = created.reindex(rows.keys).to_numpy(np.int64)
 
     def fault(at: int) -> str:
@@ -252,16 +254,16 @@ def just_created(listed: MasterList, match: Match, scope: Scope) -> Outcome:
     )
 
 
-def _outside(entries: Entries, column: KeyColumn, spells: Spells) -> np.ndarray:
-    day, spell = entries.day, spells.find(entries.shared(keys_of, column), entries.day)
+def _outside(entries: Entries, lookup: Lookup, spells: Spells) -> np.ndarray:
+    day, spell = entries.day, spells.find(entries.shared(keys_of, lookup), entries.day)
     outside = (day < spells.first[spell]) | (day > spells.last[spell])
     return np.flatnonzero(
         (spell >= 0) & np.where(day == NO_DAY, spells.last[spell] == NEVER, outside)
     )
 
 
-def _soon_after(entries: Entries, column: KeyColumn, until: pd.Series) -> np.ndarray:
-    last = until.reindex(entries.shared(keys_of, column)).to_numpy(float)
+def _soon_after(entries: Entries, lookup: Lookup, until: pd.Series) -> np.ndarray:
+    last = until.reindex(entries.shared(keys_of, lookup)).to_numpy(float)
     return np.flatnonzero(entries.day <= last)
 
 
