@@ -10,7 +10,6 @@ the more values it must have in common: a short list shares a country or a term 
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import product
-from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -77,7 +76,8 @@ class PairCount(NamedTuple):
     values: frozenset[str]  # as many of those that match as may be asked for
 
     def merge(self, other: "PairCount") -> "PairCount":
-        return PairCount(*map(add, self[:-1], other[:-1]), self.values | other.values)
+        filled, coded, matched, telling = np.add(self[:-1], other[:-1]).tolist()
+        return PairCount(filled, coded, matched, telling, self.values | other.values)
 
     def is_beyond_chance(self, doubts: int, fits: bool, listed: int) -> bool:
         """A short list may be mostly found in the ledger, and still match few of its rows."""
