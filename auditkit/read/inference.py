@@ -119,6 +119,7 @@ class ColumnSample:
             return False
         meant = self.typed and self.stored > 0
         if self.count(self.whole) < 0.98 * self.numeric:
+            meant = meant and "ledger_account" not in senses(self.name)  # as 6100.1 is a code
             return self.says != "identifier" or meant or bool((self.numbers < 0).any())
         if self.says in ("identifier", "entity"):
             return False

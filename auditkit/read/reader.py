@@ -16,8 +16,9 @@ import pyarrow as pa
 
 from auditkit.errors import InputError
 from auditkit.ooxml.references import column_letters
-from auditkit.phrases import count
+from auditkit.phrases import count, series
 from auditkit.read.currency import find_currencies, showing_currencies, with_signs
+from auditkit.read.entry_heads import EntryHeads, find_heads
 from auditkit.read.files import sha256
 from auditkit.read.formats import open_file
 from auditkit.read.formats.frames import open_frame
@@ -55,6 +56,7 @@ class Hindsight:
     empty: set[str] = field(default_factory=set)  # unheaded columns that no record fills
     unlabelled: dict[Place, StatementRows] = field(default_factory=dict)  # balance lines
     net: Net | None = None
+    heads: EntryHeads | None = None
     doubt: str | None = None  # the warning in its place, or ""; None until either is learnt
     misled: bool = False  # the last reading would have differed, had it known this
 
@@ -80,7 +82,7 @@ def read_ledger(
     tables = list(_alike((table for file in files for table in file.tables), options))
     reader = LedgerReader(name, tables, partial(iter, tables), options, Hindsight())
     ledger = concat(chunk for table in tables for _, chunk in reader.chunks(table))
-    reader.find_net(ledger)
+    reader.learn_from(ledger)
     ledger = _without(reader.finished(ledger), reader.empty)
     if ledger.table.empty and tables[0].sheet.path:
         raise _no_records(tables[0])
@@ -114,7 +116,7 @@ def read_chunks(
     for body, chunk in chain.from_iterable(map(reader.chunks, tables())):
         if not sample.added and known.doubt is None:
             with suppress(InputError):  # marks may make sense only with those of later chunks
-                reader.find_net(chunk)
+                reader.learn_from(chunk)
         sample.add(chunk.table, _examples(body, chunk))
         yield _with_notes(_without(reader.finished(chunk), known.empty), [opening])
     if not reader.records:
@@ -131,6 +133,7 @@ class FrameSurvey:
 
     cells: CellSample = field(default_factory=CellSample)
     rows: RowSample = field(default_factory=RowSample)
+    ends: list[int] = field(default_factory=list)  # places of rows that the next part may need
 
     @staticmethod
     def examined(part: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Cells], Examples]:
@@ -139,7 +142,10 @@ class FrameSurvey:
 
     def add(self, part: pd.DataFrame, columns: dict[str, Cells], examples: Examples) -> None:
         self.cells.add(columns)
-        self.rows.add(part, examples)
+        # An entry that runs on into the next part starts at the last filled cell of some column.
+        ends = [at for one in columns.values() for at in np.flatnonzero(one.shapes)[-1:]]
+        self.ends += [self.rows.added + at for at in sorted(set(ends))]
+        self.rows.add(part, examples, ends)
 
     def read(self, options: ReadOptions) -> tuple[Ledger, "LedgerReader"]:
         """The sampled rows as a ledger, and a reader that is small enough to send to workers."""
@@ -147,8 +153,10 @@ class FrameSurvey:
         known = Hindsight(cells=self.cells, complete=True)
         reader = LedgerReader("ledger", tables, partial(iter, tables), options, known)
         ((_, sample),) = reader.chunks(tables.pop())  # so that the reader holds no rows
-        reader.find_net(sample)
+        placed = sample.table.set_axis(self.rows.table.index)
+        reader.learn_from(replace(sample, table=placed))
         sample, known.cells, reader.sources = reader.finished(sample), CellSample(), ()
+        reader.above = placed.loc[self.ends] if reader.heads else None
         if not options.like:
             _check_named_columns(sample, options)
         return sample, reader
@@ -276,7 +284,8 @@ class LedgerReader:
         self._showing = showing_currencies(known.cells.columns, kinds) | known.signed
         self.currencies = find_currencies(tables, sample, kinds, self._showing, options)
         self.bad_dates: dict[str, list[int]] = {}  # the rows, in the table being read
-        self.net, self.doubt = known.net, known.doubt
+        self.net, self.doubt, self.heads = known.net, known.doubt, known.heads
+        self.above: pd.DataFrame | None = None  # earlier records, with the last entry's start
         self.sources: tuple[Source, ...] = ()
         self.records = 0
         self.empty = set(kinds)  # the columns with no heading and, so far, nothing in any record
@@ -313,19 +322,25 @@ class LedgerReader:
         """The rows of a surveyed frame from the place `start` on."""
         reader, places = copy(self), start + np.arange(len(rows))
         reader.records = start
+        reader.above = None if self.above is None else self.above.loc[: start - 1]
         ((_, chunk),) = reader.chunks(Table(open_frame(rows, places), self.options))
         return reader.finished(chunk)
 
-    def find_net(self, records: Ledger) -> None:
+    def learn_from(self, records: Ledger) -> None:
+        """Find the net, and what only an entry's first line has."""
         self.net, self.doubt = None, ""
         if asked := self.options.pair(records.kinds):
             self.net = NetSearch(records.table, records.kinds).asked(*asked)
         elif not (self.options.settings.target or self.options.like):
             search = NetSearch(records.table, records.kinds, (*records.converted, *records.foreign))
             self.net, self.doubt = search.found(), search.doubt()
+        self.heads = find_heads(records.table, records.kinds, self.net)
 
     def finished(self, records: Ledger) -> Ledger:
         """With the net column, and all that was decided of the whole ledger."""
+        if self.heads and len(records.table):
+            records = replace(records, table=self.heads.fill(records.table, self.above))
+            self.above = records.table.iloc[-1:]
         records = _with_net(records, self.net) if self.net else records
         return replace(
             records,
@@ -343,7 +358,7 @@ class LedgerReader:
 
         The columns come first, then their kinds, then the net, as each rests on the one before.
         """
-        known, used = self.known, (self.net, self.doubt)
+        known, used = self.known, (self.net, self.doubt, self.heads)
         if self._footprints:
             known.footprints |= self._footprints
             known.cells, known.complete, known.misled = CellSample(), False, True
@@ -354,9 +369,9 @@ class LedgerReader:
             known.misled = True
             return
         if known.doubt is None:
-            self.find_net(sample)
-            if (self.net, self.doubt) != used:
-                known.net, known.doubt, known.misled = self.net, self.doubt, True
+            self.learn_from(sample)
+            if (found := (self.net, self.doubt, self.heads)) != used:
+                (known.net, known.doubt, known.heads), known.misled = found, True
         known.misled |= not self.empty <= known.empty
         known.empty |= self.empty
 
@@ -390,6 +405,9 @@ class LedgerReader:
 
     def _choices(self) -> Iterator[Choice]:
         yield from self.inference.conventions.choices.values()
+        if self.heads:
+            why = "they are written only on the first line of each entry"
+            yield Choice("Filled down", series(self.heads.columns), why, "--using")
         if self.net:
             yield self.net.choice
         if self.currencies.column and self.currencies.column.found:

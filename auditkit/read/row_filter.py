@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from auditkit.phrases import series
 from auditkit.read.inference import TypeInference
 from auditkit.read.layout.balances import BalanceLines, StatementRows, statement_rows
 from auditkit.read.layout.doubts import doubts, spilled
-from auditkit.read.layout.groups import BlockHeadings, EntryHeads, GroupHeadings
+from auditkit.read.layout.groups import BlockHeadings, GroupHeadings
 from auditkit.read.layout.rows import BLANK, REASONS, RECORD, RowClassifier
 from auditkit.read.layout.table import Body, Table
 from auditkit.read.layout.totals import MOST_LISTED, RunningSum, in_units
@@ -62,12 +61,9 @@ class RowFilter:
             kinds: dict[str, Kind] = chunk.kinds | dict.fromkeys(carried, "code")
             chunk = replace(chunk, table=chunk.table.assign(**carried), kinds=kinds)
         chunk = chunk.take(why == RECORD)
-        if first:
-            self.heads = EntryHeads(chunk.table, chunk.kinds, self._amounts(chunk))
         agreed, differing = self._sum_checks(chunk) if body.grid.last else ([], [])
         return replace(
             chunk,
-            table=self.heads.fill(chunk.table) if self.heads.columns else chunk.table,
             set_aside=self._set_aside(len(chunk.sources) - 1, body, why),
             choices=tuple(self._choices(list(carried))) if first else (),
             sum_checks=tuple(agreed),
@@ -128,9 +124,6 @@ class RowFilter:
             else:
                 why = "it holds the heading that stands above each group of rows"
                 yield Choice("Added column", name, why, "--using")
-        if self.heads.columns:
-            why = "they are written only on the first line of each entry"
-            yield Choice("Filled down", series(self.heads.columns), why, "--using")
 
 
 def _above_records(table: Table) -> dict[int, str]:

@@ -1,7 +1,7 @@
 """Samples of a ledger that stay small as its rows are added, however they are cut up."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -53,9 +53,10 @@ class RowSample:
         self._draws = np.empty(0, dtype=np.uint32)
         self._shown: defaultdict[tuple[str, str], Counter[object]] = defaultdict(Counter)
 
-    def add(self, table: pd.DataFrame, examples: Examples) -> None:
+    def add(self, table: pd.DataFrame, examples: Examples, kept: Sequence[int] = ()) -> None:
         places = self.added + np.arange(len(table))
         draws = (places // RUN).astype(np.uint32) * GOLDEN * (places >= ROWS_COMPARED)
+        draws[list(kept)] = 0
         for trait, found in examples.items():
             shown = self._shown[trait]
             for value, rows in found.items() if len(shown) <= MOST_VALUES else ():

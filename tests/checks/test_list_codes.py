@@ -123,3 +123,8 @@ def test_parties_whose_codes_look_alike_can_share_an_account():
     ledger = ordinary(30).assign(Vendor=given["Vendor"].tolist() * 10)
     result = auditkit.audit(ledger, using="none", tests="none", party_list=given)
     assert [len(one.records) for one in result.checks["shared-details"].patterns] == [20]
+
+
+def test_an_account_that_is_stored_as_a_number_is_still_the_account():
+    lines = pd.DataFrame({"Entry": 1, "Account": STORED, "Amount": [10.0, 20, 30, -60]})
+    assert auditkit.audit(lines, entry="Entry").columns.account == "Account"

@@ -14,9 +14,7 @@ from numpy.typing import ArrayLike
 from auditkit.read.layout.labels import BALANCE_LINE, PAGE_LINE
 from auditkit.read.layout.rows import HEADING, NOTE, PAGE, RECORD, REPEATED, TOTAL
 from auditkit.read.layout.table import Body, Table
-from auditkit.read.layout.totals import HALF_CENT
 from auditkit.read.values.cells import Shape
-from auditkit.records.ledger import Kind
 
 FIGURE = re.compile(r"\W*\d[\d.,' ]*\W*(?:[CD][Rr])?")
 NAMED = re.compile(r"([^\W\d][\w ]{1,20}?) ?: *(\S.*)")  # Account: 6100 Travel
@@ -158,35 +156,3 @@ class BlockHeadings:
             self.current[name] = values[-1]
             carried[column] = _carried(values, list(given), len(why))
         return carried
-
-
-class EntryHeads:
-    """Fills down the date, number and so on that a journal writes only on an entry's first line.
-
-    `columns` is empty unless the lines from each date to the next mostly balance.
-    """
-
-    def __init__(self, records: pd.DataFrame, kinds: dict[str, Kind], amounts: pd.Series) -> None:
-        self.columns: list[str] = []
-        self.last = records.iloc[:0]
-        dates = [name for name in records if kinds[name] == "date" and records[name].count()]
-        heads = records[dates[0]].notna() if dates else pd.Series([], dtype=bool)
-        if not 0 < heads.sum() <= 0.6 * len(heads) or not heads.iloc[0]:
-            return
-        entries = amounts.groupby(heads.cumsum())
-        if ((entries.sum().abs() < HALF_CENT) & (entries.count() > 1)).mean() >= 0.8:
-            self.date = dates[0]
-            self.columns = [
-                name
-                for name in records
-                if kinds[name] != "number" and records[name][heads].count() == records[name].count()
-                if records[name].count()
-            ]
-
-    def fill(self, records: pd.DataFrame) -> pd.DataFrame:
-        lines = pd.concat([self.last[self.columns], records[self.columns]])
-        places = np.where(lines[self.date].notna(), np.arange(len(lines)), 0)
-        heads = lines.iloc[np.maximum.accumulate(places)[len(self.last) :]].set_axis(records.index)
-        filled = records.assign(**{name: records[name].fillna(heads[name]) for name in heads})
-        self.last = heads.iloc[-1:] if len(heads) else self.last
-        return filled
