@@ -1,9 +1,11 @@
 """How figures and lists are written in sentences."""
 
+import re
 from collections.abc import Iterable
 from decimal import Decimal
 
 LONGEST_VALUE = 60
+QUOTED = re.compile(r"'[^']*'")
 
 
 def money(amount: float | Decimal, currency: str = "") -> str:
@@ -41,3 +43,15 @@ def is_or_are(how_many: int) -> str:
 def quoted(cell: str) -> str:
     """'Toner', cut short if it would swamp the sentence."""
     return f"'{cell}'" if len(cell) <= LONGEST_VALUE else f"'{cell[: LONGEST_VALUE - 3]}...'"
+
+
+def joined_reasons(reasons: list[str]) -> str:
+    """The first, and if that is one sentence, the next that is too. A subject is named once."""
+    first, *others = reasons
+    second = next((one for one in others if ". " not in QUOTED.sub("", one)), "")
+    if not second or ". " in QUOTED.sub("", first):
+        return first
+    subject, named, rest = second.partition("': ")
+    if named and subject in first:
+        second = rest[0].upper() + rest[1:]
+    return f"{first} {second}"

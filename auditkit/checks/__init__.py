@@ -70,8 +70,7 @@ def run_checks(
     A list leaves out the checks of journals, and a journal those of lists, unless they are named.
     `memo` holds earlier results for the same ledger and fit.
     """
-    named = {str(name).replace("_", "-").lower() for name in scope.settings.tests or ()}
-    chosen = [c for c in _chosen(scope.settings) if _suits(c, scope) or c.name in named]
+    chosen = [c for c in _chosen(scope.settings) if _suits(c, scope) or scope.names_test(c.name)]
     earlier, finished = memo or Memo(), count(1)
 
     def result(check: Check) -> CheckResult:

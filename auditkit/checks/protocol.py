@@ -13,8 +13,8 @@ from auditkit.records.evidence import Evidence, TableColumn
 from auditkit.records.ledger import Choice
 
 # What a sign is about: the size of an amount, a second payment, an approval limit, an amount's
-# digits, a date, who a party is, the codes of an entry, or which of its accounts meet.
-Family = Literal["", "size", "repeat", "limit", "digits", "timing", "party", "coding", "pairing"]
+# digits, a date, who a party is, or a journal's entry as a whole.
+Family = Literal["", "size", "repeat", "limit", "digits", "timing", "party", "entry"]
 
 
 class Skipped(Exception):

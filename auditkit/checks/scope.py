@@ -15,6 +15,7 @@ from auditkit.checks.parameters import Parameters, read_parameters
 from auditkit.engine.packing import GroupBy
 from auditkit.engine.partitions import Partitions, together
 from auditkit.engine.turns import once
+from auditkit.errors import fold
 from auditkit.keys import NO_DAY
 from auditkit.records.columns import Columns
 from auditkit.records.evidence import Evidence
@@ -129,6 +130,11 @@ class Scope:
         return self.shared(_entries_of)(
             ScoredRows.concat(self.map(_picked, scan, arguments, by=by))
         )
+
+    def names_test(self, *names: str) -> bool:
+        """Whether `--tests` gives one of these names."""
+        given = (fold(str(name).replace("_", "-")) for name in self.settings.tests or ())
+        return not set(given).isdisjoint(map(fold, names))
 
     def shared(self, work: Callable[["Scope"], T]) -> T:
         """The result of work that several checks need, done once."""

@@ -28,7 +28,6 @@ does a possible second payment, which can be recovered, and a lead that a review
 """
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -38,7 +37,7 @@ from typing import NamedTuple
 
 from auditkit.checks.entries import UNITS
 from auditkit.checks.scope import AmountSizes, Scope
-from auditkit.phrases import count, money, series
+from auditkit.phrases import count, joined_reasons, money, series
 from auditkit.records.evidence import CheckResult, Evidence, as_one
 from auditkit.records.findings import PRIORITIES
 from auditkit.records.leads import Lead, Sign, Stake
@@ -60,7 +59,6 @@ FEW_ROWS = 12
 LIKE_SIZE = 2.5  # the ratio of the largest to the smallest sum that one cause puts together
 MOST_NAMED = 5  # further cases whose sums a reason gives one by one
 MOST_LOW = 50
-QUOTED = re.compile(r"'[^']*'")
 
 
 class WeighedSign(NamedTuple):
@@ -237,7 +235,7 @@ def _draft(cluster: Cluster) -> Draft:
     surprise, reason, signs = main.surprise, main.evidence.reason, [main.sign]
     if others or cluster.support:
         surprise, independent = _with_other_families(cluster, main, len(records))
-        reason = _reason([one.evidence.reason for one in (main, *independent)])
+        reason = joined_reasons([one.evidence.reason for one in (main, *independent)])
         everything = (main, *independent, *others, *(one for one, _ in cluster.support))
         signs = list({id(one): one.sign for one in everything}.values())
     weight = _weight(surprise, main.money)
@@ -265,18 +263,6 @@ def _with_other_families(
     )
     adding.pop(main.family, None)
     return surprise, [one for _, one in sorted(adding.values(), key=lambda pair: -pair[0])]
-
-
-def _reason(reasons: list[str]) -> str:
-    """The first, and if that is one sentence, the next that is too. A subject is named once."""
-    first, *others = reasons
-    second = next((one for one in others if ". " not in QUOTED.sub("", one)), "")
-    if not second or ". " in QUOTED.sub("", first):
-        return first
-    subject, named, rest = second.partition("': ")
-    if named and subject in first:
-        second = rest[0].upper() + rest[1:]
-    return f"{first} {second}"
 
 
 def _weight(surprise: float, money: float) -> float:

@@ -32,6 +32,11 @@ def entries(lines, account=None, side=0, **cells):
         ("pairings", {"5000": 2812.44, "1100": -2812.44}, {}),
         ("sides", {"2000": 2812.44, "5000": -2812.44}, {}),
         ("coding", PURCHASE, {"Description": "Carriage"}),
+        (
+            "descriptions",
+            {"6100": 5000.44, "1000": -5000.44},
+            {"Description": "Lease", "User": "ledger"},
+        ),
         ("entry-amounts", {"6300": 6012.44, "2000": -6012.44}, {"Description": "Carriage"}),
         ("users", PURCHASE, {"User": "sales"}),
         ("hours", PURCHASE, {"Entered": "2025-05-14 02:47"}),
@@ -374,3 +379,44 @@ def test_a_handful_of_entries_has_no_usual_sides():
     lines = lines[lines.Entry.isin(sorted(entries(books(), "5000"))[:5])]
     lines = with_entry(lines, {"2000": 1812.44, "5000": -1812.44}, Date="2025-01-14")
     assert leads_by_entry(lines[["Entry", "Date", "Account", "Amount"]]).empty
+
+
+def test_a_line_slipped_into_a_plain_entry():
+    receipt = {"1000": 4000.15, "6200": 1200.20, "1100": -5200.35}
+    lines = with_entry(books(), receipt, Description="Customer receipt", User="sales")
+    others = len(entries(lines, Description="Customer receipt"))
+    (reason,) = reasons(lines, "extra-lines")
+    assert f"posts to 3 accounts. Of the {others} other entries" in reason
+    assert reason.endswith(f"none had so many, and {others} had 2 accounts.")
+
+
+def test_two_signs_of_one_fact_count_once():
+    lines = with_entry(books(), PURCHASE, Date="2025-06-20", Entered="2025-09-10 10:15")
+
+    def strength(tests):
+        checks = auditkit.audit(lines, tests=tests).checks.values()
+        found = [one for check in checks for one in check.patterns if "'X1'" in one.reason]
+        return max(one.strength for one in found)
+
+    alone = strength("backdated"), strength("after-close")
+    assert strength(["backdated", "after-close"]) == max(alone)
+
+
+def test_a_test_that_is_left_out_adds_nothing():
+    lines = with_entry(books(), PURCHASE, User="director", Entered="2025-05-14 02:47")
+    (lead,) = leads_by_entry(lines, tests="Seldom_Users").itertuples()
+    assert tuple(lead.tests) == ("seldom-users",)
+    assert "02:47" not in lead.reason
+
+
+def test_a_small_sum_under_its_own_description_is_not_too_low():
+    lines = with_entry(
+        books(), {"1000": 12.44, "1100": -12.44}, Description="Interest", User="sales"
+    )
+    assert not reasons(lines, "entry-amounts")
+
+
+def test_a_name_in_figures_is_a_wording_of_its_own():
+    lines = with_entry(books(), {"6100": 5000, "1000": -5000}, Description="Carriage")
+    names = {text: f"P{n:04}" for n, text in enumerate(lines.Description.unique())}
+    assert reasons(lines.replace({"Description": names}), "descriptions")

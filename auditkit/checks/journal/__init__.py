@@ -2,7 +2,8 @@
 
 `lines.py` and `book.py` gather the lines into entries, and `completeness.py` tests that none are
 missing. Every other test is a function that finds its `Signs`, listed as an `EntryTest` in
-`habits.py`, `amounts.py` or `standards.py`. `weighing.py` makes evidence of them.
+`habits.py`, `amounts.py`, `matching.py`, `recurrence.py` or `standards.py`. `weighing.py` adds
+them up and makes evidence of them, and `cross_check.py` gives a second opinion.
 """
 
 from collections.abc import Sequence
@@ -10,12 +11,12 @@ from dataclasses import replace
 
 import pandas as pd
 
-from auditkit.checks.journal import completeness, weighing
+from auditkit.checks.journal import completeness, cross_check, weighing
 from auditkit.checks.journal.book import journal_of
 from auditkit.checks.scope import Scope
 from auditkit.records.evidence import Evidence
 
-CHECKS = (*completeness.CHECKS, *weighing.CHECKS)
+CHECKS = (*completeness.CHECKS, *weighing.CHECKS, cross_check.CHECK)
 MOST_LINES = 100  # among more than this, the lines at fault would be lost
 UNUSED_BALANCES = (
     "The trial balance was not used, as the ledger is not read as a journal. Pass --entry with the "
@@ -44,7 +45,7 @@ def with_whole_entries(found: Sequence[Evidence], scope: Scope) -> list[Evidence
 
 def release(scope: Scope) -> None:
     """Drops the lines once the tests have run, so that the outputs have their memory."""
-    scope.forget(journal_of, weighing.all_signs, _entry_by_record)
+    scope.forget(journal_of, weighing.weigh, _entry_by_record)
 
 
 def _entry_by_record(scope: Scope) -> pd.Series:

@@ -49,13 +49,17 @@ def _likenesses(journal: Journal) -> Iterator[Signs]:
     for (codes, does, likeness), side in product(likenesses, (journal.units < 0, journal.debit)):
         lines = np.flatnonzero(side & (codes[0] != BLANK) & (codes[-1] != BLANK)).astype(np.int32)
         kind = joint_ids(*(code[lines] for code in (*codes, journal.currency.ids))).astype(np.int32)
-        yield _compare(journal, lines, kind, partial(_reason, journal, does, likeness))
+        reason = partial(_reason, journal, does, likeness)
+        yield _compare(journal, lines, kind, reason, does is described or not description.column)
 
 
 def _compare(
-    journal: Journal, lines: np.ndarray, kind: np.ndarray, reason: Callable[..., str]
+    journal: Journal, lines: np.ndarray, kind: np.ndarray, reason: Callable[..., str], closest: bool
 ) -> Signs:
-    """Sets the money of each `kind` in an entry, over those `lines`, against the other entries'."""
+    """Sets the money of each `kind` in an entry, over those `lines`, against the other entries'.
+
+    Small sums are posted to any account, so one is too low only by the `closest` likeness.
+    """
     first = first_alike(journal.entry[lines], kind)
     at = first == np.arange(len(first))
     money = np.bincount(first, np.abs(journal.units[lines]), len(first))[at]
@@ -80,7 +84,7 @@ def _compare(
     # The tail is at least as heavy as the amounts that lie further out, bar one, show it to be.
     further = np.maximum(at_least(distance.round(9), 2 * kind + is_high) - 2, 0)
     chance = stdtr(np.minimum(others, MOST_FREEDOM), -distance) + further / others
-    shortfall = (least - money) * (FAR_BELOW * money < least)
+    shortfall = (least - money) * (FAR_BELOW * money < least) * closest
     by_chance = np.exp(mean + np.sqrt(2 * np.log(others)) * spread)  # the largest of so many
     excess = np.where(is_high, money - np.minimum(most, by_chance), shortfall)
 
@@ -116,4 +120,4 @@ def _reason(
     )
 
 
-TEST = EntryTest("entry-amounts", "Amounts unusual for their kind", find, ("account",), "size")
+TEST = EntryTest("entry-amounts", "Amounts unusual for their kind", find, ("account",))

@@ -17,7 +17,7 @@ from auditkit.checks.journal.lines import (
     part_of,
 )
 from auditkit.checks.scope import Scope
-from auditkit.checks.wording import date_of, named
+from auditkit.checks.wording import date_of, named, when
 from auditkit.engine.store import release_memory
 from auditkit.keys import BLANK, NO_DAY, joint_ids, sizes, sort_order
 from auditkit.lexicon import NARRATIVES
@@ -28,6 +28,7 @@ from auditkit.settings import Settings
 MANY_ACCOUNTS = 5  # an entry with so many, on the journal's first day, opens the books
 FEWEST_CLOSED = 3
 FEWEST = 3  # other entries, to make a habit
+SERIES = 5  # so few entries between two accounts may be one scheme, so cannot vouch for each other
 NUMBERS_AND_MARKS = r"(?:[a-z]*[0-9][a-z0-9]*|[ -/:-@])+"
 
 
@@ -106,6 +107,10 @@ class Journal:
         return np.arange(len(self.entry), dtype=np.int32)
 
     @property
+    def entries(self) -> np.ndarray:
+        return np.arange(self.count, dtype=np.int32)
+
+    @property
     def posted_money(self) -> np.ndarray:
         """By line: the money in all the lines of its entry that have its posting."""
         return self.money_of(first_alike(self.entry, self.posting))
@@ -130,6 +135,12 @@ class Journal:
         """By entry: equal where the largest debit and credit go to the same two accounts."""
         sides = self.posting[self.starts], self.posting[self.opposite[self.starts]]
         return joint_ids(np.minimum(*sides), np.maximum(*sides)).astype(np.int32)
+
+    @cached_property
+    def series(self) -> np.ndarray:
+        """By entry: equal where the kind, the currency and the largest line's wording are."""
+        codes = (each.ids[self.starts] for each in (self.wording, self.currency))
+        return joint_ids(self.kind, *codes).astype(np.int32)
 
     @cached_property
     def month(self) -> np.ndarray:
@@ -197,6 +208,12 @@ class Journal:
         first = np.minimum.reduceat(np.where(wanted, self.lines, len(wanted)), self.starts)
         return np.where(first < len(wanted), first, self.starts)
 
+    def fingerprints(self, sign: int = 1) -> np.ndarray:
+        """By entry: a hash of its accounts and amounts, the latter multiplied by `sign`."""
+        hashes = pd.util.hash_array(sign * self.units)
+        hashes += self.account.ids.astype(np.uint64)
+        return np.add.reduceat(pd.util.hash_array(hashes), self.starts).view(np.int64)
+
     def lines_of(self, entry: int) -> slice:
         return slice(self.starts[entry], self.starts[entry + 1] if entry + 1 < self.count else None)
 
@@ -219,6 +236,10 @@ class Journal:
         if self.day[entry] == NO_DAY:
             return "An entry with no number"
         return f"An entry with {named(self.columns.date, date_of(self.day[entry]))}"
+
+    def dated(self, entry: int) -> str:
+        """an entry on 2025-03-31."""
+        return f"{'an' if self.own[entry] else 'a reference'} entry{when(self.day[[entry]])}"
 
     def side(self, line: int) -> str:
         return "debit" if self.debit[line] else "credit"

@@ -15,18 +15,19 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditkit.checks.journal.book import Journal, is_first, recurring
+from auditkit.checks.journal.book import SERIES, Journal, is_first, recurring
 from auditkit.checks.journal.lines import Codes
 from auditkit.checks.journal.signs import ROUTINE_MONTHS, EntryTest, Signs, fitted_signs, strongest
 from auditkit.checks.protocol import Skipped
 from auditkit.dates import holiday_names
 from auditkit.keys import BLANK, NO_DAY, distinct_within, joint_ids, sizes, sort_order
+from auditkit.phrases import count
 
 BREAKS = 0.25  # entries; even a habit that was never broken leaves this much room
 FEW_ALIKE, SMALL_SHARE = 10, 0.02  # a value that more entries have than both is part of the habit
 HABIT_MONTHS = 6  # and so is one that comes so many months running, as a payroll does
-SERIES = 5  # so few entries between two accounts may be one scheme, so cannot vouch for each other
 AFTER_CLASS = r"(?s)^([0-9]|\pL*).*"  # an account's class is its first digit, or its first word
+MANY_POSTINGS = 8  # a batch with more is no different
 WATCH = 4  # hours: the day is cut into six
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday", "holiday")
 
@@ -196,16 +197,6 @@ def _codings(journal: Journal) -> Iterator[Signs]:
     if journal.columns.description is not None:
         yield _accounts_under(journal, description, description.ids, description.column)
         yield _accounts_under(journal, description, journal.wording.ids, aside)
-
-        def describe(seen: Seen) -> str:
-            return (
-                f"{journal.posted(seen.line)} under {description.name(seen.line)}. Of the "
-                f"{journal.others(seen.others)} that do so, {seen.few} had that {aside}."
-            )
-
-        yield Habit(journal, journal.posting, journal.wording.ids).signs(
-            journal.posted_money, describe
-        )
     for codes in journal.further_codes:
         yield _accounts_under(journal, codes, codes.ids, codes.column)
 
@@ -221,6 +212,40 @@ def _accounts_under(journal: Journal, codes: Codes, context: np.ndarray, likenes
 
     accounts = Habit(journal, journal.sided(recurring(context)), journal.posting)
     return accounts.signs(journal.posted_money, describe)
+
+
+def extra_lines(journal: Journal) -> Signs:
+    """A line that was slipped in, or left out, changes how many accounts an entry has."""
+
+    def describe(seen: Seen) -> str:
+        return (
+            f"posts to {_accounts(journal, seen.line)}. Of the {journal.others(seen.others)} with "
+            f"its largest debit and credit, {seen.few} had so many, and {seen.times:,} had "
+            f"{_accounts(journal, seen.usual)}."
+        )
+
+    accounts = np.minimum(journal.postings, MANY_POSTINGS)
+    usually = Habit(journal, journal.kind, accounts, entry=journal.entries)
+    return usually.signs(journal.size, describe)
+
+
+def _accounts(journal: Journal, entry: int) -> str:
+    postings = min(journal.postings[entry], MANY_POSTINGS)
+    return count(postings, "account") + " or more" * int(postings == MANY_POSTINGS)
+
+
+def descriptions(journal: Journal) -> Signs:
+    description = journal.description
+
+    def describe(seen: Seen) -> str:
+        return (
+            f"{journal.posted(seen.line)} under {description.name(seen.line)}. Of the "
+            f"{journal.others(seen.others)} that do so, {seen.few} had that {description.column}, "
+            "numbers aside."
+        )
+
+    usually = Habit(journal, journal.posting, journal.wording.ids)
+    return strongest(journal, usually.signs(journal.posted_money, describe))
 
 
 def users(journal: Journal) -> Signs:
@@ -272,18 +297,23 @@ def hours(journal: Journal) -> Signs:
         return compared(seen, f"at {time.hour:02}:{time.minute:02}", then)
 
     user = journal.user.ids[journal.starts] if columns.user else np.zeros_like(days)
-    each = np.arange(journal.count, dtype=np.int32)
     ways = ((days, on_day), (watches, at_hour))
     return strongest(
         journal,
-        *(Habit(journal, user, at, entry=each).signs(journal.size, how) for at, how in ways),
+        *(
+            Habit(journal, user, at, entry=journal.entries).signs(journal.size, how)
+            for at, how in ways
+        ),
     )
 
 
+POSTED, DESCRIBED = ("account",), ("account", "description")
 TESTS = (
-    EntryTest("pairings", "Rare pairings of accounts", pairings, ("account",), "pairing"),
-    EntryTest("sides", "Accounts on their unusual side", sides, ("account",)),
-    EntryTest("coding", "Accounts that do not fit the description", coding, ("account",), "coding"),
-    EntryTest("users", "Users outside their accounts", users, ("account", "user"), "party"),
-    EntryTest("hours", "Entries on unusual days or hours", hours, ("date",), "timing"),
+    EntryTest("pairings", "Rare pairings of accounts", pairings, POSTED),
+    EntryTest("sides", "Accounts on their unusual side", sides, POSTED),
+    EntryTest("coding", "Accounts that do not fit the description", coding, POSTED),
+    EntryTest("descriptions", "Descriptions new to the account", descriptions, DESCRIBED),
+    EntryTest("extra-lines", "Entries with extra or missing lines", extra_lines, POSTED),
+    EntryTest("users", "Users outside their accounts", users, ("account", "user")),
+    EntryTest("hours", "Entries on unusual days or hours", hours, ("date",)),
 )

@@ -113,7 +113,9 @@ def _numbered(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _without(pattern: str, texts: pd.Series) -> pd.Series:
     texts = texts.str.lower()
     accented = ~texts.str.isascii()
-    return texts.mask(accented, texts[accented].map(plain)).str.replace(pattern, " ", regex=True)
+    texts = texts.mask(accented, texts[accented].map(plain))
+    left = texts.str.replace(pattern, " ", regex=True)
+    return left.mask(left.str.isspace(), texts)
 
 
 def _distinct(cells: pd.Series) -> tuple[np.ndarray, pd.Series]:

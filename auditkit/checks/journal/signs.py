@@ -1,18 +1,18 @@
 """What a test of entries hands back, and how rare a sign is in this journal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from auditkit.checks.journal.book import Journal
-from auditkit.checks.protocol import Family
 from auditkit.keys import distinct_within, joint_ids, run_starts, sort_order
 from auditkit.records.evidence import rarity
 
 WEAKEST = 0.7  # a sign that more than one entry in five shows is none
 ROUTINE_MONTHS = 3  # a kind of entry that shows a sign in so many months does so by habit
-BEYOND_COUNT = 0.5  # the most that a model adds to being the only such entry
+FEWEST_PEERS = 100  # the largest entries count as being of one size
+PRIOR = 4  # entries that the wider group counts for
 PLAIN_ENTRY = 4  # accounts, such as a cost, its tax and two ways of paying; more make a batch
 
 
@@ -23,10 +23,14 @@ class Signs(NamedTuple):
     strength: np.ndarray
     units: np.ndarray  # the money in question
     describe: Callable[[int], str]  # completes "Entry 'J1042': it ..."
-    partner: np.ndarray | None = None  # another entry that belongs to the same matter
+    together: Callable[[int], Sequence[int]] | None = None  # the entries of the same matter
     supporting: bool = False  # the sign is too common by chance to make a lead alone
-    innocent: int = 1  # times likelier than other signs, as rare, to have a plain explanation
     parameters: dict[str, str] | None = None
+
+    def with_partners(self, partner: np.ndarray) -> "Signs":
+        """`partner` is, by entry, the other entry of the same matter."""
+        pairs = np.column_stack([self.entry, partner[self.entry]])
+        return self._replace(together=lambda at: pairs[at].tolist())
 
     def stating(self, **parameters: object) -> "Signs":
         return self._replace(
@@ -41,7 +45,6 @@ class EntryTest(NamedTuple):
     title: str
     find: Callable[[Journal], Signs]
     needs: tuple[str, ...] = ()
-    family: Family = ""
 
 
 def counted_signs(
@@ -79,6 +82,7 @@ def fitted_signs(
     strength: np.ndarray,
     units: np.ndarray,
     describer: Callable[[np.ndarray], Callable[[int], str]],
+    weakest: float = WEAKEST,
 ) -> Signs:
     """The weightiest line of each entry that has one with any strength.
 
@@ -86,9 +90,9 @@ def fitted_signs(
     keeps only what it needs to describe them. A batch has as many chances of an odd line as it has
     accounts, and is allowed for them.
     """
-    at = np.flatnonzero((strength >= WEAKEST) & (units > 0) & journal.ordinary[entry])
+    at = np.flatnonzero((strength >= weakest) & (units > 0) & journal.ordinary[entry])
     strength = strength[at] - np.log10(np.maximum(journal.postings[entry[at]] / PLAIN_ENTRY, 1))
-    at, strength = at[strength >= WEAKEST], strength[strength >= WEAKEST]
+    at, strength = at[strength >= weakest], strength[strength >= weakest]
     best = _weightiest(entry[at], strength, units[at])
     return Signs(entry[at[best]], strength[best], units[at[best]], describer(at[best]))
 
@@ -97,7 +101,6 @@ def strongest(journal: Journal, *ways: Signs) -> Signs:
     """For each entry, the weightiest of the `fitted_signs` that were found in several ways.
 
     Of those about the same money, the first gives the reason, so the plainest should come first.
-    No model fits every journal, so its strength is then moved half way to its counted rarity.
     """
     entry, fitted, units = (np.concatenate([way[n] for way in ways]) for n in range(3))
     describers, starts = (
@@ -106,15 +109,35 @@ def strongest(journal: Journal, *ways: Signs) -> Signs:
     )
     best = _weightiest(entry, fitted, units)
     matter = joint_ids(entry, units)
-    told, fitted = np.unique(matter, return_index=True)[1][matter[best]], fitted[best].round(4)
-    counted = rarity(at_least(fitted, np.zeros_like(best)), journal.ordinary.sum())
+    told = np.unique(matter, return_index=True)[1][matter[best]]
 
     def describe(i: int) -> str:
         way = starts.searchsorted(told[i], "right") - 1
         return describers[way](told[i] - starts[way])
 
-    strength = np.minimum((fitted + counted) / 2, rarity(1, journal.ordinary.sum()) + BEYOND_COUNT)
-    return Signs(entry[best], strength, units[best], describe)
+    return Signs(entry[best], fitted[best], units[best], describe)
+
+
+def like_size(journal: Journal) -> np.ndarray:
+    """Peers, for a sign that large entries show more often. Their size must not count twice."""
+    large = np.sort(journal.size)[-FEWEST_PEERS:][0]
+    digits = np.log10(np.clip(journal.size, 1, max(large, 1))).astype(np.int64)
+    return joint_ids(digits, journal.currency.ids[journal.starts])
+
+
+def tail_strength(level: np.ndarray, *groupings: np.ndarray) -> np.ndarray:
+    """How rare it is for another of its group to reach each level; 0 for a level of 0.
+
+    The groupings go from wide to narrow. The share in each is the prior for that in the next.
+    """
+    at = np.flatnonzero(level)
+    chance = at_least(level[at], np.zeros_like(at)) / max(len(level), 1)
+    for groups in groupings:
+        others = np.bincount(groups)[groups[at]] - 1
+        chance = (at_least(level[at], groups[at]) - 1 + PRIOR * chance) / (others + PRIOR)
+    strength = np.zeros(len(level))
+    strength[at] = -np.log10(chance)
+    return strength
 
 
 def at_least(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -8,33 +8,27 @@ import pandas as pd
 from auditkit.checks.entries import UNITS
 from auditkit.checks.journal.book import Journal, first_alike, last_days
 from auditkit.checks.journal.lines import Codes
-from auditkit.checks.journal.signs import EntryTest, Signs, counted_signs
+from auditkit.checks.journal.signs import EntryTest, Signs, counted_signs, like_size
 from auditkit.checks.protocol import Skipped
-from auditkit.checks.wording import date_of, when
+from auditkit.checks.wording import date_of
 from auditkit.columns.marks import parse_day
 from auditkit.keys import BLANK, NO_DAY, code_key, joint_ids, sizes, sort_order
 from auditkit.lexicon import NARRATIVES
 from auditkit.phrases import count
-from auditkit.records.evidence import RARER_RISK
 
 FEW_OF_ACCOUNT, FEW_OF_USER = 3, 10  # other entries
 SMALL_SHARE = 0.02  # of the entries: in a short journal, three uses are not few
-FEWEST_PEERS = 100  # the largest entries count as being of one size
 LAST_DAYS = 3  # so that a period which ends on a Sunday has a last working day
 DAYS_TO_CLOSE = 5  # in which any bookkeeper is still writing up the last days
 DAYS_APART = 14  # books are often written up a week or two late
-DAYS_ASTRAY, NEIGHBOURS = 31, 3  # from the dates of so many entries before and after, by number
+DAYS_ASTRAY, NEIGHBOURS = 10, 3  # from the dates of so many entries before and after, by number
 FEWEST_ZEROS, MOST_DIGITS = 2, 3  # and the digits before them: 1,234,500 is not round
 STANDING = 6  # entries with one sum and one description
-REPEAT_DAYS = 20  # less than a month, so that a monthly charge is no repeat
-SOONER = 5  # times sooner than is usual for a standing charge
 REVERSAL_DAYS = 31  # on either side of the period end
 
 
 def seldom_accounts(journal: Journal) -> Signs:
-    """Honest books open accounts more often than a scheme does."""
-    signs = _seldom(journal, journal.account, FEW_OF_ACCOUNT, journal.posted)
-    return signs._replace(innocent=RARER_RISK)
+    return _seldom(journal, journal.account, FEW_OF_ACCOUNT, journal.posted)
 
 
 def seldom_users(journal: Journal) -> Signs:
@@ -56,16 +50,9 @@ def _seldom(journal: Journal, codes: Codes, few: int, has: Callable[[int], str])
     def describe(entry: int, line: int, others: int) -> str:
         return f"{has(line)}, which is in {journal.others(others)}."
 
-    signs = counted_signs(journal, level, describe, line, uses[line], peers=_like_size(journal))
+    signs = counted_signs(journal, level, describe, line, uses[line], peers=like_size(journal))
     money = np.minimum(journal.money_of(first)[line[signs.entry]], signs.units)
     return signs._replace(units=money).stating(few_uses=few)
-
-
-def _like_size(journal: Journal) -> np.ndarray:
-    """Peers, for a sign that large entries show more often. Their size must not count twice."""
-    large = np.sort(journal.size)[-FEWEST_PEERS:][0]
-    digits = np.log10(np.clip(journal.size, 1, max(large, 1))).astype(np.int64)
-    return joint_ids(digits, journal.currency.ids[journal.starts])
 
 
 def at_period_end(journal: Journal) -> Signs:
@@ -126,7 +113,9 @@ def out_of_sequence(journal: Journal) -> Signs:
     astray = np.zeros(journal.count, dtype=np.int32)
     astray[at] = (around - days).where((days.diff() < 0) | (days.diff(-1) > 0)).fillna(0)
     level = _doublings(np.abs(astray), DAYS_ASTRAY)
-    return counted_signs(journal, level, describe, astray).stating(days_apart=DAYS_ASTRAY)
+    # What is dated on a month's last day is often written up in the weeks after it.
+    signs = counted_signs(journal, level, describe, astray, peers=1 * (journal.day_of_month == -1))
+    return signs.stating(days_apart=DAYS_ASTRAY)
 
 
 def _period_ends(journal: Journal) -> tuple[np.ndarray, np.ndarray, str]:
@@ -188,7 +177,7 @@ def round_sums(journal: Journal) -> Signs:
         what = "just under a round sum" if units % (10**FEWEST_ZEROS * UNITS) else "a round sum"
         return f"is for {journal.money(units, entry)}, {what}."
 
-    return counted_signs(journal, level, describe, peers=_like_size(journal))
+    return counted_signs(journal, level, describe, peers=like_size(journal))
 
 
 def self_approved(journal: Journal) -> Signs:
@@ -206,7 +195,7 @@ def self_approved(journal: Journal) -> Signs:
 def reversals(journal: Journal) -> Signs:
     """With no `--period-end`, every month is a period."""
     end, month_end, period = _period_ends(journal)
-    content, undone = _fingerprints(journal, 1), _fingerprints(journal, -1)
+    content, undone = journal.fingerprints(), journal.fingerprints(-1)
     at = np.flatnonzero(pd.Index(undone).isin(content))
     entries = pd.DataFrame({"entry": at, "day": journal.day[at], "content": content[at]})
 
@@ -233,64 +222,26 @@ def reversals(journal: Journal) -> Signs:
         partner = undoing(end)
 
     def describe(entry: int, other: int) -> str:
-        return f"is reversed after its period's end, by {_dated(journal, other)}."
+        return f"is reversed after its period's end, by {journal.dated(other)}."
 
     # Money that goes to and fro in the same sums all year is no reversal.
     level = partner >= 0
     level[at] &= sizes(joint_ids(content[at])) <= 2
     signs = counted_signs(journal, level, describe, partner, monthly=monthly >= 0)
-    return signs._replace(partner=partner[signs.entry]).stating(period_end=period)
-
-
-def repeats(journal: Journal) -> Signs:
-    """A standing charge counts only if it comes much too soon, and does so just once.
-
-    A repeat with the same description is at a higher level than one with another.
-    """
-    partner, level = np.zeros((2, journal.count), dtype=np.int32)
-    figures = joint_ids(_fingerprints(journal, 1))
-    at = np.flatnonzero((sizes(figures) > 1) & (journal.day != NO_DAY))
-    worded = joint_ids(figures[at], journal.description.ids[journal.starts[at]])
-    for rank, content in enumerate((figures[at], worded), 1):
-        order = sort_order(content, journal.day[at])
-        follows = np.flatnonzero(np.diff(content[order]) == 0)
-        first, again, series = at[order[follows]], at[order[follows + 1]], content[order[follows]]
-        gap = journal.day[again] - journal.day[first]
-        gaps, span = (np.bincount(series, each)[series] for each in (None, gap))
-        soon = (gap <= REPEAT_DAYS) & ((gaps == 1) | (gap <= span / gaps / SOONER))
-        once = soon & (np.bincount(series, soon)[series] == 1)
-        partner[again[once]], level[again[once]] = first[once], rank
-
-    def describe(entry: int, other: int) -> str:
-        return f"repeats the accounts and amounts of {_dated(journal, other)}."
-
-    signs = counted_signs(journal, level, describe, partner, peers=_like_size(journal))
-    return signs._replace(partner=partner[signs.entry]).stating(days=REPEAT_DAYS)
-
-
-def _dated(journal: Journal, entry: int) -> str:
-    return f"{'an' if journal.own[entry] else 'a reference'} entry{when(journal.day[[entry]])}"
-
-
-def _fingerprints(journal: Journal, sign: int) -> np.ndarray:
-    """By entry: a hash of its accounts and amounts, the latter multiplied by `sign`."""
-    hashes = pd.util.hash_array(sign * journal.units)
-    hashes += journal.account.ids.astype(np.uint64)
-    return np.add.reduceat(pd.util.hash_array(hashes), journal.starts).view(np.int64)
+    return signs.with_partners(partner).stating(period_end=period)
 
 
 KEYED, POSTED, DESCRIBED = ("date", "entered"), ("account", "date"), ("description",)
 TESTS = (
-    EntryTest("seldom-accounts", "Seldom-used accounts", seldom_accounts, ("account",), "coding"),
-    EntryTest("seldom-users", "Users who seldom post", seldom_users, ("user",), "party"),
-    EntryTest("period-end", "Entries at the period end", at_period_end, ("date",), "timing"),
-    EntryTest("after-close", "Entries made after the close", after_close, KEYED, "timing"),
-    EntryTest("backdated", "Backdated and post-dated entries", backdated, KEYED, "timing"),
-    EntryTest("out-of-sequence", "Entries out of sequence", out_of_sequence, ("date",), "timing"),
+    EntryTest("seldom-accounts", "Seldom-used accounts", seldom_accounts, ("account",)),
+    EntryTest("seldom-users", "Users who seldom post", seldom_users, ("user",)),
+    EntryTest("period-end", "Entries at the period end", at_period_end, ("date",)),
+    EntryTest("after-close", "Entries made after the close", after_close, KEYED),
+    EntryTest("backdated", "Backdated and post-dated entries", backdated, KEYED),
+    EntryTest("out-of-sequence", "Entries out of sequence", out_of_sequence, ("date",)),
     EntryTest("no-description", "Entries with no description", no_description, DESCRIBED),
     EntryTest("telling-words", "Descriptions that suggest an adjustment", telling_words, DESCRIBED),
-    EntryTest("round-entries", "Entries for round sums", round_sums, family="digits"),
+    EntryTest("round-entries", "Entries for round sums", round_sums),
     EntryTest("self-approved", "Self-approved entries", self_approved, ("user", "approver")),
-    EntryTest("reversed-entries", "Reversals after the period end", reversals, POSTED, "repeat"),
-    EntryTest("repeated-entries", "Entries posted twice", repeats, POSTED, "repeat"),
+    EntryTest("reversed-entries", "Reversals after the period end", reversals, POSTED),
 )

@@ -1,62 +1,76 @@
-"""Turns the signs that the tests of entries find into evidence, and cross-checks the leads.
+"""Adds up the signs that the tests find in each entry, and makes evidence of the weightiest.
 
-Most entries show some faint sign. One makes a lead only if chance would give few as rare on as much
-money. The other signs of such an entry then support it, and the rest are only counted.
+Most entries show some faint sign. An entry is a lead if chance would give few with as much weight
+on as much money. Its *main* sign, the one with most of both, carries the weight of them all, and
+the others support it. The signs of all other entries are only counted.
 """
 
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from auditkit.checks.entries import UNITS
-from auditkit.checks.journal import amounts, habits, standards
+from auditkit.checks.journal import amounts, habits, matching, recurrence, standards
 from auditkit.checks.journal.book import Journal, journal_of
-from auditkit.checks.journal.signs import WEAKEST, EntryTest, Signs
+from auditkit.checks.journal.signs import FEWEST_PEERS, WEAKEST, EntryTest, Signs
+from auditkit.checks.journal.weights import WEIGHTS
 from auditkit.checks.protocol import Check, Outcome, Skipped
 from auditkit.checks.scope import Scope
 from auditkit.engine.store import release_memory
-from auditkit.keys import NO_DAY, joint_ids, sizes
-from auditkit.model.arrays import Standardiser, some_rows
-from auditkit.model.cross_checks import MOST_ROWS, fit_cross_check
-from auditkit.phrases import count
+from auditkit.phrases import joined_reasons
 from auditkit.records.evidence import Evidence, rarity
 
-TESTS = (*habits.TESTS, amounts.TEST, *standards.TESTS)
-BY_CHANCE = 10  # entries that would show a sign as rare, on as much money
-LEADING = 1.3  # the least strength of a sign that is so
-FEW_LEADS = 60  # entries that an auditor can read
-TRUST = 0.6  # of its surprise is what a sign counts for, as honest books have many oddities too
-CHANCES = 2  # that each entry has of showing a sign innocently, among so many tests
-RARE_KIND = 12  # entries between the same two accounts; up to so many are one matter
-FEWEST_ENTRIES = 100  # for the cross-check to learn from
-IN_SERIES = ("pairings", "sides", "coding", "seldom-accounts")
+TESTS = (*habits.TESTS, amounts.TEST, matching.TEST, *recurrence.TESTS, *standards.TESTS)
+BY_CHANCE = 40  # entries that would have as much weight, on as much money
+BEYOND_COUNT = 0.5  # the most that a model adds to being the only such entry
+CHANCES, GROWTH = 1.5, 0.8  # n honest entries reach a weight of log10(CHANCES * n**GROWTH)
+FEW_ENTRIES, NOTABLE = 60, 1.3  # so few can be read whole, so a main sign must be this strong
+# Entries between the same two accounts that these tests point to have one cause.
+OF_ACCOUNTS = ("pairings", "sides", "coding", "descriptions", "seldom-accounts", "unmatched")
+PAIRED = ("repeated-entries", "reversed-entries")
 
 
-def _run(test: EntryTest, scope: Scope) -> Outcome:
-    journal, signs = scope.shared(journal_of), scope.shared(all_signs)[test]
-    if isinstance(signs, Skipped):
-        raise signs
-    leads = _leads(journal, signs)
-    listed = scope.shared(_leading)[signs.entry] & (signs.strength >= WEAKEST)
-    in_series = leads & (sizes(journal.kind)[signs.entry] <= RARE_KIND) & (test.name in IN_SERIES)
-    evidence = [
-        _evidence(journal, signs, at, not leads[at], in_series[at])
-        for at in np.flatnonzero(listed).tolist()
-    ]
-    shown = int(journal.tested[signs.entry].sum())
-    summary = f"Entries with this sign: {shown:,} of the {journal.tested_count:,} tested."
-    if shown > len(evidence):
-        summary += (
-            f" Not listed: {shown - len(evidence):,} for which that is too usual here, or "
-            "the money too small, to make a lead."
-        )
-    return Outcome(summary, signs.parameters or {}, evidence)
+class Weighing(NamedTuple):
+    """What each test found, the entries that are leads, and each test's evidence about them."""
+
+    signs: dict[EntryTest, Signs | Skipped]
+    leading: np.ndarray
+    evidence: dict[EntryTest, list[Evidence]]
 
 
-def all_signs(scope: Scope) -> dict[EntryTest, Signs | Skipped]:
-    """The tests are run together, so that each can support the others' leads."""
+def weigh(scope: Scope) -> Weighing:
+    """To be reached through `scope.shared`, as the tests are run together."""
+    journal, found = scope.shared(journal_of), _all_signs(scope)
+    signs = {test: each for test, each in found.items() if isinstance(each, Signs)}
+    total = _total_weights(journal, signs)
+    main, as_large = _main_signs(journal, signs)
+    leading = np.flatnonzero(journal.tested & (as_large <= BY_CHANCE * 10**total))
+    leading = leading[np.argsort(-total[leading], kind="stable")]
+
+    shown = defaultdict[int, dict[EntryTest, Evidence]](dict)
+    for test, each in signs.items():
+        at = np.flatnonzero(np.isin(each.entry, leading))
+        for place, weight in zip(at.tolist(), _weights(journal, test, each)[at], strict=True):
+            shown[each.entry[place]][test] = _sign(journal, each, place, weight)
+    evidence = defaultdict[EntryTest, dict[tuple[int, ...], Evidence]](dict)
+    for entry in leading.tolist():
+        added = _added_up(shown[entry], TESTS[main[entry]], total[entry], journal.kind[entry])
+        for test, one in added:
+            # The entries of one run have the same rows, and the weightiest speaks for them.
+            evidence[test].setdefault(one.records, one)
+    return Weighing(found, leading, {test: [*evidence[test].values()] for test in signs})
+
+
+def _all_signs(scope: Scope) -> dict[EntryTest, Signs | Skipped]:
     roles, found = scope.columns.roles, dict[EntryTest, Signs | Skipped]()
-    for test in (test for test in TESTS if roles.keys() >= set(test.needs)):
+    for test in TESTS:
+        chosen = scope.settings.tests is None or scope.names_test(test.name, "all")
+        if not chosen or not roles.keys() >= set(test.needs):
+            continue
         try:
             for column in (roles[role] for role in ("entry", *test.needs)):
                 if scope.reference is not None and column not in scope.reference.names:
@@ -68,114 +82,120 @@ def all_signs(scope: Scope) -> dict[EntryTest, Signs | Skipped]:
     return found
 
 
-def _leading(scope: Scope) -> np.ndarray:
-    """By entry: whether any test makes a lead of it."""
-    journal = scope.shared(journal_of)
-    leading = np.zeros(journal.count, dtype=bool)
-    for signs in scope.shared(all_signs).values():
-        if isinstance(signs, Signs):
-            leading[signs.entry[_leads(journal, signs)]] = True
-    return leading
+def _strengths(journal: Journal, signs: Signs) -> np.ndarray:
+    return np.minimum(signs.strength, rarity(1, journal.ordinary.sum()) + BEYOND_COUNT)
 
 
-def _leads(journal: Journal, signs: Signs) -> np.ndarray:
-    # Little can be rare in a short journal, so less is asked, unless it can be read whole.
-    entries = journal.ordinary.sum()
-    least = (
-        np.clip(rarity(FEW_LEADS, entries), WEAKEST, LEADING) if entries > FEW_LEADS else LEADING
-    )
-    leads = (signs.strength >= least) & journal.tested[signs.entry] & (not signs.supporting)
-    currency = journal.currency.ids[journal.starts]
-    for each in np.unique(currency[signs.entry[leads]]):
-        ordered = np.sort(journal.size[journal.tested & (currency == each)])
-        as_large = len(ordered) - ordered.searchsorted(signs.units)
-        leads &= (currency[signs.entry] != each) | (as_large <= BY_CHANCE * 10**signs.strength)
-    return leads
+def _weights(journal: Journal, test: EntryTest, signs: Signs) -> np.ndarray:
+    weight = WEIGHTS[test.name]
+    return weight.trust * np.maximum(_strengths(journal, signs) - weight.allowance, 0)
 
 
-def _evidence(
-    journal: Journal, signs: Signs, at: int, supporting: bool, in_series: bool = False
-) -> Evidence:
-    entry = signs.entry[at]
-    together = () if signs.partner is None else (signs.partner[at],)
-    return Evidence(
-        f"{journal.name(entry)}: it {signs.describe(at)}",
-        journal.records_of(entry, *together),
-        round(float(signs.units[at]) / UNITS, 3),
-        journal.currency_of(entry),
-        round(TRUST * float(signs.strength[at]), 4),
-        among=(CHANCES * signs.innocent * journal.tested_count) ** TRUST,
-        supporting=supporting,
-        cause=f"kind {journal.kind[entry]}" if in_series else "",
-    )
+def _weightiest(journal: Journal, signs: dict[EntryTest, Signs]) -> np.ndarray:
+    """By entry: the weight of the weightiest of these signs."""
+    most = np.zeros(journal.count, dtype=np.float32)
+    for test, each in signs.items():
+        most[each.entry] = np.maximum(most[each.entry], _weights(journal, test, each))
+    return most
 
 
-def _cross_check(scope: Scope) -> Outcome:
-    """A second opinion on each entry that makes a lead: is it unlike the normal ones as a whole?"""
-    journal, settings = scope.shared(journal_of), scope.settings
-    normal, leading = np.flatnonzero(journal.normal), np.flatnonzero(scope.shared(_leading))
-    if not settings.cross_check:
-        raise Skipped("No method was chosen. Pass --cross-check forest.")
-    if len(normal) < FEWEST_ENTRIES:
-        raise Skipped(f"It needs {FEWEST_ENTRIES} entries to learn from.")
-    normal = normal[some_rows(len(normal), MOST_ROWS, settings.seed)]
-    features = _features(journal, np.append(normal, leading))
-    x = Standardiser.learn(features[: len(normal)]).of(features)
-    as_odd = np.full(len(leading), len(normal))
-    for name in settings.cross_check:
-        scores = fit_cross_check(name, x[: len(normal)], settings).score(x).round(9)
-        usual = np.sort(scores[: len(normal)])
-        as_odd = np.minimum(as_odd, len(normal) - usual.searchsorted(scores[len(normal) :]))
-    strength = rarity(np.maximum(as_odd, 1) * len(settings.cross_check), len(normal))
-    reason = (
-        f"is among the {settings.forest_threshold * 100:g}% of entries that the cross-check finds "
-        "least usual."
-    )
-    # It sees the same codes as the tests of habits, so only half of its strength is news.
-    signs = Signs(leading, strength / 2, journal.size[leading], lambda _: reason)
-    agreed = np.flatnonzero(10**-strength < settings.forest_threshold)
-    summary = (
-        f"The cross-check agrees on {len(agreed):,} of the "
-        f"{count(len(leading), 'entry', 'entries')} that other tests point to."
-    )
-    evidence = [_evidence(journal, signs, at, supporting=True) for at in agreed.tolist()]
-    return Outcome(summary, {"cross_check": ", ".join(settings.cross_check)}, evidence)
+def _total_weights(journal: Journal, signs: dict[EntryTest, Signs]) -> np.ndarray:
+    """By entry: the sum of its weightiest sign about each fact."""
+    total = np.zeros(journal.count, dtype=np.float32)
+    for fact in dict.fromkeys(WEIGHTS[test.name].fact for test in signs):
+        related = {test: each for test, each in signs.items() if WEIGHTS[test.name].fact == fact}
+        total += _weightiest(journal, related)
+    return total
 
 
-def _features(journal: Journal, at: np.ndarray) -> np.ndarray:
-    """Logarithms of those entries' lines, delays, and of how common each of their codes is.
+def _main_signs(journal: Journal, signs: dict[EntryTest, Signs]) -> tuple[np.ndarray, np.ndarray]:
+    """By entry: the place in `TESTS` of its main sign, and `_as_large` for it, or else infinity.
 
-    Size is left out, as it is no evidence.
+    A sign with under half the weight of another is not the main one, whatever its money.
     """
-    first, kind = journal.starts, journal.kind
-    codes = [
-        (kind,),
-        *((journal.posting[journal.first_line(side)],) for side in (journal.debit, ~journal.debit)),
-        *((kind, each.ids[first]) for each in (journal.description, journal.user)),
-        *((each.ids[first],) for each in (journal.user, *journal.further_codes)),
-    ]
-    common = []
-    for code in codes:
-        some = np.flatnonzero(np.isin(code[-1], code[-1][at]))  # the rest cannot be alike
-        ids = joint_ids(*(each[some] for each in code))
-        alike = np.bincount(ids, journal.normal[some])[ids[some.searchsorted(at)]]
-        common.append(alike - journal.normal[at])
-    keyed, day = journal.entered[at].astype("datetime64[D]"), journal.day[at]
-    delay = np.where(np.isnat(keyed) | (day == NO_DAY), 0, np.abs(keyed.astype(np.int64) - day))
-    return np.log1p(np.column_stack([*common, np.bincount(journal.entry)[at], delay]))
+    signs = {test: each for test, each in signs.items() if not each.supporting}
+    main, most = np.zeros(journal.count, dtype=np.int8), _weightiest(journal, signs)
+    by_chance, as_large = np.full((2, journal.count), np.inf, dtype=np.float32)
+    least = WEAKEST if journal.ordinary.sum() > FEW_ENTRIES else NOTABLE
+    for test, each in signs.items():
+        large, weight = _as_large(journal, each), _weights(journal, test, each)
+        chance = large / 10**weight
+        at = (_strengths(journal, each) >= least) & (2 * weight >= most[each.entry])
+        at &= chance < by_chance[each.entry]
+        entry = each.entry[at]
+        main[entry], by_chance[entry], as_large[entry] = TESTS.index(test), chance[at], large[at]
+    return main, as_large
 
 
-CHECKS = (
-    *(
-        Check(t.name, t.title, partial(_run, t), t.needs, family=t.family, suits="journals")
-        for t in TESTS
-    ),
-    Check(
-        "entry-cross-check",
-        "Cross-check of entries",
-        _cross_check,
-        family="pairing",
-        suits="journals",
-        depends_on=("forest_threshold",),
-    ),
+def _as_large(journal: Journal, signs: Signs) -> np.ndarray:
+    """For each sign, how many tested entries in its currency have as much money.
+
+    The largest entries count as being of one size, since size alone is no evidence.
+    """
+    currency, as_large = journal.currency.ids[journal.starts], np.zeros(len(signs.entry))
+    for each in np.unique(currency[signs.entry]):
+        ordered = np.sort(journal.size[journal.tested & (currency == each)])
+        at = currency[signs.entry] == each
+        as_large[at] = len(ordered) - ordered.searchsorted(signs.units[at])
+    return np.maximum(as_large, min(FEWEST_PEERS, max(journal.tested_count / 2, 1)))
+
+
+def _sign(journal: Journal, signs: Signs, at: int, weight: float) -> Evidence:
+    entry = signs.entry[at]
+    one = entry_evidence(journal, entry, signs.describe(at), signs.units[at], weight)
+    if signs.together:
+        one = replace(one, records=journal.records_of(*signs.together(at)))
+    return one
+
+
+def entry_evidence(
+    journal: Journal, entry: int, does: str, units: float, weight: float = 0.0
+) -> Evidence:
+    """Supporting evidence about one entry, with all its lines."""
+    return Evidence(
+        f"{journal.name(entry)}: it {does}",
+        journal.records_of(entry),
+        round(float(units) / UNITS, 3),
+        journal.currency_of(entry),
+        round(float(weight), 4),
+        among=CHANCES * journal.tested_count**GROWTH,
+        supporting=True,
+    )
+
+
+def _added_up(
+    shown: dict[EntryTest, Evidence], first: EntryTest, total: float, kind: int
+) -> Iterator[tuple[EntryTest, Evidence]]:
+    """One entry's signs. A repeat or a reversal brings the other entry into the lead."""
+    main = shown.pop(first)
+    reasons = [main.reason]
+    for test, one in sorted(shown.items(), key=lambda pair: -pair[1].strength):
+        if WEIGHTS[test.name].fact != WEIGHTS[first.name].fact:
+            reasons.append(one.reason)
+        brings_rows = test.name in PAIRED and one.strength > 0 and one.rows > main.rows
+        records = max(one.records, main.records, key=len)
+        yield test, replace(one, records=records, supporting=not brings_rows)
+    cause = f"kind {kind}" if first.name in OF_ACCOUNTS else ""
+    reason, strength = joined_reasons(reasons), round(float(total), 4)
+    yield first, replace(main, reason=reason, strength=strength, supporting=False, cause=cause)
+
+
+def _run(test: EntryTest, scope: Scope) -> Outcome:
+    journal, weighing = scope.shared(journal_of), scope.shared(weigh)
+    signs = weighing.signs[test]
+    if isinstance(signs, Skipped):
+        raise signs
+    shown = signs.entry[journal.tested[signs.entry]]
+    summary = f"Entries with this sign: {len(shown):,} of the {journal.tested_count:,} tested."
+    if unlisted := np.isin(shown, weighing.leading, invert=True).sum():
+        summary += (
+            f" Not listed: {unlisted:,} for which that is too usual here, or the money too small, "
+            "to make a lead."
+        )
+    return Outcome(summary, signs.parameters or {}, weighing.evidence[test])
+
+
+CHECKS = tuple(
+    Check(test.name, test.title, partial(_run, test), test.needs, family="entry", suits="journals")
+    for test in TESTS
 )

@@ -1,0 +1,156 @@
+"""Entries that recur, each against its series: those with the same main accounts and wording.
+
+Each sign is as strong as it is rare among entries like this one, so a shop's daily takings earn
+nothing by coming together, nor a standing charge by coming again.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from auditkit.checks.entries import UNITS
+from auditkit.checks.journal.book import FEWEST, SERIES, Journal
+from auditkit.checks.journal.signs import WEAKEST, EntryTest, Signs, like_size, tail_strength
+from auditkit.checks.wording import when
+from auditkit.keys import BLANK, NO_DAY, Runs, joint_ids, sizes, sort_order
+from auditkit.phrases import count
+
+REPEAT_DAYS = (100, 45, 24, 10)  # each is a level; a monthly charge reaches only the second
+SOONER = 3  # times sooner than is usual for the series
+WORKING_WEEK, FEW_OF_SERIES = 5, 12  # days and entries: a busier series bunches by chance
+SERIES_DAYS = 100  # between the entries of a short series
+LARGE_SUMS = 200  # the series with most money, among which short ones are counted
+
+
+def repeats(journal: Journal) -> Signs:
+    """Under another description, only a repeat that is sooner than a month counts, and for less."""
+    at = _dated(journal)
+    figures = joint_ids(journal.fingerprints()[at])
+    worded = joint_ids(figures, journal.description.ids[journal.starts[at]])
+    partner, level = np.zeros((2, journal.count), dtype=np.int32)
+    for content, days in ((figures, REPEAT_DAYS[2:]), (worded, REPEAT_DAYS)):
+        order = sort_order(content, journal.day[at])
+        follows = np.flatnonzero(np.diff(content[order]) == 0)
+        first, again = at[order[follows]], at[order[follows + 1]]
+        reached = np.digitize(journal.day[again] - journal.day[first], days, right=True)
+        higher = reached >= level[again]
+        partner[again[higher]], level[again[higher]] = first[higher], reached[higher]
+
+    # Round sums are alike by chance more often.
+    zeros = np.sum([journal.size[at] % (step * UNITS) == 0 for step in (1, 10)], axis=0)
+    groupings = like_size(journal), journal.kind, journal.series
+    peers = (joint_ids(each[at], zeros) for each in groupings)
+    strength = tail_strength(level[at], *peers)
+    at, strength = at[strength >= WEAKEST], strength[strength >= WEAKEST]
+    first = partner[at]
+
+    def describe(i: int) -> str:
+        return f"repeats the accounts and amounts of {journal.dated(first[i])}."
+
+    signs = Signs(at, strength, journal.size[at], describe)
+    return signs.with_partners(partner).stating(days=REPEAT_DAYS[0])
+
+
+def flurries(journal: Journal) -> Signs:
+    """An entry made in parts, or one more of a regular kind."""
+    at, gap = _gaps(journal)
+    usual = pd.Series(gap).groupby(journal.series[at]).transform("median").to_numpy()
+    runs = Runs(np.cumsum(~(SOONER * gap <= usual)))
+    first = at[runs.starts]
+    strength = tail_strength(runs.lengths - 1, journal.kind[first], journal.series[first])
+    others = np.bincount(journal.series[at])
+    is_daily = (usual[runs.starts] < WORKING_WEEK) & (others[journal.series[first]] > FEW_OF_SERIES)
+    strength *= ~is_daily & (runs.lengths <= SERIES + 1)
+
+    def compared(run: list[int]) -> str:
+        rest = others[journal.series[run[0]]] - len(run)
+        return f"The journal has {count(rest, 'more such entry', 'more such entries')}."
+
+    return _run_signs(journal, at, runs, strength, compared)
+
+
+def short_series(journal: Journal) -> Signs:
+    """An invented payee is paid a few times, and is seen neither before nor after."""
+    at, gap = _gaps(journal)
+    runs = Runs(np.cumsum(~(gap <= SERIES_DAYS)))
+    wording = journal.wording.ids[journal.starts]
+    is_all = (sizes(wording - BLANK) * (wording != BLANK))[at[runs.starts]] == runs.lengths
+    shown = is_all & (runs.lengths >= FEWEST) & (runs.lengths <= SERIES)
+    total = runs.total(journal.size[at])
+    large = total >= np.sort(total)[-LARGE_SUMS:].min(initial=np.inf)
+    strength = shown * np.log10(max(large.sum(), 1) / max(shown[large].sum(), 1))
+    return _run_signs(journal, at, runs, strength, lambda _: "The journal has no more of them.")
+
+
+def fixed_amounts(journal: Journal) -> Signs:
+    """A charge that stood still and then differs once. If the next follows it, it is a new rate."""
+    at, gap = _gaps(journal)
+    size, follows = journal.size[at], ~np.isnan(gap)
+    same = follows & (size == np.roll(size, 1))
+    after_two = follows & np.roll(same, 1)
+    differs = after_two & ~same & ~np.roll(same, -1)
+    strength = tail_strength(differs, 2 * journal.series[at] + after_two)
+    shown = np.flatnonzero(strength >= WEAKEST)
+    entry, before = at[shown], size[shown - 1]
+
+    def describe(i: int) -> str:
+        own, usual = (journal.money(each, entry[i]) for each in (journal.size[entry[i]], before[i]))
+        like = _do(journal, entry[i])
+        return f"is for {own}, but the two entries before it that {like} are both for {usual}."
+
+    return Signs(entry, strength[shown], np.abs(journal.size[entry] - before), describe)
+
+
+def _do(journal: Journal, entry: int) -> str:
+    """What the entries of its series have in common."""
+    line, description = journal.starts[entry], journal.description
+    other = journal.opposite[line]
+    accounts = (f"{journal.side(at)} {journal.account.name(at)}" for at in sorted({line, other}))
+    under = f" under {description.name(line)}" if description.column else ""
+    return f"{' and '.join(accounts)}{under}{' (numbers aside)' * any(map(str.isdigit, under))}"
+
+
+def _dated(journal: Journal) -> np.ndarray:
+    return np.flatnonzero(journal.ordinary & (journal.day != NO_DAY))
+
+
+def _gaps(journal: Journal) -> tuple[np.ndarray, np.ndarray]:
+    """The entries by series and date, and the days since the last of the series, or else NaN."""
+    at = _dated(journal)
+    at = at[sort_order(journal.series[at], journal.day[at])]
+    return at, journal.day[at] - Runs(journal.series[at]).previous(journal.day[at])
+
+
+def _run_signs(
+    journal: Journal,
+    at: np.ndarray,
+    runs: Runs,
+    strength: np.ndarray,
+    compared: Callable[[list[int]], str],
+) -> Signs:
+    """A sign for each entry of a run with any `strength`. The money is that of the whole run."""
+    shown = strength[runs.group] >= WEAKEST
+    entry, run, total = at[shown], runs.group[shown], runs.total(journal.size[at])
+    strength, total = strength[run], total[run]
+
+    def together(i: int) -> list[int]:
+        return entry[run.searchsorted(run[i]) : run.searchsorted(run[i], "right")].tolist()
+
+    def describe(i: int) -> str:
+        own = together(i)
+        return (
+            f"is one of {len(own)} entries{when(journal.day[own])} that {_do(journal, entry[i])}, "
+            f"for {journal.money(total[i], entry[i])} in all. {compared(own)}"
+        )
+
+    return Signs(entry, strength, total, describe, together)
+
+
+POSTED = ("account", "date")
+TESTS = (
+    EntryTest("repeated-entries", "Entries posted twice", repeats, POSTED),
+    EntryTest("fixed-amounts", "Changes to a fixed amount", fixed_amounts, POSTED),
+    EntryTest("flurries", "Like entries close together", flurries, POSTED),
+    EntryTest("short-series", "Short series of entries", short_series, (*POSTED, "description")),
+)

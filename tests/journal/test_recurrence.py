@@ -1,0 +1,103 @@
+"""Entries against their series, and amounts against their matches."""
+
+import pandas as pd
+import pytest
+from journal_ledgers import books, leads_by_entry, reasons, with_entry
+
+import auditkit
+
+
+def with_series(lines, amounts, days, text, account="6200"):
+    """With entries X1, X2 and so on."""
+    for number, (amount, day) in enumerate(zip(amounts, days, strict=True), 1):
+        postings = {account: amount, "2000": -amount}
+        lines = with_entry(lines, postings, f"X{number}", Date=day, Description=text)
+    return lines
+
+
+def rent_of(lines, month):
+    is_rent = (lines.Account == "6100") & (lines.Date.dt.month == month)
+    return lines.Entry == lines.Entry[is_rent].item()
+
+
+def test_an_invoice_booked_again_two_months_later():
+    lines = with_series(
+        books(), [4812.44] * 2, ["2025-05-14", "2025-07-16"], "Goods bought", "5000"
+    )
+    lead = leads_by_entry(lines).set_index("entry").loc["X1 X2"]
+    assert lead.at_stake == 4812.44
+    assert lead.reason.startswith(
+        "Entry 'X2': it repeats the accounts and amounts of an entry on 2025-05-14."
+    )
+
+
+def test_one_padded_rent_is_a_lead_with_the_padding_at_stake():
+    lines = books()
+    padded = rent_of(lines, 8)
+    lines.loc[padded, "Amount"] *= 1.2
+    entry = lines.Entry[padded].iloc[0]
+    assert leads_by_entry(lines).set_index("entry").at_stake[entry] == 1000
+    assert reasons(lines, "fixed-amounts", entry) == [
+        f"Entry '{entry}': it is for 6,000.00, but the two entries before it that credit Account "
+        "'1000' and debit Account '6100' under Description 'Rent' are both for 5,000.00."
+    ]
+
+
+def test_a_rent_that_rises_and_stays_is_no_change_to_a_fixed_amount():
+    lines = books()
+    for month in range(8, 13):
+        lines.loc[rent_of(lines, month), "Amount"] *= 1.2
+    assert not auditkit.audit(lines).checks["fixed-amounts"].patterns
+
+
+def test_a_quarterly_bill_made_in_three_parts_is_one_lead():
+    days = ["2025-01-15", "2025-04-15", *["2025-07-15"] * 3, "2025-10-15", "2025-12-16"]
+    amounts = [7410.12, 7980.55, 2510.10, 2620.20, 2430.30, 7702.81, 7655.04]
+    lines = with_series(books(), amounts, days, "Audit fee", "5000")
+    lead = leads_by_entry(lines).set_index("entry").loc["X3 X4 X5"]
+    assert lead.at_stake == 7560.6
+    assert "one of 3 entries on 2025-07-15 that" in lead.reason
+    assert lead.reason.endswith("for 7,560.60 in all. The journal has 4 more such entries.")
+
+
+def test_an_invented_supplier_is_one_lead():
+    days = ["2025-03-11", "2025-04-16", "2025-05-20", "2025-07-02"]
+    lines = with_series(books(), [1410.12, 1620.55, 1590.10, 1877.20], days, "Zenith", "5000")
+    lead = leads_by_entry(lines).head(3).set_index("entry").loc["X1 X2 X3 X4"]
+    assert lead.at_stake == 6497.97
+    assert "short-series" in lead.tests
+
+
+@pytest.mark.parametrize("daily", [1, 2])
+def test_daily_business_makes_few_flurries(daily):
+    leads = pd.concat(leads_by_entry(books(seed, daily=daily)) for seed in range(4))
+    assert sum("flurries" in tests for tests in leads.tests) <= 2
+
+
+def invoices_and_payments():
+    """Each of 120 invoices is paid in full, ten days later."""
+    rows = []
+    for number, day in enumerate(pd.bdate_range("2025-01-06", periods=120)):
+        amount, paid = 900.13 + 17 * (number * 37 % 120), day + pd.offsets.BDay(10)
+        rows += [(f"I{number}", day, "5000", amount), (f"I{number}", day, "2000", -amount)]
+        rows += [(f"P{number}", paid, "2000", amount), (f"P{number}", paid, "1000", -amount)]
+    return pd.DataFrame(rows, columns=["Entry", "Date", "Account", "Amount"])
+
+
+def test_a_payment_with_no_invoice():
+    lines = invoices_and_payments()
+    assert leads_by_entry(lines).empty
+    lines = lines[lines.Entry != "I60"]
+    (lead,) = leads_by_entry(lines).itertuples()
+    assert lead.reason == (
+        "Entry 'P60': it debits Account '2000' with 1,920.13 that no credit to that account "
+        "matches. Of the 119 other entries that debit it, 119 have a match."
+    )
+
+
+def test_lines_of_one_entry_may_be_matched_by_their_total():
+    lines = invoices_and_payments()
+    whole = (lines.Entry == "I60") & (lines.Account == "2000")
+    parts = [lines[whole].assign(Amount=amount) for amount in (-1000.00, -920.13)]
+    lines = pd.concat([lines[~whole], *parts], ignore_index=True)
+    assert not auditkit.audit(lines).checks["unmatched"].patterns
