@@ -34,11 +34,11 @@ def test_an_invoice_booked_again_two_months_later():
 def test_one_padded_rent_is_a_lead_with_the_padding_at_stake():
     lines = books()
     padded = rent_of(lines, 8)
-    lines.loc[padded, "Amount"] *= 1.2
+    lines.loc[padded, "Amount"] *= 1.07
     entry = lines.Entry[padded].iloc[0]
-    assert leads_by_entry(lines).set_index("entry").at_stake[entry] == 1000
+    assert leads_by_entry(lines).set_index("entry").at_stake[entry] == 350
     assert reasons(lines, "fixed-amounts", entry) == [
-        f"Entry '{entry}': it is for 6,000.00, but the two entries before it that credit Account "
+        f"Entry '{entry}': it is for 5,350.00, but the two entries before it that credit Account "
         "'1000' and debit Account '6100' under Description 'Rent' are both for 5,000.00."
     ]
 
@@ -101,3 +101,11 @@ def test_lines_of_one_entry_may_be_matched_by_their_total():
     parts = [lines[whole].assign(Amount=amount) for amount in (-1000.00, -920.13)]
     lines = pd.concat([lines[~whole], *parts], ignore_index=True)
     assert not auditkit.audit(lines).checks["unmatched"].patterns
+
+
+def test_a_faint_sign_on_more_money_does_not_set_the_stake():
+    lines = books()
+    padded = rent_of(lines, 8)
+    lines.loc[padded, "Amount"] *= 1.2
+    lead = leads_by_entry(lines).set_index("entry").loc[lines.Entry[padded].iloc[0]]
+    assert (lead.at_stake, tuple(lead.tests[:2])) == (1000, ("fixed-amounts", "round-entries"))
