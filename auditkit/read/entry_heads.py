@@ -27,19 +27,21 @@ class EntryHeads:
 
     date: str | None  # each of these two is None unless it shows where entries start
     number: str | None
+    day: str | None  # a date on every line, whose change shows an entry that has no number
     columns: tuple[str, ...] = ()
 
     def starts(self, lines: pd.DataFrame) -> pd.Series:
-        return lines[list(filter(None, (self.date, self.number)))].notna().any(axis=1)
+        written = lines[list(filter(None, (self.date, self.number)))].notna().any(axis=1)
+        return written | _changes(lines[self.day].ffill()) if self.day else written
 
     def fill(self, lines: pd.DataFrame, above: pd.DataFrame | None) -> pd.DataFrame:
         """The lines `above` hold the start of an entry that runs on into these."""
-        both = pd.concat([above, lines]).reindex(columns=self.columns)
+        both = pd.concat([above, lines]).reindex(columns=[*self.columns, *filter(None, [self.day])])
         if self.date:  # which may be written only once a day
             both[self.date] = both[self.date].ffill().where(self.starts(both))
         first = np.maximum.accumulate(np.arange(len(both)) * self.starts(both).to_numpy())
         heads = both.iloc[first[len(both) - len(lines) :]].set_axis(lines.index)
-        return lines.assign(**{n: lines[n].fillna(heads[n]) for n in heads if n in lines})
+        return lines.assign(**{n: lines[n].fillna(heads[n]) for n in self.columns if n in lines})
 
 
 def find_heads(lines: pd.DataFrame, kinds: dict[str, Kind], net: Net | None) -> EntryHeads | None:
@@ -57,11 +59,24 @@ def find_heads(lines: pd.DataFrame, kinds: dict[str, Kind], net: Net | None) -> 
     amounts = net.of(some).to_frame() if net else amounts
     openers = [name for name in openers if _balanced(amounts, some[name].notna())]
     number = _entry_number(some[numbers], some.get(date), amounts) if openers else None
-    heads = EntryHeads(date if date in openers else None, number if number in openers else None)
-    if not (heads.date or heads.number):
+    codes = [
+        name for name in kinds if kinds[name] != "number" or heading_type(name) == "identifier"
+    ]
+    if date in openers:
+        heads = EntryHeads(date, number if number in openers else None, day=None)
+    elif number in openers and _has_accounts(some[codes], some[number].isna()):
+        heads = EntryHeads(None, number, day=date)
+    else:
         return None
     later = ~heads.starts(lines)
-    return replace(heads, columns=tuple(n for n in gappy if not lines[n][later].count()))
+    columns = (name for name in gappy if name != heads.day and not lines[name][later].count())
+    return replace(heads, columns=tuple(columns))
+
+
+def _has_accounts(labels: pd.DataFrame, later: pd.Series) -> bool:
+    """Whether an entry's `later` lines name other accounts. An invoice's payment does not."""
+    accounts = (name for name in labels if "ledger_account" in senses(name) or not senses(name))
+    return any(_changes(labels[name])[later].mean() > 0.5 for name in accounts)
 
 
 def _entry_number(

@@ -8,7 +8,8 @@ import pytest
 from journal_ledgers import books
 
 import auditkit
-from auditkit.read.reader import read_ledger
+from auditkit.read.reader import Hindsight, read_chunks, read_ledger
+from auditkit.records.ledger import concat
 from auditkit.settings import Settings
 
 LEFT_OUT = [
@@ -109,3 +110,26 @@ def test_an_entry_with_no_number_does_not_take_the_last_ones():
     lines = journal().assign(Own=lambda rows: rows.Entry.mask(rows.Entry == "J10020"))
     read = table(thinned(lines, ["Own", "Date"]).drop(columns="Entry"))
     assert np.array_equal(read["Own"].isna(), lines["Own"].isna())
+
+
+@pytest.mark.parametrize("rows", [3, 10_000])
+def test_an_entry_with_no_number_is_known_by_its_date(rows, tmp_path):
+    lines = journal()
+    firsts = lines.Entry[lines.Date != lines.Date.shift()]
+    lines["Own"] = lines.Entry.mask(lines.Entry == firsts.iloc[9])
+    thinned(lines, ["Own"]).drop(columns="Entry").to_parquet(tmp_path / "journal.parquet")
+    known = Hindsight(misled=True)
+    while known.misled:
+        read = concat(read_chunks(tmp_path / "journal.parquet", Settings(), None, rows, known))
+    assert read.table["Own"].fillna("").tolist() == lines["Own"].fillna("").tolist()
+
+
+@pytest.mark.parametrize("heading", ["Invoice no", "Cheque", "Transaction ID"])
+def test_a_list_whose_items_are_settled_at_once_is_not_filled(heading):
+    rows = [
+        (day, f"Firm {n % 7}", "2000", *line)
+        for n, day in enumerate(pd.date_range("2025-01-01", periods=40))
+        for line in ((f"N{100 + n}", "Goods", n + 10.5), (None, "Transfer", -n - 10.5))
+    ]
+    lines = pd.DataFrame(rows, columns=["Date", "Payee", "Account", heading, "Text", "Amount"])
+    assert table(lines)[heading].count() == 40
