@@ -32,6 +32,7 @@ IDEOGRAPH = re.compile("[\u3040-\ud7af]")  # one or two make a whole word
 FLAG_WORDS = frozenset(("ind", "indicator", "flag", "code", "kz", "kennzeichen"))
 OF_ENTRIES = frozenset(("kind_of", "journal_entry", "voucher"))  # senses in Transaction type
 OF_MOVES = frozenset(("money", "invoice", "inflow", "outflow"))  # senses that a side may have
+OF_TRADE = frozenset(("supplier", "customer", "person", "invoice", "order", "quantity", "price"))
 
 
 @dataclass(frozen=True)
@@ -118,14 +119,15 @@ class NetSearch:
         if net := (
             self._by_marks(first, second, names_side(second))
             or self._by_balance(first, second, self.table)
+            or self._by_credit_words(first, second)
             or self._by_marks(first, second, named=True)
         ):
             return net
         written = set(_marks(self.table[second]))
         marks = _known_marks(written, named=True)
         if strange := written - marks.keys():
-            said = set(_side_words(written).values())
-            if said == {-1} or (len(written) == 2 and (said or strange == written)):
+            two = len(written) == 2 and (strange == written or all(map(_is_word, written)))
+            if two or all("invoice" in senses(mark) for mark in written):  # and no credit notes
                 return _of_unknown_marks(first, second, written)
             raise InputError(
                 f"Column {second!r} holds {min(strange)!r}, which is neither a debit nor a "
@@ -295,6 +297,22 @@ class NetSearch:
         signed = ((self.table[amount] < 0).groupby(net.sides(self.table)).mean() > 0.5).any()
         return None if signed else net
 
+    def _by_credit_words(self, amount: str, name: str) -> Net | None:
+        """Words such as Credit note or Refund, among others that name no side."""
+        written = set(_marks(self.table[name]))
+        if set(_side_words(written).values()) != {-1}:
+            return None
+        if written <= _known_marks(written, named=True).keys():
+            return None
+        net = _of_unknown_marks(amount, name, written)
+        negative, credit = self.table[amount] < 0, net.sides(self.table) < 0
+        if negative[credit].any() or negative[~credit].mean() > 0.5:
+            raise InputError(
+                f"Column {amount!r} has signs already, which {name!r} would turn. "
+                f'Remove them, or pass --target "{amount}".'
+            )
+        return net
+
     def _by_balance(self, amount: str, name: str, rows: pd.DataFrame) -> Net | None:
         """Marks in any language, if a running balance falls with some and rises with the others."""
         if (rows[amount] < 0).any():
@@ -334,16 +352,20 @@ class NetSearch:
         """A word for a credit, or two of no other meaning, under a heading such as Type.
 
         A heading that is not known counts beside the amount, or where that is the only figure.
+        Unknown words count only in a bare cash book: in a list of trade they sort what is traded.
         """
-        each = [word_senses(word) for word in words(name)]
+        each, marks = [word_senses(word) for word in words(name)], self._two_marks(name)
+        if SIDES["others"] & {*words(name), *(marks if len(marks) == 2 else ())}:
+            return False
         if any(one and (one & {"money", "no_side"} or not one & OF_ENTRIES) for one in each):
             return False
         alone = all(one == amount or heading_type(one) == "balance" for one in self.numbers)
         if "pay" in senses(amount) or not (all(each) or beside or alone):
             return False
-        marks = self._two_marks(name)
         if -1 in _side_words(self.sides[name]).values():
             return len(self.sides[name]) > 1 or bool(self.table[name].isna().any())
+        if any(senses(one) & OF_TRADE for one in self.kinds):
+            return False
         rows = self.table[name].count()
         on_all = rows > FEWEST_MARKED and rows >= 0.95 * self.table[amount].count()
         return len(marks) == 2 and on_all and all(_may_be_side(mark, all(each)) for mark in marks)
@@ -355,13 +377,12 @@ class NetSearch:
 
 
 def _is_journal(amounts: pd.Series) -> bool:
-    """Whether they come to nothing, and are more than a yes-or-no and its opposite."""
+    """Whether they come to nothing, and are too varied to do so by chance, as a few prices may."""
     settled = np.abs(np.nancumsum(amounts)) < HALF_CENT
     cut_short = len(amounts) == ROWS_COMPARED and settled.sum() >= FEWEST_ENTRIES
-    return (
-        bool(settled[-ROWS_COMPARED // 10 if cut_short else -1 :].any())
-        and amounts.abs().nunique() > 2
-    )
+    return bool(
+        settled[-ROWS_COMPARED // 10 if cut_short else -1 :].any()
+    ) and amounts.abs().nunique() > max(2, amounts.count() ** 0.5)
 
 
 def _of_unknown_marks(amount: str, name: str, marks: set[str]) -> Net:
@@ -435,8 +456,8 @@ def _sides_shown(written: set[str]) -> set[int]:
 
 
 def _side_words(written: set[str]) -> dict[str, int]:
-    """The sign of those marks that are whole words for a side, even without their partner."""
-    known = _known_marks(written, named=True)
+    """The sign of those marks that are whole words for a side, or for a reversal."""
+    known = dict.fromkeys(SIDES["reversals"], -1) | _known_marks(written, named=False)
     return {mark: known[mark] for mark in written if mark in known and _is_word(mark)}
 
 
@@ -458,8 +479,7 @@ def _known_marks(written: set[str], named: bool) -> dict[str, int]:
     """The sign of every word for a side, and of the pair of letters that fits `written` best."""
     listed = sorted(SIDES["pairs"]) + (sorted(SIDES["headed_pairs"]) if named else [])
     debit, credit = max(
-        (pair.replace("_", " ").split("/") for pair in listed),
-        key=lambda pair: len(written.intersection(pair)),
+        (pair.split("/") for pair in listed), key=lambda pair: len(written.intersection(pair))
     )
     phrases = {
         mark: 1 if said == {"debit"} else -1

@@ -479,7 +479,8 @@ class TestUnknownMarks:
          ("Aina", ["Weka", "Toa"]), ("", ["Gider", "Gelir"]), ("区分", ["払出", "受入"]),
          ("Transaction type", ["Money out", "Money in"]), ("Kind", ["Debit", "Storno"]),
          ("Type", ["Bill", "Credit note"]), ("Type", ["支出", "返金"]),
-         ("प्रकार", ["नामे", "जमा"])],
+         ("प्रकार", ["नामे", "जमा"]), ("Type", ["Purchase", "Refund"]),
+         ("Type", ["Sale", "Return"]), ("Type", ["Payment", "Refund"])],
     )  # fmt: skip
     def test_marks_with_no_evidence_are_named_and_can_be_asked_for(self, heading, marks, tmp_path):
         pair = f"Amount,{heading or 'Column C'}"
@@ -495,6 +496,43 @@ class TestUnknownMarks:
 
         assert '--target "Amount,Type"' in read(path).warnings[0]
         assert net(read(path, target="Amount,Type")) == 9
+
+    @pytest.mark.parametrize("other", ["Fee", "Payment", ""])
+    @pytest.mark.parametrize("pair", [("Invoice", "Credit note"), ("Payment", "Refund")])
+    def test_kinds_of_document_sign_only_when_asked_and_drop_no_row(self, pair, other, tmp_path):
+        kinds = [pair[0]] * 28 + [pair[1], other]
+        rows = [["Firm", kind, 10 + n] for n, kind in enumerate(kinds)]
+        path = csv_file(tmp_path, [["Supplier", "Type", "Amount"], *rows])
+        ledger, asked = read(path), read(path, target="Amount,Type")
+
+        assert ledger.net is None and '--target "Amount,Type"' in ledger.warnings[0]
+        assert values(asked, asked.net) == [*range(10, 38), -38, 39]
+
+    @pytest.mark.parametrize("amounts", [[9, -2, 7, -4], [9, -2, 7, 4], [-9, 2, -7, 4]])
+    def test_credit_notes_that_have_signs_are_never_turned(self, amounts, tmp_path):
+        marks = ["Invoice", "Credit note"]
+
+        assert self.ledger(tmp_path, "Type", marks, amounts).net is None
+        with pytest.raises(InputError, match="signs already"):
+            self.ledger(tmp_path, "Type", marks, amounts, target="Amount,Type")
+
+    def test_a_month_with_no_credit_notes_is_all_debits(self, tmp_path):
+        ledger = self.ledger(tmp_path, "Type", ["Invoice"] * 2, [1.5, 2], target="Amount,Type")
+
+        assert values(ledger, ledger.net) == [1.5, 2]
+
+    @pytest.mark.parametrize("beside", ["Supplier", "Employee", "Invoice no", "Quantity"])
+    @pytest.mark.parametrize("heading", ["Type", "Depot"])
+    def test_unknown_words_in_a_list_of_trade_draw_nothing(self, heading, beside, tmp_path):
+        rows = [[n + 1, ["Diesel", "Petrol"][n % 2], 10.5 + n] for n in range(8)]
+        ledger = read(csv_file(tmp_path, [[beside, heading, "Amount"], *rows]))
+
+        assert (ledger.net, ledger.warnings) == (None, ())
+
+    def test_a_few_prices_that_balance_by_chance_are_not_signed(self, tmp_path):
+        prices = [10, 20, 30, 10, 20, 30] * 5
+
+        assert self.ledger(tmp_path, "Type", ["Adult", "Child"], prices).net is None
 
     def test_whole_words_whose_amounts_balance_are_sides(self, tmp_path):
         ledger = self.ledger(tmp_path, "Aina", ["Weka", "Toa"], [1.5, 1.5, 7, 7, 4, 4])
@@ -512,7 +550,10 @@ class TestUnknownMarks:
         [("Urgent", "YN"), ("Team", "AB"), ("Sex", "MF"), ("Country", ["UK", "FR"]),
          ("Supplier type", ["Public", "Private"]), ("Type", ["Goods", "Services"]),
          ("Urgent", ["Yes", "No"]), ("Payment type", ["Cash", "Credit"]),
-         ("Purpose", ["Rail travel", "Hotel"]), ("Type", ["Cash", "Card"])],
+         ("Purpose", ["Rail travel", "Hotel"]), ("Type", ["Cash", "Card"]),
+         ("Type", ["Cash", "Credit"]), ("Ticket type", ["Single", "Return"]),
+         ("Type", ["Capex", "Opex"]), ("Office", ["Leeds", "York"]), ("Area", ["North", "South"]),
+         ("Type", ["Approved", "Pending"])],
     )  # fmt: skip
     def test_other_pairs_of_marks_draw_nothing(self, heading, marks, tmp_path):
         ledger = self.ledger(tmp_path, heading, marks, [1.5, 2, 7, 4])
