@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from auditkit.checks.entries import Entries
 from auditkit.checks.strength import UNSEEN
-from auditkit.keys import BLANK, joint_ids
+from auditkit.keys import BLANK, joint_ids, sizes
 from auditkit.phrases import count, money
 from auditkit.records.evidence import Evidence, as_one, rarity
 
@@ -38,13 +39,21 @@ def breaches(
 
 
 def money_at_stake(entries: Entries, at: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """The size of each row. In a journal only a group's heavier side counts, or all is doubled."""
+    """The size of each row. In a journal, that of each group is on its first row.
+
+    There an invoice and its payment hold the same money four times. So each account is netted,
+    and only the heavier side counts, or else the most that one account has on one side.
+    """
     units = entries.units[at]
     if not entries.columns.sides_cancel or not len(at):
         return np.abs(units)
-    group = joint_ids(group, entries.currency[at])
-    debits_are_heavier = np.bincount(group, weights=units)[group] >= 0
-    return np.abs(units) * ((units > 0) == debits_are_heavier)
+    group, column = joint_ids(group, entries.currency[at]), entries.columns.account
+    account = joint_ids(group, entries.ids(column)[at] if column else units > 0)
+    net = np.bincount(account, units)[account] / sizes(account)
+    stake = np.maximum(*(np.bincount(group, (sign * net).clip(0)) for sign in (1, -1)))
+    posting = joint_ids(account, units > 0)
+    np.maximum.at(stake, group, np.bincount(posting, np.abs(units))[posting])
+    return stake[group].round().astype(np.int64) * ~pd.Index(group).duplicated()
 
 
 def in_all(entries: Entries, at: np.ndarray) -> str:

@@ -124,6 +124,8 @@ def _gaps(own: Stretches, borrowed: Stretches, step: int) -> tuple[np.ndarray, n
     low, high = own.last[after - 1], own.first[after]
     missing = (high - low - 1) // step
     listed = missing < np.maximum(NEW_RANGE, series.total(own.numbers(step)))[series.group[after]]
+    # A book's own range starts on a round thousand, or just after it.
+    listed &= (high % NEW_RANGE > step) | (missing < NEW_RANGE / 10)
     missing -= borrowed.count_up_to(high - 1, step) - borrowed.count_up_to(low, step)
     listed &= missing > 0
     return missing[listed], (own.stem[after, None] + np.column_stack([low, high]))[listed]

@@ -11,6 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from auditkit.checks.journal.weights import WEIGHTS
 from auditkit.phrases import count, is_or_are
 from auditkit.records.leads import Lead
 from auditkit.records.review import POOLED, EarlierNote, Note, Review
@@ -92,7 +93,7 @@ def _shares(
     likeness = {}
     for number, shared in Counter(n for record in records for n in holding.get(record, ())).items():
         overlap = shared / (len(records) + len(leads[number].records) - shared)
-        same_test = not set(earlier.tests).isdisjoint(own_tests(leads[number]))
+        same_test = not _matters(earlier.tests).isdisjoint(_matters(own_tests(leads[number])))
         if same_test or overlap >= 0.5:
             likeness[number] = same_test, overlap
     picked: dict[int | None, dict[str, int | None]] = defaultdict(dict)
@@ -105,6 +106,11 @@ def _shares(
         for at, (number, rows) in enumerate(picked.items())
         if number is not None
     }
+
+
+def _matters(tests: Iterable[str]) -> set[str]:
+    """An entry of a journal is one matter, whichever of its signs is now the main one."""
+    return {"entry" if test in WEIGHTS else test for test in tests}
 
 
 def _joined(parts: Sequence[EarlierNote]) -> Note:

@@ -41,8 +41,7 @@ OF_JOURNALS = "entry contra user approver entered entered_time description perio
 NOT_FOR = {
     "payments": OF_JOURNALS,
     "payroll": f"{OF_JOURNALS} buyer approval_limit party_list",
-    "journal": "using buyer document approval_limit earlier party_list staff_list "
-    "model confidence min_score top",
+    "journal": "using buyer document approval_limit earlier model confidence min_score top",
     "other": "",
 }
 # In place of the command's help, where that tells how to type what the page lets one pick.

@@ -57,7 +57,7 @@ def test_a_quarterly_bill_made_in_three_parts_is_one_lead():
     lead = leads_by_entry(lines).set_index("entry").loc["X3 X4 X5"]
     assert lead.at_stake == 7560.6
     assert "one of 3 entries on 2025-07-15 that" in lead.reason
-    assert lead.reason.endswith("for 7,560.60 in all. The journal has 4 more such entries.")
+    assert lead.reason.endswith("for 7,560.60 in all. Such entries are usually 76 days apart.")
 
 
 def test_an_invented_supplier_is_one_lead():
@@ -109,3 +109,32 @@ def test_a_faint_sign_on_more_money_does_not_set_the_stake():
     lines.loc[padded, "Amount"] *= 1.2
     lead = leads_by_entry(lines).set_index("entry").loc[lines.Entry[padded].iloc[0]]
     assert (lead.at_stake, tuple(lead.tests[:2])) == (1000, ("fixed-amounts", "round-entries"))
+
+
+def test_invoices_that_are_still_open_at_the_end_are_no_leads():
+    lines = invoices_and_payments()
+    lines = lines[(lines.Date < "2025-06-23") & (lines.Entry != "P30")]
+    assert leads_by_entry(lines).entry.iloc[0] == "I30"
+
+
+def test_a_series_whose_wording_names_the_month():
+    lines = books()
+    is_rent = lines.Description == "Rent"
+    lines.loc[is_rent, "Description"] = lines.Date[is_rent].dt.strftime("Rent %B %Y")
+    lines.loc[rent_of(lines, 8), "Amount"] *= 1.07
+    (found,) = auditkit.audit(lines).checks["fixed-amounts"].patterns
+    assert "'Rent August 2025' (numbers and months aside) are both for 5,000.00" in found.reason
+
+
+def test_a_quarterly_return_is_no_short_series():
+    days = ["2025-01-15", "2025-04-15", "2025-07-15", "2025-10-15"]
+    lines = with_series(books(), [7410.12, 7980.55, 7702.81, 7655.04], days, "Tax return", "2200")
+    assert not auditkit.audit(lines).checks["short-series"].patterns
+
+
+def test_a_wording_that_batches_have_too_is_no_short_series():
+    days = ["2025-03-11", "2025-04-16", "2025-05-20"]
+    lines = with_series(books(), [4410.12, 4620.55, 4590.10], days, "Zenith", "5000")
+    assert auditkit.audit(lines).checks["short-series"].patterns
+    lines.loc[lines.index[lines.Account == "6000"][0], "Description"] = "Zenith"
+    assert not auditkit.audit(lines).checks["short-series"].patterns

@@ -108,7 +108,7 @@ def test_the_figures_of_a_pairing_a_side_and_a_user():
     lines = with_entry(lines, {"5000": 3100.10, "1100": -3100.10}, "X3")
     credits = entries(lines, "1100", -1) - {"X3"}
     (pairing,) = reasons(lines, "pairings", "X3")
-    assert f"largest debit in none of the {len(credits)} other entries with that credit" in pairing
+    assert f"of the {len(credits)} other entries with that credit, none had this as" in pairing
     (side,) = reasons(lines, "sides")
     assert f"credited in 1 of its {len(entries(lines, '5000'))} other entries" in side
     (user,) = reasons(lines, "users")
@@ -282,7 +282,7 @@ def test_entries_between_two_accounts_do_not_vouch_for_each_other():
     first = leads_by_entry(lines[["Entry", "Date", "Account", "Amount"]]).head(3)
     (lead,) = first[first.entry.str.contains("X")].itertuples()
     assert sorted(lead.entry.split()) == ["X3", "X4", "X5", "X6", "X7"]
-    assert "in 4 of the" in lead.reason
+    assert ", 4 had this as" in lead.reason
 
 
 def test_a_new_account_is_expected_to_behave_as_its_class_does():
@@ -420,3 +420,29 @@ def test_a_name_in_figures_is_a_wording_of_its_own():
     lines = with_entry(books(), {"6100": 5000, "1000": -5000}, Description="Carriage")
     names = {text: f"P{n:04}" for n, text in enumerate(lines.Description.unique())}
     assert reasons(lines.replace({"Description": names}), "descriptions")
+
+
+def test_each_book_may_have_its_own_range_of_numbers():
+    lines = books().drop(columns="Entered").sort_values("Date", kind="stable")
+    start = lines.User.map({"sales": 1000, "payables": 2000, "ledger": 3000})
+    lines["Entry"] = start + (~lines.Entry.duplicated()).groupby(lines.User).cumsum()
+    checks = auditkit.audit(lines).checks
+    assert checks["out-of-sequence"].summary.startswith("Entries with this sign: 0 of")
+    assert checks["gaps"].summary.startswith("No number is missing")
+
+
+def test_an_invoice_and_its_payment_are_the_same_money():
+    lines = with_entry(books(), PURCHASE, Description="Zenith")
+    lines = with_entry(lines, {"2000": 2812.44, "1000": -2812.44}, "X2", Description="Zenith")
+    lines["Supplier"] = lines.Description
+    listed = pd.DataFrame({"Supplier": lines.Supplier.unique(), "Status": "Active", "IBAN": None})
+    listed.loc[listed.Supplier == "Zenith", ["Status", "IBAN"]] = (
+        "Blocked",
+        "GB82WEST12345698765432",
+    )
+    staff = pd.DataFrame({"Employee": ["E1", "E2"], "IBAN": ["GB82WEST12345698765432", None]})
+    result = auditkit.audit(
+        lines, party="Supplier", party_list=listed, staff_list=staff, tests="none"
+    )
+    found = [one for check in result.checks.values() for one in check.patterns]
+    assert [one.amount for one in found if "Zenith" in one.reason] == [2812.44, 2812.44]

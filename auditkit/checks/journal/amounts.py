@@ -43,7 +43,7 @@ def _likenesses(journal: Journal) -> Iterator[Signs]:
     flow = posting, journal.across(posting)
     likenesses = (
         ((recurring(description.ids), *flow), described, under),
-        ((recurring(journal.wording.ids),), worded, f"{under}, numbers aside"),
+        ((recurring(journal.wording.ids),), worded, f"{under}, numbers and months aside"),
         (flow, against, ""),
     )
     for (codes, does, likeness), side in product(likenesses, (journal.units < 0, journal.debit)):

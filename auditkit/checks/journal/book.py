@@ -29,7 +29,7 @@ MANY_ACCOUNTS = 5  # an entry with so many, on the journal's first day, opens th
 FEWEST_CLOSED = 3
 FEWEST = 3  # other entries, to make a habit
 SERIES = 5  # so few entries between two accounts may be one scheme, so cannot vouch for each other
-NUMBERS_AND_MARKS = r"(?:[a-z]*[0-9][a-z0-9]*|[ -/:-@])+"
+NUMBERS_AND_MARKS = rf"(?:[a-z]*[0-9][a-z0-9]*|[ -/:-@]|{NARRATIVES['month']})+"  # and months
 
 
 class Journal:

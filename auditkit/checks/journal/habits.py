@@ -136,9 +136,9 @@ def pairings(journal: Journal) -> Signs:
     def describe(seen: Seen) -> str:
         other = opposite[seen.line]
         return (
-            f"{journal.posted(seen.line)} and {journal.posted(other)}, which is the largest "
-            f"{journal.side(other)} in {seen.few} of the {journal.others(seen.others)} with that "
-            f"{journal.side(seen.line)}."
+            f"{journal.posted(seen.line)} and {journal.posted(other)}, but of the "
+            f"{journal.others(seen.others)} with that {journal.side(seen.line)}, {seen.few} had "
+            f"this as the largest {journal.side(other)}."
             if seen.others
             else f"{journal.posted(seen.line)} and {journal.posted(other)}, which seldom meet."
         )
@@ -193,7 +193,10 @@ def coding(journal: Journal) -> Signs:
 
 
 def _codings(journal: Journal) -> Iterator[Signs]:
-    description, aside = journal.description, f"{journal.description.column}, numbers aside"
+    description, aside = (
+        journal.description,
+        f"{journal.description.column}, numbers and months aside",
+    )
     if journal.columns.description is not None:
         yield _accounts_under(journal, description, description.ids, description.column)
         yield _accounts_under(journal, description, journal.wording.ids, aside)
@@ -241,7 +244,7 @@ def descriptions(journal: Journal) -> Signs:
         return (
             f"{journal.posted(seen.line)} under {description.name(seen.line)}. Of the "
             f"{journal.others(seen.others)} that do so, {seen.few} had that {description.column}, "
-            "numbers aside."
+            "numbers and months aside."
         )
 
     usually = Habit(journal, journal.posting, journal.wording.ids)

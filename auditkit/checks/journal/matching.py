@@ -7,38 +7,65 @@ receivables, and with clearing accounts. The journal shows which accounts work i
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
 from auditkit.checks.journal.book import Journal, first_alike
 from auditkit.checks.journal.signs import EntryTest, Signs, fitted_signs, tail_strength
-from auditkit.keys import BLANK, joint_ids, sizes
+from auditkit.keys import BLANK, joint_ids
 
 EVEN = 0.3  # the strength of an unmatched amount where half are matched
+MIXER = np.int64(0x2545F4914F6CDD1D)  # odd, so no two amounts have the same multiple
 
 
 def find(journal: Journal) -> Signs:
-    """An entry's lines on one account are matched one by one, or else by their total."""
-    first = first_alike(journal.entry, journal.posting)
-    money = journal.money_of(first).astype(np.int64)
-    is_first = first == journal.lines
-    totals = np.flatnonzero(is_first & (money != np.abs(journal.units)))
-    lines = np.append(journal.lines, totals)
-    same = joint_ids(journal.account.ids[lines], np.append(np.abs(journal.units), money[totals]))
-    debit = journal.debit[lines]
-    is_open = np.bincount(same, debit)[same] % sizes(same) == 0
-    unmatched = np.bincount(first, np.abs(journal.units) * is_open[: len(first)], len(first))
-    unmatched[totals] *= is_open[len(first) :]
+    """A sign must be rare in its month and in its series too.
 
-    at = np.flatnonzero(is_first & (journal.posting != BLANK) & journal.ordinary[journal.entry])
-    shown = 2 * unmatched[at] > money[at]
-    posting = journal.posting[at]
-    strength = tail_strength(shown, posting)
+    The last month's invoices are still open, and a payment run settles many at once.
+    """
+    at, unmatched, shown = _unmatched(journal)
+    entry, posting = journal.entry[at], journal.posting[at]
+    strength = np.full(len(at), np.inf, dtype=np.float32)
+    for likeness in (journal.month, journal.series):
+        alike = joint_ids(posting, likeness[entry]).astype(np.int32)
+        np.minimum(strength, tail_strength(shown, posting, alike), out=strength)
     others, matched = np.bincount(posting) - 1, np.bincount(posting, ~shown).astype(np.int64)
 
     def describer(chosen: np.ndarray) -> Callable[[int], str]:
-        lines, units = at[chosen], unmatched[at[chosen]]
+        lines, units = at[chosen], unmatched[chosen]
         return lambda i: _reason(journal, lines[i], units[i], others, matched)
 
-    return fitted_signs(journal, journal.entry[at], strength, unmatched[at], describer, EVEN)
+    return fitted_signs(journal, entry, strength, unmatched, describer, EVEN)
+
+
+def _unmatched(journal: Journal) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each entry's first line with each posting, its unmatched money, and whether that is most.
+
+    Postings that are seldom matched are left out.
+    """
+    first = first_alike(journal.entry, journal.posting)
+    unmatched = np.bincount(first, np.abs(journal.units) * _is_open(journal, first), len(first))
+    shown = 2 * unmatched > np.bincount(first, np.abs(journal.units), len(first))
+    at = (first == journal.lines) & (journal.posting != BLANK) & journal.ordinary[journal.entry]
+    posting = journal.posting[at]
+    at[at] = (2 * np.bincount(posting, shown[at]) <= np.bincount(posting) + 2)[posting]
+    return journal.lines[at], unmatched[at], shown[at]
+
+
+def _is_open(journal: Journal, first: np.ndarray) -> np.ndarray:
+    """By line: whether the account's other side has neither it nor its posting's total."""
+    heads = np.unique(first[first != journal.lines])
+    totals = np.bincount(first, journal.units)[heads].astype(np.int64)
+    units = np.append(journal.units, totals)
+    keys = np.abs(units) * MIXER
+    keys += np.append(journal.account.ids, journal.account.ids[heads])
+    debit = units > 0
+    del units
+    is_open = np.empty(len(keys), dtype=bool)
+    for side in (debit, ~debit):
+        is_open[side] = ~pd.Index(keys[side]).isin(keys[~side])
+    whole = np.ones(len(first), dtype=bool)
+    whole[heads] = is_open[len(first) :]
+    return is_open[: len(first)] & whole[first]
 
 
 def _reason(

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit.checks.entries import UNITS
-from auditkit.checks.journal.book import FEWEST, SERIES, Journal
+from auditkit.checks.journal.book import FEWEST, SERIES, Journal, is_first
 from auditkit.checks.journal.signs import WEAKEST, EntryTest, Signs, like_size, tail_strength
 from auditkit.checks.wording import when
 from auditkit.keys import BLANK, NO_DAY, Runs, joint_ids, sizes, sort_order
@@ -45,8 +45,16 @@ def repeats(journal: Journal) -> Signs:
     at, strength = at[strength >= WEAKEST], strength[strength >= WEAKEST]
     first = partner[at]
 
+    worded = journal.description.ids[journal.starts[at]]
+    reworded = worded != journal.description.ids[journal.starts[first]]
+    nets_to_nil = journal.fingerprints()[at] == journal.fingerprints(-1)[at]
+
     def describe(i: int) -> str:
-        return f"repeats the accounts and amounts of {journal.dated(first[i])}."
+        return (
+            f"repeats{' or reverses' * int(nets_to_nil[i])} the accounts and amounts of "
+            f"{journal.dated(first[i])}"
+            f"{f', under another {journal.description.column}' * int(reworded[i])}."
+        )
 
     signs = Signs(at, strength, journal.size[at], describe)
     return signs.with_partners(partner).stating(days=REPEAT_DAYS[0])
@@ -55,17 +63,18 @@ def repeats(journal: Journal) -> Signs:
 def flurries(journal: Journal) -> Signs:
     """An entry made in parts, or one more of a regular kind."""
     at, gap = _gaps(journal)
-    usual = pd.Series(gap).groupby(journal.series[at]).transform("median").to_numpy()
+    series = journal.series[at]
+    usual = pd.Series(gap).groupby(series).transform("median").to_numpy()
     runs = Runs(np.cumsum(~(SOONER * gap <= usual)))
-    first = at[runs.starts]
-    strength = tail_strength(runs.lengths - 1, journal.kind[first], journal.series[first])
-    others = np.bincount(journal.series[at])
-    is_daily = (usual[runs.starts] < WORKING_WEEK) & (others[journal.series[first]] > FEW_OF_SERIES)
-    strength *= ~is_daily & (runs.lengths <= SERIES + 1)
+    first = runs.starts
+    strength = tail_strength(runs.lengths - 1, journal.kind[at[first]], series[first])
+    is_daily = (usual < WORKING_WEEK) & (sizes(series) > FEW_OF_SERIES)
+    strength *= ~is_daily[first] & (runs.lengths <= SERIES + 1)
+    apart = np.zeros(journal.count, dtype=np.int32)
+    apart[at] = np.nan_to_num(usual)
 
-    def compared(run: list[int]) -> str:
-        rest = others[journal.series[run[0]]] - len(run)
-        return f"The journal has {count(rest, 'more such entry', 'more such entries')}."
+    def compared(entry: int) -> str:
+        return f" Such entries are usually {count(apart[entry], 'day')} apart." * bool(apart[entry])
 
     return _run_signs(journal, at, runs, strength, compared)
 
@@ -73,14 +82,18 @@ def flurries(journal: Journal) -> Signs:
 def short_series(journal: Journal) -> Signs:
     """An invented payee is paid a few times, and is seen neither before nor after."""
     at, gap = _gaps(journal)
-    runs = Runs(np.cumsum(~(gap <= SERIES_DAYS)))
-    wording = journal.wording.ids[journal.starts]
-    is_all = (sizes(wording - BLANK) * (wording != BLANK))[at[runs.starts]] == runs.lengths
-    shown = is_all & (runs.lengths >= FEWEST) & (runs.lengths <= SERIES)
+    runs, day = Runs(np.cumsum(~(gap <= SERIES_DAYS))), journal.day[at]
+    wording = journal.wording.ids
+    uses = np.bincount(wording[is_first(journal.entry, wording)] - BLANK)
+    own = wording[journal.starts[at[runs.starts]]]
+    shown = (own != BLANK) & (uses[own - BLANK] == runs.lengths)
+    shown &= (runs.lengths >= FEWEST) & (runs.lengths <= SERIES)
+    # What comes all through the journal, as a quarterly return does, is no short series.
+    shown &= 2 * (day[runs.ends] - day[runs.starts]) <= (np.ptp(day) if len(day) else 0)
     total = runs.total(journal.size[at])
     large = total >= np.sort(total)[-LARGE_SUMS:].min(initial=np.inf)
     strength = shown * np.log10(max(large.sum(), 1) / max(shown[large].sum(), 1))
-    return _run_signs(journal, at, runs, strength, lambda _: "The journal has no more of them.")
+    return _run_signs(journal, at, runs, strength, lambda _: " No other entry is worded so.")
 
 
 def fixed_amounts(journal: Journal) -> Signs:
@@ -92,23 +105,25 @@ def fixed_amounts(journal: Journal) -> Signs:
     differs = after_two & ~same & ~np.roll(same, -1)
     strength = tail_strength(differs, 2 * journal.series[at] + after_two)
     shown = np.flatnonzero(strength >= WEAKEST)
-    entry, before = at[shown], size[shown - 1]
+    three, before = at[shown[:, None] - np.arange(3)], size[shown - 1]
+    entry = three[:, 0]
 
     def describe(i: int) -> str:
         own, usual = (journal.money(each, entry[i]) for each in (journal.size[entry[i]], before[i]))
-        like = _do(journal, entry[i])
+        like = _do(journal, three[i].tolist())
         return f"is for {own}, but the two entries before it that {like} are both for {usual}."
 
     return Signs(entry, strength[shown], np.abs(journal.size[entry] - before), describe)
 
 
-def _do(journal: Journal, entry: int) -> str:
-    """What the entries of its series have in common."""
-    line, description = journal.starts[entry], journal.description
+def _do(journal: Journal, entries: list[int]) -> str:
+    """What those entries of one series have in common, in the words of the first."""
+    line, description = journal.starts[entries[0]], journal.description
     other = journal.opposite[line]
     accounts = (f"{journal.side(at)} {journal.account.name(at)}" for at in sorted({line, other}))
     under = f" under {description.name(line)}" if description.column else ""
-    return f"{' and '.join(accounts)}{under}{' (numbers aside)' * any(map(str.isdigit, under))}"
+    varies = len(set(description.ids[journal.starts[entries]])) > 1
+    return f"{' and '.join(accounts)}{under}{' (numbers and months aside)' * varies}"
 
 
 def _dated(journal: Journal) -> np.ndarray:
@@ -116,8 +131,12 @@ def _dated(journal: Journal) -> np.ndarray:
 
 
 def _gaps(journal: Journal) -> tuple[np.ndarray, np.ndarray]:
-    """The entries by series and date, and the days since the last of the series, or else NaN."""
-    at = _dated(journal)
+    """The entries by series and date, and the days since the last of the series, or else NaN.
+
+    A batch whose lines are worded differently belongs to no series.
+    """
+    at, wording = _dated(journal), journal.wording.ids
+    at = at[journal.sum(wording != wording[journal.starts][journal.entry])[at] == 0]
     at = at[sort_order(journal.series[at], journal.day[at])]
     return at, journal.day[at] - Runs(journal.series[at]).previous(journal.day[at])
 
@@ -127,21 +146,26 @@ def _run_signs(
     at: np.ndarray,
     runs: Runs,
     strength: np.ndarray,
-    compared: Callable[[list[int]], str],
+    compared: Callable[[int], str],
 ) -> Signs:
-    """A sign for each entry of a run with any `strength`. The money is that of the whole run."""
+    """A sign for each entry of a run with any `strength`, for the money of the whole run.
+
+    That is counted on the largest line's account, as an entry may pass it through several.
+    """
     shown = strength[runs.group] >= WEAKEST
-    entry, run, total = at[shown], runs.group[shown], runs.total(journal.size[at])
-    strength, total = strength[run], total[run]
+    entry, run = at[shown], runs.group[shown]
+    total = np.bincount(run, journal.posted_money[journal.starts[entry]])[run]
+    strength = strength[run]
 
     def together(i: int) -> list[int]:
         return entry[run.searchsorted(run[i]) : run.searchsorted(run[i], "right")].tolist()
 
     def describe(i: int) -> str:
         own = together(i)
+        like, money = _do(journal, own), journal.money(total[i], entry[i])
         return (
-            f"is one of {len(own)} entries{when(journal.day[own])} that {_do(journal, entry[i])}, "
-            f"for {journal.money(total[i], entry[i])} in all. {compared(own)}"
+            f"is one of {len(own)} entries{when(journal.day[own])} that {like}, for {money} in "
+            f"all.{compared(entry[i])}"
         )
 
     return Signs(entry, strength, total, describe, together)

@@ -109,9 +109,13 @@ def out_of_sequence(journal: Journal) -> Signs:
     order = sort_order(series, digits.astype("int64[pyarrow]").to_numpy()[number[at]])
     # Each series is put long after the last, so that a median never falls in another.
     at, days = at[order], pd.Series(journal.day[at] + series * NO_DAY).iloc[order]
-    around = days.rolling(2 * NEIGHBOURS + 1, center=True).median()
+    middle = days.rolling(NEIGHBOURS).median()
+    before, after = middle.shift().fillna(-np.inf), middle.shift(-NEIGHBOURS).fillna(np.inf)
+    around = days.clip(np.minimum(before, after), np.maximum(before, after))
+    # Where one book's range of numbers follows another's, the dates start again.
+    in_order = (before <= after + DAYS_ASTRAY) & ((around - days).abs() < NO_DAY / 2)
     astray = np.zeros(journal.count, dtype=np.int32)
-    astray[at] = (around - days).where((days.diff() < 0) | (days.diff(-1) > 0)).fillna(0)
+    astray[at] = (around - days).where(in_order, 0)
     level = _doublings(np.abs(astray), DAYS_ASTRAY)
     # What is dated on a month's last day is often written up in the weeks after it.
     signs = counted_signs(journal, level, describe, astray, peers=1 * (journal.day_of_month == -1))

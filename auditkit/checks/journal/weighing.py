@@ -30,7 +30,7 @@ BEYOND_COUNT = 0.5  # the most that a model adds to being the only such entry
 CHANCES, GROWTH = 1.5, 0.8  # n honest entries reach a weight of log10(CHANCES * n**GROWTH)
 FEW_ENTRIES, NOTABLE = 60, 1.3  # so few can be read whole, so a main sign must be this strong
 # Entries between the same two accounts that these tests point to have one cause.
-OF_ACCOUNTS = ("pairings", "sides", "coding", "descriptions", "seldom-accounts", "unmatched")
+OF_ACCOUNTS = ("pairings", "sides", "coding", "descriptions", "seldom-accounts")
 PAIRED = ("repeated-entries", "reversed-entries")
 
 

@@ -41,6 +41,6 @@ WEIGHTS = {
     "out-of-sequence": Weight("lateness", FULL, allowance=0),
     "reversed-entries": Weight("reversal", MOST),
     "repeated-entries": Weight("repeat", MOST),
-    "flurries": Weight("run", SOME),
+    "flurries": Weight("run", SOME, allowance=1),
     "short-series": Weight("run", FULL, allowance=0),
 }

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from auditkit.checks.breaches import breaches
+from auditkit.checks.breaches import breaches, money_at_stake
 from auditkit.checks.entries import UNITS
 from auditkit.checks.master_lists import comparable
 from auditkit.checks.master_lists.lists import PARTIES, STAFF, MasterList, is_id
@@ -253,7 +253,7 @@ def _evidence(
             Evidence(
                 said[0].upper() + said[1:],
                 tuple(rows),
-                sum(map(abs, rows.values())) / UNITS,
+                sum(rows.values()) / UNITS,
                 currency,
             )
             for currency, rows in (by_currency or {"": {}}).items()
@@ -267,20 +267,21 @@ def _evidence(
 
 
 def _ledger_rows(scope: Scope, match: Match | None, wanted: list[int]) -> dict[int, list[tuple]]:
-    """For those rows of a list: the record, currency and units of each row in the ledger."""
+    """For those rows of a list: the record, currency and stake of each row in the ledger."""
     if match is None or not wanted:
         return {}
     keys = match.keys.iloc[wanted]
     entries = scope.select(rows_of, match.lookup, pd.Index(keys[keys != ""]))
     at = entries.in_date_order(np.arange(len(entries.records)))
+    own = keys_of(entries, match.lookup).iloc[at]
     lines = zip(
         entries.records[at].tolist(),
         entries.currencies[entries.currency[at]],
-        entries.units[at].tolist(),
+        money_at_stake(entries, at, pd.factorize(own)[0]).tolist(),
         strict=True,
     )
     by_key = defaultdict(list)
-    for key, line in zip(keys_of(entries, match.lookup).iloc[at], lines, strict=True):
+    for key, line in zip(own, lines, strict=True):
         by_key[key].append(line)
     return {row: by_key[key] for row, key in zip(wanted, keys, strict=True)}
 
