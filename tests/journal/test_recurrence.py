@@ -1,5 +1,6 @@
 """Entries against their series, and amounts against their matches."""
 
+import openpyxl
 import pandas as pd
 import pytest
 from journal_ledgers import books, leads_by_entry, reasons, with_entry
@@ -138,3 +139,19 @@ def test_a_wording_that_batches_have_too_is_no_short_series():
     assert auditkit.audit(lines).checks["short-series"].patterns
     lines.loc[lines.index[lines.Account == "6000"][0], "Description"] = "Zenith"
     assert not auditkit.audit(lines).checks["short-series"].patterns
+
+
+def test_a_note_follows_its_entry_into_a_series(tmp_path):
+    days = ["2025-03-11", "2025-04-16", "2025-05-20", "2025-07-02"]
+    lines = with_series(books(), [9000, 9620.55, 9590.10, 9877.20], days, "Zenith", "5000")
+    first = auditkit.audit(lines[~lines.Entry.isin(["X2", "X3", "X4"])])
+    book = openpyxl.load_workbook(first.to_excel(tmp_path / "first.xlsx"))
+    headings, *rows = book["Findings"].rows
+    (row,) = (row for row in rows if any("'X1'" in str(cell.value) for cell in row))
+    row[[cell.value for cell in headings].index("Explanation")].value = "Asked the buyer"
+    book.save(tmp_path / "first.xlsx")
+
+    again = auditkit.audit(lines, reviewed=tmp_path / "first.xlsx")
+    found = pd.read_excel(again.to_excel(tmp_path / "again.xlsx"), "Findings")
+    (noted,) = found[found.Explanation == "Asked the buyer"].to_numpy()
+    assert any("is one of 4 entries" in str(cell) for cell in noted)

@@ -134,7 +134,7 @@ def test_the_figures_of_every_amount_are_in_the_sheet(seed):
 def test_honest_books_have_no_high_lead_and_their_routines_none_at_all(seed):
     lines = books(seed, closed=True)
     leads = leads_by_entry(lines)
-    routine = lines.Description.isin(["Opening balances", "Year end", "Rent"])
+    routine = lines.Description.isin(["Opening balances", "Year end", "Rent", "Power accrual"])
     assert "high" not in set(leads.priority)
     assert not set(lines.Entry[routine]) & set(leads.entry)
 

@@ -9,9 +9,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from auditkit.checks.journal.book import Journal, first_alike
+from auditkit.checks.journal.book import FEWEST, Journal, first_alike
 from auditkit.checks.journal.signs import EntryTest, Signs, fitted_signs, tail_strength
-from auditkit.keys import BLANK, joint_ids
+from auditkit.keys import BLANK, joint_ids, sizes
 
 EVEN = 0.3  # the strength of an unmatched amount where half are matched
 MIXER = np.int64(0x2545F4914F6CDD1D)  # odd, so no two amounts have the same multiple
@@ -24,10 +24,12 @@ def find(journal: Journal) -> Signs:
     """
     at, unmatched, shown = _unmatched(journal)
     entry, posting = journal.entry[at], journal.posting[at]
-    strength = np.full(len(at), np.inf, dtype=np.float32)
-    for likeness in (journal.month, journal.series):
-        alike = joint_ids(posting, likeness[entry]).astype(np.int32)
-        np.minimum(strength, tail_strength(shown, posting, alike), out=strength)
+    month = journal.month[entry]
+    monthly, alike = (joint_ids(posting, each) for each in (month, journal.series[entry]))
+    strength = np.minimum(*(tail_strength(shown, posting, each) for each in (monthly, alike)))
+    # In the first and last months the match may lie outside the journal, so it takes peers to tell.
+    is_edge = np.isin(month, (month.min(initial=2**30), month.max(initial=0)))
+    strength *= ~is_edge | (sizes(monthly) > FEWEST)
     others, matched = np.bincount(posting) - 1, np.bincount(posting, ~shown).astype(np.int64)
 
     def describer(chosen: np.ndarray) -> Callable[[int], str]:

@@ -12,7 +12,7 @@ from auditkit.checks.journal.signs import EntryTest, Signs, counted_signs, like_
 from auditkit.checks.protocol import Skipped
 from auditkit.checks.wording import date_of
 from auditkit.columns.marks import parse_day
-from auditkit.keys import BLANK, NO_DAY, code_key, joint_ids, sizes, sort_order
+from auditkit.keys import BLANK, NO_DAY, Runs, code_key, joint_ids, sizes, sort_order
 from auditkit.lexicon import NARRATIVES
 from auditkit.phrases import count
 
@@ -22,6 +22,7 @@ LAST_DAYS = 3  # so that a period which ends on a Sunday has a last working day
 DAYS_TO_CLOSE = 5  # in which any bookkeeper is still writing up the last days
 DAYS_APART = 14  # books are often written up a week or two late
 DAYS_ASTRAY, NEIGHBOURS = 10, 3  # from the dates of so many entries before and after, by number
+NEW_RANGE = 30  # usual steps: a longer jump starts another range of numbers
 FEWEST_ZEROS, MOST_DIGITS = 2, 3  # and the digits before them: 1,234,500 is not round
 STANDING = 6  # entries with one sum and one description
 REVERSAL_DAYS = 31  # on either side of the period end
@@ -106,13 +107,17 @@ def out_of_sequence(journal: Journal) -> Signs:
     at = at[sizes(number[at]) == 1]  # numbers that start anew give no order
     series = pd.factorize(numbers.str.rstrip("0123456789"))[0][number[at]]
     digits = "0" + numbers.str.replace("(?s)^.*[^0-9]", "", regex=True).str[-18:]
-    order = sort_order(series, digits.astype("int64[pyarrow]").to_numpy()[number[at]])
-    # Each series is put long after the last, so that a median never falls in another.
-    at, days = at[order], pd.Series(journal.day[at] + series * NO_DAY).iloc[order]
+    counter = digits.astype("int64[pyarrow]").to_numpy()[number[at]]
+    order = sort_order(series, counter)
+    steps = pd.Series(counter[order]).diff()
+    ranges = Runs(series[order], (steps > NEW_RANGE * steps.median()).cumsum().to_numpy()).group
+    # Each range is put long after the last, so that a median never falls in another.
+    at = at[order]
+    days = pd.Series(journal.day[at] + ranges * NO_DAY)
     middle = days.rolling(NEIGHBOURS).median()
     before, after = middle.shift().fillna(-np.inf), middle.shift(-NEIGHBOURS).fillna(np.inf)
     around = days.clip(np.minimum(before, after), np.maximum(before, after))
-    # Where one book's range of numbers follows another's, the dates start again.
+    # Where one book's numbers run on into another's, the dates start again.
     in_order = (before <= after + DAYS_ASTRAY) & ((around - days).abs() < NO_DAY / 2)
     astray = np.zeros(journal.count, dtype=np.int32)
     astray[at] = (around - days).where(in_order, 0)

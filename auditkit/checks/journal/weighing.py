@@ -26,9 +26,8 @@ from auditkit.records.evidence import Evidence, rarity
 
 TESTS = (*habits.TESTS, amounts.TEST, matching.TEST, *recurrence.TESTS, *standards.TESTS)
 BY_CHANCE = 40  # entries that would have as much weight, on as much money
-BEYOND_COUNT = 0.5  # the most that a model adds to being the only such entry
 CHANCES, GROWTH = 1.5, 0.8  # n honest entries reach a weight of log10(CHANCES * n**GROWTH)
-FEW_ENTRIES, NOTABLE = 60, 1.3  # so few can be read whole, so a main sign must be this strong
+FEW_ENTRIES, NOTABLE = 60, 0.8  # so few can be read whole, so a main sign must weigh this much
 # Entries between the same two accounts that these tests point to have one cause.
 OF_ACCOUNTS = ("pairings", "sides", "coding", "descriptions", "seldom-accounts")
 PAIRED = ("repeated-entries", "reversed-entries")
@@ -82,13 +81,10 @@ def _all_signs(scope: Scope) -> dict[EntryTest, Signs | Skipped]:
     return found
 
 
-def _strengths(journal: Journal, signs: Signs) -> np.ndarray:
-    return np.minimum(signs.strength, rarity(1, journal.ordinary.sum()) + BEYOND_COUNT)
-
-
 def _weights(journal: Journal, test: EntryTest, signs: Signs) -> np.ndarray:
-    weight = WEIGHTS[test.name]
-    return weight.trust * np.maximum(_strengths(journal, signs) - weight.allowance, 0)
+    """No model fits every journal, so none counts for more than being the only such entry."""
+    weight, most = WEIGHTS[test.name], rarity(1, journal.ordinary.sum())
+    return weight.trust * np.clip(signs.strength - weight.allowance, 0, most)
 
 
 def _weightiest(journal: Journal, signs: dict[EntryTest, Signs]) -> np.ndarray:
@@ -116,11 +112,11 @@ def _main_signs(journal: Journal, signs: dict[EntryTest, Signs]) -> tuple[np.nda
     signs = {test: each for test, each in signs.items() if not each.supporting}
     main, most = np.zeros(journal.count, dtype=np.int8), _weightiest(journal, signs)
     by_chance, as_large = np.full((2, journal.count), np.inf, dtype=np.float32)
-    least = WEAKEST if journal.ordinary.sum() > FEW_ENTRIES else NOTABLE
+    least = np.maximum(most / 2, NOTABLE * (journal.ordinary.sum() <= FEW_ENTRIES))
     for test, each in signs.items():
         large, weight = _as_large(journal, each), _weights(journal, test, each)
         chance = large / 10**weight
-        at = (_strengths(journal, each) >= least) & (2 * weight >= most[each.entry])
+        at = (each.strength >= WEAKEST) & (weight >= least[each.entry])
         at &= chance < by_chance[each.entry]
         entry = each.entry[at]
         main[entry], by_chance[entry], as_large[entry] = TESTS.index(test), chance[at], large[at]
