@@ -70,9 +70,11 @@ def test_an_invented_supplier_is_one_lead():
 
 
 @pytest.mark.parametrize("daily", [1, 2])
-def test_daily_business_makes_few_flurries(daily):
+def test_daily_business_makes_few_runs(daily):
     leads = pd.concat(leads_by_entry(books(seed, daily=daily)) for seed in range(4))
-    assert sum("flurries" in tests for tests in leads.tests) <= 2
+    first = leads.tests.str[0]
+    assert "flurries" not in set(first)
+    assert (first == "split-entries").sum() <= 6
 
 
 def invoices_and_payments():
@@ -152,6 +154,27 @@ def test_a_note_follows_its_entry_into_a_series(tmp_path):
     book.save(tmp_path / "first.xlsx")
 
     again = auditkit.audit(lines, reviewed=tmp_path / "first.xlsx")
-    found = pd.read_excel(again.to_excel(tmp_path / "again.xlsx"), "Findings")
+    found = pd.read_excel(again.to_excel(tmp_path / "again.xlsx"), "Findings", engine="openpyxl")
     (noted,) = found[found.Explanation == "Asked the buyer"].to_numpy()
     assert any("is one of 4 entries" in str(cell) for cell in noted)
+
+
+def test_a_purchase_split_under_a_limit():
+    days = ["2025-05-12", "2025-05-13", "2025-05-16"]
+    lines = with_series(books(), [4910.10, 4720.20, 4880.30], days, "Repair")
+    (reason,) = (
+        one.reason
+        for one in auditkit.audit(lines, tests="split-entries").checks["split-entries"].patterns
+        if "'X" in one.reason
+    )
+    assert "is one of 3 entries from 2025-05-12 to 2025-05-16" in reason
+    assert reason.endswith("for 14,510.60 in all. Each is just under 5,000.00.")
+    over = with_series(books(), [5110.10, 5220.20, 5080.30], days, "Repair")
+    assert not any(reasons(over, "split-entries", f"X{n}") for n in (1, 2, 3))
+
+
+def test_an_extra_rent_of_another_amount():
+    rent = {"6100": 4812.44, "1000": -4812.44}
+    lines = with_entry(books(), rent, Date="2025-08-08", Description="Rent", User="ledger")
+    (found,) = auditkit.audit(lines).checks["flurries"].patterns
+    assert "for 9,812.44 in all. Such entries are usually 30 days apart." in found.reason

@@ -11,21 +11,49 @@ import pandas as pd
 
 from auditkit.checks.entries import UNITS
 from auditkit.checks.journal.book import FEWEST, SERIES, Journal, is_first
-from auditkit.checks.journal.signs import WEAKEST, EntryTest, Signs, like_size, tail_strength
+from auditkit.checks.journal.signs import PRIOR, WEAKEST, EntryTest, Signs, like_size, tail_strength
 from auditkit.checks.wording import when
 from auditkit.keys import BLANK, NO_DAY, Runs, joint_ids, sizes, sort_order
 from auditkit.phrases import count
+from auditkit.records.evidence import rarity
 
 REPEAT_DAYS = (100, 45, 24, 10)  # each is a level; a monthly charge reaches only the second
+ONE_OFF = 2  # levels more, where the entry comes just twice and so is no standing charge
 SOONER = 3  # times sooner than is usual for the series
-WORKING_WEEK, FEW_OF_SERIES = 5, 12  # days and entries: a busier series bunches by chance
+WORKING_WEEK = 5  # days
+LIMITS = np.array([1.5, 2, 2.5, 3, 5, 7.5, 10])  # times a power of ten: the usual approval limits
+JUST_UNDER = 0.85
+LONGEST_RUN = 6  # entries; more are a way of working
 SERIES_DAYS = 100  # between the entries of a short series
 LARGE_SUMS = 200  # the series with most money, among which short ones are counted
 
 
 def repeats(journal: Journal) -> Signs:
-    """Under another description, only a repeat that is sooner than a month counts, and for less."""
     at = _dated(journal)
+    partner, level = _last_twins(journal, at)
+    # Round sums are alike by chance more often.
+    zeros = np.sum([journal.size[at] % (step * UNITS) == 0 for step in (1, 10)], axis=0)
+    groupings = like_size(journal), journal.kind, journal.series
+    strength = tail_strength(level[at], *(joint_ids(each[at], zeros) for each in groupings))
+    at, strength = at[strength >= WEAKEST], strength[strength >= WEAKEST]
+    first, description = partner[at], journal.description
+    reworded = description.ids[journal.starts[at]] != description.ids[journal.starts[first]]
+    nets_to_nil = journal.fingerprints()[at] == journal.fingerprints(-1)[at]
+
+    def describe(i: int) -> str:
+        does = "repeats or reverses" if nets_to_nil[i] else "repeats"
+        under = f", under another {description.column}" if reworded[i] else ""
+        return f"{does} the accounts and amounts of {journal.dated(first[i])}{under}."
+
+    signs = Signs(at, strength, journal.size[at], describe)
+    return signs.with_partners(partner).stating(days=REPEAT_DAYS[0])
+
+
+def _last_twins(journal: Journal, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """By entry: the last one with its accounts and amounts, and a level for how soon it follows.
+
+    Under another description, only a repeat that is sooner than a month counts, and for less.
+    """
     figures = joint_ids(journal.fingerprints()[at])
     worded = joint_ids(figures, journal.description.ids[journal.starts[at]])
     partner, level = np.zeros((2, journal.count), dtype=np.int32)
@@ -36,47 +64,56 @@ def repeats(journal: Journal) -> Signs:
         reached = np.digitize(journal.day[again] - journal.day[first], days, right=True)
         higher = reached >= level[again]
         partner[again[higher]], level[again[higher]] = first[higher], reached[higher]
-
-    # Round sums are alike by chance more often.
-    zeros = np.sum([journal.size[at] % (step * UNITS) == 0 for step in (1, 10)], axis=0)
-    groupings = like_size(journal), journal.kind, journal.series
-    peers = (joint_ids(each[at], zeros) for each in groupings)
-    strength = tail_strength(level[at], *peers)
-    at, strength = at[strength >= WEAKEST], strength[strength >= WEAKEST]
-    first = partner[at]
-
-    worded = journal.description.ids[journal.starts[at]]
-    reworded = worded != journal.description.ids[journal.starts[first]]
-    nets_to_nil = journal.fingerprints()[at] == journal.fingerprints(-1)[at]
-
-    def describe(i: int) -> str:
-        return (
-            f"repeats{' or reverses' * int(nets_to_nil[i])} the accounts and amounts of "
-            f"{journal.dated(first[i])}"
-            f"{f', under another {journal.description.column}' * int(reworded[i])}."
-        )
-
-    signs = Signs(at, strength, journal.size[at], describe)
-    return signs.with_partners(partner).stating(days=REPEAT_DAYS[0])
+    level[at] += ONE_OFF * ((sizes(worded) == 2) & (level[at] > 0))
+    return partner, level
 
 
 def flurries(journal: Journal) -> Signs:
-    """An entry made in parts, or one more of a regular kind."""
+    """One more entry of a regular kind. Entries that come at random bunch by chance."""
     at, gap = _gaps(journal)
     series = journal.series[at]
     usual = pd.Series(gap).groupby(series).transform("median").to_numpy()
-    runs = Runs(np.cumsum(~(SOONER * gap <= usual)))
+    on_time = np.bincount(series, SOONER * np.abs(gap - usual) <= usual)[series]
+    is_regular = (usual >= WORKING_WEEK) & (on_time >= 2) & (2 * on_time >= sizes(series) - 1)
+    runs = Runs(np.cumsum(~((SOONER * gap <= usual) & is_regular)))
     first = runs.starts
     strength = tail_strength(runs.lengths - 1, journal.kind[at[first]], series[first])
-    is_daily = (usual < WORKING_WEEK) & (sizes(series) > FEW_OF_SERIES)
-    strength *= ~is_daily[first] & (runs.lengths <= SERIES + 1)
     apart = np.zeros(journal.count, dtype=np.int32)
     apart[at] = np.nan_to_num(usual)
 
     def compared(entry: int) -> str:
-        return f" Such entries are usually {count(apart[entry], 'day')} apart." * bool(apart[entry])
+        return f" Such entries are usually {count(apart[entry], 'day')} apart."
 
     return _run_signs(journal, at, runs, strength, compared)
+
+
+def splits(journal: Journal) -> Signs:
+    """Entries within days of each other, each just under a sum that might need approval.
+
+    A busy series has many chances of such a run, and is allowed for them.
+    """
+    at = _gaps(journal)[0]
+    size = journal.size[at]
+    scale = 10 ** np.floor(np.log10(size))
+    limit = np.zeros(journal.count, dtype=np.int64)
+    limit[at] = scale * LIMITS.take(LIMITS.searchsorted(size / scale, "right"), mode="clip")
+    at = at[size >= JUST_UNDER * limit[at]]
+    at = at[sort_order(journal.series[at], limit[at], journal.day[at])]
+    gap = journal.day[at] - Runs(journal.series[at], limit[at]).previous(journal.day[at])
+    is_close, size = gap <= WORKING_WEEK, journal.size[at]
+    runs = Runs(np.cumsum(~is_close))
+
+    # Each part after the first is as rare as it is for the series' other entries to come so close.
+    series, parts = journal.series[at[runs.starts]], runs.lengths - 1
+    others, close = (np.bincount(series, each)[series] - each for each in (runs.lengths, parts))
+    chance = (close + PRIOR * max(is_close.sum(), 1) / max(len(at), 1)) / (others + PRIOR)
+    strength = -parts * np.log10(chance) - np.log10(np.maximum(sizes(series) / FEWEST, 1))
+    strength *= runs.lowest(size) < runs.highest(size)  # or they are repeats
+
+    def under(entry: int) -> str:
+        return f" Each is just under {journal.money(limit[entry], entry)}."
+
+    return _run_signs(journal, at, runs, strength, under)
 
 
 def short_series(journal: Journal) -> Signs:
@@ -92,7 +129,7 @@ def short_series(journal: Journal) -> Signs:
     shown &= 2 * (day[runs.ends] - day[runs.starts]) <= (np.ptp(day) if len(day) else 0)
     total = runs.total(journal.size[at])
     large = total >= np.sort(total)[-LARGE_SUMS:].min(initial=np.inf)
-    strength = shown * np.log10(max(large.sum(), 1) / max(shown[large].sum(), 1))
+    strength = shown * rarity(shown[large].sum(), min(LARGE_SUMS, len(at)))
     return _run_signs(journal, at, runs, strength, lambda _: " No other entry is worded so.")
 
 
@@ -152,7 +189,7 @@ def _run_signs(
 
     That is counted on the largest line's account, as an entry may pass it through several.
     """
-    shown = strength[runs.group] >= WEAKEST
+    shown = ((strength >= WEAKEST) & (runs.lengths <= LONGEST_RUN))[runs.group]
     entry, run = at[shown], runs.group[shown]
     total = np.bincount(run, journal.posted_money[journal.starts[entry]])[run]
     strength = strength[run]
@@ -175,6 +212,7 @@ POSTED = ("account", "date")
 TESTS = (
     EntryTest("repeated-entries", "Entries posted twice", repeats, POSTED),
     EntryTest("fixed-amounts", "Changes to a fixed amount", fixed_amounts, POSTED),
-    EntryTest("flurries", "Like entries close together", flurries, POSTED),
+    EntryTest("split-entries", "Entries split under a round sum", splits, POSTED),
+    EntryTest("flurries", "Extra entries of a regular kind", flurries, POSTED),
     EntryTest("short-series", "Short series of entries", short_series, (*POSTED, "description")),
 )

@@ -41,6 +41,7 @@ WEIGHTS = {
     "out-of-sequence": Weight("lateness", FULL, allowance=0),
     "reversed-entries": Weight("reversal", MOST),
     "repeated-entries": Weight("repeat", MOST),
-    "flurries": Weight("run", SOME, allowance=1),
+    "split-entries": Weight("run", MOST),
+    "flurries": Weight("run", SOME),
     "short-series": Weight("run", FULL, allowance=0),
 }
