@@ -23,7 +23,7 @@ WEIGHTS = {
     "sides": Weight("side", MOST),
     "coding": Weight("coding", FULL, allowance=0),
     "seldom-accounts": Weight("account", SOME),
-    "extra-lines": Weight("lines", SOME),
+    "extra-lines": Weight("lines", MOST),
     "unmatched": Weight("match", FULL, allowance=0),
     "descriptions": Weight("description", SOME),
     "no-description": Weight("description", MOST),
