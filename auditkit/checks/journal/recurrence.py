@@ -38,10 +38,11 @@ def repeats(journal: Journal) -> Signs:
     at, strength = at[strength >= WEAKEST], strength[strength >= WEAKEST]
     first, description = partner[at], journal.description
     reworded = description.ids[journal.starts[at]] != description.ids[journal.starts[first]]
-    nets_to_nil = journal.fingerprints()[at] == journal.fingerprints(-1)[at]
 
     def describe(i: int) -> str:
-        does = "repeats or reverses" if nets_to_nil[i] else "repeats"
+        lines = journal.lines_of(at[i])
+        moves = np.bincount(journal.account.ids[lines] - BLANK, journal.units[lines]).any()
+        does = "repeats" if moves else "repeats or reverses"
         under = f", under another {description.column}" if reworded[i] else ""
         return f"{does} the accounts and amounts of {journal.dated(first[i])}{under}."
 
@@ -78,13 +79,11 @@ def flurries(journal: Journal) -> Signs:
     runs = Runs(np.cumsum(~((SOONER * gap <= usual) & is_regular)))
     first = runs.starts
     strength = tail_strength(runs.lengths - 1, journal.kind[at[first]], series[first])
-    apart = np.zeros(journal.count, dtype=np.int32)
-    apart[at] = np.nan_to_num(usual)
 
-    def compared(entry: int) -> str:
-        return f" Such entries are usually {count(apart[entry], 'day')} apart."
+    def apart(days: float, _: int) -> str:
+        return f" Such entries are usually {count(int(days), 'day')} apart."
 
-    return _run_signs(journal, at, runs, strength, compared)
+    return _run_signs(journal, at, runs, strength, apart, usual)
 
 
 def splits(journal: Journal) -> Signs:
@@ -110,10 +109,10 @@ def splits(journal: Journal) -> Signs:
     strength = -parts * np.log10(chance) - np.log10(np.maximum(sizes(series) / FEWEST, 1))
     strength *= runs.lowest(size) < runs.highest(size)  # or they are repeats
 
-    def under(entry: int) -> str:
-        return f" Each is just under {journal.money(limit[entry], entry)}."
+    def under(units: float, entry: int) -> str:
+        return f" Each is just under {journal.money(units, entry)}."
 
-    return _run_signs(journal, at, runs, strength, under)
+    return _run_signs(journal, at, runs, strength, under, limit[at])
 
 
 def short_series(journal: Journal) -> Signs:
@@ -130,7 +129,7 @@ def short_series(journal: Journal) -> Signs:
     total = runs.total(journal.size[at])
     large = total >= np.sort(total)[-LARGE_SUMS:].min(initial=np.inf)
     strength = shown * rarity(shown[large].sum(), min(LARGE_SUMS, len(at)))
-    return _run_signs(journal, at, runs, strength, lambda _: " No other entry is worded so.")
+    return _run_signs(journal, at, runs, strength, lambda *_: " No other entry is worded so.", at)
 
 
 def fixed_amounts(journal: Journal) -> Signs:
@@ -164,7 +163,7 @@ def _do(journal: Journal, entries: list[int]) -> str:
 
 
 def _dated(journal: Journal) -> np.ndarray:
-    return np.flatnonzero(journal.ordinary & (journal.day != NO_DAY))
+    return np.flatnonzero(journal.ordinary & (journal.day != NO_DAY)).astype(np.int32)
 
 
 def _gaps(journal: Journal) -> tuple[np.ndarray, np.ndarray]:
@@ -183,16 +182,22 @@ def _run_signs(
     at: np.ndarray,
     runs: Runs,
     strength: np.ndarray,
-    compared: Callable[[int], str],
+    compared: Callable[[float, int], str],
+    figures: np.ndarray,
 ) -> Signs:
     """A sign for each entry of a run with any `strength`, for the money of the whole run.
 
     That is counted on the largest line's account, as an entry may pass it through several.
+    `compared` makes a last sentence from the entry's place in `figures`, and the entry.
     """
     shown = ((strength >= WEAKEST) & (runs.lengths <= LONGEST_RUN))[runs.group]
     entry, run = at[shown], runs.group[shown]
-    total = np.bincount(run, journal.posted_money[journal.starts[entry]])[run]
-    strength = strength[run]
+    main = np.full(journal.count, BLANK - 1, dtype=np.int32)
+    main[entry] = journal.posting[journal.starts[entry]]
+    lines = np.flatnonzero(journal.posting == main[journal.entry])
+    money = np.bincount(journal.entry[lines], np.abs(journal.units[lines]))[entry]
+    total = np.bincount(run, money)[run]
+    strength, figures = strength[run], figures[shown]
 
     def together(i: int) -> list[int]:
         return entry[run.searchsorted(run[i]) : run.searchsorted(run[i], "right")].tolist()
@@ -202,7 +207,7 @@ def _run_signs(
         like, money = _do(journal, own), journal.money(total[i], entry[i])
         return (
             f"is one of {len(own)} entries{when(journal.day[own])} that {like}, for {money} in "
-            f"all.{compared(entry[i])}"
+            f"all.{compared(figures[i], entry[i])}"
         )
 
     return Signs(entry, strength, total, describe, together)

@@ -102,6 +102,22 @@ def out_of_sequence(journal: Journal) -> Signs:
             f"{date_of(journal.day[entry] + astray)}."
         )
 
+    at, days = _in_number_order(journal)
+    middle = days.rolling(NEIGHBOURS).median()
+    before, after = middle.shift().fillna(-np.inf), middle.shift(-NEIGHBOURS).fillna(np.inf)
+    days = days.clip(np.minimum(before, after), np.maximum(before, after)) - days
+    # Where one book's numbers run on into another's, the dates start again.
+    astray = np.zeros(journal.count, dtype=np.int32)
+    astray[at] = days.where((before <= after + DAYS_ASTRAY) & (days.abs() < NO_DAY / 2), 0)
+    del middle, before, after, days
+    level = _doublings(np.abs(astray), DAYS_ASTRAY)
+    # What is dated on a month's last day is often written up in the weeks after it.
+    signs = counted_signs(journal, level, describe, astray, peers=1 * (journal.day_of_month == -1))
+    return signs.stating(days_apart=DAYS_ASTRAY)
+
+
+def _in_number_order(journal: Journal) -> tuple[np.ndarray, pd.Series]:
+    """The entries by number, and their days. Each range of numbers is put long after the last."""
     numbers, number = journal.number.spellings.str.strip(), journal.number.ids[journal.starts]
     at = np.flatnonzero((number != BLANK) & (journal.day != NO_DAY) & journal.own)
     at = at[sizes(number[at]) == 1]  # numbers that start anew give no order
@@ -111,20 +127,7 @@ def out_of_sequence(journal: Journal) -> Signs:
     order = sort_order(series, counter)
     steps = pd.Series(counter[order]).diff()
     ranges = Runs(series[order], (steps > NEW_RANGE * steps.median()).cumsum().to_numpy()).group
-    # Each range is put long after the last, so that a median never falls in another.
-    at = at[order]
-    days = pd.Series(journal.day[at] + ranges * NO_DAY)
-    middle = days.rolling(NEIGHBOURS).median()
-    before, after = middle.shift().fillna(-np.inf), middle.shift(-NEIGHBOURS).fillna(np.inf)
-    around = days.clip(np.minimum(before, after), np.maximum(before, after))
-    # Where one book's numbers run on into another's, the dates start again.
-    in_order = (before <= after + DAYS_ASTRAY) & ((around - days).abs() < NO_DAY / 2)
-    astray = np.zeros(journal.count, dtype=np.int32)
-    astray[at] = (around - days).where(in_order, 0)
-    level = _doublings(np.abs(astray), DAYS_ASTRAY)
-    # What is dated on a month's last day is often written up in the weeks after it.
-    signs = counted_signs(journal, level, describe, astray, peers=1 * (journal.day_of_month == -1))
-    return signs.stating(days_apart=DAYS_ASTRAY)
+    return at[order].astype(np.int32), pd.Series(journal.day[at[order]] + ranges * NO_DAY)
 
 
 def _period_ends(journal: Journal) -> tuple[np.ndarray, np.ndarray, str]:
