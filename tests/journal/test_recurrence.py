@@ -39,8 +39,8 @@ def test_one_padded_rent_is_a_lead_with_the_padding_at_stake():
     entry = lines.Entry[padded].iloc[0]
     assert leads_by_entry(lines).set_index("entry").at_stake[entry] == 350
     assert reasons(lines, "fixed-amounts", entry) == [
-        f"Entry '{entry}': it is for 5,350.00, but the two entries before it that credit Account "
-        "'1000' and debit Account '6100' under Description 'Rent' are both for 5,000.00."
+        f"Entry '{entry}': it credits Account '1000' with 5,350.00 against Account '6100', under "
+        "Description 'Rent', where two like entries before it both had 5,000.00."
     ]
 
 
@@ -58,7 +58,8 @@ def test_a_quarterly_bill_made_in_three_parts_is_one_lead():
     lead = leads_by_entry(lines).set_index("entry").loc["X3 X4 X5"]
     assert lead.at_stake == 7560.6
     assert "one of 3 entries on 2025-07-15 that" in lead.reason
-    assert lead.reason.endswith("for 7,560.60 in all. Such entries are usually 76 days apart.")
+    assert "with 7,560.60 in all" in lead.reason
+    assert lead.reason.endswith("Such entries are usually 76 days apart.")
 
 
 def test_an_invented_supplier_is_one_lead():
@@ -126,7 +127,7 @@ def test_a_series_whose_wording_names_the_month():
     lines.loc[is_rent, "Description"] = lines.Date[is_rent].dt.strftime("Rent %B %Y")
     lines.loc[rent_of(lines, 8), "Amount"] *= 1.07
     (found,) = auditkit.audit(lines).checks["fixed-amounts"].patterns
-    assert "'Rent August 2025' (numbers and months aside) are both for 5,000.00" in found.reason
+    assert "'Rent August 2025' (numbers and months aside), where" in found.reason
 
 
 def test_a_quarterly_return_is_no_short_series():
@@ -168,7 +169,8 @@ def test_a_purchase_split_under_a_limit():
         if "'X" in one.reason
     )
     assert "is one of 3 entries from 2025-05-12 to 2025-05-16" in reason
-    assert reason.endswith("for 14,510.60 in all. Each is just under 5,000.00.")
+    assert "with 14,510.60 in all" in reason
+    assert reason.endswith("Each is just under 5,000.00.")
     over = with_series(books(), [5110.10, 5220.20, 5080.30], days, "Repair")
     assert not any(reasons(over, "split-entries", f"X{n}") for n in (1, 2, 3))
 
@@ -177,4 +179,31 @@ def test_an_extra_rent_of_another_amount():
     rent = {"6100": 4812.44, "1000": -4812.44}
     lines = with_entry(books(), rent, Date="2025-08-08", Description="Rent", User="ledger")
     (found,) = auditkit.audit(lines).checks["flurries"].patterns
-    assert "for 9,812.44 in all. Such entries are usually 30 days apart." in found.reason
+    assert "with 9,812.44 in all" in found.reason
+    assert found.reason.endswith("Such entries are usually 30 days apart.")
+
+
+@pytest.mark.parametrize(("currency", "repeats"), [("EUR", True), ("USD", False)])
+def test_the_same_figure_in_another_currency_is_no_repeat(currency, repeats):
+    lines = with_series(
+        books(), [4812.44] * 2, ["2025-05-14", "2025-05-16"], "Goods bought", "5000"
+    )
+    lines["Currency"] = "EUR"
+    lines.loc[(lines.Entry == "X2") | (lines.Description == "Carriage"), "Currency"] = currency
+    assert bool(reasons(lines, "repeated-entries", "X2")) == repeats
+
+
+def test_lines_that_cancel_do_not_change_a_fixed_amount():
+    lines = books()
+    rent = lines[rent_of(lines, 8)]
+    lines = pd.concat(
+        [lines, rent.assign(Account="2100", Amount=rent.Amount / 2)], ignore_index=True
+    )
+    assert not auditkit.audit(lines).checks["fixed-amounts"].patterns
+    assert "posts to 3 accounts" in reasons(lines, "extra-lines", rent.Entry.iloc[0])[0]
+
+
+def test_an_account_with_no_matches_has_nothing_unmatched():
+    lines = invoices_and_payments()
+    lines.loc[(lines.Entry == "P60") & (lines.Account == "2000"), "Account"] = "2900"
+    assert not reasons(lines, "unmatched", "P60")

@@ -387,7 +387,7 @@ def test_a_line_slipped_into_a_plain_entry():
     others = len(entries(lines, Description="Customer receipt"))
     (reason,) = reasons(lines, "extra-lines")
     assert f"posts to 3 accounts. Of the {others} other entries" in reason
-    assert reason.endswith(f"none had so many, and {others} had 2 accounts.")
+    assert reason.endswith(f"none had that number, and {others} had 2 accounts.")
 
 
 def test_two_signs_of_one_fact_count_once():

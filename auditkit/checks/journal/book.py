@@ -115,6 +115,12 @@ class Journal:
         """By line: the money in all the lines of its entry that have its posting."""
         return self.money_of(first_alike(self.entry, self.posting))
 
+    @property
+    def main_money(self) -> np.ndarray:
+        """By entry: the `posted_money` of its largest line, which `size` may count many times."""
+        is_main = self.posting == self.posting[self.starts][self.entry]
+        return np.abs(self.sum(self.units * is_main))
+
     @cached_property
     def postings(self) -> np.ndarray:
         """By entry: how many different accounts it debits, and credits."""
@@ -209,9 +215,10 @@ class Journal:
         return np.where(first < len(wanted), first, self.starts)
 
     def fingerprints(self, sign: int = 1) -> np.ndarray:
-        """By entry: a hash of its accounts and amounts, the latter multiplied by `sign`."""
+        """By entry: a hash of its accounts, its currencies, and its amounts times `sign`."""
         hashes = pd.util.hash_array(sign * self.units)
         hashes += self.account.ids.astype(np.uint64)
+        hashes += self.currency.ids.astype(np.uint64) << 32
         return np.add.reduceat(pd.util.hash_array(hashes), self.starts).view(np.int64)
 
     def lines_of(self, entry: int) -> slice:

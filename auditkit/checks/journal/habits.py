@@ -27,7 +27,7 @@ BREAKS = 0.25  # entries; even a habit that was never broken leaves this much ro
 FEW_ALIKE, SMALL_SHARE = 10, 0.02  # a value that more entries have than both is part of the habit
 HABIT_MONTHS = 6  # and so is one that comes so many months running, as a payroll does
 AFTER_CLASS = r"(?s)^([0-9]|\pL*).*"  # an account's class is its first digit, or its first word
-MANY_POSTINGS = 8  # a batch with more is no different
+MANY_ACCOUNTS = 8  # a batch with more is no different
 WATCH = 4  # hours: the day is cut into six
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday", "holiday")
 
@@ -219,22 +219,23 @@ def _accounts_under(journal: Journal, codes: Codes, context: np.ndarray, likenes
 
 def extra_lines(journal: Journal) -> Signs:
     """A line that was slipped in, or left out, changes how many accounts an entry has."""
+    account = np.where(journal.units == 0, BLANK, journal.account.ids)
+    accounts = journal.sum(is_first(journal.entry, account) & (account != BLANK))
+    accounts = np.minimum(accounts, MANY_ACCOUNTS).astype(np.int8)
+
+    def counted(entry: int) -> str:
+        how_many = int(accounts[entry])
+        return count(how_many, "account") + " or more" * (how_many == MANY_ACCOUNTS)
 
     def describe(seen: Seen) -> str:
         return (
-            f"posts to {_accounts(journal, seen.line)}. Of the {journal.others(seen.others)} with "
-            f"its largest debit and credit, {seen.few} had so many, and {seen.times:,} had "
-            f"{_accounts(journal, seen.usual)}."
+            f"posts to {counted(seen.line)}. Of the {journal.others(seen.others)} with its largest "
+            f"debit and credit, {seen.few} had that number, and {seen.times:,} had "
+            f"{counted(seen.usual)}."
         )
 
-    accounts = np.minimum(journal.postings, MANY_POSTINGS)
     usually = Habit(journal, journal.kind, accounts, entry=journal.entries)
     return usually.signs(journal.size, describe)
-
-
-def _accounts(journal: Journal, entry: int) -> str:
-    postings = min(journal.postings[entry], MANY_POSTINGS)
-    return count(postings, "account") + " or more" * int(postings == MANY_POSTINGS)
 
 
 def descriptions(journal: Journal) -> Signs:

@@ -31,6 +31,7 @@ def find(journal: Journal) -> Signs:
     is_edge = np.isin(month, (month.min(initial=2**30), month.max(initial=0)))
     strength *= ~is_edge | (sizes(monthly) > FEWEST)
     others, matched = np.bincount(posting) - 1, np.bincount(posting, ~shown).astype(np.int64)
+    strength *= (matched >= FEWEST)[posting]
 
     def describer(chosen: np.ndarray) -> Callable[[int], str]:
         lines, units = at[chosen], unmatched[chosen]

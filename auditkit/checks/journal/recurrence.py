@@ -92,14 +92,16 @@ def splits(journal: Journal) -> Signs:
     A busy series has many chances of such a run, and is allowed for them.
     """
     at = _gaps(journal)[0]
-    size = journal.size[at]
+    money = journal.main_money
+    at = at[money[at] > 0]
+    size = money[at]
     scale = 10 ** np.floor(np.log10(size))
     limit = np.zeros(journal.count, dtype=np.int64)
     limit[at] = scale * LIMITS.take(LIMITS.searchsorted(size / scale, "right"), mode="clip")
     at = at[size >= JUST_UNDER * limit[at]]
     at = at[sort_order(journal.series[at], limit[at], journal.day[at])]
     gap = journal.day[at] - Runs(journal.series[at], limit[at]).previous(journal.day[at])
-    is_close, size = gap <= WORKING_WEEK, journal.size[at]
+    is_close, size = gap <= WORKING_WEEK, money[at]
     runs = Runs(np.cumsum(~is_close))
 
     # Each part after the first is as rare as it is for the series' other entries to come so close.
@@ -135,31 +137,33 @@ def short_series(journal: Journal) -> Signs:
 def fixed_amounts(journal: Journal) -> Signs:
     """A charge that stood still and then differs once. If the next follows it, it is a new rate."""
     at, gap = _gaps(journal)
-    size, follows = journal.size[at], ~np.isnan(gap)
+    size, follows = journal.main_money[at], ~np.isnan(gap)
     same = follows & (size == np.roll(size, 1))
     after_two = follows & np.roll(same, 1)
     differs = after_two & ~same & ~np.roll(same, -1)
     strength = tail_strength(differs, 2 * journal.series[at] + after_two)
     shown = np.flatnonzero(strength >= WEAKEST)
-    three, before = at[shown[:, None] - np.arange(3)], size[shown - 1]
+    three, own, before = at[shown[:, None] - np.arange(3)], size[shown], size[shown - 1]
     entry = three[:, 0]
 
     def describe(i: int) -> str:
-        own, usual = (journal.money(each, entry[i]) for each in (journal.size[entry[i]], before[i]))
-        like = _do(journal, three[i].tolist())
-        return f"is for {own}, but the two entries before it that {like} are both for {usual}."
+        posted, usual = journal.posted(journal.starts[entry[i]]), journal.money(before[i], entry[i])
+        return (
+            f"{posted} with {journal.money(own[i], entry[i])}{_against(journal, three[i].tolist())}"
+            f", where two like entries before it both had {usual}."
+        )
 
-    return Signs(entry, strength[shown], np.abs(journal.size[entry] - before), describe)
+    return Signs(entry, strength[shown], np.abs(own - before), describe)
 
 
-def _do(journal: Journal, entries: list[int]) -> str:
-    """What those entries of one series have in common, in the words of the first."""
+def _against(journal: Journal, entries: list[int]) -> str:
+    """What else those entries of one series have in common, in the words of the first."""
     line, description = journal.starts[entries[0]], journal.description
     other = journal.opposite[line]
-    accounts = (f"{journal.side(at)} {journal.account.name(at)}" for at in sorted({line, other}))
-    under = f" under {description.name(line)}" if description.column else ""
+    against = f" against {journal.account.name(other)}" if other != line else ""
+    under = f", under {description.name(line)}" if description.column else ""
     varies = len(set(description.ids[journal.starts[entries]])) > 1
-    return f"{' and '.join(accounts)}{under}{' (numbers and months aside)' * varies}"
+    return f"{against}{under}{' (numbers and months aside)' * varies}"
 
 
 def _dated(journal: Journal) -> np.ndarray:
@@ -187,27 +191,22 @@ def _run_signs(
 ) -> Signs:
     """A sign for each entry of a run with any `strength`, for the money of the whole run.
 
-    That is counted on the largest line's account, as an entry may pass it through several.
     `compared` makes a last sentence from the entry's place in `figures`, and the entry.
     """
     shown = ((strength >= WEAKEST) & (runs.lengths <= LONGEST_RUN))[runs.group]
     entry, run = at[shown], runs.group[shown]
-    main = np.full(journal.count, BLANK - 1, dtype=np.int32)
-    main[entry] = journal.posting[journal.starts[entry]]
-    lines = np.flatnonzero(journal.posting == main[journal.entry])
-    money = np.bincount(journal.entry[lines], np.abs(journal.units[lines]))[entry]
-    total = np.bincount(run, money)[run]
+    total = np.bincount(run, journal.main_money[entry])[run]
     strength, figures = strength[run], figures[shown]
 
     def together(i: int) -> list[int]:
         return entry[run.searchsorted(run[i]) : run.searchsorted(run[i], "right")].tolist()
 
     def describe(i: int) -> str:
-        own = together(i)
-        like, money = _do(journal, own), journal.money(total[i], entry[i])
+        own, line = together(i), journal.starts[entry[i]]
         return (
-            f"is one of {len(own)} entries{when(journal.day[own])} that {like}, for {money} in "
-            f"all.{compared(figures[i], entry[i])}"
+            f"is one of {len(own)} entries{when(journal.day[own])} that {journal.side(line)} "
+            f"{journal.account.name(line)} with {journal.money(total[i], entry[i])} in all"
+            f"{_against(journal, [entry[i], *own])}.{compared(figures[i], entry[i])}"
         )
 
     return Signs(entry, strength, total, describe, together)
