@@ -23,7 +23,7 @@ MOST_FREEDOM = 10  # degrees; real amounts have heavier tails than a log-normal'
 
 
 def find(journal: Journal) -> Signs:
-    return strongest(journal, *_likenesses(journal))
+    return strongest(*_likenesses(journal))
 
 
 def _likenesses(journal: Journal) -> Iterator[Signs]:

@@ -148,7 +148,7 @@ def pairings(journal: Journal) -> Signs:
     strength = 0.51 * strength + 0.49 * strength[opposite]
     units = journal.posted_money
     units = np.minimum(units, units[opposite], out=units)
-    return strongest(journal, pairs.signs(units, describe, strength))
+    return pairs.signs(units, describe, strength)
 
 
 def _by_class(journal: Journal) -> np.ndarray:
@@ -173,7 +173,7 @@ def sides(journal: Journal) -> Signs:
             return f"{posted}, though accounts that begin so are seldom {sided}."
         return f"{posted}, which is {sided} in {seen.few} of its {journal.others(seen.others)}."
 
-    return strongest(journal, usually.signs(journal.posted_money, describe))
+    return usually.signs(journal.posted_money, describe)
 
 
 def _classes(journal: Journal) -> tuple[np.ndarray, ...]:
@@ -189,14 +189,12 @@ def _classes(journal: Journal) -> tuple[np.ndarray, ...]:
 def coding(journal: Journal) -> Signs:
     if journal.columns.description is None and not journal.further_codes:
         raise Skipped("No column holds a description or a party. Pass --description to name one.")
-    return strongest(journal, *_codings(journal))
+    return strongest(*_codings(journal))
 
 
 def _codings(journal: Journal) -> Iterator[Signs]:
-    description, aside = (
-        journal.description,
-        f"{journal.description.column}, numbers and months aside",
-    )
+    description = journal.description
+    aside = f"{description.column}, numbers and months aside"
     if journal.columns.description is not None:
         yield _accounts_under(journal, description, description.ids, description.column)
         yield _accounts_under(journal, description, journal.wording.ids, aside)
@@ -249,7 +247,7 @@ def descriptions(journal: Journal) -> Signs:
         )
 
     usually = Habit(journal, journal.posting, journal.wording.ids)
-    return strongest(journal, usually.signs(journal.posted_money, describe))
+    return usually.signs(journal.posted_money, describe)
 
 
 def users(journal: Journal) -> Signs:
@@ -260,7 +258,7 @@ def users(journal: Journal) -> Signs:
         )
 
     usually = Habit(journal, journal.posting, journal.user.ids)
-    return strongest(journal, usually.signs(journal.posted_money, describe))
+    return usually.signs(journal.posted_money, describe)
 
 
 def hours(journal: Journal) -> Signs:
@@ -302,13 +300,8 @@ def hours(journal: Journal) -> Signs:
 
     user = journal.user.ids[journal.starts] if columns.user else np.zeros_like(days)
     ways = ((days, on_day), (watches, at_hour))
-    return strongest(
-        journal,
-        *(
-            Habit(journal, user, at, entry=journal.entries).signs(journal.size, how)
-            for at, how in ways
-        ),
-    )
+    habits = ((Habit(journal, user, at, entry=journal.entries), how) for at, how in ways)
+    return strongest(*(habit.signs(journal.size, how) for habit, how in habits))
 
 
 POSTED, DESCRIBED = ("account",), ("account", "description")

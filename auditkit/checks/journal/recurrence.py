@@ -91,8 +91,7 @@ def splits(journal: Journal) -> Signs:
 
     A busy series has many chances of such a run, and is allowed for them.
     """
-    at = _gaps(journal)[0]
-    money = journal.main_money
+    at, money = _in_series(journal), journal.main_money
     at = at[money[at] > 0]
     size = money[at]
     scale = 10 ** np.floor(np.log10(size))
@@ -170,13 +169,15 @@ def _dated(journal: Journal) -> np.ndarray:
     return np.flatnonzero(journal.ordinary & (journal.day != NO_DAY)).astype(np.int32)
 
 
-def _gaps(journal: Journal) -> tuple[np.ndarray, np.ndarray]:
-    """The entries by series and date, and the days since the last of the series, or else NaN.
-
-    A batch whose lines are worded differently belongs to no series.
-    """
+def _in_series(journal: Journal) -> np.ndarray:
+    """The dated entries. A batch whose lines are worded differently belongs to no series."""
     at, wording = _dated(journal), journal.wording.ids
-    at = at[journal.sum(wording != wording[journal.starts][journal.entry])[at] == 0]
+    return at[journal.sum(wording != wording[journal.starts][journal.entry])[at] == 0]
+
+
+def _gaps(journal: Journal) -> tuple[np.ndarray, np.ndarray]:
+    """The entries by series and date, and the days since the last of the series, or else NaN."""
+    at = _in_series(journal)
     at = at[sort_order(journal.series[at], journal.day[at])]
     return at, journal.day[at] - Runs(journal.series[at]).previous(journal.day[at])
 

@@ -97,7 +97,7 @@ def fitted_signs(
     return Signs(entry[at[best]], strength[best], units[at[best]], describer(at[best]))
 
 
-def strongest(journal: Journal, *ways: Signs) -> Signs:
+def strongest(*ways: Signs) -> Signs:
     """For each entry, the weightiest of the `fitted_signs` that were found in several ways.
 
     Of those about the same money, the first gives the reason, so the plainest should come first.
